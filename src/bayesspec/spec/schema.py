@@ -1,78 +1,185 @@
 """The shape of a spec. Expressions stay text here; the stage that uses one parses it."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
+from bayesspec.spec.values import AS_NUMBER, Names, Rows, Words, one_or_more
 
-def _words(value: Any) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise ValueError("expected a line of text")
-    return value if isinstance(value, str) else repr(value)
+MAX_QUESTIONS = 1_000
+MAX_ALTERNATIVES = 100
+MAX_DRAWS = 10_000_000
+MAX_TUNE = 1_000_000
+MAX_CHAINS = 64
+MAX_SEED = 2**63 - 1
+MAX_HEADER_ROW = 10_000
 
-
-# Unlike `str`, this keeps a `Text`, and so the place where it was written.
-Words = Annotated[
-    str,
-    PlainValidator(_words),
-    PlainSerializer(str, return_type=str),
-    WithJsonSchema({"type": ["string", "number"]}),
-]
 Engine = Literal["auto", "direct", "bambi", "pymc", "laplace", "empirical-bayes"]
+Fraction = Annotated[float, Field(gt=0, lt=1), AS_NUMBER]
+
+
+def _key(description: str, default: Any = None, **rules: Any) -> Any:
+    return Field(default, description=description, **rules)
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, validate_by_name=True)
+    null_is_kept: ClassVar[bool] = False
+
+    @classmethod
+    def spec_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_out_empty_keys(cls, given: Any) -> Any:
+        if cls.null_is_kept or not isinstance(given, Mapping):
+            return given
+        known = cls.spec_keys()
+        return {key: value for key, value in given.items() if value is not None or key not in known}
 
 
 class OutcomeKeys(Section):
-    successes: Words | None = None
-    trials: Words | None = None
-    events: Words | None = None
-    exposure: Words | None = None
-    value: Words | None = None
-    se: Words | None = None
-    weight: Words | None = None
+    successes: Words | None = _key("Count of successes; without `trials`, a condition on each row.")
+    trials: Words | None = _key("Count of trials that `successes` is out of.")
+    events: Words | None = _key("Count of events, for a Poisson outcome.")
+    exposure: Words | None = _key("Time or size over which `events` were counted.")
+    value: Words | None = _key("A measurement, for a normal outcome.")
+    se: Words | None = _key("The known standard error of `value`.")
+    weight: Words | None = _key("Weight of `value`, whose error sd is noise / sqrt(weight).")
 
 
-class DataSpec(OutcomeKeys):
-    file: Words | None = None
-    id: tuple[Words, ...] = ()
-    label: Words | None = None
+class FileSpec(Section):
+    file: Words | None = _key("A CSV, TSV, xlsx or Parquet file, relative to the spec.")
+    sheet: Words | None = _key("The sheet of a workbook to read.")
+    header_row: Annotated[int, Field(ge=1, le=MAX_HEADER_ROW), AS_NUMBER] | None = _key(
+        "The row that holds the column names, counted from 1."
+    )
+    separator: Words | None = _key("The character between the cells of a text file.")
+    decimal: Literal[".", ","] | None = _key("The decimal mark.")
+    encoding: Words | None = _key("The encoding of a text file, such as cp1250.")
+    blank: Names = _key("Cell texts that mean no value.", ())
+    sha256: Words | None = _key("If given, the file's SHA-256 hash must match.")
+
+
+class JoinSpec(FileSpec):
+    """Adds columns from another table, many to one."""
+
+    file: Words = _key("The table to take columns from, relative to the spec.", ...)
+    on: Names = _key("The column or columns that both tables share.", ..., min_length=1)
+
+
+class DataSpec(OutcomeKeys, FileSpec):
+    """The table, the steps that prepare it, and its outcome."""
+
+    rows: Rows = _key("Instead of `file`: the rows, each a mapping of columns to values.", ())
+    id: Names = _key("The column or columns that name a row; by default, its number.", ())
+    label: Words | None = _key("A column to show people instead of the id.")
+    skip: Words | None = _key("Leave out the raw rows for which this expression holds.")
+    join: Annotated[tuple[JoinSpec, ...], one_or_more(JoinSpec)] = _key(
+        "Other tables to add columns from.", ()
+    )
+    fill: dict[Words, Words] = _key("For each column, the value that a blank stands for.", {})
+    sum: Names = _key("Columns to add up over the rows that share an id.", ())
+    define: dict[Words, Words] = _key("New columns and their expressions, in order.", {})
+    where: Words | None = _key("Keep the rows for which this expression holds.")
+    missing: Literal["error", "drop"] = _key("What a blank in a used column does.", "error")
 
 
 class ModelSpec(Section):
-    prior: Words | None = None
-    curve: Words = "1"
-    hyperpriors: dict[Words, Words] = {}
-    separately: Words | None = None
+    """How true values scatter around a curve."""
+
+    prior: Words | None = _key("A family to learn, `none`, or a fixed prior such as beta(2, 6).")
+    curve: Words = _key("Formula for the mean on the link scale, such as age + age^2.", "1")
+    hyperpriors: dict[Words, Words] = _key("A distribution or number for each parameter.", {})
+    separately: Words | None = _key("A column: fit each of its values as if it were alone.")
 
 
 class QuestionSpec(Section):
-    ask: Words
-    text: Words | None = None
-    where: Words | None = None
-    per: Words | None = None
-    split: Words | dict[Words, Words] | None = None
-    fdr: float | None = Field(None, gt=0, lt=1)
-    rows: Literal["fitted", "forecast"] = "fitted"
+    """A question with its options."""
+
+    ask: Words = _key("The question, such as P(max true average >= .400).", ...)
+    text: Words | None = _key("The question's wording in the report.")
+    where: Words | None = _key("Consider only the rows for which this expression holds.")
+    per: Words | None = _key("A column: give one answer for each of its values.")
+    split: Words | dict[Words, Words] | None = _key(
+        "A column, or named conditions, over which contributions are summed."
+    )
+    fdr: Fraction | None = _key("List the rows that pass at this false-discovery rate.")
+    rows: Literal["fitted", "forecast"] = _key("The rows that the question is about.", "fitted")
+
+
+def _asked(question: Any) -> Any:
+    return question if isinstance(question, Mapping | QuestionSpec | list) else {"ask": question}
+
+
+Question = Annotated[
+    QuestionSpec, BeforeValidator(_asked, json_schema_input_type=Words | QuestionSpec)
+]
+
+
+class ForecastSpec(OutcomeKeys, FileSpec):
+    """Rows that the fit does not see."""
+
+    where: Words | None = _key("Hold out the rows for which this expression holds.")
+    rows: Rows = _key("New rows, each a mapping of columns to values.", ())
+    from_: Words | None = _key("Copy the fitted rows for which this holds.", alias="from")
+    set: dict[Words, Words] = _key("Columns to change in the copies, such as age: age + 1.", {})
+
+
+class AlternativeSpec(OutcomeKeys):
+    """Changes to the model, fitted beside it. `null` unsets a key."""
+
+    null_is_kept = True
+
+    prior: Words | None = _key("Replaces `model.prior`.")
+    curve: Words | None = _key("Replaces `model.curve`.")
+    hyperpriors: dict[Words, Words | None] | None = _key("Merged into `model.hyperpriors`.")
+    engine: Engine | None = _key("Replaces `inference.engine`.")
 
 
 class InferenceSpec(Section):
-    engine: Engine = "auto"
-    draws: int | None = Field(None, ge=100)
-    chains: int = Field(4, ge=2, le=64)
-    tune: int | None = Field(None, ge=0)
-    target_accept: float | None = Field(None, gt=0, lt=1)
-    seed: int = Field(1, ge=0)
-    interval: float = Field(0.9, gt=0, lt=1)
+    """How the posterior is computed."""
+
+    engine: Engine = _key("The engine; `auto` takes the first exact one that fits.", "auto")
+    draws: Annotated[int, Field(ge=100, le=MAX_DRAWS), AS_NUMBER] | None = _key(
+        "Posterior draws, over all chains."
+    )
+    chains: Annotated[int, Field(ge=2, le=MAX_CHAINS), AS_NUMBER] = _key("NUTS chains.", 4)
+    tune: Annotated[int, Field(ge=0, le=MAX_TUNE), AS_NUMBER] | None = _key(
+        "Warm-up steps in each NUTS chain."
+    )
+    target_accept: Fraction | None = _key("NUTS acceptance rate; raise it against divergences.")
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED), AS_NUMBER] = _key("The random seed.", 1)
+    interval: Fraction = _key("Probability inside each equal-tailed interval.", 0.9)
 
 
 class Spec(Section):
-    version: Literal[1] = 1
-    title: Words | None = None
-    description: Words | None = None
-    data: DataSpec
-    model: ModelSpec = ModelSpec()
-    questions: dict[Words, QuestionSpec] = {}
-    inference: InferenceSpec = InferenceSpec()
+    """A bayesspec experiment: data, a model and questions."""
+
+    version: Annotated[Literal[1], AS_NUMBER] = _key("The version of the spec language.", 1)
+    title: Words | None = _key("The report's heading.")
+    description: Words | None = _key("A paragraph under the heading.")
+    data: DataSpec = _key("The table and its outcome.", ...)
+    model: ModelSpec = Field(default_factory=ModelSpec, description="The prior and the curve.")
+    questions: dict[Words, Question] = _key("Questions by name.", {}, max_length=MAX_QUESTIONS)
+    forecast: ForecastSpec | None = _key("Rows to predict.")
+    alternatives: dict[Words, AlternativeSpec] = _key(
+        "Other models by name, to set beside this one.", {}, max_length=MAX_ALTERNATIVES
+    )
+    inference: InferenceSpec = Field(
+        default_factory=InferenceSpec, description="The engine and its settings."
+    )
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def folder(self) -> Path:
+        """The folder that relative data files are resolved against."""
+        return self._folder
+
+    def in_folder(self, folder: Path) -> Self:
+        moved = self.model_copy()
+        moved._folder = folder.absolute()
+        return moved

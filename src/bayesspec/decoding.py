@@ -1,0 +1,17 @@
+"""Bytes to text, for specs and tables alike."""
+
+from charset_normalizer import from_bytes
+
+# Left free, the detector reads a short Windows-1252 file as 1250, and Peña becomes Peńa.
+LIKELY_ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
+
+
+def decode(raw: bytes, encoding: str | None = None) -> tuple[str, str]:
+    """The text and its encoding's name. Raises UnicodeError, or LookupError for an unknown name."""
+    if encoding is not None:
+        return raw.decode(encoding).removeprefix("\ufeff"), encoding
+    # A threshold of 1 keeps valid text that merely looks untidy, such as a table of symbols.
+    match = from_bytes(raw, cp_isolation=LIKELY_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise UnicodeError("not text in UTF-8, UTF-16, Shift JIS or Windows-1252")
+    return str(match), match.encoding

@@ -1,0 +1,1 @@
+"""One expression language for questions, data steps, distributions and curves."""

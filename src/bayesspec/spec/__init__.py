@@ -1,0 +1,1 @@
+"""From YAML to a validated spec whose words remember their lines."""

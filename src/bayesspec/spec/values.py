@@ -1,0 +1,65 @@
+"""The kinds of value that a spec's keys take. YAML gives them all as text."""
+
+import unicodedata
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from numbers import Number
+from os import PathLike
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, PlainSerializer, PlainValidator, WithJsonSchema
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Number | PathLike | date):
+        return str(value)
+    raise ValueError("a single value")
+
+
+def _cell(value: Any) -> str | None:
+    is_nan = isinstance(value, float) and value != value
+    return None if value is None or is_nan else _words(value)
+
+
+def _number(value: Any) -> Any:
+    """Reads `1e3`, `.9` and full-width digits, and keeps every digit of a long seed."""
+    if isinstance(value, bool):
+        raise ValueError("a number")
+    if isinstance(value, str):
+        with suppress(ArithmeticError, ValueError):
+            number = Decimal(unicodedata.normalize("NFKC", value))
+            return int(number) if abs(number) < 1e30 and number % 1 == 0 else float(number)
+    return value
+
+
+def _listed(value: Any) -> Any:
+    return (value,) if isinstance(value, str | Number | Mapping) else value
+
+
+def one_or_more(item: Any) -> BeforeValidator:
+    """Lets a list of one be written without its brackets."""
+    return BeforeValidator(_listed, json_schema_input_type=item | list[item])
+
+
+# Unlike `str`, this keeps a `Text`, and so the place where it was written.
+Words = Annotated[
+    str,
+    PlainValidator(_words),
+    PlainSerializer(str, return_type=str),
+    WithJsonSchema({"type": ["string", "number", "boolean"]}),
+]
+Cell = Annotated[
+    str | None,
+    PlainValidator(_cell),
+    PlainSerializer(str, return_type=str, when_used="unless-none"),
+    WithJsonSchema({"type": ["string", "number", "boolean", "null"]}),
+]
+Names = Annotated[tuple[Words, ...], one_or_more(Words)]
+Rows = tuple[dict[Words, Cell], ...]
+AS_NUMBER = BeforeValidator(_number)
