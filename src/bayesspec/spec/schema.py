@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
-from bayesspec.spec.values import AS_NUMBER, Names, Rows, Words, one_or_more
+from bayesspec.spec.values import AS_NUMBER, Names, Rows, Words, WordsOrMapping, one_or_more
 
 MAX_QUESTIONS = 1_000
 MAX_ALTERNATIVES = 100
@@ -104,7 +104,7 @@ class QuestionSpec(Section):
     text: Words | None = _key("The question's wording in the report.")
     where: Words | None = _key("Consider only the rows for which this expression holds.")
     per: Words | None = _key("A column: give one answer for each of its values.")
-    split: Words | dict[Words, Words] | None = _key(
+    split: WordsOrMapping | None = _key(
         "A column, or named conditions, over which contributions are summed."
     )
     fdr: Fraction | None = _key("List the rows that pass at this false-discovery rate.")

@@ -9,7 +9,14 @@ from numbers import Number
 from os import PathLike
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    PlainSerializer,
+    PlainValidator,
+    Tag,
+    WithJsonSchema,
+)
 
 
 def _words(value: Any) -> str:
@@ -60,6 +67,10 @@ Cell = Annotated[
     PlainSerializer(str, return_type=str, when_used="unless-none"),
     WithJsonSchema({"type": ["string", "number", "boolean", "null"]}),
 ]
-Names = Annotated[tuple[Words, ...], one_or_more(Words)]
+WordsOrMapping = Annotated[
+    Annotated[Words, Tag("<words>")] | Annotated[dict[Words, Words], Tag("<mapping>")],
+    Discriminator(lambda value: "<mapping>" if isinstance(value, Mapping) else "<words>"),
+]
+Names = Annotated[tuple[Words, ...], one_or_more(Cell)]
 Rows = tuple[dict[Words, Cell], ...]
 AS_NUMBER = BeforeValidator(_number)
