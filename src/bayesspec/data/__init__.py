@@ -1,0 +1,1 @@
+"""Reading tables, preparing them, and turning them into checked rows."""

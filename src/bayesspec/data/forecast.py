@@ -1,0 +1,100 @@
+"""The rows that a fit does not see, in each of the four ways that a spec can give them."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.data import usage
+from bayesspec.data.column import match_rows
+from bayesspec.data.outcome import KEYS, read_outcome
+from bayesspec.data.rows import Rows, make_rows, name_rows, refuse_repeated_ids
+from bayesspec.data.table import Table
+from bayesspec.errors import Mistakes, mistake, place_of
+from bayesspec.expressions.evaluate import (
+    Evaluator,
+    column_or_expression,
+    condition,
+    refuse_undefined,
+)
+from bayesspec.spec.schema import ForecastSpec, Spec
+
+type Mask = NDArray[np.bool_]
+
+
+def held_out(spec: Spec, table: Table, blanks_are_fitted: bool = False) -> Mask:
+    if spec.forecast is None or spec.forecast.where is None:
+        return np.zeros(len(table), dtype=bool)
+    node = column_or_expression(spec.forecast.where, table)
+    if blanks_are_fitted:
+        return Evaluator(table, aggregates_omit_blanks=True).truths(node) == 1
+    return condition(node, table)
+
+
+def forecast_rows(
+    spec: Spec, table: Table, extra: Table | None, held: Mask, fitted: Rows
+) -> Rows | None:
+    forecast = spec.forecast
+    if forecast is None:
+        return None
+    y_key, size_key = KEYS[fitted.outcome]
+    stated = usage.outcome_texts(forecast)
+    if not stated.keys() <= {y_key, size_key}:
+        stated = {}  # They describe another outcome than this alternative's.
+    texts = usage.outcome_texts(spec.data) | stated
+    if forecast.from_ is not None or forecast.set:
+        rows = _changed_copies(spec, forecast, fitted, stated)
+    elif extra is not None:
+        rows = make_rows(extra, texts, spec, is_fitted=False)
+    elif forecast.where is not None:
+        _require_names(stated, table)
+        _require_some(held, "where", forecast.where)
+        rows = make_rows(table.take(held), texts, spec, is_fitted=False)
+    else:
+        _require_names(stated, table)
+        if y_key not in stated:
+            del texts[y_key]
+        rows = make_rows(table, texts, spec, is_fitted=False)
+        return replace(rows, same_as=np.arange(len(rows)))
+    if not fitted.has_id:
+        return rows
+    return replace(rows, same_as=match_rows([*rows.ids.T], [*fitted.ids.T]))
+
+
+def _changed_copies(
+    spec: Spec, forecast: ForecastSpec, fitted: Rows, stated: dict[str, str]
+) -> Rows:
+    table, chosen = fitted.table, np.ones(len(fitted), dtype=bool)
+    if forecast.from_ is not None:
+        chosen = condition(column_or_expression(forecast.from_, table), table)
+        _require_some(chosen, "from", forecast.from_)
+    for name, text in usage.forecast_changes(spec).items():
+        node = column_or_expression(text, table)
+        column = Evaluator(table).column(node)
+        refuse_undefined(node, table, column.blank & chosen)
+        table = table.with_columns({table.resolve(name): replace(column, note=f"set to {text}")})
+    copies = table.take(chosen).retyped()
+    if spec.data.id:
+        remedy = "the copies need different ids: narrow `forecast.from`, or change `forecast.set`"
+        refuse_repeated_ids(copies, spec.data, remedy)
+    size_key = KEYS[fitted.outcome][1]
+    size = fitted.size[chosen]
+    if (text := stated.get(size_key, getattr(spec.data, size_key))) is not None:
+        _require_names({size_key: text}, copies)
+        _, size = read_outcome(copies, fitted.outcome, {size_key: text}, is_fitted=False)
+    return name_rows(copies, np.full(len(copies), np.nan), size, spec.data)
+
+
+def _require_names(texts: dict[str, str], table: Table) -> None:
+    """Only a forecast's own file or rows may lack the columns of its outcome."""
+    mistakes = Mistakes()
+    for text in texts.values():
+        with mistakes.noted():
+            Evaluator(table).column(column_or_expression(text, table))
+    mistakes.raise_any()
+
+
+def _require_some(chosen: Mask, key: str, text: str) -> None:
+    if not chosen.any():
+        remedy = "change it, or check that `data.where` has not removed those rows"
+        raise mistake(f"`forecast.{key}` holds for no row", remedy, place_of(text))

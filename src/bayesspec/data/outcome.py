@@ -1,0 +1,174 @@
+"""A table's outcome as two checked arrays: `y`, and the `size` that says how noisy it is."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.data.cells import TRUTHS, fold, number_texts, reads_two_ways
+from bayesspec.data.table import Table, quote_name, quote_text, shorten
+from bayesspec.errors import Mistakes, SpecError, place_of
+from bayesspec.expressions.evaluate import (
+    Evaluator,
+    column_or_expression,
+    numbers,
+    refuse_undefined,
+)
+from bayesspec.expressions.nodes import Name, Node, Operation, String
+
+type Outcome = Literal["binomial", "poisson", "known-error", "weighted"]
+type Floats = NDArray[np.float64]
+
+KEYS: dict[Outcome, tuple[str, str]] = {
+    "binomial": ("successes", "trials"),
+    "poisson": ("events", "exposure"),
+    "known-error": ("value", "se"),
+    "weighted": ("value", "weight"),
+}
+MAX_COUNT = 1e12
+_COUNTS = ("successes", "trials", "events")
+_CORRECT = "correct the cell, or leave the row out with `data.where`"
+
+
+def read_outcome(
+    table: Table, outcome: Outcome, texts: Mapping[str, str], is_fitted: bool
+) -> tuple[Floats, Floats]:
+    """Without an expression `y` is unknown and `size` is 1. Only a forecast row may be blank."""
+    y_key, size_key = KEYS[outcome]
+    is_one_trial = outcome == "binomial" and size_key not in texts
+    found = {y_key: np.full(len(table), np.nan), size_key: np.ones(len(table))}
+    mistakes = Mistakes()
+    for key in [key for key in found if key in texts]:
+        found[key] = np.full(len(table), np.nan)
+        with mistakes.noted():
+            if node := _node(texts[key], table, is_fitted):
+                read = _one_trial if is_one_trial else _values
+                found[key] = read(node, table, is_fitted)
+                if key in _COUNTS:
+                    found[key] = _without_rounding_error(found[key])
+                _check_range(key, node, table, found[key])
+    y, size = found.values()
+    with mistakes.noted():
+        _check_together(outcome, table, y, size, texts)
+    mistakes.raise_any()
+    return np.where(np.isnan(size), np.nan, y), size
+
+
+def _node(text: str, table: Table, is_fitted: bool) -> Node | None:
+    """None where forecast rows lack a column that the expression needs."""
+    try:
+        node = column_or_expression(text, table)
+    except SpecError:
+        if is_fitted:
+            raise
+        return None
+    names = (part.name for part in node.walk() if isinstance(part, Name))
+    is_complete = all(name in table or name.lower() in TRUTHS for name in names)
+    return node if is_fitted or is_complete else None
+
+
+def _values(node: Node, table: Table, is_fitted: bool) -> Floats:
+    if is_fitted:
+        return numbers(node, table)
+    values = Evaluator(table).numbers(node)
+    refuse_undefined(node, table, np.isinf(values))
+    return values
+
+
+def _without_rounding_error(counts: Floats) -> Floats:
+    """0.07 * 100 is 7.000000000000001 in floating point, and 7 to the user."""
+    whole = np.round(counts)
+    return np.where(np.isclose(counts, whole, rtol=1e-14, atol=1e-9), whole, counts)
+
+
+def _one_trial(node: Node, table: Table, is_fitted: bool) -> Floats:
+    column = Evaluator(table).column(node)
+    if is_fitted:
+        refuse_undefined(node, table, column.blank)
+    _refuse_other_spellings(node, table)
+    labels = column.labels
+    example = f"== {quote_text(shorten(labels[0]))}" if column.kind == "text" else "> 0"
+    subject = quote_name(node.name) if isinstance(node, Name) else node.text
+    table.refuse(
+        ~np.isin(column.numbers, (0, 1)) & ~column.blank,
+        lambda row: f"`{node.text}` is `{shorten(labels[row])}`, but one trial gives 0 or 1",
+        f"add `trials` to say what it is out of, or write a condition: `{subject} {example}`",
+        node.place,
+    )
+    return column.numbers
+
+
+def _refuse_other_spellings(node: Node, table: Table) -> None:
+    """`Yes` would count as a failure of `converted == "yes"`."""
+    for part in node.walk():
+        if not isinstance(part, Operation) or part.operator not in ("==", "!=", "in"):
+            continue
+        subject, *others = part.operands
+        stated = {other.value for other in others if isinstance(other, String)}
+        if not isinstance(subject, Name) or not stated:
+            continue
+        labels, folded = table.labels(subject.name), set(map(fold, stated))
+        if alike := sorted(text for text in set(labels) - stated if fold(text) in folded):
+            choices = ", ".join(map(quote_text, [*sorted(stated), *alike]))
+            test = "not in" if part.operator == "!=" else "in"
+            raise part.mistake(
+                f"{table.where_is(labels.tolist().index(alike[0]))}: `{subject.name}` is "
+                f"`{alike[0]}`, which differs from the condition's text only in how it is written",
+                f"list each spelling: `{subject.text} {test} [{choices}]`",
+            )
+
+
+def _check_range(key: str, node: Node, table: Table, values: Floats) -> None:
+    mistakes = Mistakes()
+
+    def refuse(bad: NDArray[np.bool_], rule: str, remedy: str = _CORRECT) -> None:
+        with mistakes.noted():
+            table.refuse(
+                bad,
+                lambda row: f"`{node.text}` is {_shown(values[row])}, {rule}",
+                remedy,
+                node.place,
+            )
+
+    if key == "se":
+        refuse(values <= 0, "but a standard error is above 0")
+    elif key != "value":
+        refuse(values < 0, f"but {key} cannot be negative")
+    if key in _COUNTS:
+        refuse(values > MAX_COUNT, "and the limit for a count is 1e12")
+        if (fractional := (values > 0) & (values % 1 > 0)).any():
+            remedy = _remedy_for_fraction(key, values[fractional][0])
+            refuse(fractional, f"but {key} are counted in whole numbers", remedy)
+    mistakes.raise_any()
+
+
+def _remedy_for_fraction(key: str, value: float) -> str:
+    remedy = f"give `{key}` the count itself, not a rate; a measurement belongs under `value`"
+    if reads_two_ways(_shown(value)):
+        return f'{remedy}; if the point sets off thousands, add `decimal: ","`'
+    return remedy
+
+
+def _check_together(
+    outcome: Outcome, table: Table, y: Floats, size: Floats, texts: Mapping[str, str]
+) -> None:
+    y_text, size_text = (texts.get(key) for key in KEYS[outcome])
+    if outcome == "binomial" and size_text is not None:
+        bad, rule = (y > size) & (size >= 0), "there cannot be more successes than trials"
+    elif outcome == "poisson":
+        bad, rule = (y > 0) & (size == 0), "there can be no events without exposure"
+    else:
+        return
+    table.refuse(
+        bad,
+        lambda row: (
+            f"`{y_text}` is {_shown(y[row])} and `{size_text}` is {_shown(size[row])}, but {rule}"
+        ),
+        "check that the two columns are not swapped; or " + _CORRECT,
+        place_of(y_text),
+    )
+
+
+def _shown(value: float) -> str:
+    return number_texts(np.array([value]))[0]

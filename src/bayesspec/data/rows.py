@@ -1,0 +1,123 @@
+"""The rows that a model sees: a checked outcome, a name for each row, and the other columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.data import usage
+from bayesspec.data.column import Codes, Index, group_rows
+from bayesspec.data.outcome import Outcome, read_outcome
+from bayesspec.data.steps import describe, require_agreement
+from bayesspec.data.table import Table
+from bayesspec.errors import Mistakes, listed, place_of
+from bayesspec.spec.schema import DataSpec, Spec
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rows:
+    table: Table
+    outcome: Outcome
+    y: NDArray[np.float64]  # successes, events or value; NaN where a forecast row's is unknown
+    size: NDArray[np.float64]  # trials, exposure, se or weight; likewise
+    id_columns: tuple[str, ...]
+    has_id: bool
+    ids: NDArray[np.object_]  # (row, id column)
+    labels: NDArray[np.object_]
+    same_as: Codes  # for a forecast row, the fitted row whose true value it shares, or -1
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, index: Index) -> "Rows":
+        return Rows(
+            self.table.take(index),
+            self.outcome,
+            self.y[index],
+            self.size[index],
+            self.id_columns,
+            self.has_id,
+            self.ids[index],
+            self.labels[index],
+            self.same_as[index],
+        )
+
+
+def outcome_of(data: DataSpec) -> Outcome:
+    if data.successes is not None:
+        return "binomial"
+    if data.events is not None:
+        return "poisson"
+    return "weighted" if data.se is None else "known-error"
+
+
+def make_rows(table: Table, texts: Mapping[str, str], spec: Spec, is_fitted: bool = True) -> Rows:
+    """`texts` are the outcome's expressions by key. Forecast rows can leave the outcome unknown."""
+    data, outcome = spec.data, outcome_of(spec.data)
+    counts_trials = outcome == "binomial" and "trials" not in texts
+    mistakes = Mistakes()
+    with mistakes.noted():
+        y, size = read_outcome(table, outcome, texts, is_fitted)
+    if data.id and not counts_trials:
+        with mistakes.noted():
+            refuse_repeated_ids(table, data)
+    mistakes.raise_any()
+    if data.id and counts_trials:
+        table, y, size = _count_trials(table, y, spec)
+    return name_rows(table, y, size, data)
+
+
+def name_rows(table: Table, y: NDArray, size: NDArray, data: DataSpec) -> Rows:
+    numbered = [] if data.id else [np.array([*map(str, table.row_numbers.tolist())], dtype=object)]
+    parts = [table.labels(name) for name in data.id] or numbered
+    if data.label is not None and data.label in table:
+        labels = table.labels(data.label)
+    else:
+        labels = np.array([*map(" ".join, zip(*parts, strict=True))], dtype=object)
+    return Rows(
+        table,
+        outcome_of(data),
+        y,
+        size,
+        id_columns=tuple(map(str, data.id)) or ("row",),
+        has_id=bool(data.id),
+        ids=np.column_stack(parts),
+        labels=labels,
+        same_as=np.full(len(table), -1),
+    )
+
+
+def refuse_repeated_ids(table: Table, data: DataSpec, remedy: str | None = None) -> None:
+    groups, firsts = group_rows([table.labels(name) for name in data.id])
+    first = firsts[groups]
+    table.refuse(
+        first != np.arange(len(table)),
+        lambda row: (
+            f"{describe(table, data.id, row)} is also in {table.unit} {table.lines[first[row]]}"
+        ),
+        remedy or _remedy_for_repeats(table, data),
+        place_of(data.id[0]),
+    )
+
+
+def _remedy_for_repeats(table: Table, data: DataSpec) -> str:
+    widen = "add a column to `data.id` that tells such rows apart"
+    if data.value is not None:
+        return f"{widen}, or if they are parts of one row, add them up with `data.sum`"
+    parts = dict.fromkeys(usage.names_in(usage.outcome_texts(data).values(), table))
+    return f"if they are parts of one row, add `sum: [{listed(parts)}]` under `data`; or {widen}"
+
+
+def _count_trials(table: Table, y: NDArray, spec: Spec) -> tuple[Table, NDArray, NDArray]:
+    """One row for each id, with its successes and its trials."""
+    groups, firsts = group_rows([table.labels(name) for name in spec.data.id])
+    described = [*usage.naming_columns(spec), *usage.model_columns(spec, table)]
+    table = table.only([*described, *usage.copying_columns(spec, table)])
+    remedy = "rows with one id are counted as one row: add this column to `data.id`, or remove `id`"
+    require_agreement(table, table.names, spec.data.id, firsts[groups], remedy)
+    known = ~np.isnan(y)
+    trials = np.bincount(groups, weights=known)
+    successes = np.bincount(groups, weights=np.where(known, y, 0.0))
+    unknown = np.where(trials > 0, 0.0, np.nan)
+    return table.take(firsts), successes + unknown, trials + unknown

@@ -1,0 +1,197 @@
+"""The steps that prepare a table. Each gives the new table and a record of what it did."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.data.cleaning import Step, removal
+from bayesspec.data.column import Codes, Column, group_rows, match_rows, read_column
+from bayesspec.data.table import Table, shorten
+from bayesspec.data.usage import names_in
+from bayesspec.errors import Mistakes, SpecError, listed, mistake, place_of
+from bayesspec.expressions.evaluate import Evaluator, column_or_expression, refuse_undefined
+from bayesspec.spec.schema import DataSpec, JoinSpec
+
+type Mask = NDArray[np.bool_]
+
+
+def join(table: Table, other: Table, how: JoinSpec, used: Iterable[str]) -> tuple[Table, Step]:
+    keys, other_keys = ([side.labels(name) for name in how.on] for side in (table, other))
+    partners = match_rows(keys, other_keys)
+    partners[np.any([key == "" for key in keys], axis=0)] = -1
+    matched = partners >= 0
+    brought = other.only(name for name in used if name not in other.only(how.on))
+    _require_one_partner(other, brought.names, how, partners[matched])
+    unmatched = int((~matched).sum())
+    note = f"from {other.origin}" + (", or blank where no row there matches" if unmatched else "")
+    columns = {
+        name: replace(column.take(partners).blanked(~matched).retyped(), note=note)
+        for name, column in brought.columns.items()
+    }
+    for name in [name for name in columns if name in table]:
+        _require_no_clash(table, name, columns.pop(name), other.origin, how)
+    description = f"added {listed(columns) or 'no column'} from {other.origin} by {listed(how.on)}"
+    description += f"; {unmatched:,} had no match" if unmatched else ""
+    joined = replace(table, known=(*table.known, *other.known)).with_columns(columns)
+    return joined, Step("join", description, len(table), len(table), len(table) - unmatched)
+
+
+def no_match(table: Table, other: Table, how: JoinSpec) -> SpecError:
+    return mistake(
+        f"no row of {table.origin} has a match in {other.origin}: one begins with "
+        f"{describe(table, how.on, 0)}, the other with {describe(other, how.on, 0)}",
+        "keys are compared as text, so `007` is not `7`: write them alike in both tables",
+        place_of(how.on[0]),
+    )
+
+
+def _require_one_partner(other: Table, names: Iterable[str], how: JoinSpec, used: Codes) -> None:
+    groups, firsts = group_rows([other.labels(key) for key in how.on])
+    first = firsts[groups]
+    differs = np.zeros(len(other), dtype=bool)
+    for name in names:
+        differs |= _differs(other.column(name), other.column(name).take(first))
+    other.refuse(
+        differs & np.isin(first, used),
+        lambda row: f"{describe(other, how.on, row)} is also in row {other.lines[first[row]]}",
+        "a joined table needs one row for each key: remove the repeats, or add a column to `on`",
+        place_of(how.on[0]),
+    )
+
+
+def _require_no_clash(table: Table, name: str, joined: Column, origin: str, how: JoinSpec) -> None:
+    table.refuse(
+        _differs(table.column(name), joined) & ~joined.blank,
+        lambda row: f"`{name}` is also a column of {origin}, where it has another value",
+        f"rename `{name}` in one of the tables, or add it to `on` if rows should match by it",
+        place_of(how.file),
+    )
+
+
+def _differs(column: Column, other: Column) -> Mask:
+    if column.texts is None or other.texts is None:
+        return (column.numbers != other.numbers) & ~(column.blank & other.blank)
+    return (column.texts != other.texts) & (column.numbers != other.numbers)
+
+
+def fill(table: Table, fills: Mapping[str, str]) -> tuple[Table, Step]:
+    changed = np.zeros(len(table), dtype=bool)
+    for name, text in fills.items():
+        column, filler = table.column(name), read_column([text])
+        blank = column.blank
+        numbers = np.where(blank, filler.numbers, column.numbers)
+        filled = replace(
+            column, numbers=numbers, texts=np.where(blank, filler.labels, column.labels)
+        )
+        table = table.with_columns({table.resolve(name): filled.retyped()})
+        changed |= blank
+    description = "read a blank as " + listed(f"{text} in {name}" for name, text in fills.items())
+    return table, Step("fill", description, len(table), len(table), int(changed.sum()))
+
+
+def add_up(
+    table: Table, names: Iterable[str], ids: Iterable[str], used: Iterable[str]
+) -> tuple[Table, Step]:
+    groups, firsts = group_rows([table.labels(name) for name in ids])
+    summed = {table.resolve(name): name for name in names}
+    remedy = "list it under `data.sum` or `data.id`, or leave rows out beforehand with `data.skip`"
+    require_agreement(table, table.only(used).names - summed.keys(), ids, firsts[groups], remedy)
+    totals = {}
+    for spelling, name in summed.items():
+        table.refuse_words(name, place_of(name))
+        total = np.bincount(groups, weights=table.column(name).numbers)
+        totals[spelling] = Column(total, note="added up over the rows with this id")
+    merged = int((np.bincount(groups)[groups] > 1).sum())
+    description = f"added up {listed(summed)} over the rows with the same {listed(ids)}"
+    step = Step("sum", description, len(table), len(firsts), merged)
+    return table.take(firsts).with_columns(totals), step
+
+
+def require_agreement(
+    table: Table, names: Iterable[str], ids: Iterable[str], first: Codes, remedy: str
+) -> None:
+    """Each row must have, in these columns, what the `first` row with its id has."""
+
+    def require(name: str) -> None:
+        table.refuse(
+            _differs(table.column(name), table.column(name).take(first)),
+            lambda row: (
+                f"`{name}` is `{shorten(table.cell(name, row))}`, but "
+                f"`{shorten(table.cell(name, first[row]))}` in {table.unit} "
+                f"{table.lines[first[row]]}, which also has {describe(table, ids, row)}"
+            ),
+            remedy,
+            place_of(next(iter(ids))),
+        )
+
+    mistakes = Mistakes()
+    for name in sorted(names):
+        with mistakes.noted():
+            require(name)
+    mistakes.raise_any()
+
+
+def define(table: Table, definitions: Mapping[str, str], drops_blanks: bool) -> tuple[Table, Step]:
+    for name, text in definitions.items():
+        evaluator = Evaluator(table, aggregates_omit_blanks=drops_blanks)
+        column = evaluator.column(column_or_expression(text, table))
+        table = table.with_columns({str(name): replace(column, note=f"defined as {text}")})
+    description = "computed " + listed(f"{name} = {text}" for name, text in definitions.items())
+    return table, Step("define", description, len(table), len(table), len(table))
+
+
+def where(table: Table, data: DataSpec) -> tuple[Table, Step]:
+    text, drops_blanks = data.where or "", data.missing == "drop"
+    node = column_or_expression(text, table)
+    evaluator = Evaluator(table, blank_is_a_label=True, aggregates_omit_blanks=drops_blanks)
+    truths = evaluator.truths(node)
+    undecided = np.isnan(truths)
+    description = f"kept the rows where {text}"
+    if undecided.any() and drops_blanks:
+        description += f"; a blank left that open in {undecided.sum():,}, which were dropped"
+    elif undecided.any():
+        refuse_blanks(table, dict.fromkeys(names_in([text], table), undecided), data)
+        refuse_undefined(node, table, undecided)
+    step = removal("where", description, len(table), int((truths != 1).sum()))
+    return table.take(truths == 1), step
+
+
+def drop_blanks(table: Table, needed: Mapping[str, Mask]) -> tuple[Table, Step]:
+    """`needed` gives, for each column, the rows that must have a value in it."""
+    blanks = {table.resolve(name): table.column(name).blank & rows for name, rows in needed.items()}
+    dropped = np.any([np.zeros(len(table), dtype=bool), *blanks.values()], axis=0)
+    names = listed(name for name, blank in blanks.items() if blank.any()) or "a used column"
+    description = f"left out the rows with a blank in {names}"
+    return table.take(~dropped), removal("missing", description, len(table), int(dropped.sum()))
+
+
+def refuse_blanks(table: Table, needed: Mapping[str, Mask], data: DataSpec) -> None:
+    mistakes = Mistakes()
+    for name, rows in needed.items():
+        if name in table and (blank := table.column(name).blank & rows).any():
+            with mistakes.noted():
+                _blame(table.take(blank), name, dict(data.define))
+    mistakes.raise_any()
+
+
+def _blame(blank_rows: Table, name: str, definitions: dict[str, str]) -> None:
+    """Raises for a column's blanks, or for the blanks that they were computed from."""
+    text = definitions.pop(blank_rows.resolve(name), None)
+    for source in names_in([text], blank_rows):
+        if source in blank_rows and (blank := blank_rows.column(source).blank).any():
+            _blame(blank_rows.take(blank), source, definitions)
+    if text is None:
+        blank_rows.numbers(name, place_of(name))
+    blank_rows.refuse(
+        np.ones(len(blank_rows), dtype=bool),
+        lambda row: f"`{name}` has no value, as `{text}` cannot be worked out",
+        "look for 0 / 0, the log or root of a negative number, or a blank in a row that it sums "
+        "up; `missing: drop` under `data` leaves such rows out",
+        place_of(text),
+    )
+
+
+def describe(table: Table, names: Iterable[str], row: int) -> str:
+    return " and ".join(f"{name} `{shorten(table.cell(name, row))}`" for name in names)

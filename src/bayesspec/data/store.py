@@ -1,0 +1,69 @@
+"""Tables as CSV bytes, and the copy of a spec's data that a results folder keeps."""
+
+import csv
+import hashlib
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayesspec.data import usage
+from bayesspec.data.cells import escape, number_texts, text_of
+from bayesspec.data.dataset import Data
+from bayesspec.data.sheet import ROW_NUMBER
+from bayesspec.data.table import Table
+from bayesspec.spec.schema import DataSpec, FileSpec, Spec
+
+DATA_FILE = "data.csv"
+FORECAST_FILE = "forecast_data.csv"
+
+
+def stored(spec: Spec, data: Data) -> tuple[Spec, dict[str, bytes]]:
+    """A spec with no steps left to run, and the files from which it reads the very same rows."""
+    files = {DATA_FILE: _table_bytes(data.table, spec)}
+    kept = {"id": spec.data.id, "label": spec.data.label, **usage.outcome_texts(spec.data)}
+    section = DataSpec.model_validate(_pinned(DATA_FILE, files) | kept | {"skip": usage.NO_SKIP})
+    forecast = spec.forecast
+    if forecast is not None and data.extra is not None:
+        files[FORECAST_FILE] = _table_bytes(data.extra, spec)
+        cleared = {key: field.default for key, field in FileSpec.model_fields.items()}
+        forecast = forecast.model_copy(
+            update=cleared | _pinned(FORECAST_FILE, files) | {"rows": ()}
+        )
+    elif forecast is not None and forecast.set:
+        forecast = forecast.model_copy(update={"set": usage.forecast_changes(spec)})
+    return spec.model_copy(update={"data": section, "forecast": forecast}), files
+
+
+def _pinned(name: str, files: Mapping[str, bytes]) -> dict[str, Any]:
+    """Reading options that leave nothing to be guessed."""
+    digest = hashlib.sha256(files[name]).hexdigest()
+    options = {"header_row": 1, "separator": ",", "decimal": ".", "encoding": "utf-8"}
+    return {"file": name, "sha256": digest, **options}
+
+
+def _table_bytes(table: Table, spec: Spec) -> bytes:
+    columns: dict[str, Any] = {name: column.labels for name, column in table.columns.items()}
+    is_in_order = np.array_equal(table.row_numbers, np.arange(1, len(table) + 1))
+    has_empty_row = np.all([column.blank for column in table.columns.values()], axis=0).any()
+    if has_empty_row or not (spec.data.id or is_in_order):
+        columns = {ROW_NUMBER: table.row_numbers, **columns}
+    return csv_bytes(columns)
+
+
+def csv_bytes(columns: Mapping[str, Sequence[Any] | np.ndarray]) -> bytes:
+    """CSV that keeps every bit of a number, and in which a spreadsheet finds no formula to run."""
+    text = io.StringIO(newline="")
+    writer = csv.writer(text)
+    writer.writerow(map(escape, columns))
+    writer.writerows(zip(*map(_cell_texts, columns.values()), strict=True))
+    content = text.getvalue()
+    # Excel takes a file for UTF-8 only if it starts with a byte order mark.
+    return content.encode("ascii" if content.isascii() else "utf-8-sig", errors="replace")
+
+
+def _cell_texts(values: Sequence[Any] | np.ndarray) -> list[str]:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
+        return number_texts(values)
+    return [escape(value if type(value) is str else text_of(value)) for value in values]

@@ -1,0 +1,133 @@
+"""Which columns a spec mentions, and at which point between the file and the answers."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from bayesspec.data.cells import fold
+from bayesspec.data.table import Table
+from bayesspec.errors import SpecError, Text
+from bayesspec.expressions.evaluate import is_aggregate
+from bayesspec.expressions.nodes import QUESTION_WORDS, Name
+from bayesspec.expressions.parse import parse
+from bayesspec.spec.schema import OutcomeKeys, Spec
+
+NO_SKIP = "none"  # `skip: none` says that every row is data, whatever it looks like.
+
+
+def names_in(texts: Iterable[str | None], table: Table | None = None) -> list[str]:
+    """The columns that texts may mean. Given a table, a text that names a column is only that."""
+    return [name for text in texts if text for name in _names(text, table)]
+
+
+def _names(text: str, table: Table | None, reserved: frozenset[str] = frozenset()) -> list[str]:
+    if table is not None and text in table and text not in reserved:
+        return [text]
+    found = [text] if table is None else []
+    # The stage that evaluates a text is the one to report its mistakes.
+    with suppress(SpecError):
+        names = (node for node in parse(text).walk() if isinstance(node, Name))
+        used = (name for name in names if name.quoted or name.name not in reserved)
+        found += [Text.at(name.name, name.place) for name in used]
+    return found
+
+
+def outcome_texts(keys: OutcomeKeys | None) -> dict[str, str]:
+    stated = {key: getattr(keys, key, None) for key in OutcomeKeys.model_fields}
+    return {key: text for key, text in stated.items() if text is not None}
+
+
+def outcome_columns(spec: Spec, table: Table | None = None) -> list[str]:
+    """The columns behind the outcome of the spec and of its alternatives."""
+    sections = [spec.data, *spec.alternatives.values()]
+    return names_in((text for keys in sections for text in outcome_texts(keys).values()), table)
+
+
+def naming_columns(spec: Spec) -> list[str]:
+    return [*spec.data.id, *filter(None, [spec.data.label])]
+
+
+def curve_columns(spec: Spec, table: Table | None = None) -> list[str]:
+    curves = [spec.model.curve, *(other.curve for other in spec.alternatives.values())]
+    # The usual curve, `1`, is the intercept even where a column has that name.
+    return names_in([*(curve for curve in curves if curve != "1"), spec.model.separately], table)
+
+
+def model_columns(spec: Spec, table: Table | None = None) -> list[str]:
+    """The columns that curves and questions use."""
+    found = curve_columns(spec, table)
+    for question in spec.questions.values():
+        split = question.split.values() if isinstance(question.split, dict) else [question.split]
+        found += _names(question.ask, table, QUESTION_WORDS)
+        found += names_in([question.where, question.per, *split], table)
+    return found
+
+
+def copying_columns(spec: Spec, table: Table | None = None) -> list[str]:
+    """The columns that `forecast.from` and `forecast.set` read or change."""
+    if spec.forecast is None:
+        return []
+    changes = forecast_changes(spec)
+    return [*changes, *names_in([spec.forecast.from_, *changes.values()], table)]
+
+
+def columns_after_steps(spec: Spec, table: Table | None = None) -> list[str]:
+    held_out = spec.forecast.where if spec.forecast else None
+    return [
+        *naming_columns(spec),
+        *outcome_columns(spec, table),
+        *model_columns(spec, table),
+        *copying_columns(spec, table),
+        *names_in([held_out, *outcome_texts(spec.forecast).values()], table),
+    ]
+
+
+def columns_after_sum(spec: Spec, table: Table | None = None) -> list[str]:
+    later_steps = names_in([*spec.data.define.values(), spec.data.where], table)
+    return [*later_steps, *columns_after_steps(spec, table)]
+
+
+def columns_after_join(spec: Spec) -> list[str]:
+    keys = [name for join in spec.data.join for name in join.on]
+    return [*keys, *spec.data.fill, *spec.data.sum, *columns_after_sum(spec)]
+
+
+def all_columns(spec: Spec) -> list[str]:
+    return [*names_in([spec.data.skip]), *columns_after_join(spec)]
+
+
+def naming_only_columns(spec: Spec) -> set[str]:
+    """Ids and labels that nothing computes with, folded. These stay exactly as written."""
+    computed_with = [
+        *outcome_columns(spec),
+        *model_columns(spec),
+        *copying_columns(spec),
+        *names_in([spec.data.skip, spec.data.where, *spec.data.define.values()]),
+        *names_in([spec.forecast.where] if spec.forecast else []),
+    ]
+    return set(map(fold, naming_columns(spec))) - set(map(fold, computed_with))
+
+
+def forecast_changes(spec: Spec) -> dict[str, str]:
+    """`forecast.set`, then the row-wise definitions that depend on it and that the fit uses."""
+    if spec.forecast is None or not spec.forecast.set:
+        return {}
+    changed = set(map(fold, spec.forecast.set))
+    following = {}
+    for name, text in spec.data.define.items():
+        sources = set(map(fold, names_in([text])))
+        if sources & changed and fold(name) not in changed | sources and _is_row_wise(text):
+            following[name] = text
+            changed.add(fold(name))
+    used = [*naming_columns(spec), *outcome_columns(spec), *model_columns(spec)]
+    needed = set(map(fold, used))
+    for name, text in reversed(following.items()):
+        if fold(name) in needed:
+            needed.update(map(fold, names_in([text])))
+    return spec.forecast.set | {n: text for n, text in following.items() if fold(n) in needed}
+
+
+def _is_row_wise(text: str) -> bool:
+    try:
+        return not any(map(is_aggregate, parse(text).walk()))
+    except SpecError:
+        return True  # A column's name, such as `2B`.
