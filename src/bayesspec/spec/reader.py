@@ -20,6 +20,7 @@ MAX_VALUES = 300_000
 
 NULLS = ("", "~", "null")
 _COMMENT = re.compile(r" +#.*")
+_ENTRY_END = re.compile(r" *[,}]")
 
 
 def read_yaml(source: Source, mistakes: Mistakes) -> Any:
@@ -39,6 +40,14 @@ def read_yaml(source: Source, mistakes: Mistakes) -> Any:
         raise SpecError(explain(source, error)) from None
     mistakes.problems += builder.problems
     return tree
+
+
+def _mappings_to_merge(key: Text, value: Any) -> list[dict[Text, Any]]:
+    parts = value if isinstance(value, list) else [value]
+    if not all(isinstance(part, dict) for part in parts):
+        remedy = "write `<<: *name`, where `&name` marks a mapping"
+        raise mistake("`<<` can only merge mappings", remedy, key.place)
+    return parts
 
 
 @dataclass(frozen=True)
@@ -109,23 +118,30 @@ class _Builder:
 
     def mapping(self, depth: int) -> dict[Text, Any]:
         entries: dict[Text, Any] = {}
-        merged: dict[Text, Any] = {}
+        merged: list[dict[Text, Any]] = []
         keys: dict[str, Text] = {}
         while not self.events.check_event(yaml.MappingEndEvent):
             start = self.events.peek_event()
             key = self.key(start, depth)
-            value = self.rejoined(self.value(depth), depth)
+            value = self.entry_value(depth)
             if key == "<<" and not getattr(start, "style", None):
-                merged = self.merged(key, value) | merged
+                merged += _mappings_to_merge(key, value)
             elif (first := keys.setdefault(key, key)) is key and key not in entries:
                 entries[key] = value
             else:
                 line = f", first on line {first.place.line}" if first.place else ""
                 self.note(f"`{key}` is given twice{line}", "keep one, or rename one", key.place)
         self.events.get_event()
-        return {key: value for key, value in merged.items() if key not in entries} | entries
+        inherited = {key: value for part in reversed(merged) for key, value in part.items()}
+        return {key: value for key, value in inherited.items() if key not in entries} | entries
 
     def key(self, start: Any, depth: int) -> Text:
+        if self.next_key_has_no_colon():
+            raise mistake(
+                f"`{start.value}` has no key of its own; inside `{{ }}`, a comma ends a value",
+                "put quotes around a value that holds a comma; write each entry as `key: value`",
+                self.place(start),
+            )
         key = self.value(depth, nullable=False)
         if not isinstance(key, Text):
             remedy = "write `name: value`; if the brackets are text, put the whole value in quotes"
@@ -135,36 +151,33 @@ class _Builder:
             raise SpecError(slip)
         return key
 
-    def merged(self, key: Text, value: Any) -> dict[Text, Any]:
-        parts = value if isinstance(value, list) else [value]
-        if not all(isinstance(part, dict) for part in parts):
-            remedy = "write `<<: *name`, where `&name` marks a mapping"
-            raise mistake("`<<` can only merge mappings", remedy, key.place)
-        return {name: item for part in reversed(parts) for name, item in part.items()}
-
-    def rejoined(self, value: Any, depth: int) -> Any:
+    def entry_value(self, depth: int) -> Any:
         """Undoes YAML's split of `{prior: beta(2, 6)}` at the comma."""
-        if not isinstance(value, Text) or "(" not in value or value.place is None:
+        event = self.events.peek_event()
+        value = self.value(depth)
+        if not isinstance(event, yaml.ScalarEvent) or event.style or "(" not in event.value:
             return value
-        line, start = value.place.excerpt, value.place.column - 1
-        end, unclosed = start + value.place.width, value.count("(") - value.count(")")
-        while unclosed > 0 and line.startswith(",", end) and self.is_loose_piece(value.place, line):
-            end = self.events.peek_event().end_mark.column
-            piece = self.value(depth, nullable=False)
+        return self.rejoined(value, event, depth)
+
+    def rejoined(self, value: Text, event: Any, depth: int) -> Text:
+        line, start, end = event.start_mark.line, event.start_mark.column, event.end_mark.column
+        unclosed = value.count("(") - value.count(")")
+        while unclosed > 0 and self.next_key_has_no_colon():
+            if (mark := self.events.peek_event().end_mark).line != line:
+                break
+            piece, end = self.value(depth, nullable=False), mark.column
             self.value(depth)
             unclosed += piece.count("(") - piece.count(")")
-        if end == start + value.place.width:
+        if end == event.end_mark.column:
             return value
-        return Text.at(line[start:end], self.source.place(value.place.line - 1, start, end - start))
+        words = self.source.lines[line][start:end]
+        return Text.at(words, self.source.place(line, start, len(words)))
 
-    def is_loose_piece(self, place: Place, line: str) -> bool:
-        """Whether a key with no colon comes next, on the same line."""
-        event = self.events.peek_event()
-        return (
-            self.events.check_event(yaml.ScalarEvent)
-            and event.end_mark.line == max(place.line - 1, 0)
-            and not re.compile(" *:").match(line, event.end_mark.column)
-        )
+    def next_key_has_no_colon(self) -> bool:
+        if not self.events.check_event(yaml.ScalarEvent):
+            return False
+        end = self.events.peek_event().end_mark
+        return _ENTRY_END.match(self.source.lines[end.line], end.column) is not None
 
     def scalar(self, event: Any) -> Text:
         if event.style in ("|", ">"):

@@ -34,6 +34,9 @@ _SLIPS = (
         "indent with ordinary spaces, two for each level",
     ),
     Slip(r" *(\t+)", "this line has a tab in its indent", "indent with spaces, two for each level"),
+    Slip(
+        r" *(```\w*)", "this is a Markdown fence, not YAML", "delete the lines that start with ```"
+    ),
     Slip(rf"{_KEY}(：)", "this colon is a full-width one", "type `:` and an ordinary space"),
     Slip(rf"{_KEY}(:[^ \t])", "this colon has no ordinary space after it", "write `key: value`"),
     Slip(rf"{_KEY} *(=)(?!=)", "a key takes a colon, not `=`", "write `key: value`"),
