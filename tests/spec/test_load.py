@@ -6,6 +6,7 @@ import pytest
 
 from bayesspec.decoding import decode
 from bayesspec.errors import SpecError, place_of
+from bayesspec.report.problems import printable
 from bayesspec.spec.load import load_spec, parse_spec
 
 DATA = "data:\n  file: cobb.csv\n  successes: H\n  trials: AB\n"
@@ -167,6 +168,7 @@ def test_a_setting_is_the_same_as_editing_the_spec(before, setting, after):
         ("model.curv=null", "did you mean `curve`"),
         ("model.curve=age +", "stops short"),
         ("model.curve", "then `=`"),
+        ("title=\udc80", "delete it"),
         ("data.id=[a", "close it"),
         ("data.value.x=1", "as a whole"),
         ("inference.seed=-1", "at least 0"),
@@ -174,5 +176,5 @@ def test_a_setting_is_the_same_as_editing_the_spec(before, setting, after):
 )
 def test_a_mistake_in_a_setting_points_at_it(setting, said):
     message = refusal({"data": {"value": "x"}}, setting)
-    assert f"--> --set {setting}\n" in message
+    assert f"--> --set {printable(setting)}\n" in message
     assert said in message

@@ -81,6 +81,7 @@ MISTAKES = [
     ("forecast: {}", "forecast", "`where`", ("{}", "{where: a}")),
     ("forecast: {where: a, file: b}", "file", "use one of", (", file: b", "")),
     ("forecast: {from: a}", "forecast", "`set", ("from: a", "from: a, set: {b: 1}")),
+    ("forecast: {from: a, set: {}}", "forecast", "write both", ("{}", "{b: 1}")),
     ("forecast: {from_: a}", "from_", "`from`", ("from_: a", "from: a, set: {b: 1}")),
     ("forecast: {where: a, trials: n}", "where", "remove trials", (", trials: n", "")),
     ("forecast: {successes: h}", "forecast", "add `trials:`", (": h", ": h, trials: n")),

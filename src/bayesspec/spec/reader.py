@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import yaml
-from yaml.reader import Reader
 
 from bayesspec.errors import Mistakes, Place, Problem, SpecError, Text, mistake
-from bayesspec.spec.source import MAX_SPEC_SIZE, ROWS_TO_A_FILE, Source, too_large
+from bayesspec.spec.source import MAX_SPEC_SIZE, ROWS_TO_A_FILE, Source
 from bayesspec.spec.yaml_errors import explain, in_quotes, slip_on
 
 MAX_NESTING = 20
@@ -25,14 +24,7 @@ _ENTRY_END = re.compile(r" *[,}]")
 
 def read_yaml(source: Source, mistakes: Mistakes) -> Any:
     """Mistakes that leave the rest readable are noted; the others are raised."""
-    if len(source.text) > MAX_SPEC_SIZE:
-        raise too_large(source.origin)
-    if odd := Reader.NON_PRINTABLE.search(source.text):
-        raise mistake(
-            f"the control character U+{ord(odd[0]):04X} cannot be part of a spec",
-            "delete it; if there are many, save the spec as UTF-8 text",
-            source.place_at(odd.start()),
-        )
+    source.check()
     builder = _Builder(source)
     try:
         tree = builder.document()

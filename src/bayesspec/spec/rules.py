@@ -125,7 +125,7 @@ def _check_forecast(
 def _check_forecast_is_whole(
     forecast: Mapping[str, Any], has_rows: bool, base: Mapping[str, Any], place: Place | None
 ) -> Iterator[Problem]:
-    if ("from" in forecast) != ("set" in forecast):
+    if ("from" in forecast) != bool(forecast.get("set")):
         remedy = "write both, as in `from: year == 1928` and `set: {age: age + 1}`"
         yield Problem("`from` and `set` go together", remedy, place)
     elif not has_rows and not _outcome(forecast):

@@ -47,6 +47,7 @@ def with_setting(tree: Mapping[str, Any], setting: str, mistakes: Mistakes) -> d
 def _value(source: _Setting, mistakes: Mistakes) -> Any:
     if source.text.startswith(("[", "{", "'", '"')):
         return read_yaml(source, mistakes)
+    source.check()
     # The shell has taken one pair of quotes already, so `: ` and backticks need no second pair.
     words = source.text.rstrip()
     return None if words in NULLS else Text.at(words, source.place(0, 0, len(words)))

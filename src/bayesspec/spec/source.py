@@ -4,6 +4,8 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+from yaml.reader import Reader
+
 from bayesspec.decoding import decode
 from bayesspec.errors import Place, SpecError, mistake, suggest
 
@@ -30,9 +32,16 @@ class Source:
         """`line` and `column` count from 0, as the parser's do."""
         return Place(self.origin, line + 1, column + 1, max(width, 1), self.lines[line])
 
-    def place_at(self, offset: int) -> Place:
-        earlier = _YAML_LINE_BREAK.split(self.text[:offset])
-        return self.place(len(earlier) - 1, len(earlier[-1]))
+    def check(self) -> None:
+        if len(self.text) > MAX_SPEC_SIZE:
+            raise _too_large(self.origin)
+        if odd := Reader.NON_PRINTABLE.search(self.text):
+            earlier = _YAML_LINE_BREAK.split(self.text[: odd.start()])
+            raise mistake(
+                f"the character U+{ord(odd[0]):04X} cannot be part of a spec",
+                "delete it; if there are many, save the spec as UTF-8 text",
+                self.place(len(earlier) - 1, len(earlier[-1])),
+            )
 
 
 def read_spec_file(path: Path) -> str:
@@ -41,7 +50,7 @@ def read_spec_file(path: Path) -> str:
         with path.open("rb") as file:
             raw = file.read(MAX_SPEC_SIZE + 1)
         if len(raw) > MAX_SPEC_SIZE:
-            raise too_large(path.name)
+            raise _too_large(path.name)
         return decode(raw)[0]
     except UnicodeError:
         raise mistake(f"{path.name} is not a text file", "save the spec as UTF-8 text") from None
@@ -51,7 +60,7 @@ def read_spec_file(path: Path) -> str:
         ) from None
 
 
-def too_large(origin: str) -> SpecError:
+def _too_large(origin: str) -> SpecError:
     limit = f"{MAX_SPEC_SIZE // 10**6} MB"
     return mistake(f"{origin} is larger than {limit}, the limit for a spec", ROWS_TO_A_FILE)
 
