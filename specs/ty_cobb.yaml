@@ -1,0 +1,18 @@
+title: Was Ty Cobb ever a true .400 hitter?
+
+data:
+  file: data/ty_cobb.csv
+  id: year
+  successes: H
+  trials: AB
+
+model:
+  prior: beta
+  curve: age + age^2
+  hyperpriors:
+    precision: pareto(1, 1.5)
+
+questions:
+  ever_400: P(max true average ≥ .400)
+  seasons_400: count(true average >= .400)
+  peak_age: peak(age)

@@ -1,0 +1,1 @@
+"""Engines: each takes a model and settings, and gives a posterior."""

@@ -1,0 +1,187 @@
+"""The PyMC variables of a model, which the `bambi` and `pymc` engines assemble in their own ways."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from bayesspec.engines.pilot import pilot_fit
+from bayesspec.model.arrays import Array, Arrays
+from bayesspec.model.curve import Effect
+from bayesspec.model.model import Model
+from bayesspec.model.parameters import LATENT
+from bayesspec.model.priors import Belief, Held, Prior
+
+TENSOR = Arrays(pt.log, pt.log1p, pt.exp, pt.sqrt, pt.softplus, lambda x, floor: False)
+PILOT_ROUNDS = 30
+
+
+def shared(value: Any) -> Array:
+    """Numbers that come from the data stay out of compiled code, and so out of its cache."""
+    return pytensor.shared(np.asarray(value))
+
+
+class Graph:
+    """Makes variables in the open `pm.Model`, and notes what a sampler needs to know of them."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.pilot = pilot_fit(model, PILOT_ROUNDS)
+        # By variable name, where to start and how far is far, on the unconstrained scale.
+        self.starts: dict[str, tuple[Array, Array]] = {}
+        # The model's parameters, by their own names.
+        self.parameters: dict[str, Array] = {}
+
+    def variable(self, name: str, belief: Belief, start: Array = None, step: Array = 1.0) -> Array:
+        """A variable with that prior, shaped like `start`."""
+        start = belief.quantile(0.5) if start is None else start
+        shape = np.shape(start)
+        if isinstance(belief, Held):
+            return pt.full(shape, shared(belief.value))
+        self.starts[name] = belief.unconstrain(start), 0.3 if belief.is_bounded else step
+
+        def prior(factor: Array, *arguments: Array) -> Prior:
+            return replace(belief, factor=factor, arguments=arguments)
+
+        def draw(*given: NDArray, rng: Generator, size: Any) -> NDArray:
+            return prior(*given).quantile(rng.random(size))
+
+        return pm.CustomDist(
+            name,
+            *(shared(float(value)) for value in (belief.factor, *belief.arguments)),
+            logp=lambda x, *given: prior(*given).log_density(TENSOR, x),
+            random=draw,
+            support_point=lambda *_: shared(belief.constrain(self.starts[name][0])[0]),
+            default_transform=_transform(belief),
+            shape=shape,
+            class_name=belief.distribution,
+        )
+
+    def coefficients(self, name: str, positions: int | slice) -> Array:
+        """One coefficient, or a run of them that share a prior."""
+        belief = np.array(self.model.priors.coefficients, object)[positions]
+        step = np.sqrt(np.diag(self.pilot.covariance))[positions].clip(max=self.pilot.unit)
+        start = self.pilot.coefficients[positions]
+        return self.variable(name, np.ravel(belief)[0], start, step)
+
+    def scale(self, name: str, parameter: str) -> Array:
+        belief, start = self.model.priors.scales[parameter], self.pilot.scales.get(parameter)
+        if isinstance(belief, Prior) and belief.per:
+            ratio = start and start / self.pilot.scales[belief.per]
+            return self.variable(f"{name}_per_{belief.per}", belief, ratio)
+        self.parameters[parameter] = self.variable(name, belief, start)
+        return self.parameters[parameter]
+
+    def standard_effect(self, name: str, effect: Effect, sd: Array, **shape: Any) -> Array:
+        """An effect's values in units of its sd, which are standard normal a priori.
+
+        What is sampled is that times √(1 + information × sd²). Its posterior sd is near 1 whatever
+        `sd` is: centred where a group has much data, non-centred where it has little.
+        """
+        rough, rough_sd = self.pilot.effects[effect.name], self.pilot.scales[effect.sd]
+        stretch = pt.sqrt(1 + shared(rough.information) * sd**2)
+        self.starts[name] = rough.values * np.sqrt(rough_sd**-2 + rough.information), 1.0
+        return pm.Normal(name, 0, stretch, **shape) / stretch
+
+    def smooth(self, name: str, effect: Effect) -> Array:
+        sd = self.scale(f"{name}_sigma", effect.sd)
+        standard = self.standard_effect(f"{name}_z", effect, sd, shape=effect.size)
+        self.parameters[effect.name] = pm.Deterministic(name, sd * standard)
+        return self.parameters[effect.name]
+
+    def observe(self, name: str, eta: Array, scales: Mapping[str, Array], **dims: Any) -> Array:
+        """The likelihood, given the curve on the link scale."""
+        model, outcome, family = self.model, self.model.outcome, self.model.family
+        y, size = model.evidence.y, model.evidence.size
+        scales = dict(scales)
+        for parameter, belief in model.free_scales.items():
+            if belief.per:
+                ratio = scales[parameter] * scales[belief.per]
+                scales[parameter] = pm.Deterministic(parameter, ratio)
+        self.parameters |= scales
+        names = list(scales)
+        sampled = family.log_marginal is None or model.is_fixed
+        centre = self._true_values(eta, scales, dims) if sampled else eta
+
+        def log_density(y: Array, centre: Array, size: Array, rest: Array, *values: Array) -> Array:
+            given = dict(zip(names, values, strict=True))
+            if sampled or family.log_marginal is None:
+                return outcome.log_kernel(TENSOR, y, size, centre, given) + rest
+            return family.log_marginal(TENSOR, outcome, y, size, centre, given) + rest
+
+        def draw(centre: NDArray, sizes: NDArray, _: Any, *values: NDArray, **how: Any) -> NDArray:
+            given, rng = dict(zip(names, values, strict=True)), how["rng"]
+            centre = np.broadcast_to(centre, how["size"] or sizes.shape)
+            true = (
+                outcome.link.inverse(np, centre)  # type: ignore[arg-type]
+                if sampled
+                else family.draw(rng, centre, given, outcome.link)
+            )
+            return outcome.simulate(rng, true, sizes, given)
+
+        return pm.CustomDist(
+            name,
+            centre,
+            shared(size),
+            shared(outcome.log_constant(y, size)),
+            *scales.values(),
+            logp=log_density,
+            random=draw,
+            observed=pm.Data(f"{name}_data", y, **dims),
+            class_name=model.family_name.replace("-", "_"),
+            **dims,
+        )
+
+    def _true_values(self, eta: Array, scales: Mapping[str, Array], dims: Mapping) -> Array:
+        """True values on the link scale, sampled as distances from their rough conditional mean."""
+        family, link, names = self.model.family, self.model.outcome.link, list(scales)
+        error = shared(self.pilot.error_variance)
+        weight = 1 / (1 + error / family.variance(link.inverse(TENSOR, eta), scales))
+        mean, sd = eta + weight * (shared(self.pilot.working) - eta), pt.sqrt(weight * error)
+
+        def log_density(z: Array, eta: Array, mean: Array, sd: Array, *values: Array) -> Array:
+            assert family.log_density is not None
+            given = dict(zip(names, values, strict=True))
+            return family.log_density(TENSOR, mean + sd * z, eta, given) + pt.log(sd)
+
+        def draw(eta: NDArray, mean: NDArray, sd: NDArray, *values: NDArray, **how: Any) -> NDArray:
+            given = dict(zip(names, values, strict=True))
+            true = family.draw(how["rng"], np.broadcast_to(eta, mean.shape), given, link)
+            return (link.forward(true) - mean) / sd
+
+        self.starts["true_z"] = np.zeros(len(self.pilot.working)), 1.0
+        z = pm.CustomDist(
+            "true_z", eta, mean, sd, *scales.values(), logp=log_density, random=draw, **dims
+        )
+        self.parameters[LATENT] = mean + sd * z
+        pm.Deterministic("true", link.inverse(TENSOR, self.parameters[LATENT]), **dims)
+        return self.parameters[LATENT]
+
+
+def _transform(prior: Prior) -> Any:
+    """PyMC's form of `Prior.unconstrain`."""
+    if not prior.is_bounded:
+        return None
+    if prior.bounds == (0, math.inf):
+        return pm.distributions.transforms.log
+
+    def bounds(rng: Any, size: Any, factor: Array, *arguments: Array) -> tuple[Array, Array]:
+        low, high = replace(prior, factor=factor, arguments=arguments).bounds
+        return low, None if math.isinf(prior.bounds[1]) else high
+
+    return pm.distributions.transforms.Interval(bounds_fn=bounds)
+
+
+def plain_name(parameter: str, taken: Collection[str]) -> str:
+    """An unused identifier for a parameter such as `sd(player, age^2)`."""
+    words = "".join(c if c.isascii() and c.isalnum() else " " for c in parameter).split()
+    name = "_".join(words) or "x"
+    name = f"x{name}" if name[0].isdigit() else name
+    return f"{name}_{len(taken)}" if name in taken else name

@@ -1,0 +1,42 @@
+"""Importance weights, and whether they can be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+# No draw can dominate while none weighs more than this many times the average.
+HARMLESS_WEIGHT = 20
+
+
+@dataclass(frozen=True)
+class Weights:
+    values: NDArray  # they sum to 1
+
+    @classmethod
+    def from_logs(cls, logs: NDArray) -> "Weights":
+        logs = np.nan_to_num(logs, nan=-1e300, neginf=-1e300, posinf=-1e300)
+        weights = np.exp(logs - logs.max())
+        return cls(weights / weights.sum())
+
+    @property
+    def effective_draws(self) -> float:
+        return float(1 / np.sum(self.values**2))
+
+    @property
+    def pareto_k(self) -> float | None:
+        """The tail's shape, or None where the weights are too even to have a tail."""
+        if self.values.max() * len(self.values) <= HARMLESS_WEIGHT:
+            return None
+        from arviz_stats.base import array_stats
+
+        if np.count_nonzero(self.values) < 0.2 * len(self.values) ** 0.5 + 10:
+            return np.inf
+        # ArviZ takes log likelihoods, which are minus the log weights.
+        k = array_stats.psislw(-np.log(np.maximum(self.values, 1e-300)))[1]
+        return float(np.nan_to_num(k, nan=np.inf, posinf=np.inf))
+
+    def resample(self, offset: float, draws: int) -> NDArray:
+        """Systematic resampling: the position of each new draw's ancestor, in order."""
+        marks = (offset + np.arange(draws)) / draws
+        return np.searchsorted(np.cumsum(self.values), marks).clip(max=len(self.values) - 1)

@@ -1,0 +1,1 @@
+"""The statistical model that a spec describes, free of any sampler."""

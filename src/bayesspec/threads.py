@@ -1,0 +1,59 @@
+"""Work on a (row, draw) array in blocks that fit the processor's cache, on several cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+BLOCK_CELLS = 65_536
+# With fewer blocks than this, starting threads costs more than it saves.
+FEWEST_TO_SHARE = 8
+
+_cores: ContextVar[int] = ContextVar("cores", default=1)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cores() -> int:
+    return _cores.get()
+
+
+@contextmanager
+def computing(jobs: int | None = None) -> Iterator[None]:
+    """Compute on `jobs` cores. BLAS gets one, so that its sums do not depend on that number."""
+    token = _cores.set(jobs or available_cores())
+    try:
+        with np.errstate(all="ignore"), threadpool_limits(1):
+            yield
+    finally:
+        _cores.reset(token)
+
+
+def blocks(count: int, width: int) -> list[slice]:
+    """Slices of `count` items that are each `width` cells wide."""
+    step = max(1, BLOCK_CELLS // max(width, 1))
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def in_order[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """`map`, on threads, never far ahead of its reader."""
+    if cores() == 1 or len(items) < FEWEST_TO_SHARE:
+        yield from map(work, items)
+        return
+    alone = copy_context()
+    alone.run(_cores.set, 1)
+    with ThreadPoolExecutor(cores()) as pool:
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(pool.submit(alone.copy().run, work, item))
+            if len(running) > 4 * cores():
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
