@@ -5,15 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.data.column import group_rows
 from bayesspec.data.sheet import Sheet
 from bayesspec.data.table import Table, shorten, skip_setting
 from bayesspec.data.totals import Verdict, find_totals
-from bayesspec.data.usage import NO_SKIP, names_in
+from bayesspec.data.usage import NO_SKIP
 from bayesspec.errors import Mistakes, Place, listed, place_of
 from bayesspec.expressions.evaluate import Evaluator, column_or_expression
 from bayesspec.spec.schema import DataSpec
 
 type Mask = NDArray[np.bool_]
+
+TOTAL = "a total of other rows"
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,13 @@ def clean(sheet: Sheet, data: DataSpec) -> tuple[Table, list[Step]]:
         _refuse_likely_totals(table, verdicts == Verdict.LIKELY, place)
     mistakes.raise_any()
     totals = verdicts == Verdict.CERTAIN
-    left_out = sheet.left_out | {"a total of other rows": table.lines[totals].tolist()}
-    steps = _reading_steps(left_out, len(table) - int(totals.sum()))
+    left_out = sheet.left_out | {TOTAL: table.lines[totals].tolist()}
     rows = len(table) - int(totals.sum())
+    steps = _reading_steps(left_out, rows)
     if len(kept := table.lines[verdicts == Verdict.POSSIBLE]):
         remark = "equal to the sum of other rows, which can be chance; `skip` leaves a total out"
         steps.append(removal("read", f"kept {_rows(kept.tolist())}: {remark}", rows, 0))
-    if _has_skip(data.skip):
+    if data.skip not in (None, NO_SKIP):
         description = f"left out the rows where {data.skip}"
         steps.append(removal("skip", description, rows, int(skipped.sum())))
     return table.take(~(skipped | totals)).retyped(), steps
@@ -63,12 +66,8 @@ def refuse_misshapen(sheet: Sheet, among: Mask, place: Place | None, can_skip: b
     table.refuse(bad, lambda row: f"this row {sheet.misshapen[table.lines[row]]}", remedy, place)
 
 
-def _has_skip(skip: str | None) -> bool:
-    return skip not in (None, NO_SKIP)
-
-
 def _skipped(table: Table, skip: str | None) -> Mask:
-    if skip is None or not _has_skip(skip):
+    if skip is None or skip == NO_SKIP:
         return np.zeros(len(table), dtype=bool)
     evaluator = Evaluator(table, words_are_blank=True, blank_is_a_label=True)
     return evaluator.truths(column_or_expression(skip, table)) == 1
@@ -78,7 +77,10 @@ def _verdicts(table: Table, data: DataSpec) -> NDArray[np.intp]:
     verdicts = np.zeros(len(table), dtype=np.intp)
     if data.skip != NO_SKIP and len(table):
         counts = [data.successes, data.trials, data.events, data.exposure, data.weight, *data.sum]
-        found = find_totals(table, filter(None, counts), names_in([*data.id, data.label], table))
+        groups = group_rows([table.labels(name) for name in data.id])[0] if data.sum else None
+        found = find_totals(
+            table, filter(None, counts), filter(None, [*data.id, data.label]), groups
+        )
         verdicts[list(found)] = list(found.values())
     return verdicts
 

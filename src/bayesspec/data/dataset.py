@@ -8,14 +8,14 @@ import numpy as np
 
 from bayesspec.data import steps, usage
 from bayesspec.data.cells import TRUTHS, fold
-from bayesspec.data.cleaning import Step, clean, refuse_misshapen
+from bayesspec.data.cleaning import TOTAL, Step, clean, refuse_misshapen
 from bayesspec.data.column import Column
 from bayesspec.data.files import Source, digest_of, read_file, read_frame, read_inline
 from bayesspec.data.forecast import forecast_rows, held_out
 from bayesspec.data.rows import Rows, make_rows
 from bayesspec.data.sheet import Request, Sheet
 from bayesspec.data.table import Table
-from bayesspec.errors import Mistakes, SpecError, Text, mistake, place_of
+from bayesspec.errors import Mistakes, Problem, SpecError, Text, mistake, place_of
 from bayesspec.expressions.evaluate import column_or_expression, is_aggregate
 from bayesspec.expressions.nodes import Name
 from bayesspec.spec.schema import DataSpec, FileSpec, JoinSpec, Spec
@@ -105,6 +105,11 @@ def _require_columns(data: DataSpec, table: Table, joins: Joins) -> None:
         require([*how.on], [])
         new = {name: column for name, column in other.columns.items() if name not in table}
         table = replace(table, known=(*table.known, *other.known)).with_columns(new)
+    if data.sum and not data.id:
+        fact, remedy = "`sum` adds up the rows with one id", "name the id's columns with `data.id`"
+        mistakes.problems.append(
+            Problem(f"{fact}, and there is none", remedy, place_of(data.sum[0]))
+        )
     require([*data.fill, *data.sum, *(data.id if data.sum else ())], [])
     for name, text in data.define.items():
         require([], [text])
@@ -136,9 +141,12 @@ def _require_rows(table: Table, done: list[Step], source: FileSpec) -> None:
         remedy = "add a row for each observation, below the row of column names"
         raise mistake(f"{table.origin} has no rows of data", remedy, place_of(source.file))
     last = done[-1]
+    remedy = f"loosen or remove `data.{last.name}`; text is compared exactly, letter case included"
+    if any(step.description.endswith(TOTAL) for step in done):
+        remedy += "; to fit rows that are totals of others, pick them with `where` and `skip: none`"
     raise mistake(
         f"no rows are left: `{last.name}` removed all {last.rows_before:,} ({last.description})",
-        f"loosen or remove `data.{last.name}`; text is compared exactly, letter case included",
+        remedy,
         place_of(getattr(source, last.name)),
     )
 
@@ -166,7 +174,7 @@ def _prepare(table: Table, joins: Joins, spec: Spec) -> Iterator[tuple[Table, St
     if data.missing == "drop":
         yield steps.drop_blanks(table, needed)
     else:
-        steps.refuse_blanks(table, needed, data)
+        steps.refuse_blanks(table, needed, data.define)
 
 
 def _needed_cells(table: Table, spec: Spec) -> dict[str, steps.Mask]:
@@ -196,6 +204,17 @@ def _read_extra(spec: Spec, request: Request, joins: Joins, raw: Table) -> Table
         table = _read_other(forecast, spec, request)
     else:
         table = read_inline(forecast.rows, "forecast", forecast, request).table
+    table = _define_extra(_gather_extra(table, joins, spec), raw, data)
+    names = [*usage.naming_columns(spec), *usage.curve_columns(spec, table)]
+    needed = {name: np.ones(len(table), dtype=bool) for name in names if name in table}
+    if data.missing == "drop" and len(complete := steps.drop_blanks(table, needed)[0]):
+        return _used_part(complete, spec)
+    steps.refuse_blanks(table, needed, {})
+    return _used_part(table, spec)
+
+
+def _gather_extra(table: Table, joins: Joins, spec: Spec) -> Table:
+    data = spec.data
     for how, other in joins:
         lacking = [name for name in usage.columns_after_join(spec) if name not in table]
         if all(key in table for key in how.on) and other.only(lacking).names:
@@ -203,13 +222,21 @@ def _read_extra(spec: Spec, request: Request, joins: Joins, raw: Table) -> Table
     table, _ = steps.fill(table, {name: text for name, text in data.fill.items() if name in table})
     if summed := [name for name in data.sum if name in table]:
         table, _ = steps.add_up(table, summed, data.id, usage.columns_after_sum(spec, table))
+    return table
+
+
+def _define_extra(table: Table, raw: Table, data: DataSpec) -> Table:
+    """A defined column that the rows bring along is kept, unless it redefines a raw one."""
     for name, text in data.define.items():
         if (name not in table or name in raw) and _applies(text, table):
             table, _ = steps.define(table, {name: text}, data.missing == "drop")
-    names = [*usage.naming_columns(spec), *usage.curve_columns(spec, table)]
-    needed = {name: np.ones(len(table), dtype=bool) for name in names if name in table}
-    steps.refuse_blanks(table, needed, data.model_copy(update={"define": {}}))
-    return _used_part(table, spec)
+        elif name in table and name in raw:
+            raise mistake(
+                f"`{name}` is redefined in a way that {table.origin} cannot follow",
+                "give the defined column a name of its own, and list it in the forecast rows",
+                place_of(name),
+            )
+    return table
 
 
 def _applies(text: str, table: Table) -> bool:

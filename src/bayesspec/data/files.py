@@ -141,7 +141,7 @@ def _fitness(text: str, separator: str, request: Request) -> tuple[int, int, int
     rows = list(islice(csv.reader(opening, delimiter=separator), TITLE_ROWS)) or [[]]
     at, matches = find_header(rows, request.wanted)
     width = len(rows[at])
-    return matches, Counter(map(len, rows[at:]))[width] if width > 1 else 0, width
+    return matches, Counter(map(len, rows[at:]))[width] if width > 1 else 0, max(map(len, rows))
 
 
 def _records(text: str, separator: str, name: str, source: FileSpec) -> Iterator[Row]:
@@ -168,7 +168,7 @@ def _read_workbook(raw: bytes, name: str, source: FileSpec, request: Request) ->
         names = [sheet.name for sheet in tables if sheet.visible == SheetVisibleEnum.Visible]
         if source.sheet is not None:
             names = [_stated_sheet([sheet.name for sheet in tables], name, source.sheet)]
-        grids = {title: book.get_sheet_by_name(title) for title in names}
+        grids = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in names}
     except CalamineError as error:
         raise _damaged(name, "a workbook", error, source) from None
     title = _choose_sheet(
@@ -216,9 +216,9 @@ def _read_parquet(raw: bytes, name: str, source: FileSpec, request: Request) -> 
 
     try:
         frame = pd.read_parquet(io.BytesIO(raw), dtype_backend="numpy_nullable")
-    except (ArrowException, OSError, ValueError) as error:
+        return read_frame(frame, name, source, request)  # Damaged text shows only here.
+    except (ArrowException, OSError, LookupError, TypeError, ValueError) as error:
         raise _damaged(name, "Parquet", error, source) from None
-    return read_frame(frame, name, source, request)
 
 
 def _damaged(name: str, form: str, error: Exception, source: FileSpec) -> SpecError:
@@ -230,11 +230,13 @@ def read_frame(frame: "DataFrame", origin: str, source: FileSpec, request: Reque
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     frame = frame.reset_index(levels) if levels else frame
     header = [cells.tidy(cells.text_of(name)) for name in frame.columns]
+    is_filled = frame.notna().any(axis=1).to_numpy() | (len(header) < 2)
+    frame, lines = frame[is_filled], (np.flatnonzero(is_filled) + 1).tolist()
     columns = [
         (header[at], _typed_column(header[at], frame.iloc[:, at], source, request))
         for at in request.columns_to_read(header, len(frame))
     ]
-    table = assemble(columns, header, origin, range(1, len(frame) + 1), source, request)
+    table = assemble(columns, header, origin, lines, source, request)
     return Sheet(table)
 
 

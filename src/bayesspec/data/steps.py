@@ -152,7 +152,7 @@ def where(table: Table, data: DataSpec) -> tuple[Table, Step]:
     if undecided.any() and drops_blanks:
         description += f"; a blank left that open in {undecided.sum():,}, which were dropped"
     elif undecided.any():
-        refuse_blanks(table, dict.fromkeys(names_in([text], table), undecided), data)
+        refuse_blanks(table, dict.fromkeys(names_in([text], table), undecided), data.define)
         refuse_undefined(node, table, undecided)
     step = removal("where", description, len(table), int((truths != 1).sum()))
     return table.take(truths == 1), step
@@ -167,12 +167,12 @@ def drop_blanks(table: Table, needed: Mapping[str, Mask]) -> tuple[Table, Step]:
     return table.take(~dropped), removal("missing", description, len(table), int(dropped.sum()))
 
 
-def refuse_blanks(table: Table, needed: Mapping[str, Mask], data: DataSpec) -> None:
+def refuse_blanks(table: Table, needed: Mapping[str, Mask], definitions: Mapping[str, str]) -> None:
     mistakes = Mistakes()
     for name, rows in needed.items():
         if name in table and (blank := table.column(name).blank & rows).any():
             with mistakes.noted():
-                _blame(table.take(blank), name, dict(data.define))
+                _blame(table.take(blank), name, dict(definitions))
     mistakes.raise_any()
 
 
