@@ -62,6 +62,10 @@ class SpecError(Exception):
         return "\n\n".join(describe(problem) for problem in self.problems)
 
 
+class FitError(SpecError):
+    """An engine could not produce draws at all."""
+
+
 def mistake(fact: str, remedy: str, place: Place | None = None) -> SpecError:
     return SpecError(Problem(fact, remedy, place))
 

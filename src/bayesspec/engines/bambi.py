@@ -125,7 +125,9 @@ class _Formula:
     def _effect_prior(self, effect: Effect) -> bambi.Prior:
         def make(label: str, sigma: Array, dims: Any) -> Array:
             standard = self.graph.standard_effect(f"{label}_offset", effect, sigma, dims=dims)
-            self.graph.parameters[effect.name] = pm.Deterministic(label, sigma * standard, dims=dims)
+            self.graph.parameters[effect.name] = pm.Deterministic(
+                label, sigma * standard, dims=dims
+            )
             return self.graph.parameters[effect.name]
 
         return _prior("Normal", make, sigma=_scale_prior(self.graph, effect.sd))

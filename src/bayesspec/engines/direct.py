@@ -45,7 +45,9 @@ def fit(model: Model, settings: Settings) -> Posterior:
     rounds = []
     for _ in range(MOST_ROUNDS):
         scale, coefficients, log_proposal = _propose(modes, rng, draws)
-        rounds.append((scale, coefficients, surface.log_density(scale, coefficients) - log_proposal))
+        rounds.append(
+            (scale, coefficients, surface.log_density(scale, coefficients) - log_proposal)
+        )
         scale, coefficients, logs = (np.concatenate(part, -1) for part in zip(*rounds, strict=True))
         weights = Weights.from_logs(logs)
         if weights.effective_draws >= WANTED_EFFICIENCY * draws:
@@ -107,7 +109,9 @@ def _heavy_tailed(rng: Generator, size: int, draws: int) -> tuple[NDArray, NDArr
     squares = np.einsum("id,id->d", points, points)
 
     def log_t(share: float, nu: float, sd: float) -> NDArray:
-        constant = math.lgamma((nu + size) / 2) - math.lgamma(nu / 2) - size / 2 * math.log(nu * sd**2)
+        constant = (
+            math.lgamma((nu + size) / 2) - math.lgamma(nu / 2) - size / 2 * math.log(nu * sd**2)
+        )
         return math.log(share) + constant - (nu + size) / 2 * np.log1p(squares / (nu * sd**2))
 
     parts = log_t(1 - WIDE_SHARE, narrow, 1), log_t(WIDE_SHARE, WIDE_FREEDOM, WIDE_STRETCH)

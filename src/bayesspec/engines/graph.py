@@ -107,7 +107,7 @@ class Graph:
                 scales[parameter] = pm.Deterministic(parameter, ratio)
         self.parameters |= scales
         names = list(scales)
-        sampled = family.log_marginal is None or model.is_fixed
+        sampled = model.samples_true_values
         centre = self._true_values(eta, scales, dims) if sampled else eta
 
         def log_density(y: Array, centre: Array, size: Array, rest: Array, *values: Array) -> Array:

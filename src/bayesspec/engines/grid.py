@@ -5,7 +5,9 @@ from numpy.typing import NDArray
 
 from bayesspec.engines.surface import Modes, Surface
 
-FIRST_NODES = np.array([-11, -7, -5, -3.5, -2.5, -1.7, -1, -0.4, 0.2, 0.8, 1.5, 2.3, 3.3, 5, 7, 11, 16])
+FIRST_NODES = np.array(
+    [-11, -7, -5, -3.5, -2.5, -1.7, -1, -0.4, 0.2, 0.8, 1.5, 2.3, 3.3, 5, 7, 11, 16]
+)
 # The grid ends where the log density has fallen this far.
 NEGLIGIBLE = 12
 # Beyond this, the square of a scale would overflow.

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
+from itertools import batched
 from typing import Any
 
 import numba
@@ -38,7 +39,7 @@ def entry(size, point, gradient, height, user_data):
     step = carray(pointer(table[1]), size, np.float64)
     moved = centre + step * carray(point, size)
     try:
-        value, slope = density(({arguments},))
+        value, slope = density({arguments})
     except Exception:
         return 1
     carray(height, ())[()] = value
@@ -71,7 +72,9 @@ def for_nutpie(density: Density, sizes: Sequence[int], centre: NDArray, step: ND
         shape = "".join(f"table[{len(table) + 1 + axis}], " for axis in range(values.ndim))
         arguments.append(f"carray(pointer(table[{len(table)}]), ({shape}), np.{values.dtype})")
         table += [values.ctypes.data, *values.shape]
-    source = _ENTRY.format(slots=len(table), arguments=", ".join(arguments))
+    # numba cannot read a tuple of more than 30 items written in one piece.
+    tuples = " + ".join(f"({', '.join(some)},)" for some in batched(arguments, 25))
+    source = _ENTRY.format(slots=len(table), arguments=tuples)
     size = len(centre)
     return CompiledPyMCModel(
         dims={},
@@ -102,7 +105,10 @@ def _entry(source: str, density: Density) -> Any:
     if key not in _entries:
         names = {"np": np, "carray": numba.carray, "pointer": address_as_void_pointer}
         function = compile_numba_function_src(
-            source, "entry", names | {"density": _on_demand(density), "__name__": __name__}, cache_key=key
+            source,
+            "entry",
+            names | {"density": _on_demand(density), "__name__": __name__},
+            cache_key=key,
         )
         # With fastmath, a cold and a warm cache give gradients that differ in their last digits.
         with pytensor.config.change_flags(numba__fastmath=False):
@@ -118,7 +124,9 @@ def _on_demand(density: Density) -> Callable:
     @cache
     def jitted() -> Any:
         height = rewrite_graph(
-            density.log_density, include=["canonicalize", "local_remove_check_parameter"], exclude=SLOW
+            density.log_density,
+            include=["canonicalize", "local_remove_check_parameter"],
+            exclude=SLOW,
         )
         slopes = pt.grad(height, list(density.variables), disconnected_inputs="ignore")
         function = pytensor.function(
@@ -128,7 +136,9 @@ def _on_demand(density: Density) -> Callable:
             on_unused_input="ignore",
         )
         import os
-        if os.environ.get("DPRINT"): function.dprint()
+
+        if os.environ.get("DPRINT"):
+            function.dprint()
         return function.vm.jit_fn
 
     @numba.extending.overload(stand_in)
@@ -138,14 +148,19 @@ def _on_demand(density: Density) -> Callable:
 
     return stand_in
 
+
 SLOW = ["local_greedy_distributor", "local_mul_canonizer", "local_add_canonizer"]
+
 
 def _fingerprint(source: str, density: Density) -> str:
     inputs = [*density.variables, *density.inputs]
     number = {variable: i for i, variable in enumerate(inputs)}
     parts: list[Any] = [source, pytensor.__version__, [str(variable.type) for variable in inputs]]
     for node in toposort([density.log_density]):
-        operands = [repr(np.asarray(v.data).tolist()) if isinstance(v, Constant) else number[v] for v in node.inputs]
+        operands = [
+            repr(np.asarray(v.data).tolist()) if isinstance(v, Constant) else number[v]
+            for v in node.inputs
+        ]
         operands += [str(v.type) for v in node.outputs]
         parts.append((str(node.op), str(getattr(node.op, "_props", tuple)()), operands))
         number |= {output: len(number) + i for i, output in enumerate(node.outputs)}

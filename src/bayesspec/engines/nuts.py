@@ -26,6 +26,7 @@ from bayesspec.progress import progress
 from bayesspec.threads import cores
 
 import os
+
 CAREFUL_ACCEPT = 0.99
 # R-hat is computed for every scalar parameter, and for this many values of each longer one.
 WATCHED_VALUES = 30
@@ -60,7 +61,9 @@ def _first_plan(model: Model, settings: Settings, coordinates: int) -> Plan:
     return Plan(
         inference.chains,
         math.ceil(draws / inference.chains),
-        (1000 if settings.rows <= CHEAP_ROWS else 400) if inference.tune is None else inference.tune,
+        (1000 if settings.rows <= CHEAP_ROWS else 400)
+        if inference.tune is None
+        else inference.tune,
         inference.target_accept or (0.9 if settings.rows <= CHEAP_ROWS else 0.8),
     )
 
@@ -117,10 +120,15 @@ def _chains(sampler: Sampler, plan: Plan, settings: Settings) -> Iterator[tuple[
             running.cancel()
             raise
     import pyarrow
+
     for draws, statistics in zip(*trace.get_arrow_trace(), strict=True):
         draws, statistics = pyarrow.record_batch(draws), pyarrow.record_batch(statistics)
         points = draws[POINT].flatten().to_numpy().reshape(len(draws), -1)
-        if os.environ.get("ADAPT"): print(np.mean(statistics["n_steps"][plan.tune:]), np.mean(statistics["n_steps"][:plan.tune]))
+        if os.environ.get("ADAPT"):
+            print(
+                np.mean(statistics["n_steps"][plan.tune :]),
+                np.mean(statistics["n_steps"][: plan.tune]),
+            )
         yield points[plan.tune :], sum(statistics["diverging"].to_pylist()[plan.tune :])
 
 
@@ -137,7 +145,8 @@ def _diagnose(model: Model, parameters: Parameters, chains: int, divergences: in
         return Diagnostics(0, None, math.inf, divergences)
     r_hat = np.nan_to_num(array_stats.rhat(draws), nan=math.inf)
     effective = np.nan_to_num(array_stats.ess(draws, method="bulk"))
-    if os.environ.get("ADAPT"): print([(n, round(e)) for (n, _), e in zip(series, effective) if n in watched or e < 300])
+    if os.environ.get("ADAPT"):
+        print([(n, round(e)) for (n, _), e in zip(series, effective) if n in watched or e < 300])
     slowest = series[int(effective.argmin())][0]
     return Diagnostics(float(effective.min()), None, float(r_hat.max()), divergences, slowest)
 

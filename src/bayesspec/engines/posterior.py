@@ -39,6 +39,14 @@ class Diagnostics:
 
 
 @dataclass(frozen=True)
+class Shortfall:
+    check: str
+    found: float
+    limit: float
+    is_fatal: bool
+
+
+@dataclass(frozen=True)
 class Posterior:
     """Equally weighted draws, chain after chain."""
 
@@ -57,19 +65,28 @@ class Posterior:
         return self.engine in APPROXIMATE_ENGINES
 
     @property
-    def is_trusted(self) -> bool:
-        seen = self.diagnostics
-        return (
-            seen.converged
-            and (seen.effective_draws is None or seen.effective_draws >= self._fewest)
-            and (seen.pareto_k is None or seen.pareto_k < MAX_PARETO_K)
-            and (seen.r_hat is None or seen.r_hat <= WORST_R_HAT)
-            and (seen.divergences or 0) <= WORST_DIVERGENT_SHARE * self.draws
-        )
+    def shortfalls(self) -> list[Shortfall]:
+        seen, found = self.diagnostics, []
+        if not seen.converged:
+            found.append(Shortfall("mode", 0, 0, is_fatal=True))
+        if seen.effective_draws is not None:
+            is_chained = self.chains > 1
+            enough = ENOUGH_EFFECTIVE if is_chained else min(ENOUGH_EFFECTIVE, self.draws / 2)
+            if seen.effective_draws < enough:
+                is_fatal = not is_chained or seen.effective_draws < FEWEST_EFFECTIVE
+                found.append(Shortfall("effective draws", seen.effective_draws, enough, is_fatal))
+        if seen.pareto_k is not None and seen.pareto_k >= MAX_PARETO_K:
+            found.append(Shortfall("Pareto k", seen.pareto_k, MAX_PARETO_K, is_fatal=True))
+        if seen.r_hat is not None and seen.r_hat > GOOD_R_HAT:
+            found.append(Shortfall("R-hat", seen.r_hat, GOOD_R_HAT, seen.r_hat > WORST_R_HAT))
+        if seen.divergences:
+            is_fatal = seen.divergences > WORST_DIVERGENT_SHARE * self.draws
+            found.append(Shortfall("divergences", seen.divergences, 0, is_fatal))
+        return found
 
     @property
-    def _fewest(self) -> float:
-        return FEWEST_EFFECTIVE if self.chains > 1 else min(ENOUGH_EFFECTIVE, self.draws / 2)
+    def is_trusted(self) -> bool:
+        return not any(shortfall.is_fatal for shortfall in self.shortfalls)
 
 
 def independent_batches(draws: int) -> NDArray:

@@ -87,7 +87,9 @@ def _group_term(graph: Graph, grouping: Grouping, members: Membership) -> Array:
         pairs = pt.stack(correlation.correlations(factor))
         graph.parameters[name] = pm.Deterministic(_unused(name), pairs)
     index, total = shared(members.index), 0
-    for effect, sd, z, values in zip(grouping.effects, sds, standard, members.values.T, strict=True):
+    for effect, sd, z, values in zip(
+        grouping.effects, sds, standard, members.values.T, strict=True
+    ):
         graph.parameters[effect.name] = pm.Deterministic(_unused(f"effect {effect.name}"), sd * z)
         total += graph.parameters[effect.name][index] * shared(np.ascontiguousarray(values))
     return total

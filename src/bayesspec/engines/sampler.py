@@ -51,7 +51,9 @@ def _without_data(log_density: Array, variables: list[Array]) -> Density:
     inputs = [_of_any_size(leaf) for leaf in (*variables, *data)]
     replacements = dict(zip((*variables, *data), inputs, strict=True))
     log_density = clone_replace(log_density, replacements, rebuild_strict=False)
-    return Density(log_density, inputs[: len(variables)], inputs[len(variables) :], [*data.values()])
+    return Density(
+        log_density, inputs[: len(variables)], inputs[len(variables) :], [*data.values()]
+    )
 
 
 def _is_constant_data(leaf: Array) -> bool:

@@ -24,9 +24,13 @@ class Weights:
         return float(1 / np.sum(self.values**2))
 
     @property
+    def is_harmless(self) -> bool:
+        return bool(self.values.max() * len(self.values) <= HARMLESS_WEIGHT)
+
+    @property
     def pareto_k(self) -> float | None:
         """The tail's shape, or None where the weights are too even to have a tail."""
-        if self.values.max() * len(self.values) <= HARMLESS_WEIGHT:
+        if self.is_harmless:
             return None
         from arviz_stats.base import array_stats
 

@@ -71,7 +71,9 @@ class Predictors:
         return cls(levels, typical, ranges, knots), inputs
 
     def read(self, table: Table, keys: Iterable[Piece] | None = None) -> dict[Piece, NDArray]:
-        return {key: _read(key, self.levels, table) for key in (self.typical if keys is None else keys)}
+        return {
+            key: _read(key, self.levels, table) for key in (self.typical if keys is None else keys)
+        }
 
     def columns(self, terms: Terms) -> list[Column]:
         """A factor drops its first level wherever a simpler term already stands for that level."""
@@ -80,7 +82,9 @@ class Predictors:
             present.add(frozenset())
         columns: list[Column] = []
         for term in terms.terms:
-            choices = [self._choices(piece, term.pieces - {piece} in present) for piece in term.ordered]
+            choices = [
+                self._choices(piece, term.pieces - {piece} in present) for piece in term.ordered
+            ]
             if all(piece.kind == "levels" for piece in term.pieces):
                 present.add(frozenset())
             if len(columns) + math.prod(map(len, choices)) > MAX_COLUMNS:
@@ -100,7 +104,9 @@ class Predictors:
             return [((piece, i), str(i + 1)) for i in range(int(piece.setting))]
         return [((piece, 0), "")]
 
-    def values(self, columns: Sequence[Column], inputs: Inputs, rows: int, centred: bool) -> NDArray:
+    def values(
+        self, columns: Sequence[Column], inputs: Inputs, rows: int, centred: bool
+    ) -> NDArray:
         """(row, column). With `centred`, powers are taken of each predictor less its mean."""
         bases = {piece: natural_basis(inputs[source(piece)], k) for piece, k in self.knots.items()}
         matrix = np.ones((rows, len(columns)))
@@ -138,7 +144,10 @@ class Predictors:
             return [(part, 1.0)]
         power, mean = int(piece.setting), self.typical[source(piece)]
         return [
-            ((replace(piece, setting=k), 0) if k else None, math.comb(power, k) * mean ** (power - k))
+            (
+                (replace(piece, setting=k), 0) if k else None,
+                math.comb(power, k) * mean ** (power - k),
+            )
             for k in range(power + 1)
         ]
 

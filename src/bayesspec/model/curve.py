@@ -241,7 +241,9 @@ def _levels(by: Sequence[Name], table: Table) -> tuple[NDArray, tuple[str, ...]]
     return codes, labels
 
 
-def _fit_grouping(term: GroupTerm, predictors: Predictors, inputs: Inputs, table: Table) -> Grouping:
+def _fit_grouping(
+    term: GroupTerm, predictors: Predictors, inputs: Inputs, table: Table
+) -> Grouping:
     levels = _levels(term.by, table)[1]
     slopes = tuple(predictors.columns(term.varying))
     raw = predictors.values(slopes, inputs, len(table), centred=True)

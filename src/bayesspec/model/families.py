@@ -84,7 +84,9 @@ def _beta_mode(alpha: Array, beta: Array) -> Array:
     return np.where((alpha > 1) & (beta > 1), inner, edge)
 
 
-def _gamma_marginal(xp: Arrays, _: Outcome, y: Array, t: Array, eta: Array, scales: Scales) -> Array:
+def _gamma_marginal(
+    xp: Arrays, _: Outcome, y: Array, t: Array, eta: Array, scales: Scales
+) -> Array:
     shape = scales["precision"]
     log_scale = eta - xp.log(shape)
     return log_rising(xp, shape, y) + y * log_scale - (shape + y) * xp.log1p(t * xp.exp(log_scale))

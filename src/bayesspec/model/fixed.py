@@ -62,7 +62,10 @@ def _fixed(call: Call, family: Family, link: Link) -> Fixed:
         )
     second = scale if scale in keywords else "sd"
     given = bind(call, ["mean", second])
-    mean, width = _within(call, "mean", constant(given["mean"]), link), positive(given[second], second)
+    mean, width = (
+        _within(call, "mean", constant(given["mean"]), link),
+        positive(given[second], second),
+    )
     value = width if second == scale else law.scale_for_sd(mean, width)
     if value <= 0:
         raise call.mistake(

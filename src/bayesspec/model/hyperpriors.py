@@ -126,9 +126,11 @@ def sd_name(call: Call, curve: Curve, table: Table) -> str:
     known = [effect.sd for effect in curve.effects]
     match call.arguments:
         case (Call("smooth", (subject,)),):
-            wanted = f"sd(smooth({_term_name(subject, table)}))"
+            wanted = f"sd(smooth({term_name(subject, table)}))"
         case (group, *slopes):
-            wanted = f"sd({', '.join([_group_name(group), *(_term_name(s, table) for s in slopes)])})"
+            wanted = (
+                f"sd({', '.join([_group_name(group), *(term_name(s, table) for s in slopes)])})"
+            )
         case _:
             wanted = call.text
     for name in known:
@@ -153,7 +155,7 @@ def _group_name(node: Node) -> str:
     return ":".join(part.name for part in node.walk() if isinstance(part, Name))
 
 
-def _term_name(node: Node, table: Table) -> str:
+def term_name(node: Node, table: Table) -> str:
     """A term's name as the curve spells it. Backticks give any name as it is printed."""
     if isinstance(node, Name):
         return node.name
@@ -182,7 +184,13 @@ def _apply(priors: Hyperpriors, key: Node, value: Node, curve: Curve, table: Tab
     positions = [i for i, column in enumerate(common.columns) if column.term in terms]
     if not positions or not names_a_term(key.text):
         terms_names = [column.term.name for column in common.columns]
-        valid = [*["intercept"] * first, *terms_names, *priors.scales, *priors.correlations, "joint"]
+        valid = [
+            *["intercept"] * first,
+            *terms_names,
+            *priors.scales,
+            *priors.correlations,
+            "joint",
+        ]
         raise key.mistake(
             f"this model has no parameter `{key.text}`", suggest(key.text, valid, "parameters")
         )

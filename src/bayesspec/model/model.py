@@ -69,6 +69,11 @@ class Model:
         held = all(isinstance(belief, Held) for belief in self.priors.coefficients)
         return held and not self.free_scales
 
+    @property
+    def samples_true_values(self) -> bool:
+        """Whether NUTS samples the true values themselves, rather than integrating them out."""
+        return self.family.log_marginal is None or (self.is_fixed and self.informative.size > 0)
+
     def with_priors(self, priors: Hyperpriors) -> "Model":
         return replace(self, priors=priors)
 

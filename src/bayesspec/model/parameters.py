@@ -27,7 +27,7 @@ def count_draws(parameters: Parameters) -> int:
 
 def thin(parameters: Parameters, most: int) -> Parameters:
     step = -(-count_draws(parameters) // most)
-    return {name: np.ascontiguousarray(draws[..., ::step]) for name, draws in parameters.items()}
+    return {name: draws[..., ::step] for name, draws in parameters.items()}
 
 
 def linear_predictor(

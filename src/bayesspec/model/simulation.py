@@ -4,7 +4,7 @@
 its own random stream, and so gets the same draws whenever and however it is asked for.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -47,7 +47,9 @@ class Simulation:
     @classmethod
     def prior(cls, model: Model, parameters: Parameters, stream: Stream) -> "Simulation":
         """True values that ignore their rows' outcomes."""
-        return cls(model, parameters, stream, model.rows, model.design, np.zeros(len(model.rows), bool))
+        return cls(
+            model, parameters, stream, model.rows, model.design, np.zeros(len(model.rows), bool)
+        )
 
     def forecast(self, rows: Rows) -> "Simulation":
         design, updated = self.model.curve.design(rows.table), np.zeros(len(rows), bool)
@@ -56,6 +58,13 @@ class Simulation:
     @property
     def draws(self) -> int:
         return count_draws(self.parameters)
+
+    def with_parameters(self, parameters: Parameters) -> "Simulation":
+        fitted = self.fitted and self.fitted.with_parameters(parameters)
+        return replace(self, parameters=parameters, fitted=fitted)
+
+    def some_draws(self, draws: slice) -> "Simulation":
+        return self.with_parameters({k: v[..., draws] for k, v in self.parameters.items()})
 
     @property
     def is_exact(self) -> bool:
@@ -74,9 +83,14 @@ class Simulation:
     def true(self, index: NDArray) -> NDArray:
         return self._draw_true(index) if self._kept is None else self._kept[index]
 
-    def shrinkage(self, index: NDArray) -> NDArray:
+    def shrinkage(self, index: NDArray, curve: NDArray | None = None) -> NDArray:
         """The curve's weight in each row's estimate: v / (v + τ²)."""
-        curve, size = self.curve(index), self.rows.size[index, None]
+        curve = self.curve(index) if curve is None else curve
+        size = self.rows.size[index]
+        if self.fitted:  # A forecast row has only the data of the fitted row that it is.
+            same = self.rows.same_as[index]
+            size = np.where(same >= 0, self.fitted.rows.size[same], 0)
+        size = size[:, None]
         if not self.model.outcome.link.has_units:
             curve = curve.clip(1e-100, self.model.outcome.link.support[1] - 1e-15)
         error = self.model.outcome.error_variance(curve, size, self.parameters)

@@ -8,17 +8,17 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from bayesspec.errors import Mistakes, Problem, SpecError, mistake, place_of
+from bayesspec.errors import Mistakes, Place, Problem, SpecError, Text, mistake, place_of
 from bayesspec.spec.reader import read_yaml
 from bayesspec.spec.rules import broken_rules
-from bayesspec.spec.schema import Spec
+from bayesspec.spec.schema import QuestionSpec, Spec
 from bayesspec.spec.settings import with_setting
 from bayesspec.spec.shape_errors import meant_key, reword
 from bayesspec.spec.source import Source, read_spec_file
 from bayesspec.spec.write import dump_spec, json_schema
 from bayesspec.spec.yaml_errors import slip_on
 
-__all__ = ["dump_spec", "json_schema", "load_spec", "parse_spec"]
+__all__ = ["dump_spec", "json_schema", "load_question", "load_spec", "parse_spec"]
 
 MAX_PROBLEMS = 50
 
@@ -39,6 +39,20 @@ def parse_spec(text: str, origin: str, folder: Path, settings: Sequence[str] = (
     if not isinstance(tree, Mapping):
         raise _not_a_spec(source, tree)
     return _validated(tree, settings, mistakes).in_folder(folder)
+
+
+def load_question(question: str | Mapping[str, Any]) -> QuestionSpec:
+    """One question, written as under `questions`."""
+    if isinstance(question, str):
+        question = {"ask": question}
+    located = {
+        key: Text.at(words, Place("the question", 0, 1, len(words), words))
+        for key, words in question.items()
+        if isinstance(words, str)
+    }
+    # Any data will do: the question's columns are checked against the fit.
+    tree = {"data": {"value": "y"}, "questions": {"question": {**question, **located}}}
+    return _validated(tree, (), Mistakes()).questions["question"]
 
 
 def _not_a_spec(source: Source, tree: Any) -> SpecError:

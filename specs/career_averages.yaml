@@ -1,0 +1,19 @@
+title: Who were the true .300 hitters?
+description: Career totals to 2013 of everyone who never pitched.
+
+data:
+  file: data/careers.csv
+  id: player
+  label: name
+  successes: H
+  trials: AB
+
+model:
+  prior: beta
+  curve: log(AB)  # better hitters are given more at-bats
+
+questions:
+  hitter_300:
+    ask: P(true average >= .300)
+    fdr: 0.05  # a list in which 5% are expected to be there by luck
+  how_many: count(true average >= .300)

@@ -1,0 +1,20 @@
+title: Does coaching raise test scores?
+description: A meta-analysis of eight experiments, each with an estimate and its standard error.
+
+data:
+  file: data/eight_schools.csv
+  id: school
+  value: effect
+  se: se
+
+model:
+  prior: normal
+  hyperpriors:
+    intercept: normal(0, 5)
+    spread: half_cauchy(5)
+
+questions:
+  helps: P(intercept > 0)
+  overall: intercept
+  differences: spread
+  school_a: true value[school == "A"]

@@ -1,0 +1,30 @@
+title: How do batters age, and what will they hit next season?
+
+data:
+  file: data/recent_seasons.csv
+  id: [player, year]
+  label: name
+  where: AB >= 100
+  successes: H
+  trials: AB
+
+model:
+  prior: beta
+  # The league's curve; each player's own level, slope and bend, correlated; and a season effect.
+  curve: age + age^2 + (1 + age + age^2 | player) + (1 | year)
+
+questions:
+  peak_age: peak(age)
+  decline: curve(age=35) - curve(age=27)
+  talent: sd(player)
+  next_300:
+    text: Who will truly be a .300 hitter next season?
+    ask: P(true average >= .300)
+    rows: forecast
+
+# Last season's rows, one year on.
+forecast:
+  from: year == max(year)
+  set:
+    year: year + 1
+    age: age + 1

@@ -1,0 +1,3 @@
+from bayesspec.cli import main
+
+main()

@@ -1,0 +1,79 @@
+"""Everything that is computed for one case. This is what a worker process runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from numpy.typing import NDArray
+
+from bayesspec.analysis.fit import Fit, Group
+from bayesspec.analysis.forecast import forecast_table
+from bayesspec.analysis.plan import Case
+from bayesspec.analysis.tables import curve_tables, true_value_table
+from bayesspec.checks import loo
+from bayesspec.checks.convergence import examine_fit
+from bayesspec.checks.findings import Finding
+from bayesspec.engines import choice
+from bayesspec.errors import SpecError
+from bayesspec.model.columns import Unidentified
+from bayesspec.model.model import Blueprint
+from bayesspec.questions.answer import Answer
+from bayesspec.questions.summaries import Columns
+from bayesspec.spec.schema import QuestionSpec
+
+
+@dataclass(frozen=True)
+class Task:
+    blueprint: Blueprint
+    questions: Mapping[str, QuestionSpec]
+    cases: Sequence[Case]
+    with_tables: bool
+    with_loo: bool
+
+
+@dataclass(frozen=True)
+class Part:
+    fit: Fit
+    answers: dict[str, Answer]
+    findings: tuple[Finding, ...]
+    estimates: Columns | None
+    curves: tuple[tuple[str, NDArray, Columns], ...]
+    forecasts: tuple[Columns, Columns] | None
+    loo: loo.Pointwise | None
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A group that was too small for the model, or whose fit failed."""
+
+    group: Group
+    reason: str
+    has_failed: bool
+
+
+def perform(task: Task) -> list[Part | LeftOut]:
+    return [_guarded(task, case) if case.group else _part(task, case) for case in task.cases]
+
+
+def _guarded(task: Task, case: Case) -> Part | LeftOut:
+    """One group's failure does not lose the others."""
+    assert case.group is not None
+    try:
+        part = _part(task, case)
+    except SpecError as error:
+        return LeftOut(case.group, error.problems[0].fact, not isinstance(error, Unidentified))
+    failures = [finding.message for finding in part.findings if finding.level == "failed"]
+    return LeftOut(case.group, failures[0], has_failed=True) if failures else part
+
+
+def _part(task: Task, case: Case) -> Part:
+    model = case.model or task.blueprint.build(case.rows)
+    fit = case.fitted(model, choice.fit(model, case.settings))
+    return Part(
+        answers=fit.answer(task.questions),
+        findings=tuple(examine_fit(model, fit.posterior)),
+        estimates=true_value_table(fit, fit.simulation) if task.with_tables else None,
+        curves=tuple(curve_tables(fit)) if task.with_tables else (),
+        forecasts=forecast_table(fit, fit.forecast) if fit.forecast else None,
+        loo=loo.pointwise(model, fit.posterior, case.settings.rows) if task.with_loo else None,
+        fit=fit if task.with_tables and not case.group else fit.lightened(),
+    )

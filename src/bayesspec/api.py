@@ -1,0 +1,150 @@
+"""The Python API, which the command line also uses."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayesspec.analysis.plan import Plan, make_plans
+from bayesspec.analysis.study import carry_out
+from bayesspec.checks.calibration import Calibration, simulate_and_refit
+from bayesspec.data.dataset import Data, read_data
+from bayesspec.engines import choice
+from bayesspec.errors import SpecError, mistake
+from bayesspec.result import Result
+from bayesspec.results.compare import Verdict, compare_answers
+from bayesspec.results.read import Stored, changes_in, read_folder
+from bayesspec.spec.load import load_spec
+from bayesspec.spec.schema import Spec
+from bayesspec.threads import computing
+from bayesspec.workers import Workers
+
+if TYPE_CHECKING:
+    import bambi
+    import pymc
+    from pandas import DataFrame
+
+    from bayesspec.engines.graph import Graph
+
+__all__ = [
+    "Experiment",
+    "Result",
+    "SpecError",
+    "calibrate",
+    "load",
+    "open_results",
+    "run",
+    "verify",
+]
+
+type Folder = str | PathLike[str]
+type SpecLike = str | PathLike[str] | Mapping[str, Any] | Experiment
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A valid spec. Its data are read when they are needed."""
+
+    spec: Spec
+
+    def check(self, data: "DataFrame | None" = None) -> tuple[Data, Plan, dict[str, Plan]]:
+        """Reads the data and checks the model, its alternatives and the questions; fits nothing."""
+        with computing():
+            table = read_data(self.spec, data)
+            return table, *make_plans(self.spec, table)
+
+    def to_pymc(self, data: "DataFrame | None" = None) -> "pymc.Model":
+        from bayesspec.engines.pymc import build
+
+        return build(self._graph("pymc", data))
+
+    def to_bambi(self, data: "DataFrame | None" = None) -> "bambi.Model":
+        from bayesspec.engines.bambi import build
+
+        return build(self._graph("bambi", data))
+
+    def _graph(self, engine: str, data: "DataFrame | None") -> "Graph":
+        from bayesspec.engines.graph import Graph
+
+        if self.spec.model.separately:
+            raise mistake(
+                "with `separately` there is one model for each group",
+                "remove `model.separately`, and pass one group's rows as `data`",
+            )
+        model = self.check(data)[1].example
+        choice.choose(model, engine)
+        with computing():
+            return Graph(model)
+
+
+def load(spec: SpecLike, settings: Sequence[str] = ()) -> Experiment:
+    """Validates a spec's file or mapping. Settings are as for `--set`: `model.curve=age`."""
+    if not isinstance(spec, Experiment):
+        return Experiment(load_spec(spec if isinstance(spec, Mapping) else Path(spec), settings))
+    if settings:
+        raise mistake("a loaded spec takes no more settings", "pass them to the first `load`")
+    return spec
+
+
+def run(
+    spec: SpecLike,
+    data: "DataFrame | None" = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Result:
+    """Fits a spec and answers its questions. `data` replaces the spec's file or rows."""
+    return _fit(load(spec), data, Workers(jobs, scheduler), with_tables=True)
+
+
+def _fit(
+    experiment: Experiment, data: "DataFrame | None", workers: Workers, with_tables: bool
+) -> Result:
+    table, main, alternatives = experiment.check(data)
+    with computing(workers.jobs):
+        study, *others = carry_out([main, *alternatives.values()], workers, with_tables)
+    return Result(table, study, dict(zip(alternatives, others, strict=True)), workers.jobs)
+
+
+def open_results(folder: Folder) -> Stored:
+    """A stored run, with its `.answers` as saved, `.posterior`, and `.ask(...)` for new questions."""
+    return read_folder(Path(folder))
+
+
+def verify(
+    folder: Folder,
+    engine: str | None = None,
+    *,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Verdict:
+    """Checks that a results folder is unedited, and that a fit with a fresh seed agrees with it."""
+    if changes := changes_in(Path(folder)):
+        return Verdict(changes=tuple(changes))
+    stored = read_folder(Path(folder))
+    settings = [f"inference.seed={secrets.randbelow(2**31) if seed is None else seed}"]
+    if engine:  # It may be unable to fit the alternatives.
+        settings += [f"inference.engine={engine}", "alternatives=null"]
+    fresh = _fit(
+        load(stored.spec_path, settings), None, Workers(jobs, scheduler), with_tables=False
+    )
+    return compare_answers(stored.record, fresh.to_json())
+
+
+def calibrate(
+    spec: SpecLike,
+    data: "DataFrame | None" = None,
+    *,
+    simulations: int = 200,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Calibration:
+    """Simulates data from the spec's model, refits, and sees whether the truth is recovered."""
+    plan = load(spec).check(data)[1]
+    with computing(jobs):
+        return simulate_and_refit(
+            plan.example, plan.spec.inference, simulations, Workers(jobs, scheduler)
+        )

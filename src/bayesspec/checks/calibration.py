@@ -1,0 +1,142 @@
+"""Simulation-based calibration: draw the truth from the prior, simulate, refit, and rank it.
+
+If the engine is right, the truth is as likely to take any rank among posterior draws.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import batched, chain, count
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from bayesspec.engines import choice
+from bayesspec.engines.posterior import Settings
+from bayesspec.errors import FitError, mistake
+from bayesspec.model.arrays import NUMPY
+from bayesspec.model.model import Model
+from bayesspec.model.parameters import Parameters, draw_from_prior, own_units, thin
+from bayesspec.model.simulation import Simulation
+from bayesspec.randomness import Stream
+from bayesspec.spec.schema import InferenceSpec
+from bayesspec.workers import Workers
+
+DRAWS, RANKED_DRAWS, RANK_BINS = 1_000, 250, 10
+WATCHED_ROWS = 50
+FALSE_ALARM_RATE = 0.001
+LARGEST_OUTCOME = 1e12
+MOST_ATTEMPTS = 100
+SIMULATIONS_PER_TASK = 5
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    coverage: float  # the share of simulations whose interval held the truth
+    histogram: tuple[int, ...]  # of the truth's rank
+    p_value: float  # the smaller of the coverage test's and the uniformity test's, doubled
+
+
+@dataclass(frozen=True)
+class Calibration:
+    engine: str
+    simulations: int
+    untrusted: int  # fits that failed their own checks, and are not counted
+    interval: float
+    quantities: tuple[Quantity, ...]
+
+    @property
+    def suspects(self) -> list[Quantity]:
+        return [q for q in self.quantities if q.p_value < FALSE_ALARM_RATE / len(self.quantities)]
+
+    @property
+    def is_calibrated(self) -> bool:
+        return bool(self.quantities) and not self.suspects
+
+
+def simulate_and_refit(
+    model: Model, inference: InferenceSpec, simulations: int, workers: Workers
+) -> Calibration:
+    engine = choice.choose(model, inference.engine)
+    inference = inference.model_copy(update={"engine": engine, "draws": inference.draws or DRAWS})
+    tasks = list(batched(range(simulations), SIMULATIONS_PER_TASK))
+    # NUTS would have to be loaded by every worker, and uses all cores as it is.
+    seconds = 0 if engine in choice.NUTS_ENGINES else simulations * (0.008 + len(model.rows) / 2e4)
+    done = workers.map(partial(_trials, model, inference), tasks, "Simulating", seconds)
+    trials = [ranks for ranks in chain(*done) if ranks is not None]
+    ranks: dict[str, list[float]] = defaultdict(list)
+    for name, rank in chain(*(trial.items() for trial in trials)):
+        ranks[name].append(rank)
+    quantities = tuple(_judge(name, np.array(r), inference.interval) for name, r in ranks.items())
+    return Calibration(
+        engine, simulations, simulations - len(trials), inference.interval, quantities
+    )
+
+
+def _judge(name: str, ranks: NDArray, interval: float) -> Quantity:
+    covered = int(np.sum(np.abs(ranks - 0.5) <= interval / 2))
+    histogram = np.histogram(ranks, RANK_BINS, (0, 1))[0]
+    uniformity = scipy.stats.kstest(ranks, "uniform").pvalue
+    coverage = scipy.stats.binomtest(covered, len(ranks), interval).pvalue
+    p_value = min(2 * uniformity, 2 * coverage, 1)
+    return Quantity(name, covered / len(ranks), tuple(histogram.tolist()), float(p_value))
+
+
+def _trials(
+    model: Model, inference: InferenceSpec, numbers: Sequence[int]
+) -> list[dict[str, float] | None]:
+    stream = Stream.seeded(inference.seed) / "calibrate"
+    return [_trial(model, Settings(inference, stream / n, len(model.rows))) for n in numbers]
+
+
+def _trial(model: Model, settings: Settings) -> dict[str, float] | None:
+    """Each quantity's rank, from 0 to 1."""
+    simulated, truth = _simulate(model, settings.stream)
+    try:
+        posterior = choice.fit(simulated, settings)
+    except FitError:
+        return None
+    if not posterior.is_trusted:
+        return None
+    parameters = thin(posterior.parameters, RANKED_DRAWS)
+    drawn = _quantities(
+        simulated, Simulation.posterior(simulated, parameters, settings.stream / "true")
+    )
+    rng, ranks = (settings.stream / "ties").generator(), {}
+    for name, (actual,) in _quantities(simulated, truth).items():
+        if np.any(drawn[name] != actual):
+            below, ties = np.sum(drawn[name] < actual), np.sum(drawn[name] == actual)
+            ranks[name] = float((below + rng.random() * (ties + 1)) / (len(drawn[name]) + 1))
+    return ranks
+
+
+def _simulate(model: Model, stream: Stream) -> tuple[Model, Simulation]:
+    """Data that could not be read are drawn again. Choosing by the data leaves ranks uniform."""
+    rows = model.informative
+    for attempt in count():
+        rng = (stream / "truth" / attempt).generator()
+        parameters: Parameters = draw_from_prior(model, rng, 1)
+        truth, y = Simulation.prior(model, parameters, stream / attempt), model.rows.y.copy()
+        true = np.nan_to_num(truth.true(rows))
+        y[rows] = model.outcome.simulate(rng, true, model.rows.size[rows, None], parameters)[:, 0]
+        if not model.outcome.is_count or y.max() <= LARGEST_OUTCOME:
+            return replace(model, rows=replace(model.rows, y=y)), truth
+        if attempt > MOST_ATTEMPTS:
+            break
+    raise mistake("the priors imply impossibly large counts", "state narrower `model.hyperpriors`")
+
+
+def _quantities(model: Model, simulation: Simulation) -> dict[str, NDArray]:
+    """The log likelihood is among them because a sampler that ignored the data would pass the rest."""
+    rows = (model.informative if model.informative.size else np.arange(1))[:WATCHED_ROWS]
+    true, outcome = simulation.true(rows), model.outcome
+    x = np.nan_to_num(outcome.link.forward(true), posinf=40, neginf=-700)
+    y, size = model.rows.y[rows, None], model.rows.size[rows, None]
+    return own_units(model, simulation.parameters) | {
+        "first true value": true[0],
+        "highest true value": true.max(axis=0),
+        "log likelihood": outcome.log_kernel(NUMPY, y, size, x, simulation.parameters).sum(axis=0),
+    }

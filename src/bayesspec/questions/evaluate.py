@@ -1,0 +1,259 @@
+"""Give each piece of a question its meaning. Pieces about the data alone go to the data's evaluator."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.errors import Problem, suggest
+from bayesspec.expressions import evaluate as on_data
+from bayesspec.expressions.nodes import QUESTION_WORDS, Call, Name, Node, Operation, TrueValue
+from bayesspec.expressions.operators import FUNCTIONS, OPERATORS
+from bayesspec.questions.pieces import CALLS, word
+from bayesspec.questions.scope import Scope
+from bayesspec.questions.values import Comparison, Extreme, NoRows, Value, fixed_number
+from bayesspec.threads import blocks, in_order
+
+# Ranking needs every row of a draw at once, at 12 bytes a cell.
+MAX_RANKED_CELLS = 400_000_000
+ORDERINGS = {"<": False, "<=": False, ">": True, ">=": True}
+LOGIC = ("and", "or", "not")
+REDUCERS: dict[str, np.ufunc] = {
+    "max": np.maximum,
+    "min": np.minimum,
+    "mean": np.add,
+    "sum": np.add,
+    "count": np.add,
+    "any": np.logical_or,
+    "all": np.logical_and,
+}
+
+
+def evaluate(node: Node, scope: Scope) -> Value:
+    if _is_plain_data(node):
+        return _data(node, scope)
+    match node:
+        case TrueValue() | Name():
+            return word(node, scope)
+        case Operation("select", (subject, test)):
+            return _select(evaluate(subject, scope), test, node, scope)
+        case Operation(operator, operands) if operator in OPERATORS:
+            return _operate(node, [evaluate(operand, scope) for operand in operands], scope)
+        case Call(function) if function in CALLS:
+            return CALLS[function](node, scope)
+        case Call():
+            return _call(node, scope)
+    raise node.mistake(
+        f"`{node.text}` has a meaning only in a curve", "join conditions with `and` or `or`"
+    )
+
+
+def mentions_model(node: Node) -> bool:
+    return any(
+        isinstance(part, TrueValue)
+        or (
+            isinstance(part, Name)
+            and not part.quoted
+            and part.name in QUESTION_WORDS - {"observed"}
+        )
+        or (isinstance(part, Call) and part.function in (*CALLS, "P"))
+        for part in node.walk()
+    )
+
+
+def require_truth(value: Value, node: Node) -> Value:
+    if value.kind != "truth":
+        raise node.mistake(
+            f"`{node.text}` is a number, and a condition is needed here",
+            f"compare it with something, as in `{node.text} > 0.3`",
+        )
+    return value
+
+
+def _is_plain_data(node: Node) -> bool:
+    """Whether a node is one number or one for each row, from columns alone."""
+    return not mentions_model(node) and not any(
+        part == Name("observed")
+        or (on_data.is_aggregate(part) and not getattr(part, "keywords", ()))
+        or (isinstance(part, Call) and part.function not in (*FUNCTIONS, *REDUCERS, "rank", "I"))
+        for part in node.walk()
+    )
+
+
+def _data(node: Node, scope: Scope) -> Value:
+    values = on_data.evaluate(node, scope.table)
+    if values.dtype != bool:
+        values = on_data.numbers(node, scope.table)
+    if any(isinstance(part, Name) for part in node.walk()):
+        return scope.of_data(values)
+    return replace(fixed_number(values[0]), kind="truth" if values.dtype == bool else "number")
+
+
+def _select(subject: Value, test: Node, node: Node, scope: Scope) -> Value:
+    if subject.rows is None:
+        raise node.mistake(
+            f"`{node.children[0].text}` is one value, so no rows can be selected from it",
+            "put the selection inside, as in `max(true value[year > 1910])`",
+        )
+    if mentions_model(test):
+        raise test.mistake(
+            "a selection can use only the data's columns",
+            "ask about true values with `count(...)`, `any(...)` or `all(...)`",
+        )
+    rows = subject.rows[on_data.condition(test, scope.table)[scope.positions(subject.rows)]]
+    if not rows.size:
+        remedy = "check the value and its spelling; rows without trials or exposure do not count"
+        raise NoRows(Problem(f"no row has `{test.text}`", remedy, test.place))
+    true_of = None if subject.true_of is None else rows
+    if rows.size > 1:
+        return Value(subject.at, rows, subject.kind, subject.varies, true_of)
+    only = scope.once(lambda: subject.at(rows))
+    return Value(lambda _: only(), None, subject.kind, subject.varies, true_of)
+
+
+def _combine(node: Node, function: Callable[..., NDArray], operands: list[Value]) -> Value:
+    def at(rows: NDArray) -> NDArray:
+        values = function(*(operand.at(rows) for operand in operands))
+        if values.dtype != bool and np.isnan(values).any():
+            raise node.mistake(
+                f"`{node.text}` has no value in some posterior draws",
+                "look for 0 / 0, or the log or root of something that can be negative",
+            )
+        return values
+
+    per_row = sorted((v.rows for v in operands if v.rows is not None), key=len)
+    if not all(np.isin(per_row[0], rows).all() for rows in per_row[1:]):
+        raise node.mistake(
+            f"the parts of `{node.text}` are about different rows",
+            "select one row on each side, or sum each side up with `mean`, `max` or `min`",
+        )
+    return Value(at, per_row[0] if per_row else None, varies=any(v.varies for v in operands))
+
+
+def _operate(node: Operation, operands: list[Value], scope: Scope) -> Value:
+    operator = node.operator
+    if operator in LOGIC:
+        operands = [require_truth(*pair) for pair in zip(operands, node.operands, strict=True)]
+    value = _combine(node, OPERATORS[operator], operands)
+    if operator not in ORDERINGS:
+        return replace(value, kind="truth") if operator in (*LOGIC, "==", "!=", "in") else value
+    sides = list(zip(operands, node.operands, strict=True))
+    for (subject, _), (threshold, written) in (sides, sides[::-1]):
+        if subject.kind == "outcome" and _is_literal(written):
+            _require_possible(float(threshold.single()[0]), written, scope)
+    (left, right), is_above = operands, ORDERINGS[operator]
+    is_flipped = not left.extreme and (right.extreme or not left.varies)
+    sense = (
+        Comparison(right, left, not is_above) if is_flipped else Comparison(left, right, is_above)
+    )
+    return replace(value, kind="truth", comparison=sense)
+
+
+def _is_literal(node: Node) -> bool:
+    return _is_plain_data(node) and not any(isinstance(part, Name) for part in node.walk())
+
+
+def _require_possible(threshold: float, node: Node, scope: Scope) -> None:
+    low, high = scope.simulation.model.outcome.link.support
+    if low <= threshold <= high:
+        return
+    scaled = threshold / (100 if threshold <= 100 else 1000)
+    raise node.mistake(
+        f"{threshold:g} is outside the range of a rate, {low:g} to {high:g}",
+        f"write it as a share, such as {scaled:g}"
+        if 0 < scaled <= 1
+        else "use a value in that range",
+    )
+
+
+def _call(node: Call, scope: Scope) -> Value:
+    name = node.function
+    if name == "P":
+        raise node.mistake(
+            "`P(...)` must be the whole question",
+            "put everything inside it, as in `P(not a)` or `P(a and b)`, or ask two questions",
+        )
+    if name not in (*FUNCTIONS, *REDUCERS, "rank"):
+        known = ["P", *REDUCERS, "rank", *CALLS, *FUNCTIONS]
+        raise node.mistake(f"there is no function `{name}`", suggest(name, known, "functions"))
+    if node.keywords:
+        raise node.mistake(
+            f"`{name}` takes no named argument in a question",
+            "compare with `==`; for one answer in each group, give the question a `per` key",
+        )
+    arguments = [evaluate(argument, scope) for argument in node.arguments]
+    if name in ("max", "min") and len(arguments) > 1:
+        return _combine(node, lambda *values: reduce(REDUCERS[name], values), arguments)
+    if len(arguments) != 1:
+        raise node.mistake(f"`{name}` takes one value", f"write `{name}(x)`")
+    if name in FUNCTIONS:
+        return _combine(node, FUNCTIONS[name], arguments)
+    if name in ("count", "any", "all"):
+        require_truth(arguments[0], node.arguments[0])
+    return (
+        _rank(node, arguments[0], scope) if name == "rank" else _reduce(name, arguments[0], scope)
+    )
+
+
+def _reduce(name: str, over: Value, scope: Scope) -> Value:
+    reducer, is_logical = REDUCERS[name], name in ("any", "all")
+
+    def compute() -> NDArray:
+        parts = over.in_blocks(
+            scope.simulation.draws,
+            lambda values: reducer.reduce(values, 0, bool if is_logical else float, keepdims=True),
+        )
+        total = reduce(reducer, parts)
+        return total / len(over.rows) if name == "mean" and over.rows is not None else total
+
+    result = scope.once(compute)
+    value = Value(lambda _: result(), kind="truth" if is_logical else "number", varies=over.varies)
+    if name in ("max", "min", "mean") and over.kind == "outcome":
+        value = replace(value, kind="outcome")
+    if name in ("max", "min") and over.rows is not None:
+        value = replace(value, extreme=Extreme(name == "max", over))
+    return value
+
+
+def _rank(node: Call, over: Value, scope: Scope) -> Value:
+    rows, draws = over.rows, scope.simulation.draws
+    if rows is None:
+        raise node.mistake(
+            f"`{node.arguments[0].text}` is one value, so it cannot be ranked",
+            'rank first and select afterwards, as in `rank(true value)[name == "A"]`',
+        )
+    if len(rows) * draws > MAX_RANKED_CELLS:
+        raise node.mistake(
+            f"ranking {len(rows):,} rows in {draws:,} draws is beyond "
+            f"the limit of {MAX_RANKED_CELLS:,} rows × draws",
+            "narrow the question with `where` or `per`, or lower `inference.draws`",
+        )
+
+    def compute() -> NDArray:
+        values, start = np.empty((len(rows), draws)), 0
+        for block in over.in_blocks(draws, lambda block: block):
+            values[start : start + len(block)] = block
+            start += len(block)
+        ranks = np.empty(values.shape, np.int32)
+
+        def rank_draws(part: slice) -> None:
+            ties = scope.simulation.stream / "ties" / int(rows[0]) / part.start
+            ranks[:, part] = _ranks(np.ascontiguousarray(-values[:, part].T), ties.generator()).T
+
+        list(in_order(rank_draws, blocks(draws, len(rows) // 8)))
+        return ranks
+
+    ranks = scope.once(compute)
+    return Value(lambda wanted: ranks()[np.searchsorted(rows, wanted)], rows)
+
+
+def _ranks(values: NDArray, rng: np.random.Generator) -> NDArray:
+    """1 for the lowest of each draw, with ties broken at random: (draw, row)."""
+    order = np.argsort(values, axis=1)
+    if (np.diff(np.take_along_axis(values, order, 1), axis=1) == 0).any():
+        order = np.lexsort((rng.random(values.shape), values))
+    ranks = np.empty(values.shape, np.int32)
+    np.put_along_axis(ranks, order, np.arange(1, values.shape[1] + 1), 1)
+    return ranks

@@ -1,0 +1,208 @@
+"""The words and functions through which a question reaches the model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.errors import listed, suggest
+from bayesspec.expressions import evaluate as on_data
+from bayesspec.expressions.nodes import Call, Name, Node, Number, String, TrueValue
+from bayesspec.model.arrays import NUMPY
+from bayesspec.model.formula import read_terms
+from bayesspec.model.hyperpriors import correlated_grouping, sd_name, term_name
+from bayesspec.model.parameters import correlation_names, own_units
+from bayesspec.model.population import curve_columns, typical_design
+from bayesspec.model.priors import bind, constant
+from bayesspec.questions.scope import Scope
+from bayesspec.questions.summaries import refined_argmax
+from bayesspec.questions.values import Value
+from bayesspec.threads import blocks
+
+TURNING_POINT_GRID = 101
+
+
+def word(node: TrueValue | Name, scope: Scope) -> Value:
+    simulation = scope.simulation
+    if isinstance(node, TrueValue):
+        scope.once(simulation.prepared)
+        return Value(simulation.true, scope.rows, "outcome", true_of=scope.rows)
+    match node.name:
+        case "curve":
+            return Value(simulation.curve, scope.rows, "outcome")
+        case "shrinkage":
+            return Value(simulation.shrinkage, scope.rows)
+        case "observed":
+            rows = simulation.rows.take(scope.rows)
+            _require_outcomes(node, rows.y)
+            observed = simulation.model.outcome.observed(rows.y, rows.size)
+            return replace(scope.of_data(observed), kind="outcome")
+    return _parameter(node.name, node, scope)
+
+
+def _require_outcomes(node: Node, y: NDArray) -> None:
+    if np.isnan(y).any():
+        raise node.mistake(
+            f"`{node.text}` needs outcomes, and some of these rows have none",
+            "ask about `true value` or `future(...)`, or leave those rows out with `where`",
+        )
+
+
+def _parameter(name: str, node: Node, scope: Scope) -> Value:
+    named = own_units(scope.simulation.model, scope.simulation.parameters)
+    found = [key for key in named if key == name] or [
+        key for key in named if key.casefold() == name.casefold()
+    ]
+    if not found:
+        hint = f"; for the column, write `` `{name}` ``" if name in scope.table else ""
+        remedy = suggest(name, named, "parameters") + hint
+        raise node.mistake(f"this model has no `{node.text}`", remedy)
+    return Value(lambda _: named[found[0]][None])
+
+
+def _coefficient(call: Call, scope: Scope) -> Value:
+    """`coef(age)`, `coef(age^2)`, or for a factor `coef(league, "NL")`."""
+    if not call.arguments or call.keywords:
+        raise call.mistake("`coef` takes a term of the curve", "write it as in `coef(age)`")
+    term, *levels = call.arguments
+    labels = [
+        level.value if isinstance(level, String) else level.text.strip("`") for level in levels
+    ]
+    name = term_name(term, scope.table) + (f"[{', '.join(labels)}]" if labels else "")
+    if isinstance(term, Call) and len(read_terms(term, scope.table)) > 1:
+        raise term.mistake(f"`{term.text}` has several coefficients", "name one, as in `coef(x^2)`")
+    return _parameter(f"coef({name})", call, scope)
+
+
+def _sd(call: Call, scope: Scope) -> Value:
+    return _parameter(sd_name(call, scope.simulation.model.curve, scope.table), call, scope)
+
+
+def _correlation(call: Call, scope: Scope) -> Value:
+    """`cor(player)` for the first pair of effects, or `cor(player, age, age^2)`."""
+    grouping = correlated_grouping(call, scope.simulation.model.curve)
+    terms = ["1" if n == Number(1) else term_name(n, scope.table) for n in call.arguments[1:]]
+    names = correlation_names(grouping)
+    wanted = [f"cor({', '.join([grouping.term.name, *order])})" for order in (terms, terms[::-1])]
+    chosen = [name for name in names if name in wanted] if terms else names
+    return _parameter(chosen[0] if chosen else wanted[0], call, scope)
+
+
+def _curve_at(call: Call, scope: Scope) -> Value:
+    simulation = scope.simulation
+    if call.arguments:
+        raise call.mistake("`curve` takes named values", "write it as in `curve(age=30)`")
+    chosen = {
+        _curve_column(name, value, scope, numeric=False): np.array(
+            [value.value if isinstance(value, String) else constant(value)]
+        )
+        for name, value in call.keywords
+    }
+    design = typical_design(simulation.model, chosen)
+    if design.outside.any():
+        scope.extrapolated.append(call.text)
+    link = simulation.model.outcome.link
+    result = scope.once(lambda: link.inverse(NUMPY, simulation.linear_at(design)))
+    return Value(lambda _: result(), kind="outcome")
+
+
+def _curve_column(name: str, node: Node, scope: Scope, numeric: bool) -> str:
+    model = scope.simulation.model
+    measured, grouped = curve_columns(model)
+    known = measured if numeric else [*measured, *grouped]
+    spelling = model.rows.table.spelling(name)
+    if spelling is None or spelling not in known:
+        raise node.mistake(
+            f"the curve does not depend on {'a number called ' * numeric}`{name}`",
+            f"it depends on {listed(known)}" if known else "add the column to `model.curve`",
+        )
+    return spelling
+
+
+def _turning_point(call: Call, scope: Scope) -> Value:
+    subject, simulation = bind(call, ["column"])["column"], scope.simulation
+    name = subject.name if isinstance(subject, Name) else subject.text
+    column = _curve_column(name, subject, scope, numeric=True)
+    observed = scope.table.numbers(column)
+    grid = np.linspace(observed.min(), observed.max(), TURNING_POINT_GRID)
+    chosen: dict[str, NDArray] = {column: grid}
+    if scope.per and scope.per != column:
+        chosen[scope.per] = scope.table.labels(scope.per)[:1].repeat(len(grid))
+    design = typical_design(simulation.model, chosen)
+    sign = 1 if call.function == "peak" else -1
+
+    def compute() -> NDArray:
+        parts = (simulation.some_draws(part) for part in blocks(simulation.draws, len(grid) // 4))
+        return np.concatenate([refined_argmax(sign * p.linear_at(design).T) for p in parts])
+
+    position = scope.once(compute)
+    return Value(
+        lambda _: np.interp(position(), np.arange(len(grid)), grid)[None],
+        at_edge=lambda: float(np.isin(position(), (0, len(grid) - 1)).mean()),
+    )
+
+
+def _future(call: Call, scope: Scope) -> Value:
+    outcome, simulation = scope.simulation.model.outcome, scope.simulation
+    noun = outcome.keys[1]
+    given = bind(call, [noun])[noun]
+    size = on_data.numbers(given, scope.table)
+    is_whole = outcome.link.support[1] != 1 or (size == np.rint(size)).all()
+    if not ((size > 0) & (size <= 1e12)).all() or not is_whole:
+        raise given.mistake(
+            f"`{given.text}` is not a possible amount of {noun}",
+            "give a positive number up to 1e12, and a whole one for trials",
+        )
+    scope.once(simulation.prepared)
+    return Value(
+        lambda rows: simulation.future(rows, size[scope.positions(rows)]), scope.rows, "outcome"
+    )
+
+
+def _reliable_at(call: Call, scope: Scope) -> Value:
+    simulation, given = scope.simulation, bind(call, ["weight"])["weight"]
+    model, weight = simulation.model, constant(given)
+    if model.family.reliable_size is None or model.curve.groupings:
+        raise call.mistake(
+            "`reliable_at` needs the beta or gamma family, and no group terms",
+            "ask for `shrinkage` instead: a row's own data carry 1 − shrinkage",
+        )
+    if not 0 < weight < 1:
+        raise given.mistake(f"{weight:g} is not a weight", "give one between 0 and 1, such as 0.7")
+    curve = model.outcome.link.inverse(NUMPY, simulation.linear_at(typical_design(model, {})))
+    size = model.family.reliable_size(curve, simulation.parameters) * weight / (1 - weight)
+    return Value(lambda _: size)
+
+
+def _likelihood_at(call: Call, scope: Scope) -> Value:
+    simulation, given = scope.simulation, bind(call, ["value"])["value"]
+    outcome, true = simulation.model.outcome, on_data.numbers(given, scope.table)
+    low, high = outcome.link.support
+    if not ((true >= low) & (true <= high)).all():
+        raise given.mistake(
+            f"`{given.text}` is outside the range of a rate, {low:g} to {high:g}",
+            "write it as a share, such as .25",
+        )
+    _require_outcomes(call, simulation.rows.y[scope.rows])
+    x = np.nan_to_num(outcome.link.forward(true), posinf=700, neginf=-700)
+
+    def at(rows: NDArray) -> NDArray:
+        y, size = simulation.rows.y[rows, None], simulation.rows.size[rows, None]
+        where = x[scope.positions(rows), None]
+        return np.exp(outcome.log_likelihood(y, size, where, simulation.parameters))
+
+    return Value(at, scope.rows, varies=bool(outcome.scales))
+
+
+CALLS: Mapping[str, Callable[[Call, Scope], Value]] = {
+    "curve": _curve_at,
+    "future": _future,
+    "peak": _turning_point,
+    "trough": _turning_point,
+    "reliable_at": _reliable_at,
+    "likelihood_at": _likelihood_at,
+    "coef": _coefficient,
+    "sd": _sd,
+    "cor": _correlation,
+}

@@ -1,0 +1,126 @@
+"""Summaries of draws. Each takes (row, draw) and gives (row,)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.engines.posterior import standard_error
+from bayesspec.model.families import Conjugate
+
+type Columns = dict[str, NDArray]
+
+MODE_QUANTILES = 400
+MODE_BINS = 48
+
+
+def join_columns(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def mean_and_error(values: NDArray, batches: NDArray) -> Columns:
+    mean = values.mean(axis=1)
+    is_constant = values.shape[1] == 1
+    return {"value": mean, "mcse": mean * 0 if is_constant else standard_error(values, batches)}
+
+
+def median_and_error(values: NDArray, batches: NDArray) -> Columns:
+    """The median's error is that of the share of draws below it, turned into a distance."""
+    ordered = np.sort(values, axis=1)
+    median = _quantile(ordered, 0.5)
+    share = mean_and_error(values <= median[:, None], batches)["mcse"]
+    ends = np.rint((0.5 + np.outer(share, [-2, 2])).clip(0, 1) * (values.shape[1] - 1)).astype(int)
+    return {"value": median, "mcse": np.diff(np.take_along_axis(ordered, ends, 1))[:, 0] / 4}
+
+
+def spread(values: NDArray, interval: float) -> Columns:
+    ordered = np.sort(values, axis=1)
+    centred = ordered - ordered[:, ordered.shape[1] // 2, None]
+    variance = np.einsum("rd,rd->r", centred, centred) / values.shape[1] - centred.mean(axis=1) ** 2
+    return {
+        "sd": np.sqrt(np.maximum(variance, 0)),
+        "median": _quantile(ordered, 0.5),
+        "mode": _mode(ordered),
+    } | bounds(ordered, interval)
+
+
+def bounds(ordered: NDArray, interval: float) -> Columns:
+    """The equal-tailed interval of draws that are already sorted."""
+    return {
+        "lower": _quantile(ordered, (1 - interval) / 2),
+        "upper": _quantile(ordered, (1 + interval) / 2),
+    }
+
+
+def closed_form(law: Conjugate, arguments: tuple[NDArray, NDArray], interval: float) -> Columns:
+    frozen = law.frozen(*arguments)
+    lower, upper = frozen.interval(interval)
+    return {
+        "value": frozen.mean(),
+        "mcse": np.zeros(len(lower)),
+        "sd": frozen.std(),
+        "median": frozen.median(),
+        "mode": law.mode(*arguments),
+        "lower": lower,
+        "upper": upper,
+    }
+
+
+def reweighted(values: NDArray, weights: NDArray, by_median: bool) -> NDArray:
+    """The mean or median under each column of weights: (row, weighting)."""
+    if values.shape[1] == 1:
+        return values * weights.sum(axis=0)
+    if not by_median:
+        return values @ weights
+    order = np.argsort(values, axis=1)
+    middle = (np.cumsum(weights[order], axis=1) < 0.5).sum(axis=1).clip(max=values.shape[1] - 1)
+    return np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1) * weights.sum(axis=0)
+
+
+def q_values(probabilities: NDArray) -> NDArray:
+    """For each row, the mean of 1 − P over the rows that are at least as probable."""
+    doubts = np.sort(1 - probabilities)
+    count = np.searchsorted(doubts, 1 - probabilities, side="right")
+    return np.cumsum(doubts)[count - 1] / count
+
+
+def _quantile(ordered: NDArray, share: float) -> NDArray:
+    return ordered[:, round(share * (ordered.shape[1] - 1))].copy()  # A view would keep every draw.
+
+
+def _mode(ordered: NDArray) -> NDArray:
+    """The peak of a kernel density estimate; for whole numbers, the commonest one."""
+    picks = ((np.arange(MODE_QUANTILES) + 0.5) * ordered.shape[1] / MODE_QUANTILES).astype(int)
+    points = ordered[:, picks]
+    quartiles = points[:, [MODE_QUANTILES // 4, 3 * MODE_QUANTILES // 4]]
+    reach = 1.5 * np.diff(quartiles)[:, 0]
+    low = np.maximum(points[:, 0], quartiles[:, 0] - reach)
+    width = (np.minimum(points[:, -1], quartiles[:, 1] + reach) - low) / (MODE_BINS - 1)
+    position = (points - low[:, None]) / np.where(width > 0, width, np.inf)[:, None]
+    mode = low + width * _densest(position, ordered.shape[1])
+    for row in np.flatnonzero((points == np.rint(points)).all(axis=1) & (width > 0)):
+        values, counts = np.unique(ordered[row], return_counts=True)
+        mode[row] = values[counts.argmax()] if len(values) < MODE_BINS else mode[row]
+    return mode
+
+
+def _densest(position: NDArray, draws: int) -> NDArray:
+    """Where points on the bins' scale are densest, after linear binning and smoothing."""
+    inside = (position >= 0) & (position <= MODE_BINS - 1)
+    lower = position.clip(0, MODE_BINS - 2).astype(int)
+    cells = (lower + MODE_BINS * np.arange(len(position))[:, None])[inside]
+    upper_share, size = (position - lower)[inside], MODE_BINS * len(position)
+    counts = np.bincount(cells, 1 - upper_share, size) + np.bincount(cells + 1, upper_share, size)
+    bins = np.arange(MODE_BINS)
+    kernel = np.exp(-0.5 * ((bins - bins[:, None]) / (8 * draws ** (-1 / 7))) ** 2)
+    # Dividing by the kernel's mass within the range lets the mode lie at a bound.
+    density = counts.reshape(-1, MODE_BINS) @ (kernel / kernel.sum(axis=0))
+    return refined_argmax(density)
+
+
+def refined_argmax(heights: NDArray) -> NDArray:
+    """The position of each row's highest point, by a parabola through it and its neighbours."""
+    last = heights.shape[1] - 1
+    centre = heights.argmax(axis=1).clip(1, last - 1)
+    before, at, after = np.take_along_axis(heights, centre[:, None] + [-1, 0, 1], 1).T
+    bend = before - 2 * at + after
+    shift = np.where(bend < 0, (before - after) / (2 * bend), np.sign(after - before))
+    return (centre + shift).clip(0, last)

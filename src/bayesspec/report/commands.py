@@ -1,0 +1,101 @@
+"""What `check`, `verify` and `calibrate` print."""
+
+from collections.abc import Mapping
+
+from bayesspec.analysis.plan import Plan
+from bayesspec.checks.calibration import Calibration
+from bayesspec.data.dataset import Data
+from bayesspec.model.describe import in_symbols, in_words, prior_lines
+from bayesspec.report.terminal import MOST_ENTRIES, Lines, line, table
+from bayesspec.results.compare import Verdict
+
+BARS = " ▁▂▃▄▅▆▇█"
+
+
+def check_lines(data: Data, plan: Plan, alternatives: Mapping[str, Plan]) -> Lines:
+    spec, rows = plan.spec, sum(len(case.rows) for case in plan.cases)
+    if spec.title:
+        yield from (line(spec.title, "bold"), "")
+    yield line("Data", "bold")
+    encoding = f" ({data.source.encoding})" if data.source.encoding else ""
+    yield line(
+        f"{rows:,} {'row' if rows == 1 else 'rows'} to fit, from {data.source.name}{encoding}",
+        indent=2,
+    )
+    for step in data.steps:
+        yield line(
+            f"{step.name}: {step.description} ({step.rows_before:,} → {step.rows_after:,} rows)",
+            indent=2,
+        )
+    yield from _model_lines("Model", plan)
+    for name, other in alternatives.items():
+        yield from _model_lines(f"Alternative: {name}", other)
+    yield ""
+    count = len(spec.questions)
+    yield line(f"The spec, the data and {count} question{'s' * (count != 1)} are valid.", "green")
+
+
+def _model_lines(title: str, plan: Plan) -> Lines:
+    model, curve = plan.example, plan.spec.model.curve
+    yield from ("", line(f"{title} (engine {plan.engine})", "bold"))
+    yield line(in_words(model, curve), indent=2)
+    if column := plan.spec.model.separately:
+        fact = f"It is fitted to each of the {len(plan.cases):,} values of {column} alone."
+        yield line(
+            f"{fact} Defaults follow each group's data; these are the first one's.", indent=2
+        )
+    yield ""
+    yield from (line(symbols, indent=4) for symbols in in_symbols(model, curve))
+    yield ""
+    rows = [
+        [each.parameter, each.prior + " (default)" * each.is_default, each.implies]
+        for each in prior_lines(model)
+    ]
+    yield table(["parameter", "prior", "implies, with 90% probability"], rows, text_columns=3)
+
+
+def verdict_lines(verdict: Verdict) -> Lines:
+    for change in verdict.changes:
+        yield line(f"Not verified: {change}.", "bold red")
+    if verdict.changes:
+        return
+    refit = f"a new fit (engine {verdict.engine}, seed {verdict.seed})"
+    if not verdict.is_trusted:
+        yield line(f"No verdict: {refit} failed its own checks.", "bold red")
+    elif verdict.agrees:
+        fact = f"the files are unedited, and {verdict.compared:,} figures agree with {refit}"
+        yield line(f"Verified: {fact} within Monte Carlo error.", "green")
+    else:
+        count = f"{len(verdict.differences):,} of {verdict.compared:,}"
+        yield line(f"Not verified: {count} figures differ from {refit}.", "bold red")
+        rows = [
+            [
+                d.name,
+                *("absent" if x is None else f"{x:.6g}" for x in (d.stored, d.fresh, d.allowed)),
+            ]
+            for d in verdict.differences[:MOST_ENTRIES]
+        ]
+        yield table(["figure", "stored", "new", "allowed gap"], rows)
+
+
+def calibration_lines(found: Calibration) -> Lines:
+    yield line(
+        f"{found.simulations:,} data sets simulated from the model, each fitted by {found.engine}"
+    )
+    if found.untrusted:
+        yield line(
+            f"{found.untrusted:,} fits failed their own checks and are not counted.", "yellow"
+        )
+    rows = []
+    for quantity in found.quantities:
+        tallest = max(quantity.histogram)
+        bars = "".join(
+            BARS[round(count / tallest * (len(BARS) - 1))] for count in quantity.histogram
+        )
+        rows.append([quantity.name, f"{quantity.coverage:.1%}", bars, f"{quantity.p_value:.2g}"])
+    yield table(["", f"in {found.interval * 100:g}% interval", "ranks (should be flat)", "p"], rows)
+    if found.is_calibrated:
+        yield line("Calibrated: intervals cover as they should, and ranks are uniform.", "green")
+    else:
+        names = ", ".join(quantity.name for quantity in found.suspects) or "no fit could be counted"
+        yield line(f"Not calibrated: {names}.", "bold red")

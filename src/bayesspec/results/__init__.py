@@ -1,0 +1,1 @@
+"""The results folder: writing, reading and verifying it."""
