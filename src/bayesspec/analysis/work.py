@@ -68,12 +68,14 @@ def _guarded(task: Task, case: Case) -> Part | LeftOut:
 def _part(task: Task, case: Case) -> Part:
     model = case.model or task.blueprint.build(case.rows)
     fit = case.fitted(model, choice.fit(model, case.settings))
+    # A point estimate has seen every row, and has no draws to reweight as if it had not.
+    with_loo = task.with_loo and fit.posterior.engine != "empirical-bayes"
     return Part(
         answers=fit.answer(task.questions),
         findings=tuple(examine_fit(model, fit.posterior)),
         estimates=true_value_table(fit, fit.simulation) if task.with_tables else None,
         curves=tuple(curve_tables(fit)) if task.with_tables else (),
         forecasts=forecast_table(fit, fit.forecast) if fit.forecast else None,
-        loo=loo.pointwise(model, fit.posterior, case.settings.rows) if task.with_loo else None,
+        loo=loo.pointwise(model, fit.posterior, case.settings.rows) if with_loo else None,
         fit=fit if task.with_tables and not case.group else fit.lightened(),
     )

@@ -1,6 +1,7 @@
 """Run NUTS through nutpie, for a model from either builder."""
 
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -24,8 +25,6 @@ from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT, Parameters, own_units
 from bayesspec.progress import progress
 from bayesspec.threads import cores
-
-import os
 
 CAREFUL_ACCEPT = 0.99
 # R-hat is computed for every scalar parameter, and for this many values of each longer one.

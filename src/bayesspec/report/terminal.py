@@ -134,7 +134,7 @@ def _alternative_lines(result: "Result") -> Lines:
 
     def cells(name: str | None, study: Study) -> list[str]:
         loo = result.loo.get(name)
-        difference = f"{loo.difference:+.1f} ± {loo.difference_se:.1f}" if loo else "other outcome"
+        difference = f"{loo.difference:+.1f} ± {loo.difference_se:.1f}" if loo else "not comparable"
         doubt = " (approximate)" * study.is_approximate + " (untrusted)" * (
             study.status == "failed"
         )

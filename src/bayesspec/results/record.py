@@ -32,10 +32,10 @@ def record(result: "Result") -> dict[str, Any]:
     found |= _study(study) | {"status": result.status}
     found["findings"] = [finding.to_json() for finding in result.findings]
     if result.alternatives:
-        found["loo"] = _finite(vars(result.loo[None]))
+        scores = {name: _finite(vars(loo)) for name, loo in result.loo.items()}
+        found["loo"] = scores.get(None)
         found["alternatives"] = {
-            name: _study(other)
-            | {"loo": _finite(vars(result.loo[name])) if name in result.loo else None}
+            name: _study(other) | {"loo": scores.get(name)}
             for name, other in result.alternatives.items()
         }
     return found
