@@ -20,6 +20,10 @@ __all__ = [
 ]
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
 def __getattr__(name: str) -> Any:
     """NumPy and the rest load on first use, so that `bayesspec --help` answers at once."""
     if name == "__version__":

@@ -15,7 +15,7 @@ from bayesspec.engines import choice
 from bayesspec.errors import SpecError, mistake
 from bayesspec.result import Result
 from bayesspec.results.compare import Verdict, compare_answers
-from bayesspec.results.read import Stored, changes_in, read_folder
+from bayesspec.results.read import Stored, changes_in, read_folder, reading
 from bayesspec.spec.load import load_spec
 from bayesspec.spec.schema import Spec
 from bayesspec.threads import computing
@@ -48,6 +48,12 @@ class Experiment:
     """A valid spec. Its data are read when they are needed."""
 
     spec: Spec
+
+    def with_data_file(self, path: str | PathLike[str]) -> "Experiment":
+        """The same spec, reading another file. A relative path starts from the working folder."""
+        source = {"file": str(Path(path).absolute()), "rows": (), "sha256": None}
+        data = self.spec.data.model_copy(update=source)
+        return Experiment(self.spec.model_copy(update={"data": data}))
 
     def check(self, data: "DataFrame | None" = None) -> tuple[Data, Plan, dict[str, Plan]]:
         """Reads the data and checks the model, its alternatives and the questions; fits nothing."""
@@ -109,7 +115,7 @@ def _fit(
 
 
 def open_results(folder: Folder) -> Stored:
-    """A stored run, with its `.answers` as saved, `.posterior`, and `.ask(...)` for new questions."""
+    """A stored run: its `.answers` as saved, `.posterior`, and `.ask(...)` for new questions."""
     return read_folder(Path(folder))
 
 
@@ -128,10 +134,10 @@ def verify(
     settings = [f"inference.seed={secrets.randbelow(2**31) if seed is None else seed}"]
     if engine:  # It may be unable to fit the alternatives.
         settings += [f"inference.engine={engine}", "alternatives=null"]
-    fresh = _fit(
-        load(stored.spec_path, settings), None, Workers(jobs, scheduler), with_tables=False
-    )
-    return compare_answers(stored.record, fresh.to_json())
+    experiment = load(stored.folder / "spec.yaml", settings)
+    fresh = _fit(experiment, None, Workers(jobs, scheduler), with_tables=False).to_json()
+    with reading(stored.folder, "answers.json"):
+        return compare_answers(stored.record, fresh, is_same_engine=not engine)
 
 
 def calibrate(
@@ -143,8 +149,6 @@ def calibrate(
     scheduler: str | None = None,
 ) -> Calibration:
     """Simulates data from the spec's model, refits, and sees whether the truth is recovered."""
-    plan = load(spec).check(data)[1]
+    workers, plan = Workers(jobs, scheduler), load(spec).check(data)[1]
     with computing(jobs):
-        return simulate_and_refit(
-            plan.example, plan.spec.inference, simulations, Workers(jobs, scheduler)
-        )
+        return simulate_and_refit(plan.example, plan.spec.inference, simulations, workers)

@@ -1,23 +1,28 @@
-"""The command line: it parses, calls the API and prints. Imports wait, so that `--help` is quick."""
+"""The command line parses, calls the API and prints. Imports wait, so that `--help` is quick."""
 
 import json
 import os
+import shlex
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 
 import bayesspec
 from bayesspec.errors import FitError, SpecError, mistake
+from bayesspec.interrupts import ending_on_interrupt
 
-DISAGREES, BAD_INPUT, UNTRUSTED, INTERRUPTED = 1, 2, 3, 130
+DISAGREES, BAD_INPUT, UNTRUSTED = 1, 2, 3
 
 app = typer.Typer(
     help="From a short YAML spec to a Bayesian answer that people can trust and share.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
 
 SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The spec's YAML file.")]
@@ -42,7 +47,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing el
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"bayesspec {bayesspec.__version__}")
+        _print(f"bayesspec {bayesspec.__version__}")
         raise typer.Exit
 
 
@@ -75,9 +80,8 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Fit a spec, answer its questions and write the results folder."""
-    from bayesspec.report.terminal import line, result_lines, show
-    from bayesspec.results.folder import refuse_foreign
-    from bayesspec.results.record import json_text
+    from bayesspec.report.terminal import result_lines
+    from bayesspec.results.folder import require_usable
 
     if open_report and no_report:
         raise mistake(
@@ -85,19 +89,17 @@ def run(
         )
     experiment = _load(spec, settings, data, engine, seed)
     folder = out or spec.with_suffix(".results")
-    refuse_foreign(folder)
+    require_usable(folder)
     result = bayesspec.run(experiment, jobs=jobs, scheduler=scheduler)
     if as_json:
-        print(json_text(result.to_json()), end="", flush=True)
+        _print_json(result.to_json())
     else:
-        show(result_lines(result))
+        _show(result_lines(result))
     result.save(folder, report=not no_report)
     if not as_json:
-        show([line(f"Results: {folder if no_report else folder / 'report.html'}", "dim")])
+        _print(f"Results: {folder if no_report else folder / 'report.html'}")
     if open_report:
-        import webbrowser
-
-        webbrowser.open((folder / "report.html").resolve().as_uri())
+        _open_in_browser(folder / "report.html")
     raise typer.Exit(UNTRUSTED if result.status == "failed" else 0)
 
 
@@ -107,11 +109,10 @@ def check(
 ) -> None:
     """Validate a spec and its data, and print the model with every prior. Fits nothing."""
     from bayesspec.report.commands import check_lines
-    from bayesspec.report.terminal import show
     from bayesspec.threads import computing
 
     with computing():
-        show(check_lines(*_load(spec, settings, data, engine, None).check()))
+        _show(check_lines(*_load(spec, settings, data, engine, None).check()))
 
 
 @app.command()
@@ -123,18 +124,18 @@ def init(
 ) -> None:
     """Write a commented starter spec in the current folder."""
     from bayesspec import starter
-    from bayesspec.report.problems import printable
 
+    notes: list[str] = []
     if example and not data:
-        written, notes = starter.copy_example(example, Path()), []
+        written = starter.copy_example(example, Path())
     elif data and not example:
         spec, notes = starter.write_starter(data, Path())
         written = [spec]
     else:
         remedy = f"the examples are {', '.join(starter.example_names())}"
         raise mistake("`init` takes either a data file or `--example NAME`", remedy)
-    wrote = f"Wrote {', '.join(map(str, written))}."
-    print(*map(printable, [wrote, *notes, f"Next: bayesspec run {written[0]}"]), sep="\n")
+    command = shlex.join(["bayesspec", "run", str(written[0])])
+    _print(f"Wrote {', '.join(map(str, written))}.", *notes, f"Next: {command}")
 
 
 @app.command()
@@ -147,25 +148,19 @@ def ask(
 ) -> None:
     """Answer a new question from a stored run."""
     from bayesspec.checks.cautions import examine_answer
-    from bayesspec.checks.findings import Finding
-    from bayesspec.report.terminal import answer_lines, finding_lines, show
-    from bayesspec.results.record import json_text
+    from bayesspec.report.terminal import answer_lines, finding_lines
 
     stored = bayesspec.open_results(results)
-    answer, record = stored.ask({"ask": question, "where": where, "per": per}), stored.record
-    findings = [Finding(**found) for found in record["findings"] if "answer" not in found]
+    answer, summary = stored.ask({"ask": question, "where": where, "per": per}), stored.summary
+    findings = [finding for finding in summary.findings if finding.answer is None]
     findings += examine_answer("ask", answer)
     if as_json:
-        notes = {"approximate": record["approximate"], "findings": [f.to_json() for f in findings]}
-        print(json_text(answer.to_json() | notes), end="")
+        notes = {"approximate": summary.approximate, "findings": [f.to_json() for f in findings]}
+        _print_json(answer.to_json() | notes)
     else:
-        show(
-            [
-                *answer_lines(answer, record["interval"], record["approximate"]),
-                *finding_lines(findings),
-            ]
-        )
-    raise typer.Exit(UNTRUSTED if record["status"] == "failed" else 0)
+        _show(answer_lines(answer, summary.interval, summary.approximate))
+        _show(finding_lines(findings))
+    raise typer.Exit(UNTRUSTED if summary.status == "failed" else 0)
 
 
 @app.command()
@@ -178,19 +173,16 @@ def verify(
 ) -> None:
     """Check that a results folder is unedited, and that a fit with a fresh seed agrees."""
     from bayesspec.report.commands import verdict_lines
-    from bayesspec.report.terminal import show
 
     verdict = bayesspec.verify(results, engine, seed=seed, jobs=jobs, scheduler=scheduler)
-    show(verdict_lines(verdict))
+    _show(verdict_lines(verdict))
     raise typer.Exit(UNTRUSTED if not verdict.is_trusted else 0 if verdict.agrees else DISAGREES)
 
 
 @app.command()
 def calibrate(
     spec: SpecPath,
-    simulations: Annotated[
-        int, typer.Option(min=20, max=100_000, help="Data sets to simulate.")
-    ] = 200,
+    simulations: Annotated[int, typer.Option(max=100_000, help="Data sets to simulate.")] = 200,
     as_json: AsJson = False,
     engine: Engine = None,
     seed: Seed = None,
@@ -203,14 +195,13 @@ def calibrate(
     from dataclasses import asdict
 
     from bayesspec.report.commands import calibration_lines
-    from bayesspec.report.terminal import show
 
     experiment = _load(spec, settings, data, engine, seed)
     found = bayesspec.calibrate(experiment, simulations=simulations, jobs=jobs, scheduler=scheduler)
     if as_json:
-        print(json.dumps({"calibrated": found.is_calibrated} | asdict(found), indent=2))
+        _print_json({"calibrated": found.is_calibrated} | asdict(found))
     else:
-        show(calibration_lines(found))
+        _show(calibration_lines(found))
     raise typer.Exit(0 if found.is_calibrated else UNTRUSTED)
 
 
@@ -219,7 +210,8 @@ def schema() -> None:
     """Print the JSON Schema of a spec, for editors."""
     from bayesspec.spec.load import json_schema
 
-    print(json.dumps(json_schema(), indent=2))
+    with _output():
+        print(json.dumps(json_schema(), indent=2))
 
 
 def _load(
@@ -227,20 +219,68 @@ def _load(
 ) -> "bayesspec.Experiment":
     options: dict[str, Any] = {"inference.engine": engine, "inference.seed": seed}
     changes = [f"{key}={value}" for key, value in options.items() if value is not None]
-    if data:
-        changes += ["data.rows=null", "data.sha256=null"]
-        changes.append(f"data.file={json.dumps(str(data.absolute()), ensure_ascii=False)}")
-    return bayesspec.load(spec, [*changes, *(settings or [])])
+    experiment = bayesspec.load(spec, [*changes, *(settings or [])])
+    return experiment.with_data_file(data) if data else experiment
 
 
-def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+def _open_in_browser(page: Path) -> None:
+    import webbrowser
+
+    if not webbrowser.open(page.resolve().as_uri()):
+        print("No browser was found to open the report in.", file=sys.stderr)
+
+
+def _print(*lines: str) -> None:
+    """Unwrapped, so that a path or a command can be copied."""
+    from bayesspec.report.problems import printable
+
+    with _output():
+        print(*map(printable, lines), sep="\n")
+
+
+def _print_json(content: dict[str, Any]) -> None:
+    from bayesspec.results.record import json_text
+
+    with _output():
+        print(json_text(content), end="")
+
+
+def _show(lines: Iterable[Any]) -> None:
+    from bayesspec.report.terminal import show
+
+    with _output():
+        show(lines)
+
+
+@contextmanager
+def _output() -> Iterator[None]:
+    """A reader that has seen enough, as `head` has, stops neither the command nor its results."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise mistake(f"cannot print: {error.strerror}", "send the output elsewhere") from error
+
+
+def _invoke() -> None:
     try:
         app()
+    except MemoryError as error:
+        remedy = "lower `inference.draws` or `--jobs`, or fit fewer rows"
+        raise mistake("there is not enough memory for this", remedy) from error
+
+
+def main() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        setattr(sys, name, stream)
+    try:
+        with ending_on_interrupt():
+            _invoke()
     except SpecError as error:
-        print(error, file=sys.stderr)
+        with suppress(OSError):
+            print(error, file=sys.stderr)
         sys.exit(UNTRUSTED if isinstance(error, FitError) else BAD_INPUT)
-    except KeyboardInterrupt:
-        os._exit(INTERRUPTED)
-    sys.exit(0)

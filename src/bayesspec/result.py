@@ -60,9 +60,9 @@ class Result:
 
     @cached_property
     def loo(self) -> Mapping[str | None, Loo]:
-        """By alternative, for those with the main model's rows and outcome. The main one is None."""
-        studies = {None: self.study, **self.alternatives}
-        scored = {name: study.loo for name, study in studies.items() if study.loo}
+        """By alternative, for those with the main model's rows and outcome. Its key is None."""
+        studies = [(None, self.study), *self.alternatives.items()]
+        scored = {name: study.loo for name, study in studies if study.loo}
         return compare(self.study.loo, scored) if self.study.loo else {}
 
     @cached_property

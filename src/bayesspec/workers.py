@@ -1,24 +1,38 @@
-"""Run independent tasks here, on local processes, or on a Dask cluster. The results are the same."""
+"""Run independent tasks here, on local processes or on a Dask cluster, with the same results."""
 
+import os
 import signal
+import threading
+import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from bayesspec.errors import mistake
 from bayesspec.progress import progress, silenced
 from bayesspec.threads import available_cores, computing
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 # Worker processes take about a second to start, so less work than this stays in this process.
 WORTH_SECONDS = 2.0
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 3
+FIRST_WORKER_SECONDS = 10
+WATCH_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
 class Workers:
     jobs: int | None = None
     scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise mistake(f"`jobs` is {self.jobs}", "give 1 or more, or leave it out for all cores")
 
     def map[T, R](
         self, work: Callable[[T], R], tasks: Sequence[T], description: str, seconds: float
@@ -55,8 +69,10 @@ def _on_one_core[T, R](work: Callable[[T], R], task: T) -> R:
 def _processes(count: int) -> Iterator[Executor]:
     from loky import ProcessPoolExecutor
 
-    executor = ProcessPoolExecutor(count, timeout=30, initializer=_ignore_interrupts)
+    executor = ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),))
     try:
+        with _interrupts_held():
+            executor.submit(int)  # The first task starts the processes.
         yield executor
     except BrokenExecutor as error:
         fact = "a worker process was killed, most likely for want of memory"
@@ -65,27 +81,62 @@ def _processes(count: int) -> Iterator[Executor]:
         executor.shutdown(kill_workers=True)
 
 
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches every process of the terminal; the parent is the one to act on it."""
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Ctrl-C reaches every process of the terminal, but those that start in here never see it."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Starting it would undo the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _follow(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when that does, even if it was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(WATCH_SECONDS)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
 def _cluster(address: str) -> Iterator[Executor]:
+    with _connect(address) as client, warnings.catch_warnings():
+        from distributed import KilledWorker
+        from distributed.comm import CommClosedError
+
+        warnings.filterwarnings("ignore", "Sending large graph")
+        try:
+            client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+        except TimeoutError as error:
+            remedy = f"start one with `dask worker {address}`"
+            raise mistake(f"the scheduler at {address} has no workers", remedy) from error
+        try:
+            yield client.get_executor(pure=False)
+        except (KilledWorker, CommClosedError, CancelledError, ImportError) as error:
+            remedy = "see its logs; every worker needs this release of bayesspec, and enough memory"
+            raise mistake(f"the cluster at {address} could not finish the work", remedy) from error
+
+
+def _connect(address: str) -> "Client":
     try:
         from distributed import Client
     except ImportError as error:
         remedy = "install bayesspec with its `cluster` extra, here and on every worker"
         raise mistake("`--scheduler` needs Dask, which is not installed", remedy) from error
-    remedy = "give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786"
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
+        remedy = "give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786"
         raise mistake(f"no Dask scheduler answers at {address}", remedy) from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError as error:
-            remedy = f"start one with `dask worker {address}`"
-            raise mistake(f"the scheduler at {address} has no workers", remedy) from error
-        yield client.get_executor(pure=False)

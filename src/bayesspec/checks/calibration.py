@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import batched, chain, count
+from itertools import batched, chain
 
 import numpy as np
 import scipy
@@ -18,7 +18,7 @@ from bayesspec.engines.posterior import Settings
 from bayesspec.errors import FitError, mistake
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import Parameters, draw_from_prior, own_units, thin
+from bayesspec.model.parameters import draw_from_prior, own_units, thin
 from bayesspec.model.simulation import Simulation
 from bayesspec.randomness import Stream
 from bayesspec.spec.schema import InferenceSpec
@@ -29,7 +29,7 @@ WATCHED_ROWS = 50
 FALSE_ALARM_RATE = 0.001
 LARGEST_OUTCOME = 1e12
 MOST_ATTEMPTS = 100
-SIMULATIONS_PER_TASK = 5
+FEWEST_SIMULATIONS, SIMULATIONS_PER_TASK = 20, 5
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,16 @@ class Calibration:
 
     @property
     def is_calibrated(self) -> bool:
-        return bool(self.quantities) and not self.suspects
+        most_are_counted = self.untrusted <= self.simulations / 2
+        return most_are_counted and bool(self.quantities) and not self.suspects
 
 
 def simulate_and_refit(
     model: Model, inference: InferenceSpec, simulations: int, workers: Workers
 ) -> Calibration:
+    if simulations < FEWEST_SIMULATIONS:
+        fact = f"{simulations} simulations are too few to judge by"
+        raise mistake(fact, f"ask for {FEWEST_SIMULATIONS} or more")
     engine = choice.choose(model, inference.engine)
     inference = inference.model_copy(update={"engine": engine, "draws": inference.draws or DRAWS})
     tasks = list(batched(range(simulations), SIMULATIONS_PER_TASK))
@@ -116,21 +120,19 @@ def _trial(model: Model, settings: Settings) -> dict[str, float] | None:
 def _simulate(model: Model, stream: Stream) -> tuple[Model, Simulation]:
     """Data that could not be read are drawn again. Choosing by the data leaves ranks uniform."""
     rows = model.informative
-    for attempt in count():
+    for attempt in range(MOST_ATTEMPTS):
         rng = (stream / "truth" / attempt).generator()
-        parameters: Parameters = draw_from_prior(model, rng, 1)
+        parameters = draw_from_prior(model, rng, 1)
         truth, y = Simulation.prior(model, parameters, stream / attempt), model.rows.y.copy()
         true = np.nan_to_num(truth.true(rows))
         y[rows] = model.outcome.simulate(rng, true, model.rows.size[rows, None], parameters)[:, 0]
         if not model.outcome.is_count or y.max() <= LARGEST_OUTCOME:
             return replace(model, rows=replace(model.rows, y=y)), truth
-        if attempt > MOST_ATTEMPTS:
-            break
     raise mistake("the priors imply impossibly large counts", "state narrower `model.hyperpriors`")
 
 
 def _quantities(model: Model, simulation: Simulation) -> dict[str, NDArray]:
-    """The log likelihood is among them because a sampler that ignored the data would pass the rest."""
+    """The log likelihood is among them: a sampler that ignored the data would pass the rest."""
     rows = (model.informative if model.informative.size else np.arange(1))[:WATCHED_ROWS]
     true, outcome = simulation.true(rows), model.outcome
     x = np.nan_to_num(outcome.link.forward(true), posinf=40, neginf=-700)

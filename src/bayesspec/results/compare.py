@@ -10,6 +10,10 @@ import scipy
 FALSE_ALARM_RATE = 0.001
 # Modes are found to about this share of an interval, which differs between machines.
 ROUNDING = 1e-4
+# A stored error is believed up to this many times the new one, or it could excuse any answer.
+SAME_ENGINE_RATIO, OTHER_ENGINE_RATIO = 5, 25
+FEWEST_BATCHES = 8
+WORDING = ("ask", "text")
 
 
 @dataclass(frozen=True)
@@ -44,51 +48,76 @@ class Verdict:
         return not (self.changes or self.differences)
 
 
-def compare_answers(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> Verdict:
+def compare_answers(
+    stored: Mapping[str, Any], fresh: Mapping[str, Any], is_same_engine: bool
+) -> Verdict:
     old, new = dict(_figures(stored, "")), dict(_figures(fresh, ""))
     for name, other in fresh.get("alternatives", {}).items():
         old |= _figures(stored.get("alternatives", {}).get(name, {}), f"{name}: ")
         new |= _figures(other, f"{name}: ")
-    names, differences = list(old | new), []
-    for name in names:
-        first, second = old.get(name), new.get(name)
-        allowed = _allowed(first, second, len(names)) if first and second else 0.0
-        if not (first and second and abs(first.value - second.value) <= allowed):
-            differences.append(
-                Difference(name, first and first.value, second and second.value, allowed)
-            )
-    is_trusted = fresh["status"] != "failed"
-    return Verdict((), tuple(differences), len(names), fresh["engine"], fresh["seed"], is_trusted)
+    names, ratio = list(old | new), SAME_ENGINE_RATIO if is_same_engine else OTHER_ENGINE_RATIO
+    gaps = (_gap(name, old.get(name), new.get(name), len(names), ratio) for name in names)
+    return Verdict(
+        changes=tuple(_reworded(stored["answers"], fresh["answers"])),
+        differences=tuple(filter(None, gaps)),
+        compared=len(names),
+        engine=fresh["engine"],
+        seed=fresh["seed"],
+        is_trusted=fresh["status"] != "failed",
+    )
+
+
+def _reworded(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> Iterator[str]:
+    for name in fresh:
+        if name in stored and any(stored[name].get(k) != fresh[name].get(k) for k in WORDING):
+            yield f"the question `{name}` in answers.json is not the one in spec.yaml"
 
 
 def _figures(study: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Figure]]:
-    for name, answer in {**study.get("parameters", {}), **study.get("answers", {})}.items():
-        for entry in answer.get("rows", [answer]):
-            where = f" [{' '.join(entry['id'].values())}]" if "id" in entry else ""
-            width = (entry.get("upper") or 0) - (entry.get("lower") or 0)
-            is_probability = answer.get("kind") == "probability"
-            figure = Figure(
-                entry["value"],
-                entry["mcse"],
-                is_probability,
-                width,
-                study["draws"],
-                study["batches"],
-            )
-            yield prefix + name + where, figure
+    answers = study.get("answers", {})
+    # A question may have the name of a parameter, and must not hide it.
+    parameters = {
+        f"parameter {name}" if name in answers else name: row
+        for name, row in study.get("parameters", {}).items()
+    }
+    for name, answer in (parameters | answers).items():
+        is_probability = answer.get("kind") == "probability"
+        # An answer for a single row gives its value twice.
+        for entry in [answer, *answer.get("rows", ())]:
+            if entry.get("value") is not None:
+                where = f" [{', '.join(entry['id'].values())}]" if "id" in entry else ""
+                yield prefix + name + where, _figure(entry, is_probability, study)
 
 
-def _allowed(first: Figure, second: Figure, comparisons: int) -> float:
+def _figure(entry: Mapping[str, Any], is_probability: bool, study: Mapping[str, Any]) -> Figure:
+    return Figure(
+        value=float(entry["value"]),
+        mcse=float(entry["mcse"] or 0),
+        is_probability=is_probability,
+        width=(entry.get("upper") or 0) - (entry.get("lower") or 0),
+        draws=study["draws"],
+        batches=study["batches"],
+    )
+
+
+def _gap(
+    name: str, old: Figure | None, new: Figure | None, comparisons: int, ratio: float
+) -> Difference | None:
+    if not (old and new):
+        return Difference(name, old.value if old else None, new.value if new else None, 0.0)
+    allowed = _allowed(old, new, comparisons, ratio)
+    is_close = abs(old.value - new.value) <= allowed
+    return None if is_close else Difference(name, old.value, new.value, allowed)
+
+
+def _allowed(old: Figure, new: Figure, comparisons: int, ratio: float) -> float:
     """The false-alarm rate is split between the comparisons. Errors are estimates, hence the t."""
-    errors = [first.mcse, second.mcse]
-    if first.is_probability:
-        # A rare event can be missed by every draw, which would make its error look like zero.
-        pooled = (first.value + second.value) / 2
-        errors = [
-            max(one.mcse, math.sqrt(max(pooled * (1 - pooled), 0) / one.draws))
-            for one in (first, second)
-        ]
-    freedom = min(first.batches, second.batches) - 1
+    # A rare event can be missed by every draw, which would make its error look like zero.
+    pooled = (old.value + new.value) / 2
+    variance = max(pooled * (1 - pooled), 0) if new.is_probability else 0
+    old_error, new_error = (max(one.mcse, math.sqrt(variance / one.draws)) for one in (old, new))
+    old_error = min(old_error, ratio * (new_error or 1 / new.draws))
+    freedom = max(min(old.batches, new.batches), FEWEST_BATCHES) - 1
     reach = -scipy.special.stdtrit(freedom, FALSE_ALARM_RATE / comparisons / 2)
-    rounding = ROUNDING * (first.width or abs(first.value))
-    return float(reach * math.hypot(*errors) + rounding)
+    rounding = ROUNDING * (new.width or abs(new.value))
+    return float(reach * math.hypot(old_error, new_error) + rounding)

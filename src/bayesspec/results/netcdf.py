@@ -1,5 +1,6 @@
 """`posterior.nc`: draws for ArviZ in the group `posterior`, and what `ask` needs in `sampler`."""
 
+import io
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
+from bayesspec.engines.choice import ENGINES
 from bayesspec.engines.posterior import Diagnostics, Posterior
 from bayesspec.model.parameters import own_units
 
@@ -46,13 +48,17 @@ def data_tree(fits: Sequence[Fit]) -> "DataTree":
     )
 
 
-def write(path: Path, fits: Sequence[Fit]) -> None:
-    """Through h5netcdf itself, since importing xarray would double the time of a small run."""
+def file_bytes(fits: Sequence[Fit]) -> bytes:
+    """Made in memory, because HDF5 crashes the process when a write to disk fails.
+
+    It goes through h5netcdf itself, since importing xarray would double the time of a small run.
+    """
     import h5netcdf
     import h5py
 
     layout, (sampler, index) = _public_layout(fits), _sampler_layout(fits)
-    with h5netcdf.File(path, "w") as file:
+    content = io.BytesIO()
+    with h5netcdf.File(content, "w") as file:
         for name, variables in {**layout.groups, "sampler": sampler}.items():
             group = file.create_group(name)
             group.attrs.update(layout.attributes)
@@ -68,6 +74,7 @@ def write(path: Path, fits: Sequence[Fit]) -> None:
                 for part in range(len(values)) if values.ndim > 2 else [slice(None)]:
                     variable[part] = values[part]
         file["sampler"].attrs["fits"] = json.dumps(index)
+    return content.getvalue()
 
 
 def read(path: Path) -> dict[str | None, Posterior]:
@@ -90,7 +97,17 @@ def read(path: Path) -> dict[str | None, Posterior]:
             posteriors[entry["group"]] = Posterior(
                 entry["engine"], parameters, batches, diagnostics, entry["chains"]
             )
+    if not posteriors or not all(map(_is_sound, posteriors.values())):
+        raise ValueError("these are not draws that an engine made")
     return posteriors
+
+
+def _is_sound(posterior: Posterior) -> bool:
+    arrays, edges = posterior.parameters.values(), np.append(posterior.batches, posterior.draws)
+    has_numbers = all(values.dtype.kind == "f" and not np.isnan(values).any() for values in arrays)
+    is_in_batches = edges[0] == 0 and len(edges) > 1 and bool(np.all(np.diff(edges) > 0))
+    is_in_chains = type(posterior.chains) is int and posterior.chains > 0
+    return has_numbers and is_in_batches and is_in_chains and posterior.engine in ENGINES
 
 
 def _key(name: str) -> str:
@@ -165,7 +182,7 @@ def _sampler_layout(fits: Sequence[Fit]) -> tuple[Variables, list[dict[str, Any]
         arrays += [values.ravel() for values in packed.values()]
         index.append(
             {
-                "group": fit.group and fit.group.value,
+                "group": fit.group.value if fit.group else None,
                 "engine": posterior.engine,
                 "chains": posterior.chains,
                 "diagnostics": vars(posterior.diagnostics),

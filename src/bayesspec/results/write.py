@@ -12,7 +12,7 @@ from bayesspec.questions.answer import side_by_side
 from bayesspec.questions.summaries import Columns, join_columns
 from bayesspec.report.problems import printable
 from bayesspec.results import netcdf
-from bayesspec.results.folder import replacing
+from bayesspec.results.folder import write_folder
 from bayesspec.results.record import json_text
 from bayesspec.spec.load import dump_spec
 from bayesspec.spec.schema import Spec
@@ -32,15 +32,13 @@ def write_results(result: "Result", folder: Path, report: bool) -> Path:
             files[name] = _csv(_row_columns(table), study)
     if report:
         files["report.html"] = result.to_html().encode(errors="replace")
-    with replacing(folder) as new:
-        for name, content in files.items():
-            (new / name).write_bytes(content)
-        netcdf.write(new / "posterior.nc", study.fits)
+    files["posterior.nc"] = netcdf.file_bytes(study.fits)
+    write_folder(folder, files)
     return folder
 
 
 def _spec_text(spec: Spec, study: Study) -> str:
-    """Default hyperpriors are comments: stated, they would also bind every group and alternative."""
+    """Default hyperpriors are comments: stated, they would bind every group and alternative."""
     model = study.fits[0].model
     filled = spec.model.model_copy(
         update={"prior": spec.model.prior or model.family_name, "curve": spec.model.curve}
