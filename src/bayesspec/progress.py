@@ -9,7 +9,7 @@ _is_showing: ContextVar[bool] = ContextVar("is_showing", default=False)
 
 
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Gives a function that takes the amount done so far. Only the outermost bar is drawn."""
     if _is_showing.get() or not sys.stderr.isatty():
         yield lambda done: None

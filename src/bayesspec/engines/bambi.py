@@ -24,8 +24,7 @@ from bayesspec.model.priors import Belief
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
-    graph = Graph(model)
-    return nuts.sample("bambi", build(graph).backend.model, graph, settings)
+    return nuts.sample("bambi", lambda graph: build(graph).backend.model, model, settings)
 
 
 def build(graph: Graph) -> bambi.Model:

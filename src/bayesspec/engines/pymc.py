@@ -18,8 +18,7 @@ from bayesspec.model.parameters import COEFFICIENTS
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
-    graph = Graph(model)
-    return nuts.sample("pymc", build(graph), graph, settings)
+    return nuts.sample("pymc", build, model, settings)
 
 
 def build(graph: Graph) -> pm.Model:

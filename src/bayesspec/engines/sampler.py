@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -12,16 +11,17 @@ from numpy.typing import NDArray
 from pytensor.compile import SharedVariable
 from pytensor.graph import Constant, ancestors, clone_replace, vectorize_graph
 
+from bayesspec.engines.coordinates import Coordinates
 from bayesspec.engines.graph import Graph
-from bayesspec.engines.native import Density, for_nutpie
+from bayesspec.engines.native import Density, Native
 from bayesspec.model.arrays import Array
 
 
 @dataclass(frozen=True)
 class Sampler:
-    """On its vector, 0 is a good start and 1 a moderate step, whatever the data's units."""
+    """In its coordinates, 0 is a good start and 1 a moderate step, whatever the data's units."""
 
-    compiled: Any
+    native: Native
     parameters: Callable[[NDArray], dict[str, NDArray]]  # (draw, coordinate) -> each (draw, ...)
 
 
@@ -31,29 +31,30 @@ def compile_sampler(built: pm.Model, graph: Graph) -> Sampler:
     sizes = [np.size(start) for start, _ in starts]
     centre = np.concatenate([np.ravel(start) for start, _ in starts], dtype=float)
     step = np.concatenate([np.broadcast_to(s, np.size(start)) for start, s in starts], dtype=float)
+    rough = Native(_without_data(built.logp(), variables, sizes), Coordinates.scaled(centre, step))
+    # Given the scales and correlations, which are the bounded variables, the rest is nearly normal.
+    is_unbounded = np.repeat([built.rvs_to_transforms[rv] is None for rv in built.free_RVs], sizes)
+    coordinates = rough.coordinates.rounded(lambda point: rough.evaluate(point)[1], is_unbounded)
     outputs = built.replace_rvs_by_values(list(graph.parameters.values()))
     evaluate = _over_draws(variables, dict(zip(graph.parameters, outputs, strict=True)))
 
     def parameters(points: NDArray) -> dict[str, NDArray]:
-        parts = np.split(centre + step * points, np.cumsum(sizes)[:-1], axis=1)
+        parts = np.split(coordinates.variables(points), np.cumsum(sizes)[:-1], axis=1)
         return evaluate([p if v.ndim else p[:, 0] for p, v in zip(parts, variables, strict=True)])
 
-    density = _without_data(built.logp(), variables)
-    return Sampler(for_nutpie(density, sizes, centre, step), parameters)
+    return Sampler(Native(rough.density, coordinates), parameters)
 
 
-def _without_data(log_density: Array, variables: list[Array]) -> Density:
+def _without_data(log_density: Array, variables: list[Array], sizes: list[int]) -> Density:
     data = {
         leaf: leaf.get_value(borrow=True) if isinstance(leaf, SharedVariable) else leaf.data
         for leaf in ancestors([log_density])
         if isinstance(leaf, SharedVariable) or _is_constant_data(leaf)
     }
-    inputs = [_of_any_size(leaf) for leaf in (*variables, *data)]
-    replacements = dict(zip((*variables, *data), inputs, strict=True))
+    free, inputs = ([_of_any_size(leaf) for leaf in leaves] for leaves in (variables, data))
+    replacements = dict(zip((*variables, *data), (*free, *inputs), strict=True))
     log_density = clone_replace(log_density, replacements, rebuild_strict=False)
-    return Density(
-        log_density, inputs[: len(variables)], inputs[len(variables) :], [*data.values()]
-    )
+    return Density(log_density, free, sizes, inputs, [*data.values()])
 
 
 def _is_constant_data(leaf: Array) -> bool:
