@@ -57,6 +57,9 @@ class Experiment:
 
     def check(self, data: "DataFrame | None" = None) -> tuple[Data, Plan, dict[str, Plan]]:
         """Reads the data and checks the model, its alternatives and the questions; fits nothing."""
+        if data is not None and not hasattr(data, "iloc"):
+            remedy = "pass a DataFrame, or name a file in the spec's `data.file`"
+            raise mistake(f"`data` is a {type(data).__name__}, not a pandas DataFrame", remedy)
         with computing():
             table = read_data(self.spec, data)
             return table, *make_plans(self.spec, table)
@@ -131,6 +134,7 @@ def verify(
     if changes := changes_in(Path(folder)):
         return Verdict(changes=tuple(changes))
     stored = read_folder(Path(folder))
+    stored.require_draws()
     settings = [f"inference.seed={secrets.randbelow(2**31) if seed is None else seed}"]
     if engine:  # It may be unable to fit the alternatives.
         settings += [f"inference.engine={engine}", "alternatives=null"]

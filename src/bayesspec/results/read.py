@@ -1,6 +1,7 @@
 """Open a results folder. It may be a stranger's, so nothing in it is taken on trust."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -75,6 +76,11 @@ class Stored:
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
         with computing():
             return ask_fits(self._fits, question)
+
+    def require_draws(self) -> None:
+        """Refuses a `posterior.nc` that is damaged, or that is not of this spec's model."""
+        with computing():
+            _ = self._fits
 
     def __repr__(self) -> str:
         return f"<Stored results in {self.folder}>"
@@ -157,7 +163,8 @@ def _pinned_data(spec: Spec) -> dict[str, str | None]:
 def _require_manifest(folder: Path) -> dict[str, str]:
     if manifest := read_manifest(folder):
         return manifest
-    fact = f"it has no valid {MANIFEST}" if folder.is_dir() else "there is no such folder"
+    is_folder = os.path.isdir(folder)  # noqa: PTH112 (pathlib raises on a name that is too long)
+    fact = f"it has no valid {MANIFEST}" if is_folder else "there is no such folder"
     raise mistake(
         f"{folder} is not a results folder: {fact}",
         "name the folder that `bayesspec run` wrote, such as ty_cobb.results",
