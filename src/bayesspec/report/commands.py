@@ -5,8 +5,11 @@ from collections.abc import Mapping
 from bayesspec.analysis.plan import Plan
 from bayesspec.checks.calibration import Calibration
 from bayesspec.data.dataset import Data
-from bayesspec.model.describe import in_symbols, in_words, prior_lines
-from bayesspec.report.terminal import MOST_ENTRIES, Lines, line, table
+from bayesspec.model.describe import in_symbols, in_words
+from bayesspec.numerals import counted
+from bayesspec.report import wording
+from bayesspec.report.tables import MOST_ENTRIES, prior_table
+from bayesspec.report.terminal import Lines, line, table
 from bayesspec.results.compare import Verdict
 
 BARS = " ▁▂▃▄▅▆▇█"
@@ -17,22 +20,15 @@ def check_lines(data: Data, plan: Plan, alternatives: Mapping[str, Plan]) -> Lin
     if spec.title:
         yield from (line(spec.title, "bold"), "")
     yield line("Data", "bold")
-    encoding = f" ({data.source.encoding})" if data.source.encoding else ""
-    yield line(
-        f"{rows:,} {'row' if rows == 1 else 'rows'} to fit, from {data.source.name}{encoding}",
-        indent=2,
-    )
+    yield line(f"{counted(rows, 'row')} to fit, from {wording.source_text(data.source)}", indent=2)
     for step in data.steps:
-        yield line(
-            f"{step.name}: {step.description} ({step.rows_before:,} → {step.rows_after:,} rows)",
-            indent=2,
-        )
+        yield line(f"{step.name}: {step.description} ({wording.step_rows_text(step)})", indent=2)
     yield from _model_lines("Model", plan)
     for name, other in alternatives.items():
         yield from _model_lines(f"Alternative: {name}", other)
     yield ""
-    count = len(spec.questions)
-    yield line(f"The spec, the data and {count} question{'s' * (count != 1)} are valid.", "green")
+    questions = counted(len(spec.questions), "question")
+    yield line(f"The spec, the data and {questions} are valid.", "green")
 
 
 def _model_lines(title: str, plan: Plan) -> Lines:
@@ -40,18 +36,14 @@ def _model_lines(title: str, plan: Plan) -> Lines:
     yield from ("", line(f"{title} (engine {plan.engine})", "bold"))
     yield line(in_words(model, curve), indent=2)
     if column := plan.spec.model.separately:
-        fact = f"It is fitted to each of the {len(plan.cases):,} values of {column} alone."
-        yield line(
-            f"{fact} Defaults follow each group's data; these are the first one's.", indent=2
-        )
+        yield line(wording.separately_text(len(plan.cases), column), indent=2)
     yield ""
     yield from (line(symbols, indent=4) for symbols in in_symbols(model, curve))
-    yield ""
-    rows = [
-        [each.parameter, each.prior + " (default)" * each.is_default, each.implies]
-        for each in prior_lines(model)
-    ]
-    yield table(["parameter", "prior", "implies, with 90% probability"], rows, text_columns=3)
+    yield from ("", line("Priors, and what each implies with 90% probability:", indent=2))
+    for parameter, prior, implies in prior_table(model).rows:
+        yield line(f"{parameter}: {prior}", indent=4)
+        if implies:
+            yield line(implies, "dim", 6)
 
 
 def verdict_lines(verdict: Verdict) -> Lines:

@@ -1,0 +1,1 @@
+"""The sections of the HTML report, each a list of blocks."""
