@@ -60,6 +60,7 @@ class Fit:
             self.posterior.batches,
             self.settings.inference.interval,
             variations.weightings if variations else {},
+            is_one_of_many=self.group is not None,
         )
 
     def answer(self, questions: Mapping[str, QuestionSpec]) -> dict[str, Answer]:

@@ -1,11 +1,16 @@
 """Forecasts, and their scores against two baselines where outcomes are known."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.tables import true_value_table
+from bayesspec.checks.findings import Finding
+from bayesspec.errors import listed
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
@@ -19,48 +24,19 @@ type Scores = dict[str, dict[str, float]]
 
 
 def forecast_table(fit: Fit, forecast: Simulation) -> tuple[Columns, Columns]:
-    """Each forecast row's numbers; and each measure of each predictor, for the rows with outcomes."""
-    rows, true = forecast.rows, true_value_table(fit, forecast)
-    sized = np.flatnonzero(rows.size > 0)
-    predicted = {name: np.full(len(rows), np.nan) for name in ("lower", "upper", "log_score")}
-    forecast.prepared()
-    parts = blocks(len(sized), forecast.draws)
-    for block, found in zip(
-        parts, in_order(lambda b: _predict(fit, forecast, sized[b]), parts), strict=True
-    ):
-        for name, values in found.items():
-            predicted[name][sized[block]] = values
+    """Each forecast row's numbers; and each predictor's measures, for the rows with outcomes."""
+    true, predicted = true_value_table(fit, forecast), _predict_all(fit, forecast)
     table = {name: true[name] for name in ("curve", "estimate", "sd", "lower", "upper")}
     table |= {
-        fit.model.outcome.keys[1]: rows.size,
+        fit.model.outcome.keys[1]: forecast.rows.size,
         "observed_lower": predicted["lower"],
         "observed_upper": predicted["upper"],
         "observed": true["observed"],
         "extrapolated": forecast.design.outside,
     }
-    known = np.flatnonzero(np.isfinite(true["observed"]))
-    guesses = {
-        "model": {"point": true["estimate"][known]} | {k: v[known] for k, v in predicted.items()}
-    }
-    guesses |= {
-        name: _plug_in(fit, forecast, known, *past)
-        for name, past in _pasts(fit, forecast, known).items()
-    }
-    observed = true["observed"][known]
-    measures = {
-        f"{name} {measure}": values
-        for name, guess in guesses.items()
-        for measure, values in zip(
-            MEASURES,
-            (
-                (guess["point"] - observed) ** 2,
-                guess["log_score"],
-                (guess["lower"] <= observed) & (observed <= guess["upper"]),
-            ),
-            strict=True,
-        )
-    }
-    return table, measures
+    return table, _measures(
+        fit, forecast, predicted | {"point": true["estimate"]}, true["observed"]
+    )
 
 
 def mean_scores(measures: Columns) -> Scores | None:
@@ -69,10 +45,49 @@ def mean_scores(measures: Columns) -> Scores | None:
     return {p: {m: float(measures[f"{p} {m}"].mean()) for m in MEASURES} for p in PREDICTORS}
 
 
+def examine_forecast(forecast: Simulation) -> Iterator[Finding]:
+    """Sharing an id with a fitted row silences any change to the curve's columns."""
+    shared, model = np.flatnonzero(forecast.rows.same_as >= 0), forecast.model
+    before, after = model.design.take(forecast.rows.same_as[shared]), forecast.design.take(shared)
+    changed = shared[~np.isclose(before.matrix, after.matrix).all(axis=1)]
+    if model.family.scales and changed.size:
+        yield Finding(
+            "caution",
+            "shared id",
+            "Forecast rows have other predictors than the fitted rows with the same id, but keep "
+            f"those rows' true values: {listed(forecast.rows.labels[changed], 5)}.",
+            "To let the curve move them, add a column that changes, such as a year, to `data.id`.",
+        )
+
+
+def _measures(fit: Fit, forecast: Simulation, predicted: Columns, observed: NDArray) -> Columns:
+    known = np.flatnonzero(np.isfinite(observed))
+    guesses = {"model": {name: values[known] for name, values in predicted.items()}}
+    for name, past in _pasts(fit, forecast, known).items():
+        guesses[name] = _plug_in(fit, forecast, known, *past)
+    measures, actual = {}, observed[known]
+    for name, guess in guesses.items():
+        measures[f"{name} squared_error"] = (guess["point"] - actual) ** 2
+        measures[f"{name} log_score"] = guess["log_score"]
+        measures[f"{name} coverage"] = (guess["lower"] <= actual) & (actual <= guess["upper"])
+    return measures
+
+
+def _predict_all(fit: Fit, forecast: Simulation) -> Columns:
+    """Each row's interval for its observed value, and its log score; NaN for a row with no size."""
+    sized = np.flatnonzero(forecast.prepared().rows.size > 0)
+    parts = [sized[block] for block in blocks(len(sized), forecast.draws)]
+    predicted = {k: np.full(len(forecast.rows), np.nan) for k in ("lower", "upper", "log_score")}
+    for index, found in zip(parts, in_order(partial(_predict, fit, forecast), parts), strict=True):
+        for name, values in found.items():
+            predicted[name][index] = values
+    return predicted
+
+
 def _predict(fit: Fit, forecast: Simulation, index: NDArray) -> Columns:
     outcome, rows = fit.model.outcome, forecast.rows
     future = np.sort(forecast.future(index, rows.size[index]), axis=1)
-    x = np.nan_to_num(outcome.link.forward(forecast.true(index)), posinf=700, neginf=-700)
+    x = outcome.link.forward(outcome.off_bounds(forecast.true(index)))
     logs = outcome.log_likelihood(
         rows.y[index, None], rows.size[index, None], x, forecast.parameters
     )
@@ -87,7 +102,7 @@ def _pasts(fit: Fit, forecast: Simulation, known: NDArray) -> dict[str, tuple[ND
     """
     model, outcome = fit.model, fit.model.outcome
     y, size = model.rows.y, model.rows.size
-    weight = size if outcome.is_count else 1 / outcome.error_variance(y, size, {"noise": 1.0})
+    weight = size if outcome.is_count else 1 / outcome.relative_variance(y, size)
     past = np.array([y if outcome.is_count else y * weight, weight])
     pooled = np.tile(past.sum(axis=1, keepdims=True), len(known))
     raw = pooled.copy()

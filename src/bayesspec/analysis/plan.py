@@ -1,8 +1,8 @@
 """What a spec asks to have fitted, checked in full before any fitting starts."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -12,15 +12,17 @@ from bayesspec.data.rows import Rows
 from bayesspec.engines import choice
 from bayesspec.engines.direct import default_draws
 from bayesspec.engines.posterior import Diagnostics, Posterior, Settings
-from bayesspec.errors import Mistakes, Problem, SpecError
+from bayesspec.errors import Mistakes, Problem, SpecError, mistake
 from bayesspec.model.columns import Unidentified
+from bayesspec.model.hyperpriors import PARAMETER_WORDS
 from bayesspec.model.model import Blueprint, Model, read_blueprint
 from bayesspec.model.parameters import draw_from_prior
-from bayesspec.questions.asking import group_label, groups_of
+from bayesspec.questions.reading import wording_of
+from bayesspec.questions.scope import group_label, groups_of
 from bayesspec.questions.values import NoRows
 from bayesspec.randomness import Stream
 from bayesspec.spec.alternatives import with_alternative
-from bayesspec.spec.schema import Spec
+from bayesspec.spec.schema import ModelSpec, QuestionSpec, Spec
 
 
 @dataclass(frozen=True)
@@ -45,17 +47,22 @@ class Plan:
     example: Model  # the model, or under `separately` that of the first group large enough
     engine: str
     unforecast: tuple[str, ...]  # groups that have forecast rows but no fitted ones
+    # An alternative may lack what a question is about, as a flat curve lacks a peak.
+    unanswerable: Mapping[str, Problem]
+
+    @property
+    def questions(self) -> dict[str, QuestionSpec]:
+        return {k: v for k, v in self.spec.questions.items() if k not in self.unanswerable}
 
 
 def make_plans(spec: Spec, data: Data) -> tuple[Plan, dict[str, Plan]]:
     """The plans of a spec and of its alternatives."""
     main, others, mistakes = make_plan(spec, data), {}, Mistakes()
     for name in spec.alternatives:
-        with mistakes.noted():
-            try:
-                others[str(name)] = make_plan(with_alternative(spec, name), data)
-            except SpecError as error:
-                raise SpecError(*(_in_alternative(name, p) for p in error.problems)) from None
+        try:
+            others[str(name)] = make_plan(with_alternative(spec, name), data, is_alternative=True)
+        except SpecError as error:
+            mistakes.problems += [_in_alternative(name, problem) for problem in error.problems]
     mistakes.raise_any()
     return main, others
 
@@ -65,32 +72,77 @@ def _in_alternative(name: str, problem: Problem) -> Problem:
     return replace(problem, fact=f"in the alternative `{name}`, {problem.fact}", remedy=remedy)
 
 
-def make_plan(spec: Spec, data: Data) -> Plan:
+def make_plan(spec: Spec, data: Data, is_alternative: bool = False) -> Plan:
     rows, forecast_rows = split_rows(spec, data)
-    blueprint = read_blueprint(spec.model, rows)
-    whole = Case(
-        None,
-        rows,
-        forecast_rows,
-        Settings(spec.inference, Stream.seeded(spec.inference.seed), len(rows)),
-    )
-    cases, unforecast = (
-        _separate(whole, spec.model.separately) if spec.model.separately else ([whole], [])
-    )
-    position, model = _first_buildable(blueprint, cases)
-    cases[position] = replace(cases[position], model=model)
+    settings = Settings(spec.inference, Stream.seeded(spec.inference.seed), len(rows))
+    whole, column = Case(None, rows, forecast_rows, settings), spec.model.separately
+    cases, unforecast = _separate(whole, column) if column else ([whole], [])
+    try:
+        blueprint = read_blueprint(spec.model, rows)
+        position, model = _first_buildable(blueprint, cases)
+    except SpecError as error:
+        hidden = [] if is_alternative else _hidden_problems(spec, rows, cases)
+        raise SpecError(*dict.fromkeys([*error.problems, *hidden])) from None
+    example = cases[position] = replace(cases[position], model=model)
     mistakes = Mistakes()
     with mistakes.noted():
         engine = choice.choose(model, spec.inference.engine)
-        choice.refuse_too_large(engine, model, whole.settings)
+        choice.refuse_too_large(engine, model, settings)
+        _refuse_too_many_forecasts(whole)
     with mistakes.noted():
-        asker = _unfitted(cases[position], model).asker()
-        for question in spec.questions.values():
-            is_excused = spec.model.separately and (spec.forecast or question.rows == "fitted")
-            with mistakes.noted(), suppress(*([NoRows] if is_excused else [])):
-                asker.check(question)
+        faults = _faults_of_questions(spec, example, model)
+        if not is_alternative:
+            mistakes.problems += chain(*faults.values())
     mistakes.raise_any()
-    return Plan(spec, blueprint, tuple(cases), model, engine, tuple(unforecast))
+    unanswerable = {name: problems[0] for name, problems in faults.items()}
+    return Plan(spec, blueprint, tuple(cases), model, engine, tuple(unforecast), unanswerable)
+
+
+def _faults_of_questions(spec: Spec, case: Case, model: Model) -> dict[str, tuple[Problem, ...]]:
+    asker, faults = _unfitted(case, model).asker(), {}
+    for name, question in spec.questions.items():
+        try:
+            asker.check(question)
+        except SpecError as error:
+            may_be_elsewhere = case.group and (spec.forecast or question.rows == "fitted")
+            if not (isinstance(error, NoRows) and may_be_elsewhere):
+                faults[name] = error.problems
+    return faults
+
+
+def _hidden_problems(spec: Spec, rows: Rows, cases: list[Case]) -> list[Problem]:
+    """The mistakes behind a model that cannot be built, found with simpler ones that can."""
+    problems: list[Problem] = []
+    for simpler in _simpler_models(spec.model):
+        try:
+            position, model = _first_buildable(read_blueprint(simpler, rows), cases)
+            faults = _faults_of_questions(spec, cases[position], model)
+        except SpecError as error:
+            problems += [] if isinstance(error, Unidentified) else error.problems
+            continue
+        is_alike = (simpler.prior, simpler.curve) == (spec.model.prior, spec.model.curve)
+        for name, found in faults.items():
+            if is_alike or not wording_of(spec.questions[name]).needs_model:
+                problems += found
+        break
+    return problems
+
+
+def _simpler_models(model: ModelSpec) -> Iterator[ModelSpec]:
+    general = {key: text for key, text in model.hyperpriors.items() if key in PARAMETER_WORDS}
+    yield ModelSpec(prior=model.prior, curve=model.curve)
+    yield ModelSpec(prior=model.prior, hyperpriors=general)
+    yield ModelSpec(prior=model.prior)
+    yield ModelSpec(prior="none")
+
+
+def _refuse_too_many_forecasts(case: Case) -> None:
+    rows, draws = len(case.forecast_rows or ()), default_draws(case.settings)
+    if rows * draws > choice.MAX_CELLS:
+        raise mistake(
+            f"{rows:,} forecast rows × {draws:,} draws is beyond the limit of {choice.MAX_CELLS:,}",
+            "lower `inference.draws`, or forecast fewer rows",
+        )
 
 
 def _first_buildable(blueprint: Blueprint, cases: list[Case]) -> tuple[int, Model]:
@@ -102,7 +154,7 @@ def _first_buildable(blueprint: Blueprint, cases: list[Case]) -> tuple[int, Mode
             refusals.append(refusal)
     problem, group = refusals[0].problems[0], cases[0].group
     prefix = f"no group can be fitted; for {group.label}, " if group else ""
-    raise SpecError(replace(problem, fact=prefix + problem.fact))
+    raise Unidentified(replace(problem, fact=prefix + problem.fact))
 
 
 def _unfitted(case: Case, model: Model) -> Fit:

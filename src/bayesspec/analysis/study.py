@@ -39,7 +39,7 @@ class RowTable:
     numbers: Columns
 
     def caption(self, row: int) -> str:
-        """The row's label, with the rest of its id where the label alone would not tell it apart."""
+        """The row's label, with the rest of its id where the label would not tell it apart."""
         label, ids = self.labels[row], [column[row] for column in self.names.values()]
         if label == " ".join(ids) or len(ids) == 1:
             return label
@@ -90,9 +90,7 @@ def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True)
     """The first plan is the main one, and any others are its alternatives."""
     tasks = [
         [
-            Task(
-                p.blueprint, p.spec.questions, cases, with_tables and p is plans[0], len(plans) > 1
-            )
+            Task(p.blueprint, p.questions, cases, with_tables and p is plans[0], len(plans) > 1)
             for cases in batched(p.cases, 1 if p.engine in NUTS_ENGINES else GROUPS_PER_TASK)
         ]
         for p in plans
@@ -121,8 +119,7 @@ def _gather_answers(
         if not own:
             fact = "no group has the rows that this question selects"
             raise mistake(fact, "check the values and their spelling", place_of(question.ask))
-        is_over_groups = len(parts) > 1 and own[0].kind == "probability" and own[0].over != "rows"
-        answers[str(name)] = replace(stack(own), has_q=own[0].has_q or is_over_groups)
+        answers[str(name)] = stack(own)
     return answers
 
 
@@ -133,7 +130,7 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         first = next(group for group in left_out if group.has_failed)
         fact = f"no group could be fitted; for {first.group.label}: {first.reason}"
         raise FitError(Problem(fact, "fit that group alone, with `data.where`, to see more"))
-    answers = _gather_answers(plan.spec.questions, [part.answers for part in parts])
+    answers = _gather_answers(plan.questions, [part.answers for part in parts])
     ahead = [
         (p.fit, p.fit.forecast_rows, p.forecasts)
         for p in parts
@@ -144,6 +141,7 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         *_fit_findings(parts),
         *_left_out_findings(left_out, plan.unforecast),
         *_forecast_findings(forecasts),
+        *_unanswered_findings(plan.unanswerable),
         *(found for name, answer in answers.items() for found in examine_answer(name, answer)),
     ]
     loos = [vars(part.loo) for part in parts if part.loo]
@@ -154,13 +152,16 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         tuple(findings),
         left_out,
         _row_table([(p.fit, p.fit.model.rows, p.estimates) for p in parts if p.estimates]),
-        tuple(
-            CurveLine(p.fit.group and p.fit.group.value, *line) for p in parts for line in p.curves
-        ),
+        tuple(line for part in parts for line in _curve_lines(part)),
         forecasts,
         mean_scores(join_columns([both[1] for _, _, both in ahead])) if ahead else None,
         Pointwise(**join_columns(loos)) if loos else None,
     )
+
+
+def _curve_lines(part: Part) -> list[CurveLine]:
+    group = part.fit.group.value if part.fit.group else None
+    return [CurveLine(group, *line) for line in part.curves]
 
 
 def _row_table(parts: Sequence[tuple[Fit, Rows, Columns]]) -> RowTable | None:
@@ -207,6 +208,12 @@ def _left_out_findings(left_out: Sequence[LeftOut], unforecast: Sequence[str]) -
         message = f"Groups with no fitted rows get no forecast: {listed(unforecast, 8)}."
         advice = "To forecast new groups, use a group term in place of `separately`."
         yield Finding("caution", "no forecast", message, advice)
+
+
+def _unanswered_findings(unanswerable: Mapping[str, Problem]) -> Iterator[Finding]:
+    for name, problem in unanswerable.items():
+        message = f"This model cannot answer `{name}`: {problem.fact}."
+        yield Finding("note", "unanswered", message, "The main model's answer stands alone.")
 
 
 def _forecast_findings(forecasts: RowTable | None) -> Iterator[Finding]:

@@ -16,7 +16,7 @@ from bayesspec.threads import blocks, in_order
 
 # The curve varies less than true values do, so fewer draws give it as precisely.
 CURVE_CELLS, FEWEST_CURVE_DRAWS, MOST_CURVE_DRAWS = 2_000_000, 500, 10_000
-CURVE_POINTS = 60
+CURVE_POINTS, FEWEST_SMOOTH_POINTS = 60, 15
 SUMMARY_ORDER = ("sd", "median", "mode", "lower", "upper")
 
 
@@ -72,9 +72,11 @@ def curve_tables(fit: Fit) -> Iterator[tuple[str, NDArray, Columns]]:
 
 
 def _grid(values: NDArray, fit: Fit) -> NDArray:
-    """The observed values if they draw a smooth line, else points that follow both range and mass."""
+    """The observed values if they are enough, else points that follow both range and mass."""
     distinct = np.unique(values)
-    if len(distinct) <= CURVE_POINTS and (fit.group or len(distinct) in (2, *range(15, 99))):
+    is_switch, draws_smoothly = len(distinct) == 2, len(distinct) >= FEWEST_SMOOTH_POINTS
+    # Under `separately`, more points for every group would cost more than they show.
+    if len(distinct) <= CURVE_POINTS and (is_switch or draws_smoothly or fit.group):
         return distinct
     shares = np.linspace(0, 1, CURVE_POINTS // 2)
     even = np.linspace(distinct[0], distinct[-1], len(shares))

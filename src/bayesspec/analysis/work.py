@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit, Group
-from bayesspec.analysis.forecast import forecast_table
+from bayesspec.analysis.forecast import examine_forecast, forecast_table
 from bayesspec.analysis.plan import Case
 from bayesspec.analysis.tables import curve_tables, true_value_table
 from bayesspec.checks import loo
@@ -70,9 +70,12 @@ def _part(task: Task, case: Case) -> Part:
     fit = case.fitted(model, choice.fit(model, case.settings))
     # A point estimate has seen every row, and has no draws to reweight as if it had not.
     with_loo = task.with_loo and fit.posterior.engine != "empirical-bayes"
+    findings = [*examine_fit(model, fit.posterior)]
+    if fit.forecast:
+        findings += examine_forecast(fit.forecast)
     return Part(
         answers=fit.answer(task.questions),
-        findings=tuple(examine_fit(model, fit.posterior)),
+        findings=tuple(findings),
         estimates=true_value_table(fit, fit.simulation) if task.with_tables else None,
         curves=tuple(curve_tables(fit)) if task.with_tables else (),
         forecasts=forecast_table(fit, fit.forecast) if fit.forecast else None,

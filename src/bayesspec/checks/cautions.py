@@ -32,7 +32,8 @@ def _among(answer: Answer, flagged: NDArray) -> str:
     if answer.is_single:
         return ""
     noun = "rows" if answer.over == "rows" else "groups"
-    return f"For {len(flagged):,} of {len(answer.ids):,} {noun} ({listed(answer.labels[flagged], 5)}), "
+    names = listed(answer.labels[flagged], 5)
+    return f"For {len(flagged):,} of {len(answer.ids):,} {noun} ({names}), "
 
 
 def _sentence(opening: str, rest: str) -> str:
@@ -42,11 +43,12 @@ def _sentence(opening: str, rest: str) -> str:
 def _moves_with_prior(answer: Answer) -> tuple[str, str, str] | None:
     value, (low, high) = answer.columns["value"], range_under_priors(answer)
     shift = np.maximum(high - value, value - low)
+    show = percent if answer.kind == "probability" else number
     if answer.kind == "probability":
-        allowed, show = np.full(len(value), PROBABILITY_SHIFT), percent
+        allowed = np.full(len(value), PROBABILITY_SHIFT)
     else:
         width = answer.columns["upper"] - answer.columns["lower"]
-        allowed, show = np.where(width > 0, INTERVAL_SHIFT * width, np.inf), number
+        allowed = np.where(width > 0, INTERVAL_SHIFT * width, np.inf)
     flagged = np.flatnonzero(shift > allowed)
     if not flagged.size:
         return None

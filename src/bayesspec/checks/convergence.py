@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesspec.checks.findings import Finding
+from bayesspec.checks.findings import Finding, Level
 from bayesspec.engines.posterior import Posterior, Shortfall
 from bayesspec.model.model import Model
 
@@ -20,8 +20,8 @@ APPROXIMATIONS = {
 
 def examine_fit(model: Model, posterior: Posterior) -> Iterator[Finding]:
     for shortfall in posterior.shortfalls:
-        level = "failed" if shortfall.is_fatal else "caution"
-        yield Finding(level, shortfall.check, *_wording(shortfall, posterior))  # type: ignore[arg-type]
+        level: Level = "failed" if shortfall.is_fatal else "caution"
+        yield Finding(level, shortfall.check, *_wording(shortfall, posterior))
     if posterior.is_approximate:
         yield Finding(
             "note",
@@ -65,7 +65,7 @@ def _rare_events(model: Model) -> Iterator[Finding]:
     if not outcome.is_count or not len(evidence.y):
         return
     rate, noun = outcome.pooled(evidence.y, evidence.size), outcome.keys[0]
-    if outcome.link.support[1] - rate < rate:
+    if outcome.has_trials and rate > 0.5:
         rate, noun = 1 - rate, "failures"
     if model.family.scales and (expected := rate * np.median(evidence.size)) < 1:
         fact = f"a typical row is expected to have only {expected:.2g}"

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+type Level = Literal["note", "caution", "failed"]
 type Status = Literal["ok", "caution", "failed"]
 
 
 @dataclass(frozen=True)
 class Finding:
-    level: Literal["note", "caution", "failed"]
+    level: Level
     topic: str
     message: str
     help: str

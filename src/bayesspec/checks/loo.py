@@ -1,6 +1,6 @@
 """Leave-one-out comparison of models, each row's true value integrated out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,20 +10,21 @@ from numpy.typing import NDArray
 from bayesspec.engines.posterior import MAX_PARETO_K, Posterior
 from bayesspec.engines.weights import HARMLESS_WEIGHT
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.distributions import normal
 from bayesspec.model.model import Model
+from bayesspec.model.outcomes import OUTCOMES
 from bayesspec.model.parameters import Parameters, count_draws, linear_predictor, thin
 from bayesspec.threads import blocks, in_order
 
 MOST_DRAWS, FEWEST_DRAWS, AFFORDABLE_CELLS = 4000, 500, 2_000_000
-QUADRATURE_NODES = 15
+NODES = np.linspace(-6, 6, 41)
+NEWTON_STEPS = 4
 
 
 @dataclass(frozen=True)
 class Pointwise:
-    """For each fitted row: its outcome, how well the others predict it, and whether that is sure."""
+    """Each fitted row's outcome, how well the others predict it, and whether that is sure."""
 
-    outcome: NDArray  # (row, 2): y and size
+    outcome: NDArray  # (row, 3): y, size, and the likelihood's place in `OUTCOMES`
     log_score: NDArray
     is_reliable: NDArray
 
@@ -47,7 +48,8 @@ def pointwise(model: Model, posterior: Posterior, rows: int) -> Pointwise:
 
     parts = list(in_order(of_block, blocks(len(index), count_draws(parameters))))
     score, reliable = (np.concatenate(part) for part in zip(*parts, strict=True))
-    return Pointwise(np.column_stack([evidence.y, evidence.size]), score, reliable)
+    kind = np.full(len(index), list(OUTCOMES).index(model.rows.outcome))
+    return Pointwise(np.column_stack([evidence.y, evidence.size, kind]), score, reliable)
 
 
 def compare[K](main: Pointwise, others: Mapping[K, Pointwise]) -> dict[K, Loo]:
@@ -81,30 +83,38 @@ def log_predictive(model: Model, parameters: Parameters, index: NDArray) -> NDAr
 def _integrate(
     model: Model, scales: Parameters, y: NDArray, size: NDArray, eta: NDArray
 ) -> NDArray:
-    """Gauss-Hermite quadrature around the curve, the outcome and their compromise, since the
-    mass can lie at any of the three."""
-    outcome, family = model.outcome, model.family
-    assert family.log_density is not None
+    """The trapezoid rule around the true value's mode, in steps that widen to reach long tails."""
+    outcome, log_density = model.outcome, model.family.log_density
+    assert log_density is not None
+
+    def height(x: NDArray) -> NDArray:
+        return outcome.log_kernel(NUMPY, y, size, x, scales) + log_density(NUMPY, x, eta, scales)
+
     rough = outcome.rough(y, size)
     observed, error = outcome.link.forward(rough), outcome.error_variance(rough, size, scales)
-    scatter = family.variance(rough, scales)
+    scatter = model.family.variance(rough, scales)
     weight = scatter / (scatter + error)
-    normals = [
-        (eta, np.sqrt(scatter)),
-        (observed, np.sqrt(error)),
-        (eta + weight * (observed - eta), np.sqrt(weight * error)),
-    ]
-    nodes, weights = np.polynomial.hermite_e.hermegauss(QUADRATURE_NODES)
+    # Under a heavy-tailed family the mode can be at the curve or at the outcome, not in between.
+    starts = np.array([eta + share * (observed - eta) for share in (0, weight, 1)])
+    start = np.take_along_axis(starts, height(starts).argmax(axis=0)[None], 0)[0]
+    mode, width = _climb(height, start, np.sqrt(weight * error), np.sqrt(scatter + error))
     total = np.full(eta.shape, -np.inf)
-    for mean, sd in normals:
-        for node, share in zip(nodes, weights / weights.sum(), strict=True):
-            x = mean + sd * node + np.zeros_like(eta)
-            cover = np.log(sum(np.exp(normal(NUMPY, x, *pair)) for pair in normals))
-            joint = outcome.log_kernel(NUMPY, y, size, x, scales) + family.log_density(
-                NUMPY, x, eta, scales
-            )
-            total = np.logaddexp(total, joint - cover + np.log(share))
-    return total + outcome.log_constant(y, size)
+    for node in NODES:
+        total = np.logaddexp(total, height(mode + width * np.sinh(node)) + np.log(np.cosh(node)))
+    return total + np.log(width * (NODES[1] - NODES[0])) + outcome.log_constant(y, size)
+
+
+def _climb(
+    height: Callable[[NDArray], NDArray], x: NDArray, width: NDArray, widest: NDArray
+) -> tuple[NDArray, NDArray]:
+    """Each cell's mode and the width of its peak, by Newton's method on finite differences."""
+    for _ in range(NEWTON_STEPS):
+        step = 0.1 * width
+        before, at, after = height(x - step), height(x), height(x + step)
+        width = np.fmax((2 * at - before - after) / step**2, widest**-2.0) ** -0.5
+        moved = x + (after - before) / (2 * step) * width**2
+        x = np.where(height(moved) > at, moved, x)
+    return x, width
 
 
 def _leave_out(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bayesspec.engines import choice, surface
 from bayesspec.engines.posterior import FEWEST_EFFECTIVE, MAX_PARETO_K, Posterior, Settings
 from bayesspec.engines.weights import Weights
+from bayesspec.errors import SpecError
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
 from bayesspec.model.priors import Belief, Prior
@@ -32,45 +33,48 @@ def varied_parameter(model: Model) -> str | None:
     return next(iter([*model.family.scales[:1], *(e.sd for e in model.curve.effects)]), None)
 
 
-def other_priors(model: Model) -> dict[str, Belief]:
-    name = varied_parameter(model)
-    if name is None:
-        return {}
-    used = model.priors.scales[name]
-    default = {f"default {name} prior": model.defaults.scales[name]}
-    return (default if name in model.priors.stated or model.priors.joint else {}) | {
-        f"{name} {FACTOR}× larger a priori": used.scaled(FACTOR),
-        f"{name} {FACTOR}× smaller a priori": used.scaled(1 / FACTOR),
-    }
+def other_models(model: Model, name: str) -> dict[str, Model]:
+    """The model under each other prior on that parameter."""
+    priors, used, others = model.priors, model.priors.scales[name], {}
+    if name in priors.stated or _is_joint(model, name):
+        alone = replace(priors, joint=None) if _is_joint(model, name) else priors
+        others[f"default {name} prior"] = alone.with_scale(name, model.defaults.scales[name])
+    for change, factor in (("larger", FACTOR), ("smaller", 1 / FACTOR)):
+        others[f"{name} {FACTOR}× {change} a priori"] = priors.with_scale(name, used.scaled(factor))
+    return {label: model.with_priors(other) for label, other in others.items()}
 
 
 def vary_prior(model: Model, posterior: Posterior, settings: Settings) -> Variations:
     name = varied_parameter(model)
     if name is None or posterior.engine == "empirical-bayes":
         return Variations((), {}, {})
-    others, weightings, refits = other_priors(model), {}, {}
+    others, weightings, refits = other_models(model, name), {}, {}
     # Under `separately`, three more fits of every group would take most of the run.
     is_alone = settings.rows == len(model.rows) or model.has_nothing_to_learn
-    for label, belief in others.items():
-        changed = model.with_priors(model.priors.with_scale(name, belief))
-        weights = _reweight(model, posterior, name, belief)
-        if is_alone and not surface.obstacle(changed) and not _is_even(weights, posterior):
-            refit = _refit(changed, posterior, replace(settings, stream=settings.stream / label))
-            if refit.is_trusted:
-                refits[label] = changed, refit
+    for label, other in others.items():
+        weights = _reweight(model, posterior, name, other.priors.scales[name])
+        if is_alone and not surface.obstacle(other) and not _is_even(weights, posterior):
+            refit = _refit(other, posterior, replace(settings, stream=settings.stream / label))
+            if refit and refit.is_trusted:
+                refits[label] = other, refit
                 continue
-        is_usable = weights and _is_usable(weights)
-        weightings[label] = (
-            weights.values if weights and is_usable else np.full(posterior.draws, np.nan)
-        )
+        unassessed = np.full(posterior.draws, np.nan)
+        weightings[label] = weights.values if weights and _is_usable(weights) else unassessed
     return Variations(tuple(others), weightings, refits)
 
 
-def _refit(model: Model, like: Posterior, settings: Settings) -> Posterior:
+def _is_joint(model: Model, name: str) -> bool:
+    return model.priors.joint is not None and name in model.family.scales
+
+
+def _refit(model: Model, like: Posterior, settings: Settings) -> Posterior | None:
     draws = int(np.clip(REFIT_CELLS // settings.rows, FEWEST_REFIT_DRAWS, MOST_REFIT_DRAWS))
     engine = like.engine if like.is_approximate else "direct"
     inference = settings.inference.model_copy(update={"engine": engine, "draws": draws})
-    return choice.fit(model, replace(settings, inference=inference))
+    try:
+        return choice.fit(model, replace(settings, inference=inference))
+    except SpecError:  # A prior that the user never stated must not cost them their answer.
+        return None
 
 
 def _is_even(weights: Weights | None, posterior: Posterior) -> bool:
@@ -88,8 +92,7 @@ def _is_usable(weights: Weights) -> bool:
 def _reweight(model: Model, posterior: Posterior, name: str, other: Belief) -> Weights | None:
     """Weights that swap one prior for another, unless the draws cannot cover the other."""
     used, draws = model.priors.scales[name], posterior.parameters[name]
-    is_joint = model.priors.joint and name in model.family.scales
-    if is_joint or not (isinstance(used, Prior) and isinstance(other, Prior)):
+    if _is_joint(model, name) or not (isinstance(used, Prior) and isinstance(other, Prior)):
         return None
     (low, high), (other_low, other_high) = used.bounds, other.bounds
     is_pressed_low = other_low < low and draws.min() < 2 * low

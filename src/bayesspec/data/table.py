@@ -50,6 +50,12 @@ class Table:
         fact, place = f"{self.origin} has no column `{name}`", place or place_of(name)
         if alike := [other for other in self.columns if fold(other) == fold(name)]:
             raise mistake(fact, f"write exactly one of {listed(alike)}", place)
+        if fold(name) in map(fold, self.known):
+            raise mistake(
+                f"`{name}` was not kept from {self.origin}, because the spec does not use it",
+                "add this to the spec, and run it again",
+                place,
+            )
         raise mistake(fact, suggest(name, self.known, "columns"), place)
 
     def column(self, name: str, place: Place | None = None) -> Column:

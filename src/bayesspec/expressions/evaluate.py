@@ -183,7 +183,8 @@ class Evaluator:
         return _truth(reduce(_either, tests, np.zeros(len(self.table))))
 
     def _compare(self, operator: str, left: Node, first: Column, right: Node) -> Floats:
-        if isinstance(right, Name) and right.name not in self.table and right.name in first.labels:
+        is_bare = isinstance(right, Name) and right.name not in self.table and first.kind != "truth"
+        if isinstance(right, Name) and is_bare and right.name in first.labels:
             raise right.mistake(
                 f"{self.table.origin} has no column `{right.name}`",
                 f"put text in quotes: {quote_text(right.name)}",

@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 
 from bayesspec.data.table import Table
 from bayesspec.expressions.nodes import Name
-from bayesspec.model.columns import Column, Inputs, Predictors, unidentified, varied
+from bayesspec.model.columns import (
+    Column,
+    Inputs,
+    Predictors,
+    columns_of,
+    refuse_too_wide,
+    source,
+    unidentified,
+    varied,
+)
 from bayesspec.model.formula import Formula, GroupTerm, Piece, Terms
 from bayesspec.model.splines import SmoothBasis
 
@@ -104,6 +113,7 @@ class Curve:
         return [*(smooth.effect for smooth in self.smooths), *grouped]
 
     def design(self, table: Table) -> Design:
+        refuse_too_wide(self.formula, self.predictors.levels, table)
         return self._design(self.predictors.read(table), table, self.groupings)
 
     def design_at(self, table: Table, chosen: Sequence[str]) -> Design:
@@ -128,9 +138,9 @@ class Curve:
         offset, outside = np.zeros(rows), np.zeros(rows, bool)
         for node in self.formula.offsets:
             offset = offset + inputs[Piece("power", node)]
-        for key, (low, high) in self.predictors.ranges.items():
-            if key.subject not in self.formula.offsets:
-                outside |= (inputs[key] < low) | (inputs[key] > high)
+        for key in self.predictors.ranges.keys() & map(source, self.formula.pieces):
+            low, high = self.predictors.ranges[key]
+            outside |= (inputs[key] < low) | (inputs[key] > high)
         memberships = tuple(
             self._membership(grouping, inputs, table)
             if any(grouping is other for other in applied)
@@ -155,14 +165,12 @@ class Curve:
 
 
 def columns_in(piece: Piece, table: Table) -> set[str]:
-    return {table.spelling(node.name) for node in piece.subject.walk() if isinstance(node, Name)}
+    names = (node.name for node in piece.subject.walk() if isinstance(node, Name))
+    return {spelling for name in names if (spelling := table.spelling(name))}
 
 
 def fit_curve(formula: Formula, table: Table, orthogonal: bool) -> Curve:
-    every_terms = [formula.common, *(group.varying for group in formula.groups)]
-    pieces = [piece for terms in every_terms for term in terms.terms for piece in term.ordered]
-    pieces += [Piece("power", node) for node in formula.offsets]
-    predictors, inputs = Predictors.learn(pieces, table)
+    predictors, inputs = Predictors.learn(formula, table)
     common = _fit_common(formula.common, predictors, inputs, len(table), orthogonal)
     smooths = tuple(_fit_smooth(piece, inputs[piece]) for piece in formula.smooths)
     groupings = tuple(_fit_grouping(term, predictors, inputs, table) for term in formula.groups)
@@ -176,7 +184,7 @@ def _with_ones(matrix: NDArray, wanted: bool) -> NDArray:
 def _fit_common(
     terms: Terms, predictors: Predictors, inputs: Inputs, rows: int, orthogonal: bool
 ) -> Common:
-    columns = tuple(predictors.columns(terms))
+    columns = tuple(columns_of(terms, predictors.levels))
     uncentring = predictors.uncentring(columns, terms.has_intercept)
 
     def standardise(centred_powers: bool) -> tuple[NDArray, NDArray, NDArray]:
@@ -212,7 +220,7 @@ def _sizes(raw: NDArray, centre: NDArray, columns: Sequence[Column]) -> NDArray:
 
 
 def _independent_parts(standard: NDArray, columns: Sequence[Column]) -> NDArray:
-    """R, with a positive diagonal, such that the columns times R⁻¹ are orthogonal with variance 1."""
+    """R, with a positive diagonal, such that columns · R⁻¹ are orthogonal with variance 1."""
     triangle = np.linalg.qr(standard / np.sqrt(len(standard)), mode="r")
     diagonal = np.diag(triangle)
     for position, column in enumerate(columns):
@@ -245,7 +253,7 @@ def _fit_grouping(
     term: GroupTerm, predictors: Predictors, inputs: Inputs, table: Table
 ) -> Grouping:
     levels = _levels(term.by, table)[1]
-    slopes = tuple(predictors.columns(term.varying))
+    slopes = tuple(columns_of(term.varying, predictors.levels))
     raw = predictors.values(slopes, inputs, len(table), centred=True)
     is_numeric = np.array([not column.levels for column in slopes], bool)
     centre = raw.mean(axis=0) * (is_numeric | term.varying.has_intercept)

@@ -8,7 +8,7 @@ import numpy as np
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.hyperpriors import coefficient_names
 from bayesspec.model.model import Model
-from bayesspec.model.priors import Belief, Held
+from bayesspec.model.priors import Belief, Held, Prior
 from bayesspec.numerals import number
 
 IMPLIED = np.array([0.05, 0.95])
@@ -33,14 +33,19 @@ def in_words(model: Model, curve: str) -> str:
     noun = "rate" if outcome.is_count else "value"
     opening = f"Each row has a hidden true {noun}, and its outcome is a noisy look at it."
     if model.is_fixed and law:
-        return f"{opening} Before seeing the data, each true {noun} is {fixed_prior(model)}; each row is updated alone."
+        return (
+            f"{opening} Before seeing the data, each true {noun} is {fixed_prior(model)}; "
+            "each row is updated alone."
+        )
     centre = "one overall level" if curve == "1" else f"a curve, {curve}"
     if not model.family.scales:
         return f"{opening} The true {noun}s lie exactly on {centre}."
+    is_held = model.family.scales[0] in model.held_scales
+    source = "stated in the spec" if is_held else "learned from all rows together"
     return (
         f"{opening} The true {noun}s scatter around {centre}, following a {model.family_name} "
-        "distribution. How widely they scatter is learned from all rows together, so a row with "
-        "little data is pulled further toward the rest."
+        f"distribution. How widely they scatter is {source}. A row with little data is pulled "
+        "further toward the rest."
     )
 
 
@@ -112,11 +117,12 @@ def _implication(model: Model, parameter: str, belief: Belief) -> str:
         return f"a true value of {_between(law.frozen(*fixed_arguments(model)).ppf(IMPLIED))}"
     ends, typical = belief.quantile(IMPLIED), outcome.pooled(evidence.y, evidence.size)
     if parameter == "intercept":
-        return f"an overall level of {_between(link.inverse(NUMPY, ends + evidence.design.offset.mean()))}"
+        level = link.inverse(NUMPY, ends + evidence.design.offset.mean())
+        return f"an overall level of {_between(level)}"
     if parameter in model.family.scales[:1]:
-        error = outcome.error_variance(typical, np.median(evidence.size), {"noise": 1.0})
+        error = outcome.relative_variance(typical, np.median(evidence.size))
         shrinkage = np.sort(error / (error + model.family.variance(typical, {parameter: ends})))
-        if not outcome.scales or getattr(belief, "per", ""):
+        if not outcome.scales or (isinstance(belief, Prior) and belief.per):
             return f"a typical row is shrunk by {_between(100 * shrinkage, '%')}"
     units = {effect.sd: effect.unit for effect in model.curve.effects}
     if parameter in model.priors.scales and parameter not in units:

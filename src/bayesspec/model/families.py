@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, log_rising
 from bayesspec.model.distributions import normal, student_t
-from bayesspec.model.outcomes import LOGIT, Link, Outcome, Scales
+from bayesspec.model.outcomes import Link, Outcome, Scales
 from bayesspec.model.priors import Prior
 
 type Pair = tuple[Array, Array]
@@ -115,7 +115,7 @@ BETA = Conjugate(
     "Beta",
     ("alpha", "beta"),
     around=_beta_around,
-    centred=lambda alpha, beta: (LOGIT.forward(alpha / (alpha + beta)), alpha + beta),
+    centred=lambda alpha, beta: (math.log(alpha / beta), alpha + beta),
     scale_for_sd=lambda mean, sd: mean * (1 - mean) / sd**2 - 1,
     update=lambda prior, _, y, n, scales: (prior[0] + y, prior[1] + (n - y)),
     draw=lambda rng, alpha, beta: rng.beta(alpha, beta),

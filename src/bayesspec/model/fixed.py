@@ -95,10 +95,10 @@ def _from_interval(call: Call, family: Family, link: Link) -> Fixed:
         f"no {law.name} distribution has that interval",
         "give `low` below `high`, and `prob` between 0 and 1, such as .9",
     )
-    if ends[0] >= ends[1] or not 0 < given["prob"] < 1:
+    (low, high), prob = link.forward(ends), given["prob"]
+    if low >= high or not 1e-6 < prob < 1 - 1e-12:
         raise impossible
-    reach = scipy.special.ndtri((1 + given["prob"]) / 2)
-    low, high = link.forward(ends)
+    reach = scipy.special.ndtri((1 + prob) / 2)
     rough = abs(law.scale_for_sd(ends.mean(), (ends[1] - ends[0]) / (2 * reach))) or 1.0
 
     def candidate(point: np.ndarray) -> Fixed:
@@ -106,8 +106,8 @@ def _from_interval(call: Call, family: Family, link: Link) -> Fixed:
 
     def miss(point: np.ndarray) -> np.ndarray:
         eta, value = candidate(point)
-        tails = law.frozen(*law.around(eta, {scale: value})).cdf(ends)
-        return scipy.special.ndtri(tails.clip(1e-300, 1 - 1e-16)) - [-reach, reach]
+        found = link.forward(np.array(law.frozen(*law.around(eta, {scale: value})).interval(prob)))
+        return (np.nan_to_num(found, posinf=800, neginf=-800) - [low, high]) / (high - low)
 
     solution = scipy.optimize.least_squares(miss, [0.5, 0.0], bounds=(-50, 50), xtol=1e-14)
     if solution.cost > 1e-12:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bayesspec.data.table import Table
-from bayesspec.errors import suggest
+from bayesspec.errors import Mistakes, suggest
 from bayesspec.expressions.nodes import Call, Name, Node, Number, Operation
 from bayesspec.expressions.operators import FUNCTIONS
 from bayesspec.model.priors import bind, constant
@@ -16,6 +16,7 @@ MAX_SPLINE_DF = 50
 DEFAULT_SPLINE_DF = 4
 CURVE_FUNCTIONS = ("poly", "spline", "smooth", "hinge", "factor", "offset", "I")
 ROW_FUNCTIONS = (*FUNCTIONS, "max", "min", "mean", "sum", "count", "rank")
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "in")
 
 
 @dataclass(frozen=True)
@@ -79,26 +80,46 @@ class Formula:
     smooths: tuple[Piece, ...]
     groups: tuple[GroupTerm, ...]
 
+    @property
+    def every_terms(self) -> list[Terms]:
+        return [self.common, *(group.varying for group in self.groups)]
+
+    @property
+    def pieces(self) -> list[Piece]:
+        """All that have coefficients, which offsets do not."""
+        terms = (term for terms in self.every_terms for term in terms.terms)
+        return [*(piece for term in terms for piece in term.ordered), *self.smooths]
+
 
 def read_formula(node: Node, table: Table) -> Formula:
-    plain, offsets, smooths = [], [], []
+    plain: list[Node] = []
     groups: list[GroupTerm] = []
+    offsets, smooths, mistakes = [], [], Mistakes()
     for part in _summands(node):
-        match part:
-            case Operation("|" | "||" as bar, (varying, by)):
-                terms = _terms(_summands(varying), table)
-                groups += [GroupTerm(names, terms, bar == "|", part) for names in _groupings(by)]
-            case Call("offset"):
-                offsets.append(bind(part, ["x"])["x"])
-            case Call("smooth"):
-                plain.append(Call("I", (bind(part, ["x"])["x"],), **_span(part)))
-                smooths.append(Piece("power", _plain(bind(part, ["x"])["x"])))
-            case _:
-                plain.append(part)  # type: ignore[arg-type]
-    common = _terms(plain, table)
+        with mistakes.noted():
+            match part:
+                case Operation("|" | "||"):
+                    groups += _group_terms(part, table, mistakes)
+                case Call("offset"):
+                    offsets.append(_plain(bind(part, ["x"])["x"]))
+                case Call("smooth"):  # Its straight part is a term like any other.
+                    smooths.append(Piece("power", _plain(bind(part, ["x"])["x"])))
+                    plain.append(replace(part, function="I"))
+                case _:
+                    plain.append(part)
+    common = _terms(plain, table, mistakes)
+    mistakes.raise_any()
     if not (common.has_intercept or common.terms):
-        raise node.mistake("this curve has no intercept and no term", "remove the `0 +`")
+        remedy = "remove the `0 +`; to hold the level at zero, give `intercept: 0` in `hyperpriors`"
+        raise node.mistake("this curve has no intercept and no term", remedy)
     return Formula(common, tuple(offsets), tuple(dict.fromkeys(smooths)), tuple(groups))
+
+
+def _group_terms(node: Operation, table: Table, mistakes: Mistakes) -> list[GroupTerm]:
+    varying, by = node.operands
+    terms, groupings = _terms(_summands(varying), table, mistakes), _groupings(by)
+    _require_columns(by, table)
+    return [GroupTerm(names, terms, node.operator == "|", node) for names in groupings]
 
 
 def read_terms(node: Node, table: Table) -> list[Term]:
@@ -110,11 +131,18 @@ def read_terms(node: Node, table: Table) -> list[Term]:
             lefts, rights = read_terms(left, table), read_terms(right, table)
             crossed = [_product(a, b, node) for a in lefts for b in rights]
             return _checked(node, crossed if operator == ":" else [*lefts, *rights, *crossed])
-    return [Term(frozenset({piece}), node) for piece in _pieces(node, table)]
+    pieces = _pieces(node, table)
+    _require_columns(pieces[0].subject, table)
+    return [Term(frozenset({piece}), node) for piece in pieces]
 
 
-def _span(node: Node) -> dict:
-    return {"source": node.source, "start": node.start, "end": node.end}
+def _require_columns(node: Node, table: Table) -> None:
+    """Finds a misspelt column along with the curve's other mistakes."""
+    if isinstance(node, Name):
+        table.resolve(node.name, node.place)
+    elif not (isinstance(node, Operation) and node.operator in COMPARISONS):
+        for child in node.children:
+            _require_columns(child, table)
 
 
 def _plain(node: Node) -> Node:
@@ -133,14 +161,17 @@ def _summands(node: Node) -> Iterator[Node]:
             yield node
 
 
-def _terms(summands: Iterable[Node], table: Table) -> Terms:
+def _terms(summands: Iterable[Node], table: Table, mistakes: Mistakes) -> Terms:
     has_intercept = True
     terms: list[Term] = []
     for part in summands:
         if part in (Number(0), Number(-1)):
             has_intercept = False
         elif part != Number(1):
-            terms = _checked(part, [*terms, *read_terms(part, table)])
+            found = []
+            with mistakes.noted():
+                found = read_terms(part, table)
+            terms = _checked(part, [*terms, *found])
     return Terms(has_intercept, tuple(terms))
 
 
@@ -161,6 +192,9 @@ def _product(left: Term, right: Term, written: Node) -> Term:
     for piece in (*left.pieces, *right.pieces):
         if piece.kind == "power":
             powers[piece.subject] = powers.get(piece.subject, 0) + piece.setting
+        elif piece in others and piece.kind != "levels":
+            remedy = "use it once; `spline` with a higher `df` bends more"
+            raise written.mistake(f"`{piece.name}` is multiplied by itself", remedy)
         else:
             others.add(piece)
     if max(powers.values(), default=0) > MAX_DEGREE:
@@ -211,12 +245,21 @@ def _pieces(node: Node, table: Table) -> list[Piece]:
             return _called_pieces(node)
         case Operation("|" | "||"):
             raise node.mistake("a group term cannot be part of another term", "add it with `+`")
+        case Operation(operator, operands) if operator in COMPARISONS and _has_sum(operands):
+            raise node.mistake(
+                f"`{node.text}` is read as one comparison, with a whole sum on one side",
+                "put the comparison in `I(...)`, as in `age + I(year > 1920)`",
+            )
         case Number() | Operation("-" | "negate"):
             raise node.mistake(
                 f"`{node.text}` is not a term of a curve",
                 "put arithmetic inside `I(...)`, as in `I(age - 28)` or `I(2 * age)`",
             )
     return [Piece("power", node)]
+
+
+def _has_sum(operands: Iterable[Node]) -> bool:
+    return any(isinstance(part, Operation) and part.operator == "+" for part in operands)
 
 
 def _power(node: Operation) -> Piece:

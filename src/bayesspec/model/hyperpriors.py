@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.data.table import Table
-from bayesspec.errors import Mistakes, SpecError, mistake, place_of, suggest
-from bayesspec.expressions.nodes import Call, Name, Node
+from bayesspec.errors import Mistakes, SpecError, listed, mistake, place_of, suggest
+from bayesspec.expressions.nodes import Call, Name, Node, Operation
 from bayesspec.expressions.parse import parse
 from bayesspec.model.curve import Curve, Design, Grouping
 from bayesspec.model.families import Family
@@ -58,7 +58,11 @@ class Hyperpriors:
 
 def names_a_term(key: str) -> bool:
     """A prior on a term is in its own units, so the design may not mix that term with others."""
-    match parse(key):
+    try:
+        node = parse(key)
+    except SpecError:
+        return False  # `apply_stated` reports it, along with the other mistakes.
+    match node:
         case Name(name, quoted=False):
             return name not in PARAMETER_WORDS
         case Call("sd" | "cor"):
@@ -70,9 +74,10 @@ def data_scale(outcome: Outcome, y: NDArray, size: NDArray) -> float:
     """`s`: the larger of the values' sd and their median error, or 1 on a scale without units."""
     if not outcome.link.has_units:
         return 1.0
-    errors = outcome.error_variance(y, size, {"noise": 0.0})
-    spread = float(np.std(y, ddof=1)) if len(y) > 1 else 0.0
-    return max(spread, math.sqrt(np.median(errors)))
+    spread = float(np.std(y, ddof=1)) if np.ptp(y) else 0.0
+    if outcome.scales:  # The error is yet to be learned.
+        return spread
+    return max(spread, math.sqrt(np.median(outcome.relative_variance(y, size))))
 
 
 def default_priors(
@@ -91,8 +96,7 @@ def default_priors(
     scales: dict[str, Belief] = {}
     if family.default:
         pooled = outcome.pooled(rows.y, rows.size)
-        error = outcome.error_variance(pooled, median_size, {"noise": 1.0})
-        default = family.default(pooled, error)
+        default = family.default(pooled, outcome.relative_variance(pooled, median_size))
         scales[family.scales[0]] = replace(default, per="".join(outcome.scales))
     scales |= family.other_defaults
     for name in outcome.scales:
@@ -111,8 +115,13 @@ def apply_stated(
         with mistakes.noted():
             priors = _apply(priors, parse(key), parse(text), curve, table)
     mistakes.raise_any()
+    return priors
+
+
+def in_held_units(priors: Hyperpriors, held: Hyperpriors) -> Hyperpriors:
+    """A prior that is relative to a parameter becomes a plain one where that parameter is held."""
     for name, belief in priors.scales.items():
-        if isinstance(belief, Prior) and isinstance(other := priors.scales.get(belief.per), Held):
+        if isinstance(belief, Prior) and isinstance(other := held.scales.get(belief.per), Held):
             priors = priors.with_scale(name, replace(belief.scaled(other.value), per=""))
     return priors
 
@@ -152,14 +161,23 @@ def correlated_grouping(call: Call, curve: Curve) -> Grouping:
 
 
 def _group_name(node: Node) -> str:
-    return ":".join(part.name for part in node.walk() if isinstance(part, Name))
+    match node:
+        case Name(name):
+            return name
+        case Call("factor", parts) | Operation(":", parts):
+            return ":".join(map(_group_name, parts))
+    return node.text
 
 
 def term_name(node: Node, table: Table) -> str:
     """A term's name as the curve spells it. Backticks give any name as it is printed."""
     if isinstance(node, Name):
         return node.name
-    return read_terms(node, table)[0].name
+    first, *others = read_terms(node, table)
+    if others:
+        names = listed(term.name for term in (first, *others))
+        raise node.mistake(f"`{node.text}` stands for several terms", f"name one of {names}")
+    return first.name
 
 
 def _apply(priors: Hyperpriors, key: Node, value: Node, curve: Curve, table: Table) -> Hyperpriors:
@@ -176,6 +194,13 @@ def _apply(priors: Hyperpriors, key: Node, value: Node, curve: Curve, table: Tab
             name = str(correlated_grouping(key, curve).correlation)
             correlations = {**priors.correlations, name: read_lkj(value)}
             return replace(priors, correlations=correlations, stated=priors.stated | {name})
+    return _with_coefficients(priors, _stated_terms(key, value, priors, curve, table), curve)
+
+
+def _stated_terms(
+    key: Node, value: Node, priors: Hyperpriors, curve: Curve, table: Table
+) -> dict[int, Belief]:
+    """The prior on each of a term's coefficients, moved from its own units to the design's."""
     first, common = curve.common.has_intercept, curve.common
     try:
         terms = read_terms(key, table)
@@ -183,20 +208,13 @@ def _apply(priors: Hyperpriors, key: Node, value: Node, curve: Curve, table: Tab
         terms = []
     positions = [i for i, column in enumerate(common.columns) if column.term in terms]
     if not positions or not names_a_term(key.text):
-        terms_names = [column.term.name for column in common.columns]
-        valid = [
-            *["intercept"] * first,
-            *terms_names,
-            *priors.scales,
-            *priors.correlations,
-            "joint",
-        ]
+        valid = ["intercept"] * first + [column.term.name for column in common.columns]
+        valid += [*priors.scales, *priors.correlations, "joint"]
         raise key.mistake(
             f"this model has no parameter `{key.text}`", suggest(key.text, valid, "parameters")
         )
     belief = read_prior(value)
-    own = {i + first: belief.scaled(1 / float(common.to_own_units[i, i])) for i in positions}
-    return _with_coefficients(priors, own, curve)
+    return {i + first: belief.scaled(1 / float(common.to_own_units[i, i])) for i in positions}
 
 
 def _stated_sds(
@@ -204,7 +222,7 @@ def _stated_sds(
 ) -> dict[str, Belief]:
     """`sd(player)` also covers that group's slopes, per standard deviation of their predictors."""
     belief = read_positive_prior(value, key.text)
-    group = _group_name(key) if len(key.arguments) == 1 else None
+    group = _group_name(key.arguments[0]) if len(key.arguments) == 1 else None
     covered = {
         effect.sd: belief.scaled(float(1 / effect.unit))
         for grouping in curve.groupings

@@ -33,7 +33,7 @@ def _row_scales(model: "Model") -> list[str]:
 
 
 def _is_one_trial_each(model: "Model") -> bool:
-    return model.outcome.link.support[1] == 1 and model.evidence.size.max() <= 1
+    return model.outcome.has_trials and model.evidence.size.max() <= 1
 
 
 def _scatter_problem(model: "Model") -> tuple[str, str] | None:

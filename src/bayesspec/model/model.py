@@ -20,6 +20,7 @@ from bayesspec.model.hyperpriors import (
     apply_stated,
     data_scale,
     default_priors,
+    in_held_units,
     names_a_term,
     refuse_overlap_with_joint,
 )
@@ -115,6 +116,7 @@ class Blueprint:
             raise Unidentified(Problem(fact, "give each row's standard error in `data.se`"))
         defaults = default_priors(outcome, family, known, curve, design.take(informative))
         priors = apply_stated(defaults, written, curve, known.table)
+        priors, defaults = in_held_units(priors, priors), in_held_units(defaults, priors)
         refuse_overlap_with_joint(priors, family, curve, written)
         model = Model(rows, self.family_name, curve, design, priors, defaults, is_fixed=False)
         refuse_unidentified(model, self.spec)

@@ -17,6 +17,7 @@ from bayesspec.model.distributions import normal
 type Scales = Mapping[str, Array]  # precision, spread, nu, noise: whichever the model has
 
 LARGEST_POISSON_MEAN = 1e18
+SMALLEST_RATE, LARGEST_SHARE = 1e-100, 1 - 1e-15
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Outcome:
     error_variance: Callable[[Array, Array, Scales], Array]  # (true, size, scales), link scale
     simulate: Callable[[Generator, Array, Array, Scales], Array]  # (rng, true, size, scales)
     scales: tuple[str, ...] = ()
+    has_trials: bool = False  # whole ones, each a success or a failure
 
     def observed(self, y: Array, size: Array) -> Array:
         return y / size if self.is_count else y
@@ -55,7 +57,17 @@ class Outcome:
         """The one value that all rows together suggest."""
         if self.is_count:
             return float(self.rough(y.sum(), size.sum()))
-        return float(np.average(y, weights=1 / self.error_variance(y, size, {"noise": 1.0})))
+        return float(np.average(y, weights=1 / self.relative_variance(y, size)))
+
+    def relative_variance(self, true: Array, size: Array) -> Array:
+        """The error variance, in units of the squared noise where that is a parameter."""
+        return self.error_variance(true, size, dict.fromkeys(self.scales, 1.0))
+
+    def off_bounds(self, true: Array) -> Array:
+        """True values at which the link is finite, since a drawn rate can round to 0 or 1."""
+        if not self.is_count:
+            return true
+        return np.clip(true, SMALLEST_RATE, LARGEST_SHARE if self.has_trials else None)
 
     def log_likelihood(self, y: Array, size: Array, x: Array, scales: Scales) -> Array:
         return self.log_kernel(NUMPY, y, size, x, scales) + self.log_constant(y, size)
@@ -103,6 +115,7 @@ OUTCOMES = {
         centre=lambda y, size: 0.0,
         error_variance=lambda true, size, s: 1 / (size * true * (1 - true)),
         simulate=lambda rng, true, size, s: rng.binomial(np.round(size).astype(np.int64), true),
+        has_trials=True,
     ),
     "poisson": Outcome(
         ("events", "exposure"),

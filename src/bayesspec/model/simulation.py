@@ -1,7 +1,7 @@
 """Draws of each row's curve, true value and future outcome, made on demand from parameters.
 
-20,000 draws of 100,000 rows are 16 GB, so true values are kept only while they are few. Each row has
-its own random stream, and so gets the same draws whenever and however it is asked for.
+20,000 draws of 100,000 rows are 16 GB, so true values are kept only while they are few. Each row
+has its own random stream, and so gets the same draws whenever and however it is asked for.
 """
 
 from dataclasses import dataclass, replace
@@ -85,14 +85,12 @@ class Simulation:
 
     def shrinkage(self, index: NDArray, curve: NDArray | None = None) -> NDArray:
         """The curve's weight in each row's estimate: v / (v + τ²)."""
-        curve = self.curve(index) if curve is None else curve
+        curve = self.model.outcome.off_bounds(self.curve(index) if curve is None else curve)
         size = self.rows.size[index]
         if self.fitted:  # A forecast row has only the data of the fitted row that it is.
             same = self.rows.same_as[index]
             size = np.where(same >= 0, self.fitted.rows.size[same], 0)
         size = size[:, None]
-        if not self.model.outcome.link.has_units:
-            curve = curve.clip(1e-100, self.model.outcome.link.support[1] - 1e-15)
         error = self.model.outcome.error_variance(curve, size, self.parameters)
         weight = 1 / (1 + self.model.family.variance(curve, self.parameters) / error)
         return np.broadcast_to(np.where(size > 0, weight, 1.0), curve.shape)

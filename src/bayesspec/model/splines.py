@@ -30,7 +30,7 @@ def natural_basis(x: NDArray, knots: NDArray) -> NDArray:
 class SmoothBasis:
     """Bends whose independent, equal-variance weights penalise ∫ f″².
 
-    On the fitted rows they are orthogonal to each other and to a line, with variances that sum to 1.
+    On the fitted rows they are orthogonal to each other and to a line. Their variances sum to 1.
     """
 
     knots: NDArray

@@ -14,6 +14,8 @@ from bayesspec.spec.schema import QuestionSpec
 if TYPE_CHECKING:
     import pandas as pd
 
+type Over = Literal["nothing", "rows", "groups"]
+
 # With more rows than this, those that contribute nothing are not listed.
 LISTED_IN_FULL = 200
 
@@ -59,7 +61,7 @@ class Answer:
     question: QuestionSpec
     kind: Literal["probability", "estimate"]
     statistic: Literal["mean", "median"]
-    over: Literal["nothing", "rows", "groups"]
+    over: Over
     id_columns: tuple[str, ...]
     ids: NDArray  # (entry, id column)
     labels: NDArray
@@ -137,7 +139,9 @@ class Answer:
 
 def plain(values: NDArray) -> list[float | None]:
     """Numbers as JSON can hold them."""
-    return np.where(np.isfinite(values), values.astype(object), None).tolist()  # type: ignore[call-overload]
+    numbers = values.astype(object)
+    numbers[~np.isfinite(values)] = None
+    return numbers.tolist()
 
 
 def id_mappings(columns: Sequence[str], ids: NDArray) -> list[dict[str, str]]:
@@ -146,7 +150,7 @@ def id_mappings(columns: Sequence[str], ids: NDArray) -> list[dict[str, str]]:
 
 
 def side_by_side(names: Columns, numbers: Columns) -> Columns:
-    """Id columns, then numbers. An id called `curve` or `value` becomes `id curve` or `id value`."""
+    """Id columns, then numbers. An id named like a number, such as `curve`, becomes `id curve`."""
     return {f"id {name}" if name in numbers else name: ids for name, ids in names.items()} | numbers
 
 
@@ -169,12 +173,12 @@ def _contributions_json(found: Contributions | None, in_full: bool) -> dict[str,
 
 def within_group(answer: Answer, column: str, value: str, label: str) -> Answer:
     """The answer as one group's part of a larger one."""
-    if answer.over == "rows" and column.casefold() in map(str.casefold, answer.id_columns):
+    if column.casefold() in map(str.casefold, answer.id_columns):
         return answer
     ids = np.column_stack([np.full(len(answer.ids), value, object), answer.ids])
     labels = np.array([f"{label} {inner}".strip() for inner in answer.labels], object)
     details = tuple(replace(detail, draws=None) for detail in answer.details)
-    over = "rows" if answer.over == "rows" else "groups"
+    over: Over = "rows" if answer.over == "rows" else "groups"
     id_columns = (column, *answer.id_columns)
     return replace(
         answer, over=over, id_columns=id_columns, ids=ids, labels=labels, details=details

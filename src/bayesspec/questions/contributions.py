@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from bayesspec.expressions.evaluate import column_or_expression, condition
 from bayesspec.model.simulation import Simulation
-from bayesspec.questions.answer import Carrier, Contributions
-from bayesspec.questions.scope import Scope
+from bayesspec.questions.answer import Carrier, Contributions, Detail
+from bayesspec.questions.scope import Scope, groups_of
 from bayesspec.questions.values import Value
 from bayesspec.spec.schema import QuestionSpec
 
@@ -14,6 +14,29 @@ from bayesspec.spec.schema import QuestionSpec
 TINY = 10
 # Tiny or extrapolated rows carry an answer if they give this much of it, and this much in all.
 CARRIED_SHARE, CARRIED_PROBABILITY = 0.25, 0.05
+
+
+def detail(question: QuestionSpec, scope: Scope, value: Value, is_probability: bool) -> Detail:
+    """What a single value has besides its numbers."""
+    test, subject, threshold = value.comparison, value, None
+    if test and not test.threshold.varies:
+        subject, threshold = test.subject, float(test.threshold.single()[0])
+    draws = subject.single() if subject.kind != "truth" and subject.varies else None
+    extreme, is_listed = (
+        test.subject if test else value,
+        is_probability and value.is_passing_extreme,
+    )
+    if extreme.extreme is None or not (extreme.varies or is_listed):
+        return Detail(threshold=threshold, draws=draws)
+    # `max x < t` leans on the same rows as `max x >= t`.
+    passes = value.single() == value.is_passing_extreme if test else np.ones(1)
+    rows, shares = (
+        extreme.extreme.over.rows,
+        shares_of_extreme(extreme, passes, scope.simulation.draws),
+    )
+    assert rows is not None
+    listed = contributions(question, scope, rows, shares) if is_listed else None
+    return Detail(listed, carrier(scope.simulation, rows, shares), threshold, draws)
 
 
 def shares_of_extreme(extreme: Value, passes: NDArray, draws: int) -> NDArray:
@@ -46,8 +69,7 @@ def split_masks(question: QuestionSpec, scope: Scope) -> dict[str, NDArray]:
             str(name): condition(column_or_expression(test, scope.table), scope.table)
             for name, test in question.split.items()
         }
-    codes, labels = scope.table.levels(question.split)
-    return {label: np.flatnonzero(codes == code) for code, label in enumerate(labels)}
+    return {label: members for members, label in groups_of(scope.table, question.split)}
 
 
 def contributions(
@@ -63,8 +85,8 @@ def carrier(simulation: Simulation, rows: NDArray, shares: NDArray) -> Carrier |
     model, size = simulation.model, simulation.rows.size[rows]
     if not model.informative.size:
         return None
-    error = model.outcome.error_variance(0.5, size, {"noise": 1.0})
-    usual = np.median(model.outcome.error_variance(0.5, model.evidence.size, {"noise": 1.0}))
+    error = model.outcome.relative_variance(0.5, size)
+    usual = np.median(model.outcome.relative_variance(0.5, model.evidence.size))
     outside = simulation.design.outside[rows]
     doubtful = shares * (outside | ((error >= TINY * usual) & simulation.updated[rows]))
     if doubtful.sum() < max(CARRIED_PROBABILITY, CARRIED_SHARE * shares.sum()):

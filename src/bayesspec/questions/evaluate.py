@@ -1,4 +1,4 @@
-"""Give each piece of a question its meaning. Pieces about the data alone go to the data's evaluator."""
+"""Give each piece of a question its meaning. The data's evaluator takes those about data alone."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,12 +12,10 @@ from bayesspec.expressions import evaluate as on_data
 from bayesspec.expressions.nodes import QUESTION_WORDS, Call, Name, Node, Operation, TrueValue
 from bayesspec.expressions.operators import FUNCTIONS, OPERATORS
 from bayesspec.questions.pieces import CALLS, word
+from bayesspec.questions.ranks import rank
 from bayesspec.questions.scope import Scope
 from bayesspec.questions.values import Comparison, Extreme, NoRows, Value, fixed_number
-from bayesspec.threads import blocks, in_order
 
-# Ranking needs every row of a draw at once, at 12 bytes a cell.
-MAX_RANKED_CELLS = 400_000_000
 ORDERINGS = {"<": False, "<=": False, ">": True, ">=": True}
 LOGIC = ("and", "or", "not")
 REDUCERS: dict[str, np.ufunc] = {
@@ -92,6 +90,7 @@ def _data(node: Node, scope: Scope) -> Value:
 
 
 def _select(subject: Value, test: Node, node: Node, scope: Scope) -> Value:
+    subject = subject.selection or subject
     if subject.rows is None:
         raise node.mistake(
             f"`{node.children[0].text}` is one value, so no rows can be selected from it",
@@ -107,10 +106,11 @@ def _select(subject: Value, test: Node, node: Node, scope: Scope) -> Value:
         remedy = "check the value and its spelling; rows without trials or exposure do not count"
         raise NoRows(Problem(f"no row has `{test.text}`", remedy, test.place))
     true_of = None if subject.true_of is None else rows
+    selection = Value(subject.at, rows, subject.kind, subject.varies, true_of)
     if rows.size > 1:
-        return Value(subject.at, rows, subject.kind, subject.varies, true_of)
+        return selection
     only = scope.once(lambda: subject.at(rows))
-    return Value(lambda _: only(), None, subject.kind, subject.varies, true_of)
+    return replace(selection, at=lambda _: only(), rows=None, selection=selection)
 
 
 def _combine(node: Node, function: Callable[..., NDArray], operands: list[Value]) -> Value:
@@ -129,7 +129,10 @@ def _combine(node: Node, function: Callable[..., NDArray], operands: list[Value]
             f"the parts of `{node.text}` are about different rows",
             "select one row on each side, or sum each side up with `mean`, `max` or `min`",
         )
-    return Value(at, per_row[0] if per_row else None, varies=any(v.varies for v in operands))
+    value = Value(at, per_row[0] if per_row else None, varies=any(v.varies for v in operands))
+    if not per_row and (edges := [v.at_edge for v in operands if v.at_edge]):
+        return replace(value, at_edge=lambda: reduce(np.logical_or, (edge() for edge in edges)))
+    return value
 
 
 def _operate(node: Operation, operands: list[Value], scope: Scope) -> Value:
@@ -185,16 +188,17 @@ def _call(node: Call, scope: Scope) -> Value:
         )
     arguments = [evaluate(argument, scope) for argument in node.arguments]
     if name in ("max", "min") and len(arguments) > 1:
-        return _combine(node, lambda *values: reduce(REDUCERS[name], values), arguments)
+        value = _combine(node, lambda *values: reduce(REDUCERS[name], values), arguments)
+        return replace(value, kind="outcome") if arguments[0].kind == "outcome" else value
     if len(arguments) != 1:
         raise node.mistake(f"`{name}` takes one value", f"write `{name}(x)`")
     if name in FUNCTIONS:
         return _combine(node, FUNCTIONS[name], arguments)
     if name in ("count", "any", "all"):
         require_truth(arguments[0], node.arguments[0])
-    return (
-        _rank(node, arguments[0], scope) if name == "rank" else _reduce(name, arguments[0], scope)
-    )
+    if name == "rank":
+        return rank(node, arguments[0], scope)
+    return _reduce(name, arguments[0].selection or arguments[0], scope)
 
 
 def _reduce(name: str, over: Value, scope: Scope) -> Value:
@@ -215,45 +219,3 @@ def _reduce(name: str, over: Value, scope: Scope) -> Value:
     if name in ("max", "min") and over.rows is not None:
         value = replace(value, extreme=Extreme(name == "max", over))
     return value
-
-
-def _rank(node: Call, over: Value, scope: Scope) -> Value:
-    rows, draws = over.rows, scope.simulation.draws
-    if rows is None:
-        raise node.mistake(
-            f"`{node.arguments[0].text}` is one value, so it cannot be ranked",
-            'rank first and select afterwards, as in `rank(true value)[name == "A"]`',
-        )
-    if len(rows) * draws > MAX_RANKED_CELLS:
-        raise node.mistake(
-            f"ranking {len(rows):,} rows in {draws:,} draws is beyond "
-            f"the limit of {MAX_RANKED_CELLS:,} rows × draws",
-            "narrow the question with `where` or `per`, or lower `inference.draws`",
-        )
-
-    def compute() -> NDArray:
-        values, start = np.empty((len(rows), draws)), 0
-        for block in over.in_blocks(draws, lambda block: block):
-            values[start : start + len(block)] = block
-            start += len(block)
-        ranks = np.empty(values.shape, np.int32)
-
-        def rank_draws(part: slice) -> None:
-            ties = scope.simulation.stream / "ties" / int(rows[0]) / part.start
-            ranks[:, part] = _ranks(np.ascontiguousarray(-values[:, part].T), ties.generator()).T
-
-        list(in_order(rank_draws, blocks(draws, len(rows) // 8)))
-        return ranks
-
-    ranks = scope.once(compute)
-    return Value(lambda wanted: ranks()[np.searchsorted(rows, wanted)], rows)
-
-
-def _ranks(values: NDArray, rng: np.random.Generator) -> NDArray:
-    """1 for the lowest of each draw, with ties broken at random: (draw, row)."""
-    order = np.argsort(values, axis=1)
-    if (np.diff(np.take_along_axis(values, order, 1), axis=1) == 0).any():
-        order = np.lexsort((rng.random(values.shape), values))
-    ranks = np.empty(values.shape, np.int32)
-    np.put_along_axis(ranks, order, np.arange(1, values.shape[1] + 1), 1)
-    return ranks

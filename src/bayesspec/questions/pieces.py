@@ -10,7 +10,7 @@ from bayesspec.errors import listed, suggest
 from bayesspec.expressions import evaluate as on_data
 from bayesspec.expressions.nodes import Call, Name, Node, Number, String, TrueValue
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.formula import read_terms
+from bayesspec.model.curve import Curve, Design
 from bayesspec.model.hyperpriors import correlated_grouping, sd_name, term_name
 from bayesspec.model.parameters import correlation_names, own_units
 from bayesspec.model.population import curve_columns, typical_design
@@ -34,19 +34,19 @@ def word(node: TrueValue | Name, scope: Scope) -> Value:
         case "shrinkage":
             return Value(simulation.shrinkage, scope.rows)
         case "observed":
-            rows = simulation.rows.take(scope.rows)
-            _require_outcomes(node, rows.y)
-            observed = simulation.model.outcome.observed(rows.y, rows.size)
-            return replace(scope.of_data(observed), kind="outcome")
+            return replace(scope.of_data(_observed(node, scope)), kind="outcome")
     return _parameter(node.name, node, scope)
 
 
-def _require_outcomes(node: Node, y: NDArray) -> None:
-    if np.isnan(y).any():
+def _observed(node: Node, scope: Scope) -> NDArray:
+    rows, outcome = scope.simulation.rows, scope.simulation.model.outcome
+    observed = outcome.observed(rows.y[scope.rows], rows.size[scope.rows])
+    if np.isnan(observed).any():
         raise node.mistake(
             f"`{node.text}` needs outcomes, and some of these rows have none",
             "ask about `true value` or `future(...)`, or leave those rows out with `where`",
         )
+    return observed
 
 
 def _parameter(name: str, node: Node, scope: Scope) -> Value:
@@ -70,8 +70,6 @@ def _coefficient(call: Call, scope: Scope) -> Value:
         level.value if isinstance(level, String) else level.text.strip("`") for level in levels
     ]
     name = term_name(term, scope.table) + (f"[{', '.join(labels)}]" if labels else "")
-    if isinstance(term, Call) and len(read_terms(term, scope.table)) > 1:
-        raise term.mistake(f"`{term.text}` has several coefficients", "name one, as in `coef(x^2)`")
     return _parameter(f"coef({name})", call, scope)
 
 
@@ -80,9 +78,10 @@ def _sd(call: Call, scope: Scope) -> Value:
 
 
 def _correlation(call: Call, scope: Scope) -> Value:
-    """`cor(player)` for the first pair of effects, or `cor(player, age, age^2)`."""
+    """`cor(player, age, age^2)`; `cor(player, age)` with the level; `cor(player)`, the first."""
     grouping = correlated_grouping(call, scope.simulation.model.curve)
     terms = ["1" if n == Number(1) else term_name(n, scope.table) for n in call.arguments[1:]]
+    terms = ["1", *terms] if len(terms) == 1 else terms
     names = correlation_names(grouping)
     wanted = [f"cor({', '.join([grouping.term.name, *order])})" for order in (terms, terms[::-1])]
     chosen = [name for name in names if name in wanted] if terms else names
@@ -100,11 +99,21 @@ def _curve_at(call: Call, scope: Scope) -> Value:
         for name, value in call.keywords
     }
     design = typical_design(simulation.model, chosen)
+    _refuse_unseen_groups(call, design, simulation.model.curve)
     if design.outside.any():
         scope.extrapolated.append(call.text)
     link = simulation.model.outcome.link
     result = scope.once(lambda: link.inverse(NUMPY, simulation.linear_at(design)))
     return Value(lambda _: result(), kind="outcome")
+
+
+def _refuse_unseen_groups(call: Call, design: Design, curve: Curve) -> None:
+    for grouping, members in zip(curve.groupings, design.groups, strict=True):
+        if members.unseen:
+            raise call.mistake(
+                f"no fitted row has `{members.unseen[0]}` as its `{grouping.term.name}`",
+                suggest(members.unseen[0], grouping.levels, "values"),
+            )
 
 
 def _curve_column(name: str, node: Node, scope: Scope, numeric: bool) -> str:
@@ -139,7 +148,7 @@ def _turning_point(call: Call, scope: Scope) -> Value:
     position = scope.once(compute)
     return Value(
         lambda _: np.interp(position(), np.arange(len(grid)), grid)[None],
-        at_edge=lambda: float(np.isin(position(), (0, len(grid) - 1)).mean()),
+        at_edge=lambda: np.isin(position(), (0, len(grid) - 1)),
     )
 
 
@@ -148,7 +157,7 @@ def _future(call: Call, scope: Scope) -> Value:
     noun = outcome.keys[1]
     given = bind(call, [noun])[noun]
     size = on_data.numbers(given, scope.table)
-    is_whole = outcome.link.support[1] != 1 or (size == np.rint(size)).all()
+    is_whole = not outcome.has_trials or (size == np.rint(size)).all()
     if not ((size > 0) & (size <= 1e12)).all() or not is_whole:
         raise given.mistake(
             f"`{given.text}` is not a possible amount of {noun}",
@@ -184,7 +193,7 @@ def _likelihood_at(call: Call, scope: Scope) -> Value:
             f"`{given.text}` is outside the range of a rate, {low:g} to {high:g}",
             "write it as a share, such as .25",
         )
-    _require_outcomes(call, simulation.rows.y[scope.rows])
+    _observed(call, scope)
     x = np.nan_to_num(outcome.link.forward(true), posinf=700, neginf=-700)
 
     def at(rows: NDArray) -> NDArray:

@@ -1,6 +1,6 @@
 """The rows that one answer is about."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
@@ -49,6 +49,18 @@ class Scope:
         """Computes the shared results, inner ones first, before threads ask for them."""
         for step in self._steps:
             step()
+
+
+def groups_of(table: Table, column: str) -> Iterator[tuple[NDArray, str]]:
+    """The rows that have each of a column's values, in the values' natural order."""
+    codes, values = table.levels(column)
+    order = np.argsort(codes, kind="stable")
+    return zip(np.split(order, np.cumsum(np.bincount(codes))[:-1]), values, strict=True)
+
+
+def group_label(labels: NDArray, value: str) -> str:
+    """A group takes its rows' label if they all have the same one, as a player's seasons do."""
+    return labels[0] if len(labels) > 1 and (labels == labels[0]).all() else value
 
 
 def askable(rows: Rows) -> Table:

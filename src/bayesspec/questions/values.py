@@ -29,7 +29,16 @@ class Value:
     true_of: NDArray | None = None  # the rows whose true values these are, unchanged
     extreme: "Extreme | None" = None
     comparison: "Comparison | None" = None
-    at_edge: Callable[[], float] | None = None
+    at_edge: Callable[[], NDArray] | None = None  # in which draws a turning point is only an end
+    selection: "Value | None" = None  # for one selected row, the same as a value over rows
+
+    @property
+    def is_passing_extreme(self) -> bool:
+        """Whether this is `max x >= t` or `min x <= t`, which rows contribute to."""
+        test = self.comparison
+        if test is None or test.subject.extreme is None or self.rows is not None:
+            return False
+        return test.subject.extreme.is_max == test.is_above
 
     def single(self) -> NDArray:
         return self.at(np.zeros(1, int))[0]

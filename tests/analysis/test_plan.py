@@ -1,0 +1,52 @@
+import pytest
+from fitting import agree, answer, problems, run
+
+QUESTIONS = {"range": "P(true value > 65)", "peak": "peak(age)", "typo": "true value[yeer > 1]"}
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (
+            {
+                "curve": "agee + splin(age) + (1 | teem)",
+                "hyperpriors": {"precision": "normal(6, 1)"},
+            },
+            ["`teem`", "`agee`", "`splin`", "negative"],
+        ),
+        (
+            {"curve": "age", "hyperpriors": {"agee": "1", "precision": "normal(6, 1)"}},
+            ["`agee`", "negative"],
+        ),
+        ({"curve": "age", "prior": "betta"}, ["`betta`"]),
+    ],
+)
+def test_mistakes_in_the_model_and_the_questions_are_reported_together(model, words):
+    facts = [problem.fact for problem in problems(questions=QUESTIONS, **model)]
+    assert len(facts) == len(words) + 2
+    for word, fact in zip([*words, "65", "`yeer`"], facts, strict=True):
+        assert word in fact
+
+
+def test_an_alternative_is_answered_as_its_own_spec_would_be():
+    question, main = "P(max true average >= .400)", {"hyperpriors": {"precision": "100"}}
+    changes = {"curve": "age", "hyperpriors": {"precision": None}}
+    result = run(questions={"q": question}, alternatives={"line": changes}, **main)
+    assert agree(result.alternatives["line"].answers["q"], answer(question, curve="age"))
+
+
+def test_an_alternative_leaves_out_the_questions_that_it_has_no_meaning_for():
+    questions = {"peak": "peak(age)", "precision": "precision", "best": "max true value"}
+    alternatives = {"flat": {"curve": "1"}, "pooled": {"prior": "none"}}
+    result = run(curve="age + age^2", questions=questions, alternatives=alternatives)
+    flat, pooled = result.to_json()["alternatives"].values()
+    assert (list(flat["answers"]), list(pooled["answers"])) == (
+        ["precision", "best"],
+        ["peak", "best"],
+    )
+    assert any("cannot answer `peak`" in finding["message"] for finding in flat["findings"])
+
+
+def test_a_mistake_in_an_alternative_names_it():
+    (problem,) = problems(hyperpriors={"precision": "100"}, alternatives={"a": {"prior": "none"}})
+    assert "alternative `a`" in problem.fact and "`null` unsets" in problem.remedy
