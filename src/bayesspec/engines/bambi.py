@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
+from xarray import DataArray, DataTree
 
 from bayesspec.engines import nuts
 from bayesspec.engines.graph import Graph, plain_name
 from bayesspec.engines.posterior import Posterior, Settings
+from bayesspec.errors import mistake
 from bayesspec.model.arrays import Array
 from bayesspec.model.curve import Effect
 from bayesspec.model.hyperpriors import coefficient_names
@@ -44,7 +46,7 @@ def build(graph: Graph) -> bambi.Model:
         f"{model.outcome.keys[0]} ~ {' + '.join(formula.terms)}",
         pd.DataFrame({model.outcome.keys[0]: model.evidence.y} | formula.columns),
         # The likelihood takes the linear predictor itself, which keeps its digits near 0 and 1.
-        family=bambi.Family(model.family_name, likelihood, "identity"),
+        family=_Family(model.family_name, likelihood, "identity"),
         priors=priors,
         auto_scale=False,
         noncentered=False,
@@ -56,8 +58,33 @@ def build(graph: Graph) -> bambi.Model:
     return built
 
 
+class _Family(bambi.Family):
+    """Bambi's own methods need a stock distribution, so these ask the PyMC model instead."""
+
+    def posterior_predictive(
+        self, model: Any, posterior: Any, random_seed: Any, **given: Any
+    ) -> Any:
+        how = _on_fitted_rows(model, given.get("data"))
+        free = [variable.name for variable in model.backend.model.free_RVs]
+        drawn = pm.sample_posterior_predictive(
+            posterior.dataset, freeze_vars=free, random_seed=random_seed, **how
+        )
+        return drawn["posterior_predictive"][model.response_term.name]
+
+    def log_likelihood(self, model: Any, posterior: Any, data: Any, **_: Any) -> DataArray:
+        tree = DataTree.from_dict({"posterior": posterior.dataset})
+        tree = pm.compute_log_likelihood(tree, **_on_fitted_rows(model, data))
+        return tree["log_likelihood"][model.response_term.name]
+
+
+def _on_fitted_rows(model: bambi.Model, data: Any) -> dict[str, Any]:
+    if data is not None:
+        raise mistake("this model predicts only its fitted rows", "use the spec's `forecast`")
+    return {"model": model.backend.model, "progressbar": False}
+
+
 def _prior(belief: Belief | str, make: Callable[..., Array], **hyperpriors: Any) -> bambi.Prior:
-    """Bambi prints the name, and calls `make` with the variable's label when it builds the model."""
+    """Bambi prints the name, and calls `make` with the variable's label to build the model."""
     return bambi.Prior(str(belief), dist=make, **hyperpriors)
 
 
@@ -123,7 +150,7 @@ class _Formula:
 
     def _effect_prior(self, effect: Effect) -> bambi.Prior:
         def make(label: str, sigma: Array, dims: Any) -> Array:
-            standard = self.graph.standard_effect(f"{label}_offset", effect, sigma, dims=dims)
+            standard = self.graph.standard_effect(f"{label}_z", effect, sigma, dims=dims)
             self.graph.parameters[effect.name] = pm.Deterministic(
                 label, sigma * standard, dims=dims
             )

@@ -92,8 +92,10 @@ class Graph:
 
     def smooth(self, name: str, effect: Effect) -> Array:
         sd = self.scale(f"{name}_sigma", effect.sd)
-        standard = self.standard_effect(f"{name}_z", effect, sd, shape=effect.size)
-        self.parameters[effect.name] = pm.Deterministic(name, sd * standard)
+        dims = f"{name}_basis"  # Bambi drops from its draws whatever has an unnamed dimension.
+        pm.modelcontext(None).add_coord(dims, range(effect.size))
+        standard = self.standard_effect(f"{name}_z", effect, sd, shape=effect.size, dims=dims)
+        self.parameters[effect.name] = pm.Deterministic(name, sd * standard, dims=dims)
         return self.parameters[effect.name]
 
     def observe(self, name: str, eta: Array, scales: Mapping[str, Array], **dims: Any) -> Array:
@@ -156,6 +158,9 @@ class Graph:
             true = family.draw(how["rng"], np.broadcast_to(eta, mean.shape), given, link)
             return (link.forward(true) - mean) / sd
 
+        if dims:  # Bambi's `predict` drops whatever has its own dimension for rows.
+            pm.modelcontext(None).add_coord("row", range(len(self.pilot.working)))
+            dims = {"dims": "row"}
         self.starts["true_z"] = np.zeros(len(self.pilot.working)), 1.0
         z = pm.CustomDist(
             "true_z", eta, mean, sd, *scales.values(), logp=log_density, random=draw, **dims

@@ -68,7 +68,7 @@ def _first_effort(settings: Settings, coordinates: int) -> Effort:
     return Effort(
         inference.chains,
         math.ceil(draws / inference.chains),
-        (1000 if is_cheap else 300) if inference.tune is None else inference.tune,
+        (1000 if is_cheap else 300) if inference.tune is None else max(inference.tune, 1),
         inference.target_accept or (0.9 if is_cheap else 0.8),
     )
 
