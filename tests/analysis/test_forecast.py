@@ -4,6 +4,8 @@ import pytest
 from fitting import COBB, KNOWN_ERROR, POISSON, WEIGHTED, ask, near, planted, refusal, run, table
 from scipy import special, stats
 
+from bayesspec.model.parameters import LATENT
+
 BATTERS = table("efron_morris")
 LATER = {"successes": "later_H", "trials": "later_AB"}
 
@@ -107,3 +109,15 @@ def test_unseen_groups_are_independent_and_each_keeps_its_correlated_effects():
 
 def test_an_unseen_level_of_a_factor_is_refused():
     assert "(1 | era)" in refusal(curve="era", forecast={"rows": [{"year": 1, "era": "d"}]})
+
+
+def test_sampled_true_values_belong_to_the_rows_that_have_trials():
+    data = COBB[:3].assign(H=[30, 0, 40], AB=[100, 0, 100])
+    keys = {"prior": "logit-normal", "hyperpriors": {"intercept": -1, "spread": 0.5}}
+    fit = planted(data, forecast={"rows": [{"year": 1907}]}, **keys)
+    sampled = {LATENT: special.logit([[0.3], [0.4]]).repeat(4000, axis=1)}
+    forecast = fit.forecast.with_parameters(fit.posterior.parameters | sampled)
+    first, unplayed, last = forecast.fitted.true(np.arange(3))
+    assert first == pytest.approx(0.3) and last == pytest.approx(0.4)
+    assert stats.kstest(special.logit(unplayed), stats.norm(-1, 0.5).cdf).pvalue > 1e-4
+    assert forecast.true(np.arange(1))[0] == pytest.approx(0.4)

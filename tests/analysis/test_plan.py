@@ -1,5 +1,7 @@
 import pytest
-from fitting import agree, answer, problems, run
+from fitting import KNOWN_ERROR, POISSON, agree, answer, problems, run
+
+from bayesspec.errors import SpecError
 
 QUESTIONS = {"range": "P(true value > 65)", "peak": "peak(age)", "typo": "true value[yeer > 1]"}
 
@@ -45,6 +47,15 @@ def test_an_alternative_leaves_out_the_questions_that_it_has_no_meaning_for():
         ["peak", "best"],
     )
     assert any("cannot answer `peak`" in finding["message"] for finding in flat["findings"])
+
+
+@pytest.mark.parametrize(
+    ("outcome", "stated"),
+    [(POISSON, {"intercept": 1e30}), (KNOWN_ERROR, {"age": "pareto(2, 1e-30)"})],
+)
+def test_a_curve_that_overflows_is_an_error_not_a_table_of_blanks(outcome, stated):
+    with pytest.raises(SpecError, match="hyperprior"):
+        run(outcome=outcome, curve="age", hyperpriors=stated, engine="direct", draws=100)
 
 
 def test_a_mistake_in_an_alternative_names_it():

@@ -280,6 +280,18 @@ def test_the_populations_curve_has_no_group_effect_and_a_groups_curve_has_its_ow
         ask(fit, "curve(age=30, half='z')")
 
 
+def test_a_column_that_is_both_a_trend_and_a_group_is_asked_about_as_the_trend():
+    data, held = COBB.assign(block=[1, 2, 3] * 8), {"intercept": 0, "block": 0.1}
+    fit = planted(data, {"1|block": [5, 9, 0]}, curve="block + (1 | block)", hyperpriors=held)
+    assert near(ask(fit, "curve(block=2)"), 0.5) and near(ask(fit, "peak(block)"), 3)
+
+
+@pytest.mark.parametrize("curve", ["late", "factor(late)"])
+def test_the_curve_can_be_asked_for_at_a_flag(curve):
+    result = run(COBB.assign(late=COBB.year > 1920), prior="none", curve=curve)
+    assert result.ask("curve(late=true)").value == pytest.approx(result.estimates.curve[23])
+
+
 def test_a_factors_levels_can_be_named():
     result = run(outcome=BINOMIAL, prior="none", curve="era")
     odds = "log(curve(era='{0}') / (1 - curve(era='{0}')))"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit, Group
@@ -13,12 +14,16 @@ from bayesspec.checks import loo
 from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import Finding
 from bayesspec.engines import choice
-from bayesspec.errors import SpecError
+from bayesspec.errors import FitError, Problem, SpecError
 from bayesspec.model.columns import Unidentified
 from bayesspec.model.model import Blueprint
+from bayesspec.model.parameters import thin
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.summaries import Columns
 from bayesspec.spec.schema import QuestionSpec
+
+OVERFLOW_DRAWS = 8
+LARGEST_CURVE = 1e150  # Its square must still be a number.
 
 
 @dataclass(frozen=True)
@@ -65,9 +70,18 @@ def _guarded(task: Task, case: Case) -> Part | LeftOut:
     return LeftOut(case.group, failures[0], has_failed=True) if failures else part
 
 
+def _refuse_overflow(fit: Fit) -> None:
+    few = fit.simulate(thin(fit.posterior.parameters, OVERFLOW_DRAWS))
+    curve = few.curve(np.arange(len(few.rows)))
+    if not (np.abs(curve) < LARGEST_CURVE).all():
+        fact = "the fitted curve runs beyond the numbers that can be computed"
+        raise FitError(Problem(fact, "look for a hyperprior or an offset of an extreme size"))
+
+
 def _part(task: Task, case: Case) -> Part:
     model = case.model or task.blueprint.build(case.rows)
     fit = case.fitted(model, choice.fit(model, case.settings))
+    _refuse_overflow(fit)
     # A point estimate has seen every row, and has no draws to reweight as if it had not.
     with_loo = task.with_loo and fit.posterior.engine != "empirical-bayes"
     findings = [*examine_fit(model, fit.posterior)]

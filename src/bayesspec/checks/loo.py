@@ -1,6 +1,7 @@
 """Leave-one-out comparison of models, each row's true value integrated out."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -124,6 +125,7 @@ def _leave_out(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:
     if not reliable.all():
         from arviz_stats.base import array_stats
 
-        logs[~reliable], k = array_stats.psislw(log_likelihood[~reliable], axis=-1)
-        reliable[~reliable] = k < MAX_PARETO_K
+        with suppress(ValueError):  # ArviZ refuses a tail of equal weights.
+            logs[~reliable], k = array_stats.psislw(log_likelihood[~reliable], axis=-1)
+            reliable[~reliable] = k < MAX_PARETO_K
     return scipy.special.logsumexp(logs + log_likelihood, axis=1), reliable

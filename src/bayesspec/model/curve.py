@@ -1,6 +1,6 @@
 """A formula fitted to rows: bases, centring and levels, which then apply to any other rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -116,10 +116,10 @@ class Curve:
         refuse_too_wide(self.formula, self.predictors.levels, table)
         return self._design(self.predictors.read(table), table, self.groupings)
 
-    def design_at(self, table: Table, chosen: Sequence[str]) -> Design:
+    def design_at(self, table: Table, chosen: Sequence[str], groups: Collection[str]) -> Design:
         """The design for `table`'s values of the `chosen` columns, and typical values of the rest.
 
-        Group terms are zero unless their own columns are chosen.
+        Group terms are zero unless their columns are among `groups`.
         """
         names = {table.spelling(name) for name in chosen}
         inputs = {
@@ -128,7 +128,7 @@ class Curve:
         }
         touched = [key for key in inputs if names & columns_in(key, table)]
         groupings = [
-            g for g in self.groupings if {table.spelling(by.name) for by in g.term.by} <= names
+            g for g in self.groupings if {table.spelling(by.name) for by in g.term.by} <= {*groups}
         ]
         return self._design(inputs | self.predictors.read(table, touched), table, groupings)
 

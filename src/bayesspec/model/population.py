@@ -22,18 +22,19 @@ def curve_columns(model: Model) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(numeric)), list(dict.fromkeys(other))
 
 
-def typical_design(model: Model, chosen: Mapping[str, NDArray]) -> Design:
-    count = len(next(iter(chosen.values()), [0]))
+def typical_design(model: Model, chosen: Mapping[str, NDArray], per: str | None = None) -> Design:
+    """In `year + (1 | year)` a chosen year is on the trend, unless answers are `per` year."""
+    count, numeric = len(next(iter(chosen.values()), [0])), curve_columns(model)[0]
+    groups = [name for name in chosen if name not in numeric or name == per]
     fitted = (
         model.rows.table.take(model.informative) if model.informative.size else model.rows.table
     )
     columns = {
-        name: numbers_column(np.full(count, fitted.numbers(name).mean()))
-        for name in curve_columns(model)[0]
+        name: numbers_column(np.full(count, fitted.numbers(name).mean())) for name in numeric
     }
     columns |= {
         name: numbers_column(values) if values.dtype == float else read_column(values.tolist())
         for name, values in chosen.items()
     }
     table = fitted.take(np.zeros(count, int)).with_columns(columns)
-    return model.curve.design_at(replace(table, origin="the question"), list(chosen))
+    return model.curve.design_at(replace(table, origin="the question"), list(chosen), groups)

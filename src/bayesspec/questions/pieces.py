@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.data.cells import TRUTHS
 from bayesspec.errors import listed, suggest
 from bayesspec.expressions import evaluate as on_data
 from bayesspec.expressions.nodes import Call, Name, Node, Number, String, TrueValue
@@ -93,9 +94,7 @@ def _curve_at(call: Call, scope: Scope) -> Value:
     if call.arguments:
         raise call.mistake("`curve` takes named values", "write it as in `curve(age=30)`")
     chosen = {
-        _curve_column(name, value, scope, numeric=False): np.array(
-            [value.value if isinstance(value, String) else constant(value)]
-        )
+        _curve_column(name, value, scope, numeric=False): np.array([_cell(value)])
         for name, value in call.keywords
     }
     design = typical_design(simulation.model, chosen)
@@ -105,6 +104,12 @@ def _curve_at(call: Call, scope: Scope) -> Value:
     link = simulation.model.outcome.link
     result = scope.once(lambda: link.inverse(NUMPY, simulation.linear_at(design)))
     return Value(lambda _: result(), kind="outcome")
+
+
+def _cell(node: Node) -> str | float:
+    if isinstance(node, Name) and node.name.lower() in TRUTHS:
+        return node.name.lower()
+    return node.value if isinstance(node, String) else constant(node)
 
 
 def _refuse_unseen_groups(call: Call, design: Design, curve: Curve) -> None:
@@ -138,7 +143,7 @@ def _turning_point(call: Call, scope: Scope) -> Value:
     chosen: dict[str, NDArray] = {column: grid}
     if scope.per and scope.per != column:
         chosen[scope.per] = scope.table.labels(scope.per)[:1].repeat(len(grid))
-    design = typical_design(simulation.model, chosen)
+    design = typical_design(simulation.model, chosen, scope.per)
     sign = 1 if call.function == "peak" else -1
 
     def compute() -> NDArray:

@@ -106,7 +106,7 @@ def _refuse_bare_true(node: Node, table: Table) -> None:
     if isinstance(node, Name) and node.name.lower() == "true" and node.name not in table:
         remedy = "write `true value`, `true rate` or `true average`"
         raise node.mistake("`true` alone is not a row's true value", remedy)
-    children = node.children
+    children = node.arguments if isinstance(node, Call) else node.children
     if isinstance(node, Operation) and node.operator in ("==", "!=", "in"):
         children = (children[0], *(part for part in children[1:] if not isinstance(part, Name)))
     for child in children:
