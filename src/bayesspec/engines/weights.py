@@ -37,7 +37,10 @@ class Weights:
         if np.count_nonzero(self.values) < 0.2 * len(self.values) ** 0.5 + 10:
             return np.inf
         # ArviZ takes log likelihoods, which are minus the log weights.
-        k = array_stats.psislw(-np.log(np.maximum(self.values, 1e-300)))[1]
+        try:
+            k = array_stats.psislw(-np.log(np.maximum(self.values, 1e-300)))[1]
+        except ValueError:  # The whole tail is one value, so its shape is unknown.
+            return np.inf
         return float(np.nan_to_num(k, nan=np.inf, posinf=np.inf))
 
     def resample(self, offset: float, draws: int) -> NDArray:
