@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.engines import choice, surface
-from bayesspec.engines.posterior import FEWEST_EFFECTIVE, MAX_PARETO_K, Posterior, Settings
+from bayesspec.engines.posterior import FEWEST_EFFECTIVE, Posterior, Settings
 from bayesspec.engines.weights import Weights
 from bayesspec.errors import SpecError
 from bayesspec.model.arrays import NUMPY
@@ -86,7 +86,7 @@ def _is_even(weights: Weights | None, posterior: Posterior) -> bool:
 
 
 def _is_usable(weights: Weights) -> bool:
-    return weights.effective_draws >= FEWEST_EFFECTIVE and (weights.pareto_k or 0) < MAX_PARETO_K
+    return weights.effective_draws >= FEWEST_EFFECTIVE and weights.has_light_tail
 
 
 def _reweight(model: Model, posterior: Posterior, name: str, other: Belief) -> Weights | None:

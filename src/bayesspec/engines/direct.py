@@ -50,7 +50,8 @@ def fit(model: Model, settings: Settings) -> Posterior:
         )
         scale, coefficients, logs = (np.concatenate(part, -1) for part in zip(*rounds, strict=True))
         weights = Weights.from_logs(logs)
-        if weights.effective_draws >= WANTED_EFFICIENCY * draws:
+        # Pareto k is noisy with few draws, so a bad one is first met with more of them.
+        if weights.effective_draws >= WANTED_EFFICIENCY * draws and weights.has_light_tail:
             break
     ancestors = weights.resample(rng.random(), draws)
     # Copies of one proposal share a batch, so the Monte Carlo error counts the resampling.

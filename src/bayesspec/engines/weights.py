@@ -1,9 +1,12 @@
 """Importance weights, and whether they can be trusted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bayesspec.engines.posterior import MAX_PARETO_K
 
 # No draw can dominate while none weighs more than this many times the average.
 HARMLESS_WEIGHT = 20
@@ -28,6 +31,10 @@ class Weights:
         return bool(self.values.max() * len(self.values) <= HARMLESS_WEIGHT)
 
     @property
+    def has_light_tail(self) -> bool:
+        return (self.pareto_k or 0) < MAX_PARETO_K
+
+    @cached_property
     def pareto_k(self) -> float | None:
         """The tail's shape, or None where the weights are too even to have a tail."""
         if self.is_harmless:
