@@ -151,7 +151,11 @@ def ask(
     from bayesspec.report.terminal import answer_lines, finding_lines
 
     stored = bayesspec.open_results(results)
-    answer, summary = stored.ask({"ask": question, "where": where, "per": per}), stored.summary
+    asked = {"ask": question, "where": where, "per": per}
+    answer = stored.ask(
+        {key: _as_typed(words) for key, words in asked.items() if words is not None}
+    )
+    summary = stored.summary
     findings = [finding for finding in summary.findings if finding.answer is None]
     findings += examine_answer("ask", answer)
     if as_json:
@@ -219,8 +223,13 @@ def _load(
 ) -> "bayesspec.Experiment":
     options: dict[str, Any] = {"inference.engine": engine, "inference.seed": seed}
     changes = [f"{key}={value}" for key, value in options.items() if value is not None]
-    experiment = bayesspec.load(spec, [*changes, *(settings or [])])
+    experiment = bayesspec.load(spec, [*changes, *map(_as_typed, settings or [])])
     return experiment.with_data_file(data) if data else experiment
+
+
+def _as_typed(words: str) -> str:
+    """In an ASCII locale, `≥` arrives as undecoded bytes."""
+    return words.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _open_in_browser(page: Path) -> None:

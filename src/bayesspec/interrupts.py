@@ -30,10 +30,10 @@ def ending_on_interrupt() -> Iterator[None]:
         sys.unraisablehook = lambda _: None
         raise KeyboardInterrupt
 
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, interrupt)
-        threading.Thread(target=_end_after_interrupt, args=_wakeup_pair(), daemon=True).start()
     try:
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, interrupt)
+            threading.Thread(target=_end_after_interrupt, args=_wakeup_pair(), daemon=True).start()
         yield
     finally:
         if pressed.is_set():

@@ -1,0 +1,85 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesspec
+from bayesspec.engines import choice
+from bayesspec.engines.posterior import Diagnostics
+from bayesspec.model.parameters import COEFFICIENTS, draw_from_prior
+
+TABLE = pd.DataFrame(
+    {"x": np.arange(12), "y": [9, 14, 7, 18, 12, 22, 11, 25, 16, 30, 19, 21], "n": 80, "se": 4}
+)
+BINOMIAL = {"successes": "y", "trials": "n"}
+MODELS = {
+    "beta": (BINOMIAL, {"prior": "beta", "curve": "x"}),
+    "gamma": ({"events": "y", "exposure": "n"}, {"prior": "gamma", "curve": "x"}),
+    "normal": ({"value": "y", "se": "se"}, {"prior": "normal", "curve": "x"}),
+    "none": (BINOMIAL, {"prior": "none", "curve": "x"}),
+    "unknown noise": ({"value": "y"}, {"prior": "none", "curve": "x"}),
+    "fixed": (BINOMIAL, {"prior": "beta(2, 6)"}),
+}
+
+
+def calibrate(name, simulations):
+    data, model = MODELS[name]
+    spec = {"data": data, "model": model, "inference": {"engine": "direct"}}
+    return bayesspec.calibrate(spec, TABLE, simulations=simulations, jobs=1)
+
+
+def assert_nominal(found):
+    assert found.is_calibrated
+    counted = found.simulations - found.untrusted
+    assert counted >= 0.8 * found.simulations
+    for quantity in found.quantities:
+        assert quantity.coverage == pytest.approx(0.9, abs=4 * np.sqrt(0.9 * 0.1 / counted))
+
+
+@pytest.fixture
+def tamper(monkeypatch):
+    """Replaces every fit with `change(model, posterior)`."""
+
+    def install(change, fit=choice.fit):
+        monkeypatch.setattr(choice, "fit", lambda model, how: change(model, fit(model, how)))
+
+    return install
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_direct_is_calibrated(name):
+    assert_nominal(calibrate(name, 150))
+
+
+def test_nuts_is_calibrated_on_a_group_model(teams_spec):
+    found = bayesspec.calibrate(teams_spec, simulations=40, jobs=1)
+    assert_nominal(found)
+    assert any(quantity.name.startswith("sd(") for quantity in found.quantities)
+
+
+def test_a_sampler_that_is_too_narrow_is_caught(tamper):
+    def narrow(model, posterior):
+        draws = posterior.parameters[COEFFICIENTS]
+        halved = (draws + draws.mean(axis=-1, keepdims=True)) / 2
+        return replace(posterior, parameters=posterior.parameters | {COEFFICIENTS: halved})
+
+    tamper(narrow)
+    found = calibrate("beta", 100)
+    assert not found.is_calibrated
+    assert {"intercept", "coef(x)"} <= {quantity.name for quantity in found.suspects}
+
+
+def test_a_sampler_that_ignores_the_data_is_caught(tamper):
+    rng = np.random.default_rng(1)
+    tamper(lambda model, fit: replace(fit, parameters=draw_from_prior(model, rng, fit.draws)))
+    assert [quantity.name for quantity in calibrate("none", 100).suspects] == ["log likelihood"]
+
+
+def test_there_is_no_pass_when_most_fits_fail(tamper):
+    def fail_mostly(model, posterior):
+        return replace(posterior, diagnostics=Diagnostics(converged=model.rows.y.sum() % 4 == 0))
+
+    tamper(fail_mostly)
+    found = calibrate("none", 40)
+    assert (found.suspects, found.is_calibrated) == ([], False)

@@ -1,0 +1,218 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from bayesspec.starter import example_names
+
+QUICK = ("--no-report", "--set", "inference.draws=2000")
+HEAVY = {"pymc", "pytensor", "bambi", "nutpie", "numba", "arviz", "matplotlib"}
+
+
+@pytest.fixture
+def cobb(command):
+    command("init", "--example", "ty_cobb")
+    return "ty_cobb.yaml"
+
+
+def process(*arguments, env=None, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    return subprocess.run(arguments, env=os.environ | (env or {}), timeout=120, **options)
+
+
+def imported_by(*arguments):
+    done = process(sys.executable, "-X", "importtime", "-m", "bayesspec", *arguments)
+    assert done.returncode == 0
+    return {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.decode().splitlines()}
+
+
+def test_run_answers_and_writes_the_folder_beside_the_spec(command, cobb):
+    done = command("run", cobb)
+    assert (done.code, done.err) == (0, "")
+    assert "82%" in done.out
+    assert done.out.endswith(f"Results: {Path('ty_cobb.results/report.html')}\n")
+    assert {path.name for path in Path("ty_cobb.results").iterdir()} == {
+        *("answers.json", "curve.csv", "data.csv", "estimates.csv"),
+        *("manifest.json", "posterior.nc", "report.html", "spec.yaml"),
+    }
+
+
+def test_json_prints_the_answers_file_and_nothing_else(command, cobb):
+    done = command("run", cobb, *QUICK, "--json", "--out", "deep/er")
+    assert (done.out, done.err) == (Path("deep/er/answers.json").read_text(), "")
+    assert not Path("deep/er/report.html").exists()
+
+
+def test_a_long_results_path_stays_on_one_line(command, cobb):
+    folder = " ".join(["a long name"] * 12)
+    assert command("run", cobb, *QUICK, "--out", folder).out.endswith(f"Results: {folder}\n")
+
+
+def test_options_change_the_spec(command, cobb):
+    options = ("--engine", "laplace", "--seed", 7, "--set", "title=Other", "--jobs", 1)
+    found = command("run", cobb, *QUICK, "--json", *options).json
+    assert (found["engine"], found["seed"], found["title"]) == ("laplace", 7, "Other")
+
+
+def test_data_replaces_a_pinned_file_or_written_rows(command, cobb, shipped):
+    Path("short.csv").write_text(
+        "".join(Path("data/ty_cobb.csv").read_text().splitlines(True)[:16])
+    )
+    command("run", cobb, *QUICK)
+    for spec in ("ty_cobb.results/spec.yaml", shipped / "one_batter.yaml"):
+        done = command("run", spec, *QUICK, "--json", "--data", "short.csv", "--out", "out")
+        assert done.json["rows"] == 15
+
+
+@pytest.mark.parametrize("has_browser", [True, False])
+def test_open_shows_the_report(command, shipped, monkeypatch, has_browser):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", lambda page: opened.append(page) or has_browser)
+    done = command("run", shipped / "one_batter.yaml", "--out", "out", "--open")
+    assert (done.code, opened) == (0, [Path("out/report.html").resolve().as_uri()])
+    assert ("No browser" in done.err) != has_browser
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("run absent.yaml", "there is no file absent.yaml"),
+        ("run ty_cobb.yaml --open --no-report", "drop one of them"),
+        ("run ty_cobb.yaml --engine stan", "stan"),
+        ("run ty_cobb.yaml --seed -1", "seed"),
+        ("run ty_cobb.yaml --jobs 0", "--jobs"),
+        ("run ty_cobb.yaml --set curve", "a setting is"),
+        ("run ty_cobb.yaml --set out=elsewhere", "`out`"),
+        ("run ty_cobb.yaml --data absent.csv", "absent.csv"),
+        (f"run ty_cobb.yaml --out {'x' * 300}", "cannot write"),
+        ("check ty_cobb.yaml --set data.successes=Hits", "no column `Hits`"),
+        ("calibrate ty_cobb.yaml --simulations 3", "too few"),
+        ("init", "the examples are"),
+        ("init absent.csv", "absent.csv"),
+        ("init --example ty_cob", "did you mean `ty_cobb`"),
+        ("ask data intercept", "not a results folder"),
+        ("verify absent", "no such folder"),
+        (f"verify {'x' * 300}", "no such folder"),
+        ("fit", "No such command"),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_bad_usage_exits_2_and_writes_nothing(command, cobb, arguments, words):
+    done = command(*shlex.split(arguments))
+    assert (done.code, done.out) == (2, "")
+    assert words in done.words
+    assert sorted(path.name for path in Path().iterdir()) == ["data", cobb]
+
+
+def test_an_untrusted_fit_exits_3_and_so_does_asking_it(command, cobb):
+    no_warm_up = ("--set", "inference.tune=0", "--set", "inference.draws=100")
+    done = command("run", cobb, "--no-report", "--engine", "pymc", *no_warm_up)
+    assert done.code == 3
+    assert "cannot be trusted" in done.words
+    assert json.loads(Path("ty_cobb.results/answers.json").read_text())["status"] == "failed"
+    assert command("ask", "ty_cobb.results", "intercept").code == 3
+
+
+def test_check_prints_every_prior_and_writes_nothing(command, cobb):
+    done = command("check", cobb)
+    assert done.code == 0
+    assert all(prior in done.words for prior in ("pareto(1, 1.5)", "normal(0, 1)", "student_t("))
+    assert not Path("ty_cobb.results").exists()
+
+
+@pytest.mark.parametrize("name", example_names())
+def test_every_example_is_copied_with_its_data(command, name):
+    assert command("init", "--example", name).code == 0
+    assert command("check", f"{name}.yaml").code == 0
+
+
+def test_init_writes_a_spec_whose_printed_command_runs(command, shipped):
+    Path("打率 1.csv").write_bytes((shipped / "data/ty_cobb.csv").read_bytes())
+    done = command("init", "打率 1.csv")
+    assert "Guessed" in done.out
+    _, *arguments = shlex.split(done.out.split("Next: ")[1])
+    assert command(*arguments, *QUICK, "--json").json["rows"] == 24
+
+
+def test_init_overwrites_nothing(command):
+    Path("ty_cobb.yaml").write_text("mine")
+    assert command("init", "--example", "ty_cobb").code == 2
+    assert [path.read_text() for path in Path().iterdir()] == ["mine"]
+
+
+def test_ask_prints_one_answer(command, cobb_folder, cobb_result):
+    found = command("ask", cobb_folder, "P(max true average ≥ .400)", "--json").json
+    assert found["value"] == cobb_result.answers["ever_400"].value
+    narrowed = command("ask", cobb_folder, "count(true average > 0)", "--where", "age < 21")
+    assert narrowed.code == 0
+    assert " 3" in narrowed.words
+    assert command("ask", cobb_folder, "__import__('os')").code == 2
+
+
+def test_calibrate_reports_coverage(command, shipped):
+    arguments = ("calibrate", shipped / "one_batter.yaml", "--simulations", 40)
+    assert "Calibrated" in command(*arguments).out
+    found = command(*arguments, "--json").json
+    assert (found["calibrated"], found["simulations"]) == (True, 40)
+
+
+def test_the_schema_accepts_a_spec_and_refuses_a_typo(command, shipped):
+    schema, spec = command("schema").json, yaml.safe_load((shipped / "ty_cobb.yaml").read_bytes())
+    jsonschema.validate(spec, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(spec | {"modle": {}}, schema)
+
+
+def test_version(command):
+    assert command("--version").out == f"bayesspec {version('bayesspec')}\n"
+
+
+def test_the_shell_completes_commands(program):
+    asked = {
+        "_BAYESSPEC_COMPLETE": "complete_bash",
+        "COMP_WORDS": "bayesspec ve",
+        "COMP_CWORD": "1",
+    }
+    assert process(program, env=asked).stdout.split() == [b"verify"]
+
+
+def test_commands_import_only_what_they_need(cobb):
+    assert not imported_by("--help") & {"numpy", "pydantic", "rich"}
+    assert not imported_by("check", cobb) & {*HEAVY, "pandas"}
+    assert not imported_by("run", cobb, *QUICK) & {*HEAVY, "pandas"}
+
+
+def test_an_ascii_locale_and_undecodable_file_names_do_no_harm(program, cobb):
+    spec, data = os.fsdecode(b"\xff [b]\xe6\x89\x93.yaml"), os.fsdecode(b"\xfe\xe6\x89\x93.csv")
+    Path(cobb).rename(spec)
+    Path("data/ty_cobb.csv").rename(data)
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    untitled = ("--set", "title=null", "--set", "inference.draws=2000")
+    done = process(program, "run", spec, "--data", data, *untitled, env=ascii_only)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert rb"\u2265" in done.stdout
+    question = "P(max true average ≥ .4)"
+    asked = process(program, "ask", Path(spec).with_suffix(".results"), question, env=ascii_only)
+    assert (asked.returncode, asked.stderr) == (0, b"")
+
+
+def test_a_closed_pipe_does_not_lose_the_results(program, cobb):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = process(program, "run", cobb, *QUICK, stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert Path("ty_cobb.results/answers.json").exists()
+
+
+def test_running_out_of_memory_is_our_error(command, cobb, monkeypatch):
+    monkeypatch.setattr("bayesspec.api.carry_out", lambda *_: bytearray(2**60))
+    done = command("run", cobb)
+    assert (done.code, "not enough memory" in done.err) == (2, True)

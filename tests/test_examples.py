@@ -1,0 +1,30 @@
+import runpy
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+ON_WORKERS = """
+import resource
+before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+bayesspec.run({spec!r}, jobs=2)
+resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before > 0.5
+"""
+
+
+def test_the_script_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(EXAMPLES / "ty_cobb.py"))
+    assert "Ever a true .400 hitter: 82%" in capsys.readouterr().out
+    assert Path("ty_cobb.results/report.html").exists()
+
+
+def test_the_notebook_runs_and_can_use_worker_processes(careers_spec):
+    notebook = nbformat.read(EXAMPLES / "ty_cobb.ipynb", as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    notebook.cells.append(nbformat.v4.new_code_cell(ON_WORKERS.format(spec=str(careers_spec))))
+    NotebookClient(notebook, timeout=300).execute(cwd=EXAMPLES)
+    first, *_, last = (cell.outputs[-1].data for cell in notebook.cells if cell.get("outputs"))
+    assert "Was Ty Cobb ever" in first["text/html"]
+    assert last["text/plain"] == "True"

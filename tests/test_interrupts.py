@@ -1,0 +1,164 @@
+"""The command on a real terminal: its progress bars, Ctrl-C and a kill."""
+
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+PATIENCE = 240
+# Each would otherwise run for minutes.
+ENDLESS_NUTS = ("--set", "inference.tune=1000000", "--set", "inference.chains=16")
+STUBBORN_PROGRAM = """
+import time
+from bayesspec.interrupts import ending_on_interrupt
+with ending_on_interrupt():
+    while True:
+        try:
+            print("ready")
+            time.sleep(600)
+        except KeyboardInterrupt:
+            {reaction}
+"""
+
+
+class Terminal:
+    def __init__(self, arguments, env):
+        self.screen, device = pty.openpty()
+        self.text = b""
+        self.process = subprocess.Popen(
+            arguments,
+            stdin=subprocess.DEVNULL,
+            stdout=device,
+            stderr=device,
+            env=os.environ | {"TERM": "xterm", "TTY_INTERACTIVE": "1"} | env,
+            start_new_session=True,
+            # A test run that was started in the background inherits an order to ignore it.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        os.close(device)
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, self.text[-2000:]
+            assert self._read() or condition(), self.text[-2000:]
+
+    def wait_for(self, words):
+        self.wait_until(lambda: words.encode() in self.text)
+
+    def _read(self):
+        """False once every process that could write to the terminal has ended."""
+        if not select.select([self.screen], [], [], 0.01)[0]:
+            return True
+        more = b""
+        with suppress(OSError):
+            more = os.read(self.screen, 65536)
+        self.text += more
+        return bool(more)
+
+    def workers(self):
+        lines = []
+        with suppress(psutil.Error):
+            lines = [child.cmdline() for child in psutil.Process(self.process.pid).children()]
+        return [line for line in lines if "LokyProcess" in " ".join(line)]
+
+    def wait_for_all_to_end(self):
+        self.wait_until(lambda: not self._read())
+        return self.process.wait()
+
+    def assert_ctrl_c_ends_it_quietly(self):
+        os.killpg(self.process.pid, signal.SIGINT)
+        assert self.wait_for_all_to_end() == 130
+        for noise in (b"Traceback", b"KeyboardInterrupt", b"Warning", b"error"):
+            assert noise not in self.text
+        assert self.text.rfind(b"\x1b[?25h") >= self.text.rfind(b"\x1b[?25l"), "hidden cursor"
+
+
+@pytest.fixture
+def terminal():
+    opened = []
+
+    def start(*arguments, **env):
+        opened.append(Terminal([str(argument) for argument in arguments], env))
+        return opened[-1]
+
+    yield start
+    for each in opened:
+        with suppress(ProcessLookupError):
+            os.killpg(each.process.pid, signal.SIGKILL)
+        each.process.wait()
+        os.close(each.screen)
+
+
+@pytest.fixture
+def run(terminal, program, cobb_folder):
+    """Starts a run into earlier results, which must be as they were when the test ends."""
+
+    def state():
+        return {path: path.read_bytes() for path in cobb_folder.iterdir()}
+
+    before = state()
+    yield lambda *options, **env: terminal(program, "run", *options, "--out", cobb_folder, **env)
+    assert state() == before
+    assert list(cobb_folder.parent.iterdir()) == [cobb_folder]
+
+
+def test_ctrl_c_on_direct(run, careers_spec):
+    session = run(careers_spec, "--jobs", 1, "--set", "inference.draws=100000")
+    session.wait_for("Fitting")
+    session.assert_ctrl_c_ends_it_quietly()
+
+
+@pytest.mark.parametrize("engine", ["bambi", "pymc"])
+def test_ctrl_c_while_sampling(run, shipped, engine):
+    session = run(shipped / "ty_cobb.yaml", "--engine", engine, *ENDLESS_NUTS)
+    session.wait_for("Sampling")
+    session.assert_ctrl_c_ends_it_quietly()
+
+
+def test_ctrl_c_while_compiling(run, shipped, tmp_path_factory):
+    cold = f"base_compiledir={tmp_path_factory.mktemp('cache')}"
+    session = run(shipped / "ty_cobb.yaml", "--engine", "pymc", PYTENSOR_FLAGS=cold)
+    session.wait_until(lambda: session.text.count(b"Compiling") > 10)
+    session.assert_ctrl_c_ends_it_quietly()
+    assert b"Sampling" not in session.text
+
+
+@pytest.mark.parametrize("redraws", [0, 20], ids=["starting", "working"])
+def test_ctrl_c_with_worker_processes(run, careers_spec, redraws):
+    session = run(careers_spec, "--jobs", 2, "--set", "inference.draws=100000")
+    session.wait_until(lambda: session.workers() and session.text.count(b"Fitting") >= redraws)
+    session.assert_ctrl_c_ends_it_quietly()
+
+
+def test_workers_do_not_outlive_a_killed_run(run, careers_spec):
+    session = run(careers_spec, "--jobs", 2, "--set", "inference.draws=100000")
+    session.wait_until(lambda: len(session.workers()) == 2)
+    session.process.kill()
+    assert session.wait_for_all_to_end() == -signal.SIGKILL
+
+
+@pytest.mark.parametrize("reaction", ["pass", "raise ImportError"])
+def test_a_library_cannot_swallow_or_disguise_ctrl_c(terminal, reaction):
+    session = terminal(sys.executable, "-c", STUBBORN_PROGRAM.format(reaction=reaction))
+    session.wait_for("ready")
+    session.assert_ctrl_c_ends_it_quietly()
+
+
+def test_no_bar_is_drawn_without_a_terminal(command, careers_spec):
+    few = (
+        "--set",
+        'data.where=player in ["aaronha01", "abreubo01"]',
+        "--set",
+        "alternatives.a.curve=1",
+    )
+    done = command("run", careers_spec, *few, "--no-report", "--out", "out")
+    assert (done.code, done.err) == (0, "")
+    assert "Fitting" not in done.out

@@ -1,0 +1,141 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+from distributed import Client
+
+import bayesspec
+from bayesspec import workers
+from bayesspec.errors import SpecError
+from bayesspec.workers import Workers
+
+LOOPBACK_ONLY = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+UNGUARDED_SCRIPT = """
+import resource, sys
+import bayesspec
+print("started")
+bayesspec.run(sys.argv[1], jobs=2)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime > 0.5)
+"""
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def process_ids(jobs, seconds):
+    return set(Workers(jobs).map(lambda _: os.getpid(), range(4), "", seconds))
+
+
+@pytest.fixture(scope="module")
+def careers_alone(careers_spec):
+    return bayesspec.run(careers_spec, jobs=1)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder, started = tmp_path_factory.mktemp("dask"), []
+
+    def start(*arguments):
+        line = [sys.executable, "-m", "dask", *arguments, *LOOPBACK_ONLY]
+        with (folder / f"{len(started)}.log").open("w") as log:
+            started.append(subprocess.Popen(line, cwd=folder, stdout=log, stderr=log))
+        return started[-1]
+
+    try:
+        card = folder / "scheduler.json"
+        start("scheduler", "--port", "0", "--scheduler-file", card)
+        wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        options = ("--nthreads", "1", "--no-nanny", "--local-directory", folder)
+        hands = {name: start("worker", address, "--name", name, *options) for name in "ab"}
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=90)
+
+            def tasks_done():
+                return client.run(
+                    lambda dask_worker: dask_worker.state.executed_count, on_error="ignore"
+                )
+
+            yield SimpleNamespace(address=address, hands=hands, client=client, done=tasks_done)
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
+
+
+def test_processes_are_used_only_when_they_pay(monkeypatch):
+    monkeypatch.setattr(workers, "available_cores", lambda: 2)
+    assert process_ids(jobs=2, seconds=0.1) == process_ids(jobs=1, seconds=60) == {os.getpid()}
+    assert os.getpid() not in process_ids(jobs=None, seconds=60)
+
+
+def test_one_job_or_two_give_the_same_files(command, careers_spec, careers_alone, tmp_path):
+    alone = careers_alone.save(tmp_path / "alone", report=False)
+    assert command("run", careers_spec, "--jobs", 2, "--no-report", "--out", "two").code == 0
+    for name in ("answers.json", "estimates.csv", "curve.csv"):
+        assert (tmp_path / "two" / name).read_bytes() == (alone / name).read_bytes()
+
+
+def test_threads_change_no_answer(shipped):
+    one, two = (bayesspec.run(shipped / "ty_cobb.yaml", jobs=jobs) for jobs in (1, 2))
+    assert one.to_json() == two.to_json()
+
+
+def test_a_script_needs_no_main_guard(careers_spec, tmp_path):
+    (tmp_path / "script.py").write_text(UNGUARDED_SCRIPT)
+    done = subprocess.run(
+        [sys.executable, tmp_path / "script.py", careers_spec], capture_output=True, text=True
+    )
+    assert (done.stdout.split(), done.stderr) == (["started", "True"], "")
+
+
+def test_a_killed_process_is_our_error():
+    with pytest.raises(SpecError, match="worker process was killed"):
+        Workers(2).map(lambda _: os.kill(os.getpid(), signal.SIGKILL), range(4), "", 60)
+
+
+def test_alternatives_run_on_a_cluster(cluster, shipped):
+    spec = bayesspec.load(shipped / "ty_cobb.yaml", ["alternatives.line.curve=age"])
+    before = sum(cluster.done().values())
+    found = bayesspec.run(spec, scheduler=cluster.address)
+    assert found.to_json() == bayesspec.run(spec).to_json()
+    assert sum(cluster.done().values()) == before + 2
+
+
+def test_calibrate_runs_on_a_cluster(cluster, command, shipped):
+    arguments = ("calibrate", shipped / "eight_schools.yaml", "--simulations", 20, "--json")
+    before = sum(cluster.done().values())
+    assert command(*arguments, "--scheduler", cluster.address).json == command(*arguments).json
+    assert sum(cluster.done().values()) > before
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_answers(
+    cluster, careers_spec, careers_alone
+):
+    before = cluster.done()
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(bayesspec.run, careers_spec, scheduler=cluster.address)
+        wait_until(lambda: all(count > before[at] for at, count in cluster.done().items()))
+        assert any(cluster.client.processing().values())
+        cluster.hands["a"].kill()
+        assert running.result(timeout=120).to_json() == careers_alone.to_json()
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(command, shipped):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        done = command("run", shipped / "ty_cobb.yaml", "--out", "out", "--scheduler", address)
+    assert (done.code, done.out) == (2, "")
+    assert done.err.startswith(f"error: no Dask scheduler answers at {address}")
