@@ -55,7 +55,7 @@ ENGINES = {
 
 
 def choose(model: Model, wanted: str, among: tuple[str, ...] = ("direct", *NUTS_ENGINES)) -> str:
-    """The engine for this model: the wanted one if it can fit it, or for `auto` the first that can."""
+    """The wanted engine if it can fit this model; for `auto`, the first that can."""
     able = [name for name in among if not ENGINES[name].obstacle(model)]
     if wanted == "auto":
         return able[0]

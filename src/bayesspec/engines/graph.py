@@ -1,4 +1,4 @@
-"""The PyMC variables of a model, which the `bambi` and `pymc` engines assemble in their own ways."""
+"""A model's PyMC variables, which the `bambi` and `pymc` engines each assemble."""
 
 import math
 from collections.abc import Collection, Mapping

@@ -111,7 +111,7 @@ class Surface:
         return np.concatenate([of_points(slice(i, i + POINTS_AT_ONCE)) for i in starts])
 
     def modes(self, scale: NDArray, start: NDArray, tolerance: float = 0.02) -> Modes:
-        """Newton's method at every value of the scale at once, shortening steps that do not gain."""
+        """Newton's method at every value of the scale at once; a step that loses is shortened."""
         best = np.broadcast_to(start, (len(scale), len(self.matrix.T))).copy()
         height, slope, curvature = self._local_fit(scale, best)
         length = np.ones(len(scale))
