@@ -28,6 +28,9 @@ def cores() -> int:
 @contextmanager
 def computing(jobs: int | None = None) -> Iterator[None]:
     """Compute on `jobs` cores. BLAS gets one, so that its sums do not depend on that number."""
+    # Freeing one large array teaches glibc to keep smaller ones' memory. Without it, every
+    # temporary array is paged in afresh, which makes block arithmetic five times slower.
+    np.empty(30_000_000, np.uint8)
     token = _cores.set(jobs or available_cores())
     try:
         with np.errstate(all="ignore"), threadpool_limits(1):
