@@ -1,11 +1,12 @@
 """Text to a tree of nodes. Nothing is evaluated here, and nothing is ever run as Python."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 from lark import Token, Tree, UnexpectedInput
 
-from bayesspec.errors import mistake, place_of
+from bayesspec.errors import Place, mistake, place_of
 from bayesspec.expressions.grammar import parser, plain
 from bayesspec.expressions.nodes import Call, Name, Node, Number, Operation, String, TrueValue
 from bayesspec.expressions.syntax_errors import explain
@@ -19,6 +20,12 @@ _SPELLINGS = {"**": "^", "≤": "<=", "≥": ">=", "≠": "!="}
 
 def parse(text: str) -> Node:
     """The tree of a question, data step, distribution or curve. Its nodes point into `text`."""
+    return _parse(text, place_of(text))
+
+
+@lru_cache(maxsize=256)
+def _parse(text: str, place: Place | None) -> Node:
+    """Remembered, since every group of a run asks again. Equal texts may differ in `place`."""
     if len(text) > MAX_LENGTH:
         raise mistake(
             f"this expression has {len(text):,} characters, and the limit is {MAX_LENGTH:,}",

@@ -1,7 +1,7 @@
 """What a question's text and keys ask for, before any draw is looked at."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from bayesspec.data.table import Table
 from bayesspec.errors import SpecError, mistake, place_of
@@ -55,13 +55,8 @@ class Reading:
     has_q: bool
 
 
-@lru_cache(maxsize=2000)
-def _wording(ask: str, place: object) -> Wording:
-    return Wording(parse(ask))
-
-
 def wording_of(question: QuestionSpec) -> Wording:
-    return _wording(question.ask, place_of(question.ask))
+    return Wording(parse(question.ask))
 
 
 def read(question: QuestionSpec, scope: Scope, is_one_of_many: bool) -> Reading:
