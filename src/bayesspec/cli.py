@@ -284,7 +284,7 @@ def _invoke() -> None:
 def main() -> None:
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(errors="backslashreplace")
         setattr(sys, name, stream)
     try:
         with ending_on_interrupt():
