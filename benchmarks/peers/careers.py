@@ -1,4 +1,4 @@
-"""Cobb's question for every career by hand: one PyMC model, compiled once, with its data swapped."""
+"""Cobb's question for every career by hand: one PyMC model, compiled once, its data swapped."""
 
 import json
 import sys

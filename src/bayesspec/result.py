@@ -58,11 +58,15 @@ class Result:
     def status(self) -> Status:
         return status_of(self.findings)
 
+    @property
+    def studies(self) -> Mapping[str | None, Study]:
+        """The main model, under the key None, and then its alternatives."""
+        return dict([(None, self.study), *self.alternatives.items()])
+
     @cached_property
     def loo(self) -> Mapping[str | None, Loo]:
         """By alternative, for those with the main model's rows and outcome. Its key is None."""
-        studies = [(None, self.study), *self.alternatives.items()]
-        scored = {name: study.loo for name, study in studies if study.loo}
+        scored = {name: study.loo for name, study in self.studies.items() if study.loo}
         return compare(self.study.loo, scored) if self.study.loo else {}
 
     @cached_property

@@ -47,7 +47,7 @@ def evaluate(expressions, given):
 
 
 def at_points(builder, model, shifts):
-    """The log density and the parameters, with every variable moved by each shift from its start."""
+    """The log density and the parameters, with every variable shifted from its start."""
     graph = Graph(model)
     built = bambi.build(graph).backend.model if builder == "bambi" else pymc.build(graph)
     outputs = [built.logp(), *built.replace_rvs_by_values([*graph.parameters.values()])]

@@ -89,5 +89,8 @@ def calibration_lines(found: Calibration) -> Lines:
     if found.is_calibrated:
         yield line("Calibrated: intervals cover as they should, and ranks are uniform.", "green")
     else:
-        names = ", ".join(quantity.name for quantity in found.suspects) or "no fit could be counted"
+        names = (
+            ", ".join(quantity.name for quantity in found.suspects)
+            or "too few fits could be counted"
+        )
         yield line(f"Not calibrated: {names}.", "bold red")

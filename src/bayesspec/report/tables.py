@@ -1,6 +1,6 @@
 """Tables that the terminal and the HTML report share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from bayesspec.report import wording
 from bayesspec.report.blocks import Table
 
 MOST_ROWS, MOST_ENTRIES = 30, 12
-MAIN_MODEL = "this model"
+MAIN_MODEL, NO_ANSWER = "this model", "–"
 PREDICTORS = {"model": MAIN_MODEL, "raw": "each row's own past", "pooled": "all rows pooled"}
 LOO_MEANING = "LOO gain: how much better it predicts a row that is left out, in log points."
 
@@ -114,6 +114,11 @@ def score_table(scores: Scores, interval: float) -> Table:
 def model_name(name: str | None, study: Study) -> str:
     untrusted = " (untrusted)" * (study.status == "failed")
     return wording.labelled(name or MAIN_MODEL, study.is_approximate) + untrusted
+
+
+def cell(text_of: Callable[[Answer], str], answer: Answer | None) -> str:
+    """An alternative may be unable to answer a question: a straight line has no peak."""
+    return text_of(answer) if answer else NO_ANSWER
 
 
 def loo_gain_text(name: str | None, loo: Loo | None) -> str:

@@ -118,10 +118,10 @@ def _alternative_lines(result: "Result") -> Lines:
     rows = [
         [
             tables.model_name(name, study),
-            *(wording.headline(study.answers[question]) for question in singles),
+            *(tables.cell(wording.headline, study.answers.get(question)) for question in singles),
             tables.loo_gain_text(name, result.loo.get(name)),
         ]
-        for name, study in [(None, result.study), *result.alternatives.items()]
+        for name, study in result.studies.items()
     ]
     headings = ["", *singles, "LOO gain"]
     yield from _table_lines(blocks.Table("Alternatives", headings, rows, tables.LOO_MEANING))

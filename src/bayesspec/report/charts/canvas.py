@@ -34,7 +34,7 @@ INK, GREY, FAINT, BLUE, PALE_BLUE, RED = (
 NARROW, WIDE = 350, 860
 LETTER_WIDTH, POINTS_AN_INCH, RASTER_DPI = 7.2, 72, 120
 
-STYLE: dict[str, Any] = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
     "text.color": INK,
@@ -63,7 +63,9 @@ _FONT_FAMILY = re.compile(r"(<text [^>]*?); font-family: [^;\"]*")
 @contextmanager
 def drawing() -> Iterator[None]:
     """The report's style, whatever the user's own matplotlib settings, which are put back."""
-    defaults = {key: v for key, v in dict.items(matplotlib.rcParamsDefault) if key != "backend"}
+    defaults: dict = {
+        key: v for key, v in dict.items(matplotlib.rcParamsDefault) if key != "backend"
+    }
     with _SETTINGS_IN_USE, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcParams.update(defaults | STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does")

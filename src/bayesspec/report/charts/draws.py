@@ -1,6 +1,7 @@
 """Charts of draws: an answer's distribution, prior against posterior, traces and replicas."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import scipy
@@ -115,7 +116,7 @@ def replicas(found: Predictive, worst: Sequence[str]) -> Chart:
     axes.plot(found.misfits, z[found.misfits], "o", color=RED, markersize=6)
     for entry, name in zip(found.misfits[:MOST_NAMED], worst, strict=False):
         side, align = (-7, "right") if entry > len(z) / 2 else (7, "left")
-        where = {"textcoords": "offset points", "ha": align, "va": "center"}
+        where: dict[str, Any] = {"textcoords": "offset points", "ha": align, "va": "center"}
         axes.annotate(canvas.clipped(name, 16), (entry, z[entry]), (side, 0), color=RED, **where)
     shares, reach = np.array([0.001, 0.05, 0.5, 0.95, 0.999]), max(3.3, np.abs(z).max() + 0.3)
     axes.set_yticks(_z(shares), [f"{100 * share:g}" for share in shares])

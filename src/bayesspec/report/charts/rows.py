@@ -149,7 +149,9 @@ def update(title: str, fit: Fit, row: int, scale: Scale, is_wide: bool) -> Chart
     first, second = (float(part[0]) for part in fit.simulation.law(np.array([row])))
     prior, posterior = law.frozen(*fixed_arguments(model)), law.frozen(first, second)
     spans = np.array([prior.interval(0.998), posterior.interval(0.9998)])
-    x = np.union1d(np.linspace(spans.min(), spans.max(), 160), np.linspace(*spans[1], 120))
+    x = np.union1d(
+        np.linspace(spans.min(), spans.max(), 160), np.linspace(spans[1, 0], spans[1, 1], 120)
+    )
     low, high = model.outcome.link.support
     x = x[(x > low) & (x < high)]
     axes = canvas.new_axes(scale.name, has_y_scale=False)

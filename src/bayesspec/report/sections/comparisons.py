@@ -1,6 +1,6 @@
 """The model against others: its alternatives, and its forecasts against what happened."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -24,8 +24,7 @@ CLEAR_ERRORS, CLEAR_POINTS = 2, 4
 
 
 def alternative_section(result: "Result") -> Section:
-    studies: Studies = {None: result.study, **result.alternatives}
-    blocks = list(_alternative_blocks(studies, result.loo)) if result.alternatives else []
+    blocks = list(_alternative_blocks(result.studies, result.loo)) if result.alternatives else []
     return Section("alternatives", "Alternatives", blocks)
 
 
@@ -63,16 +62,14 @@ def _changes(study: Study, main: Study) -> str:
 
 
 def _single_answers(question: str, answer: Answer, studies: Studies) -> Table:
-    own = [study.answers[question] for study in studies.values()]
-    columns = [
-        ("model", [tables.model_name(*pair) for pair in studies.items()]),
-        (answer.kind, [wording.headline(each) for each in own]),
-    ]
+    own = [study.answers.get(question) for study in studies.values()]
+    texts: dict[str, Callable[[Answer], str]] = {answer.kind: wording.headline}
     if answer.kind == "estimate":
-        heading = tables.range_heading(studies[None].spec.inference.interval)
-        columns.append((heading, [wording.interval_text(each) for each in own]))
-    columns.append(("Monte Carlo error", [wording.error_text(each) for each in own]))
-    bars = [each.columns["value"][0] for each in own] if answer.kind == "probability" else []
+        texts[tables.range_heading(studies[None].spec.inference.interval)] = wording.interval_text
+    texts["Monte Carlo error"] = wording.error_text
+    columns = [("model", [tables.model_name(*pair) for pair in studies.items()])]
+    columns += [(name, [tables.cell(text, each) for each in own]) for name, text in texts.items()]
+    bars = [each.value if each else 0 for each in own] if answer.kind == "probability" else []
     return replace(Table.of_columns(wording.wording_of(answer), columns), bars=bars)
 
 
@@ -81,9 +78,10 @@ def _entry_answers(question: str, answer: Answer, studies: Studies) -> Table:
     ids = [tuple(answer.ids[entry]) for entry in entries]
     columns = [(" ".join(answer.id_columns), wording.entry_names(answer, entries))]
     for name, study in islice(studies.items(), MOST_MODELS_ACROSS):
-        other = study.answers[question]
+        if (other := study.answers.get(question)) is None:
+            continue
         at = {tuple(id_): entry for entry, id_ in enumerate(other.ids.tolist())}
-        cells = [wording.headline(other, at[id_]) if id_ in at else "–" for id_ in ids]
+        cells = [wording.headline(other, at[id_]) if id_ in at else tables.NO_ANSWER for id_ in ids]
         columns.append((tables.model_name(name, study), cells))
     is_partial = len(entries) < len(answer.ids) or len(studies) > MOST_MODELS_ACROSS
     table = Table.of_columns(wording.wording_of(answer), columns)
