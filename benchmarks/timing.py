@@ -1,5 +1,6 @@
 """Time a whole process."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BAYESSPEC = Path(sys.executable).with_name("bayesspec")
+# Installed packages, the peers among them, come with their bytecode; a checkout may have none.
+compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Cobb's answer by hand: Bambi and nutpie, then true averages from their conditional."""
 
 import json
+import os
 import sys
 
 import arviz as az
@@ -20,7 +21,12 @@ priors = {
 }
 model = bmb.Model("p(H, AB) ~ linear + square", data, family="beta_binomial", priors=priors)
 draws = model.fit(
-    5000, chains=4, inference_method="nutpie", random_seed=1, progressbar=False
+    5000,
+    chains=4,
+    cores=os.cpu_count(),
+    inference_method="nutpie",
+    random_seed=1,
+    progressbar=False,
 ).posterior
 
 intercept, linear, square, kappa = (

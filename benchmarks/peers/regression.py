@@ -1,6 +1,7 @@
 """The career totals and the league's aging curve by hand, in Bambi with nutpie's defaults."""
 
 import json
+import os
 import sys
 
 import arviz as az
@@ -34,7 +35,9 @@ priors = {
     "kappa": bmb.Prior("LogLogistic", dist=log_logistic, median=float(data.AB.median())),
 }
 model = bmb.Model(f"p(H, AB) ~ {curve}", data, family="beta_binomial", priors=priors)
-draws = model.fit(chains=4, inference_method="nutpie", random_seed=1, progressbar=False).posterior
+draws = model.fit(
+    chains=4, cores=os.cpu_count(), inference_method="nutpie", random_seed=1, progressbar=False
+).posterior
 scalars = [name for name in draws.data_vars if draws[name].ndim == 2]
 effective = min(float(az.ess(draws[name].values)) for name in scalars)
 print(json.dumps({"effective": effective, "precision": float(np.exp(draws.log_kappa.median()))}))

@@ -1,5 +1,6 @@
 """The command line parses, calls the API and prints. Imports wait, so that `--help` is quick."""
 
+import gc
 import json
 import os
 import shlex
@@ -16,6 +17,8 @@ from bayesspec.errors import FitError, SpecError, mistake
 from bayesspec.interrupts import ending_on_interrupt
 
 DISAGREES, BAD_INPUT, UNTRUSTED = 1, 2, 3
+# At Python's default, looking for garbage among imported modules takes a tenth of a short run.
+GARBAGE_THRESHOLD = 100_000
 
 app = typer.Typer(
     help="From a short YAML spec to a Bayesian answer that people can trust and share.",
@@ -282,6 +285,7 @@ def _invoke() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(GARBAGE_THRESHOLD)
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115
         stream.reconfigure(errors="backslashreplace")

@@ -17,6 +17,7 @@ from bayesspec.model.columns import Unidentified
 from bayesspec.model.hyperpriors import PARAMETER_WORDS
 from bayesspec.model.model import Blueprint, Model, read_blueprint
 from bayesspec.model.parameters import draw_from_prior
+from bayesspec.model.priors import Held
 from bayesspec.questions.reading import wording_of
 from bayesspec.questions.scope import group_label, groups_of
 from bayesspec.questions.values import NoRows
@@ -159,7 +160,11 @@ def _first_buildable(blueprint: Blueprint, cases: list[Case]) -> tuple[int, Mode
 
 def _unfitted(case: Case, model: Model) -> Fit:
     """A stand-in with the shape of a fit, against which questions can be checked."""
-    draws, one = default_draws(case.settings), draw_from_prior(model, np.random.default_rng(0), 1)
+    # Held values, since a prior's quantiles need SciPy, whose import is a fifth of a small run.
+    coefficients, scales = model.priors.coefficients, dict.fromkeys(model.priors.scales, Held(1.0))
+    held = replace(model.priors, coefficients=(Held(0.0),) * len(coefficients), scales=scales)
+    one = draw_from_prior(model.with_priors(held), np.random.default_rng(0), 1)
+    draws = default_draws(case.settings)
     parameters = {name: np.broadcast_to(v, (*v.shape[:-1], draws)) for name, v in one.items()}
     return case.fitted(model, Posterior("direct", parameters, np.zeros(1, int), Diagnostics()))
 

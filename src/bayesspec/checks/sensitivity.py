@@ -9,7 +9,7 @@ from bayesspec.engines import choice, surface
 from bayesspec.engines.posterior import FEWEST_EFFECTIVE, Posterior, Settings
 from bayesspec.engines.weights import Weights
 from bayesspec.errors import SpecError
-from bayesspec.model.arrays import NUMPY
+from bayesspec.model.arrays import NUMPY, logistic
 from bayesspec.model.model import Model
 from bayesspec.model.priors import Belief, Prior
 
@@ -17,6 +17,7 @@ FACTOR = 10
 MOST_REFIT_DRAWS, FEWEST_REFIT_DRAWS, REFIT_CELLS = 16_000, 1_000, 10_000_000
 # Where a refit is possible, reweighting is used only if it keeps this share of the draws' worth.
 GOOD_EFFICIENCY = 0.3
+FAR_AND_NEAR = logistic(NUMPY, np.linspace(-30, 30, 61))
 
 
 @dataclass(frozen=True)
@@ -105,4 +106,12 @@ def _reweight(model: Model, posterior: Posterior, name: str, other: Belief) -> W
         return np.where(inside, prior.log_density(NUMPY, draws / unit) - np.log(unit), -np.inf)
 
     logs = log_prior(other) - log_prior(used)
-    return Weights.from_logs(logs) if np.isfinite(logs).any() else None
+    return Weights.from_logs(logs, _log_bound(used, other)) if np.isfinite(logs).any() else None
+
+
+def _log_bound(used: Prior, other: Prior) -> float:
+    """The largest log weight. A rescaled heavy-tailed prior has a small one, and so no tail."""
+    if used.per or other.per or used.bounds != other.bounds:
+        return np.inf
+    anywhere = used.quantile(FAR_AND_NEAR)
+    return float(np.max(other.log_density(NUMPY, anywhere) - used.log_density(NUMPY, anywhere)))

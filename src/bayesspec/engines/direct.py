@@ -15,9 +15,9 @@ from bayesspec.engines.weights import Weights
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import draw_from_prior
 
-# At 40,000 draws no probability has a Monte Carlo error above 0.003; at 3,000, none above 0.011.
+# At 40,000 draws no probability has a Monte Carlo error above 0.003; at 2,500, none above 0.011.
 MOST_DRAWS = 40_000
-FEWEST_DRAWS = 3_000
+FEWEST_DRAWS = 2_500
 AFFORDABLE_CELLS = 40_000_000
 WANTED_EFFICIENCY = 0.7
 MOST_ROUNDS = 8

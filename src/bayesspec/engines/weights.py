@@ -15,12 +15,13 @@ HARMLESS_WEIGHT = 20
 @dataclass(frozen=True)
 class Weights:
     values: NDArray  # they sum to 1
+    is_bounded: bool = False  # whether no draw at all could have weighed much more than these
 
     @classmethod
-    def from_logs(cls, logs: NDArray) -> "Weights":
+    def from_logs(cls, logs: NDArray, log_bound: float = np.inf) -> "Weights":
         logs = np.nan_to_num(logs, nan=-1e300, neginf=-1e300, posinf=-1e300)
         weights = np.exp(logs - logs.max())
-        return cls(weights / weights.sum())
+        return cls(weights / weights.sum(), log_bound - logs.max() < np.log(HARMLESS_WEIGHT))
 
     @property
     def effective_draws(self) -> float:
@@ -32,7 +33,7 @@ class Weights:
 
     @property
     def has_light_tail(self) -> bool:
-        return (self.pareto_k or 0) < MAX_PARETO_K
+        return self.is_bounded or (self.pareto_k or 0) < MAX_PARETO_K
 
     @cached_property
     def pareto_k(self) -> float | None:

@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 STORED_TRUE_CELLS = 2_000_000
 # Under `separately`, the group `posterior` shows this many of each group's draws.
 SHOWN_DRAWS = 500
+ARRAYS_AT_ONCE = 200
 BATCHES = "batches"
 
 type Variables = dict[str, tuple[tuple[str, ...], NDArray]]
@@ -56,10 +58,10 @@ def file_bytes(fits: Sequence[Fit]) -> bytes:
     import h5netcdf
     import h5py
 
-    layout, (sampler, index) = _public_layout(fits), _sampler_layout(fits)
+    layout, (packed, index) = _public_layout(fits), _sampler_layout(fits)
     content = io.BytesIO()
     with h5netcdf.File(content, "w") as file:
-        for name, variables in {**layout.groups, "sampler": sampler}.items():
+        for name, variables in layout.groups.items():
             group = file.create_group(name)
             group.attrs.update(layout.attributes)
             group.dimensions = {
@@ -73,7 +75,14 @@ def file_bytes(fits: Sequence[Fit]) -> bytes:
                 # A slab at a time, since transposing a whole large array would double the memory.
                 for part in range(len(values)) if values.ndim > 2 else [slice(None)]:
                     variable[part] = values[part]
-        file["sampler"].attrs["fits"] = json.dumps(index)
+        sampler = file.create_group("sampler")
+        sampler.attrs.update({**layout.attributes, "fits": json.dumps(index)})
+        sampler.dimensions = {"position": sum(part.size for part in packed)}
+        variable, position = sampler.create_variable("values", ("position",), float), 0
+        for parts in batched(packed, ARRAYS_AT_ONCE):
+            slab = np.concatenate(parts, axis=None, dtype=float)
+            variable[position : position + len(slab)] = slab
+            position += len(slab)
     return content.getvalue()
 
 
@@ -171,15 +180,15 @@ def _by_group(fits: Sequence[Fit]) -> Variables:
     }
 
 
-def _sampler_layout(fits: Sequence[Fit]) -> tuple[Variables, list[dict[str, Any]]]:
-    """Every fit's own parameters, end to end, and an index. Group effects are not stored twice."""
-    arrays, index = [], []
+def _sampler_layout(fits: Sequence[Fit]) -> tuple[list[NDArray], list[dict[str, Any]]]:
+    """Every fit's own parameters, and an index. Group effects are not stored twice."""
+    arrays, index = list[NDArray](), []
     for fit in fits:
         posterior, groupings = fit.posterior, () if fit.group else fit.model.curve.groupings
         shown = {e.name: _key(e.name) for grouping in groupings for e in grouping.effects}
         packed = {k: v for k, v in posterior.parameters.items() if k not in shown}
         packed[BATCHES] = posterior.batches
-        arrays += [values.ravel() for values in packed.values()]
+        arrays += packed.values()
         index.append(
             {
                 "group": fit.group.value if fit.group else None,
@@ -190,4 +199,4 @@ def _sampler_layout(fits: Sequence[Fit]) -> tuple[Variables, list[dict[str, Any]
                 "shown": shown,
             }
         )
-    return {"values": (("position",), np.concatenate(arrays, dtype=float))}, index
+    return arrays, index
