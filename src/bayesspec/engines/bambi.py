@@ -90,7 +90,12 @@ def _prior(belief: Belief | str, make: Callable[..., Array], **hyperpriors: Any)
 
 def _scale_prior(graph: Graph, parameter: str) -> bambi.Prior:
     belief = graph.model.priors.scales[parameter]
-    return _prior(belief, lambda label, **_: graph.scale(label, parameter))
+    return _prior(belief, lambda label, **_: _scale(graph, label, parameter))
+
+
+def _scale(graph: Graph, label: str, parameter: str) -> Array:
+    is_made = label in pm.modelcontext(None).named_vars
+    return graph.parameters[parameter] if is_made else graph.scale(label, parameter)
 
 
 class _Formula:
@@ -139,6 +144,7 @@ class _Formula:
     def add_group_terms(self) -> None:
         for grouping, members in zip(self.curve.groupings, self.design.groups, strict=True):
             group = self._column("group", grouping.term.name, pd.Categorical(members.index))
+            effects = {}
             for position, effect in enumerate(grouping.effects):
                 if position == 0 and grouping.term.varying.has_intercept:
                     varying, term = "1", "1"
@@ -146,14 +152,16 @@ class _Formula:
                     varying = self._column("slope", effect.name, members.values[:, position])
                     term = f"0 + {varying}"
                 self.terms.append(f"({term} | {group})")
-                self.priors[f"{varying}|{group}"] = self._effect_prior(effect)
+                effects[f"{varying}|{group}"] = effect
+            self.priors |= {label: self._effect_prior(label, effects) for label in effects}
 
-    def _effect_prior(self, effect: Effect) -> bambi.Prior:
+    def _effect_prior(self, own: str, effects: dict[str, Effect]) -> bambi.Prior:
+        """A group's effects are made together, when Bambi asks for the first of them."""
+
         def make(label: str, sigma: Array, dims: Any) -> Array:
-            standard = self.graph.standard_effect(f"{label}_z", effect, sigma, dims=dims)
-            self.graph.parameters[effect.name] = pm.Deterministic(
-                label, sigma * standard, dims=dims
-            )
-            return self.graph.parameters[effect.name]
+            if label not in (made := pm.modelcontext(None).named_vars):
+                sds = [_scale(self.graph, f"{name}_sigma", e.sd) for name, e in effects.items()]
+                self.graph.independent_effects([*effects], [*effects.values()], sds, dims=dims)
+            return made[label]
 
-        return _prior("Normal", make, sigma=_scale_prior(self.graph, effect.sd))
+        return _prior("Normal", make, sigma=_scale_prior(self.graph, effects[own].sd))

@@ -1,8 +1,9 @@
 """A model's PyMC variables, which the `bambi` and `pymc` engines each assemble."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.engines.pilot import pilot_fit
+from bayesspec.engines.whitening import Column, whiten
 from bayesspec.model.arrays import Array, Arrays
 from bayesspec.model.curve import Effect
 from bayesspec.model.model import Model
@@ -21,6 +23,8 @@ from bayesspec.model.priors import Belief, Held, Prior
 
 TENSOR = Arrays(pt.log, pt.log1p, pt.exp, pt.sqrt, pt.softplus, lambda x, floor: False)
 PILOT_ROUNDS = 30
+# The code to compile grows with the cube of the number of effects that are whitened together.
+MOST_WHITENED = 4
 
 
 def shared(value: Any) -> Array:
@@ -79,24 +83,40 @@ class Graph:
         self.parameters[parameter] = self.variable(name, belief, start)
         return self.parameters[parameter]
 
-    def standard_effect(self, name: str, effect: Effect, sd: Array, **shape: Any) -> Array:
-        """An effect's values in units of its sd, which are standard normal a priori.
+    def effects(
+        self, names: Sequence[str], effects: Sequence[Effect], root: Sequence[Column], **shape: Any
+    ) -> list[Array]:
+        """The values of effects whose covariance is root · rootᵀ; see `whitening`."""
+        rough, z = [self.pilot.effects[effect.name] for effect in effects], dict[int, Array]()
+        information = [[shared(r.information[e.name]) for e in effects] for r in rough]
+        values = {effect.name: r.values for effect, r in zip(effects, rough, strict=True)}
+        score = [r.slope + sum(r.information[k] * v for k, v in values.items()) for r in rough]
+        factor, shift = whiten(TENSOR, root, information, [*map(shared, score)])
+        for i in reversed(range(len(effects))):
+            centre = sum(factor[later][i] * z[later] for later in z) - shift[i]
+            self.starts[f"{names[i]}_z"] = np.zeros(effects[i].size), 1.0
+            sampled = pm.Normal(f"{names[i]}_z", centre, factor[i][i], **shape)
+            z[i] = (sampled - centre) / factor[i][i]
+        for i, (name, effect) in enumerate(zip(names, effects, strict=True)):
+            own = sum(column[i] * z[j] for j, column in enumerate(root) if i in column)
+            self.parameters[effect.name] = pm.Deterministic(name, own, dims=shape.get("dims"))
+        return [self.parameters[effect.name] for effect in effects]
 
-        What is sampled is that times √(1 + information × sd²). Its posterior sd is near 1 whatever
-        `sd` is: centred where a group has much data, non-centred where it has little.
-        """
-        rough, rough_sd = self.pilot.effects[effect.name], self.pilot.scales[effect.sd]
-        stretch = pt.sqrt(1 + shared(rough.information) * sd**2)
-        self.starts[name] = rough.values * np.sqrt(rough_sd**-2 + rough.information), 1.0
-        return pm.Normal(name, 0, stretch, **shape) / stretch
+    def independent_effects(
+        self, names: Sequence[str], effects: Sequence[Effect], sds: Sequence[Array], **shape: Any
+    ) -> list[Array]:
+        values = []
+        for together in batched(zip(names, effects, sds, strict=True), MOST_WHITENED):
+            own_names, own_effects, own_sds = zip(*together, strict=True)
+            root = [{i: sd} for i, sd in enumerate(own_sds)]
+            values += self.effects(own_names, own_effects, root, **shape)
+        return values
 
     def smooth(self, name: str, effect: Effect) -> Array:
         sd = self.scale(f"{name}_sigma", effect.sd)
         dims = f"{name}_basis"  # Bambi drops from its draws whatever has an unnamed dimension.
         pm.modelcontext(None).add_coord(dims, range(effect.size))
-        standard = self.standard_effect(f"{name}_z", effect, sd, shape=effect.size, dims=dims)
-        self.parameters[effect.name] = pm.Deterministic(name, sd * standard, dims=dims)
-        return self.parameters[effect.name]
+        return self.independent_effects([name], [effect], [sd], shape=effect.size, dims=dims)[0]
 
     def observe(self, name: str, eta: Array, scales: Mapping[str, Array], **dims: Any) -> Array:
         """The likelihood, given the curve on the link scale."""

@@ -17,8 +17,11 @@ from bayesspec.model.model import Model
 
 @dataclass(frozen=True)
 class RoughEffect:
+    """An effect's values, and what the data alone say about each."""
+
     values: NDArray
-    information: NDArray  # what the data alone say about each value, as a precision
+    information: dict[str, NDArray]  # the precision, jointly with each effect of the same groups
+    slope: NDArray  # of the log likelihood
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,6 @@ class _Backfit:
     def __init__(self, effect: Effect, values: NDArray, index: NDArray | None, sd: float) -> None:
         self.effect, self.values, self.index, self.variance = effect, values, index, sd**2
         self.estimate = np.zeros(effect.size)
-        self.information = np.zeros(effect.size)
 
     def _gather(self, per_level: NDArray, power: int = 1) -> NDArray:
         if self.index is None:
@@ -54,13 +56,22 @@ class _Backfit:
     def update(self, residual: NDArray, weights: NDArray, learn: bool) -> NDArray:
         """Refits in place, and returns the uncertainty that it leaves in each row."""
         residual += self._gather(self.estimate)
-        self.information = self._scatter(weights, 2)
-        doubt = 1 / (self.information + 1 / self.variance)
+        doubt = 1 / (self._scatter(weights, 2) + 1 / self.variance)
         self.estimate = doubt * self._scatter(weights * residual)
         residual -= self._gather(self.estimate)
         if learn:
             self.variance = float(np.mean(self.estimate**2 + doubt))
         return self._gather(doubt, 2)
+
+    def summary(self, fits: list["_Backfit"], residual: NDArray, weights: NDArray) -> RoughEffect:
+        alike = [self] if self.index is None else [b for b in fits if b.index is self.index]
+        information = {
+            b.effect.name: self._scatter(weights, 2)
+            if b is self
+            else self._scatter(weights * b.values)
+            for b in alike
+        }
+        return RoughEffect(self.estimate, information, self._scatter(weights * residual))
 
 
 def pilot_fit(model: Model, rounds: int) -> Pilot:
@@ -94,7 +105,7 @@ def pilot_fit(model: Model, rounds: int) -> Pilot:
         true = working - residual * error * weights
     scales = noise | {b.effect.sd: math.sqrt(b.variance) for b in backfits}
     scales |= {name: _scale_giving(model, scatter, pooled) for name in model.family.scales[:1]}
-    effects = {b.effect.name: RoughEffect(b.estimate, b.information) for b in backfits}
+    effects = {b.effect.name: b.summary(backfits, residual, weights) for b in backfits}
     return Pilot(unit, coefficients, covariance, scales, effects, working, error, weights)
 
 

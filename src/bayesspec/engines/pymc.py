@@ -75,23 +75,23 @@ def _lkj(graph: Graph, name: str, size: int, lkj: float) -> correlation.Triangle
 
 
 def _group_term(graph: Graph, grouping: Grouping, members: Membership) -> Array:
-    sds, standard = [], []
-    for effect in grouping.effects:
-        sds.append(graph.scale(_unused(effect.sd), effect.sd))
-        standard.append(graph.standard_effect(_unused(f"z {effect.name}"), effect, sds[-1]))
+    effects = grouping.effects
+    sds = [graph.scale(_unused(effect.sd), effect.sd) for effect in effects]
+    names: list[str] = []
+    for effect in effects:
+        taken = {*pm.modelcontext(None).named_vars, *names}
+        names.append(plain_name(f"effect {effect.name}", taken))
     if name := grouping.correlation:
-        lkj = graph.model.priors.correlations[name]
-        factor = _lkj(graph, _unused(f"partial {name}"), len(sds), lkj)
-        standard = correlation.correlate(factor, standard)
+        lkj, size = graph.model.priors.correlations[name], len(effects)
+        factor = _lkj(graph, _unused(f"partial {name}"), size, lkj)
         pairs = pt.stack(correlation.correlations(factor))
         graph.parameters[name] = pm.Deterministic(_unused(name), pairs)
-    index, total = shared(members.index), 0
-    for effect, sd, z, values in zip(
-        grouping.effects, sds, standard, members.values.T, strict=True
-    ):
-        graph.parameters[effect.name] = pm.Deterministic(_unused(f"effect {effect.name}"), sd * z)
-        total += graph.parameters[effect.name][index] * shared(np.ascontiguousarray(values))
-    return total
+        root = [{i: sds[i] * factor[i][j] for i in range(j, size)} for j in range(size)]
+        values = graph.effects(names, effects, root)
+    else:
+        values = graph.independent_effects(names, effects, sds)
+    index, columns = shared(members.index), map(np.ascontiguousarray, members.values.T)
+    return sum(own[index] * shared(column) for own, column in zip(values, columns, strict=True))
 
 
 def _joint(graph: Graph, joint: Joint) -> tuple[Array, dict[str, Array]]:
