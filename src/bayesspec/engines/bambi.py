@@ -90,12 +90,7 @@ def _prior(belief: Belief | str, make: Callable[..., Array], **hyperpriors: Any)
 
 def _scale_prior(graph: Graph, parameter: str) -> bambi.Prior:
     belief = graph.model.priors.scales[parameter]
-    return _prior(belief, lambda label, **_: _scale(graph, label, parameter))
-
-
-def _scale(graph: Graph, label: str, parameter: str) -> Array:
-    is_made = label in pm.modelcontext(None).named_vars
-    return graph.parameters[parameter] if is_made else graph.scale(label, parameter)
+    return _prior(belief, lambda label, **_: graph.scale(label, parameter))
 
 
 class _Formula:
@@ -108,6 +103,7 @@ class _Formula:
         self.matrices: dict[str, Any] = {}
         self.priors: dict[str, bambi.Prior] = {}
         self.coefficients: dict[int, Array] = {}
+        self.labels: dict[Effect, str] = {}
 
     def _column(self, kind: str, name: str, values: Any) -> str:
         column = plain_name(f"{kind} {name}", self.columns)
@@ -126,7 +122,11 @@ class _Formula:
 
     def _coefficient_prior(self, position: int) -> bambi.Prior:
         def make(label: str) -> Array:
-            self.coefficients[position] = self.graph.coefficients(label, position)
+            if label == "Intercept":
+                sds = {effect: self._sd(effect) for effect in self.curve.group_intercepts}
+                self.coefficients[position] = self.graph.intercept(label, sds)
+            else:
+                self.coefficients[position] = self.graph.coefficients(label, position)
             return self.coefficients[position]
 
         return _prior(self.graph.model.priors.coefficients[position], make)
@@ -153,14 +153,19 @@ class _Formula:
                     term = f"0 + {varying}"
                 self.terms.append(f"({term} | {group})")
                 effects[f"{varying}|{group}"] = effect
+                self.labels[effect] = f"{varying}|{group}"
             self.priors |= {label: self._effect_prior(label, effects) for label in effects}
+
+    def _sd(self, effect: Effect) -> Array:
+        """Under the name by which Bambi will ask for it."""
+        return self.graph.scale(f"{self.labels[effect]}_sigma", effect.sd)
 
     def _effect_prior(self, own: str, effects: dict[str, Effect]) -> bambi.Prior:
         """A group's effects are made together, when Bambi asks for the first of them."""
 
         def make(label: str, sigma: Array, dims: Any) -> Array:
             if label not in (made := pm.modelcontext(None).named_vars):
-                sds = [_scale(self.graph, f"{name}_sigma", e.sd) for name, e in effects.items()]
+                sds = [self._sd(effect) for effect in effects.values()]
                 self.graph.independent_effects([*effects], [*effects.values()], sds, dims=dims)
             return made[label]
 

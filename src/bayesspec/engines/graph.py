@@ -1,6 +1,5 @@
 """A model's PyMC variables, which the `bambi` and `pymc` engines each assemble."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import batched
@@ -10,11 +9,11 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.engines.pilot import pilot_fit
-from bayesspec.engines.whitening import Column, whiten
+from bayesspec.engines.transforms import Folded, Standardised, unconstraining
+from bayesspec.engines.whitening import whiten
 from bayesspec.model.arrays import Array, Arrays
 from bayesspec.model.curve import Effect
 from bayesspec.model.model import Model
@@ -42,31 +41,17 @@ class Graph:
         self.starts: dict[str, tuple[Array, Array]] = {}
         # The model's parameters, by their own names.
         self.parameters: dict[str, Array] = {}
+        # By effect: how far a group intercept's values must move to make up for the intercept.
+        self._making_up: dict[str, Array] = {}
 
     def variable(self, name: str, belief: Belief, start: Array = None, step: Array = 1.0) -> Array:
         """A variable with that prior, shaped like `start`."""
         start = belief.quantile(0.5) if start is None else start
-        shape = np.shape(start)
         if isinstance(belief, Held):
-            return pt.full(shape, shared(belief.value))
+            return pt.full(np.shape(start), shared(belief.value))
         self.starts[name] = belief.unconstrain(start), 0.3 if belief.is_bounded else step
-
-        def prior(factor: Array, *arguments: Array) -> Prior:
-            return replace(belief, factor=factor, arguments=arguments)
-
-        def draw(*given: NDArray, rng: Generator, size: Any) -> NDArray:
-            return prior(*given).quantile(rng.random(size))
-
-        return pm.CustomDist(
-            name,
-            *(shared(float(value)) for value in (belief.factor, *belief.arguments)),
-            logp=lambda x, *given: prior(*given).log_density(TENSOR, x),
-            random=draw,
-            support_point=lambda *_: shared(belief.constrain(self.starts[name][0])[0]),
-            default_transform=_transform(belief),
-            shape=shape,
-            class_name=belief.distribution,
-        )
+        inside = belief.constrain(self.starts[name][0])[0]
+        return _with_prior(name, belief, inside, unconstraining(belief))
 
     def coefficients(self, name: str, positions: int | slice) -> Array:
         """One coefficient, or a run of them that share a prior."""
@@ -75,31 +60,55 @@ class Graph:
         start = self.pilot.coefficients[positions]
         return self.variable(name, np.ravel(belief)[0], start, step)
 
+    def intercept(self, name: str, group_sds: Mapping[Effect, Array]) -> Array:
+        """Beside group intercepts, it is only as well known as their mean: to sd / √groups."""
+        belief, start = self.model.priors.coefficients[0], self.pilot.coefficients[0]
+        if not group_sds or isinstance(belief, Held) or belief.is_bounded:
+            return self.coefficients(name, 0)
+        parts = {
+            effect.name: sd**2 / shared(float(effect.size)) for effect, sd in group_sds.items()
+        }
+        variance = shared(self.pilot.covariance[0, 0]) + sum(parts.values())
+        self.starts[name], centre = (np.zeros(()), 1.0), shared(start)
+        intercept = _with_prior(name, belief, start, Standardised(), centre, pt.sqrt(variance))
+        self._making_up = {k: (centre - intercept) * part / variance for k, part in parts.items()}
+        return intercept
+
     def scale(self, name: str, parameter: str) -> Array:
+        """Made once, however often it is asked for."""
+        if name in pm.modelcontext(None).named_vars:
+            return self.parameters[parameter]
         belief, start = self.model.priors.scales[parameter], self.pilot.scales.get(parameter)
         if isinstance(belief, Prior) and belief.per:
             ratio = start and start / self.pilot.scales[belief.per]
             return self.variable(f"{name}_per_{belief.per}", belief, ratio)
-        self.parameters[parameter] = self.variable(name, belief, start)
+        is_sd = any(effect.sd == parameter for effect in self.model.curve.effects)
+        if is_sd and isinstance(belief, Prior) and belief.is_flat_at_zero:
+            unit = min(self.pilot.scales[parameter], belief.quantile(0.9))
+            self.starts[name] = np.arcsinh(1.0), 0.3
+            self.parameters[parameter] = _with_prior(name, belief, unit, Folded(), shared(unit))
+        else:
+            self.parameters[parameter] = self.variable(name, belief, start)
         return self.parameters[parameter]
 
     def effects(
-        self, names: Sequence[str], effects: Sequence[Effect], root: Sequence[Column], **shape: Any
+        self, names: Sequence[str], effects: Sequence[Effect], root: Array, **shape: Any
     ) -> list[Array]:
         """The values of effects whose covariance is root · rootᵀ; see `whitening`."""
-        rough, z = [self.pilot.effects[effect.name] for effect in effects], dict[int, Array]()
-        information = [[shared(r.information[e.name]) for e in effects] for r in rough]
-        values = {effect.name: r.values for effect, r in zip(effects, rough, strict=True)}
-        score = [r.slope + sum(r.information[k] * v for k, v in values.items()) for r in rough]
-        factor, shift = whiten(TENSOR, root, information, [*map(shared, score)])
-        for i in reversed(range(len(effects))):
+        rough, size = [self.pilot.effects[effect.name] for effect in effects], len(effects)
+        information = np.array([[r.information[e.name] for e in effects] for r in rough])
+        at_zero = [r.slope for r in rough] + (information * [r.values for r in rough]).sum(axis=1)
+        score = shared(at_zero) + shared(information[0]) * self._making_up.get(effects[0].name, 0)
+        factor, shift = whiten(size, root, shared(information.reshape(size**2, -1)), score)
+        z: dict[int, Array] = {}
+        for i in reversed(range(size)):
             centre = sum(factor[later][i] * z[later] for later in z) - shift[i]
             self.starts[f"{names[i]}_z"] = np.zeros(effects[i].size), 1.0
             sampled = pm.Normal(f"{names[i]}_z", centre, factor[i][i], **shape)
             z[i] = (sampled - centre) / factor[i][i]
+        values = root @ pt.stack([z[i] for i in range(size)])
         for i, (name, effect) in enumerate(zip(names, effects, strict=True)):
-            own = sum(column[i] * z[j] for j, column in enumerate(root) if i in column)
-            self.parameters[effect.name] = pm.Deterministic(name, own, dims=shape.get("dims"))
+            self.parameters[effect.name] = pm.Deterministic(name, values[i], dims=shape.get("dims"))
         return [self.parameters[effect.name] for effect in effects]
 
     def independent_effects(
@@ -108,7 +117,7 @@ class Graph:
         values = []
         for together in batched(zip(names, effects, sds, strict=True), MOST_WHITENED):
             own_names, own_effects, own_sds = zip(*together, strict=True)
-            root = [{i: sd} for i, sd in enumerate(own_sds)]
+            root = pt.stack(own_sds) * np.eye(len(own_sds))
             values += self.effects(own_names, own_effects, root, **shape)
         return values
 
@@ -190,18 +199,23 @@ class Graph:
         return self.parameters[LATENT]
 
 
-def _transform(prior: Prior) -> Any:
-    """PyMC's form of `Prior.unconstrain`."""
-    if not prior.is_bounded:
-        return None
-    if prior.bounds == (0, math.inf):
-        return pm.distributions.transforms.log
+def _with_prior(name: str, prior: Prior, start: Array, transform: Any, *its_inputs: Array) -> Array:
+    numbers = (prior.factor, *prior.arguments)
 
-    def bounds(rng: Any, size: Any, factor: Array, *arguments: Array) -> tuple[Array, Array]:
-        low, high = replace(prior, factor=factor, arguments=arguments).bounds
-        return low, None if math.isinf(prior.bounds[1]) else high
+    def given(inputs: Sequence[Array]) -> Prior:
+        return replace(prior, factor=inputs[0], arguments=tuple(inputs[1 : len(numbers)]))
 
-    return pm.distributions.transforms.Interval(bounds_fn=bounds)
+    return pm.CustomDist(
+        name,
+        *(shared(float(number)) for number in numbers),
+        *its_inputs,
+        logp=lambda x, *inputs: given(inputs).log_density(TENSOR, x),
+        random=lambda *inputs, rng, size: given(inputs).quantile(rng.random(size)),
+        support_point=lambda *_: shared(start),
+        default_transform=transform,
+        shape=np.shape(start),
+        class_name=prior.distribution,
+    )
 
 
 def plain_name(parameter: str, taken: Collection[str]) -> str:

@@ -24,14 +24,13 @@ from bayesspec.model.parameters import LATENT, Parameters, own_units
 from bayesspec.progress import progress
 from bayesspec.threads import computing, cores
 
-CAREFUL_ACCEPT = 0.99
 LONG_CHAIN = 4_000
 # R-hat is computed for every scalar parameter, and for this many values of each longer one.
 WATCHED_VALUES = 30
 # Beyond this many draws of one group effect, single precision halves the memory that they take.
 LARGE = 5_000_000
-# Up to this many rows, a run can afford small steps, and a second try if the first falls short.
-CHEAP_ROWS = 2_000
+# Up to this many rows, a run can afford small steps; and a second try, if the first falls short.
+CHEAP_ROWS, RETRIED_ROWS = 2_000, 20_000
 
 # PyTensor's settings are global, and a Dask worker runs tasks on several threads.
 _compiling = threading.Lock()
@@ -56,7 +55,7 @@ def sample(
         effort = _first_effort(settings, len(sampler.native.coordinates.centre))
         posterior = _run(engine, model, sampler, effort, settings)
         greater = _greater_effort(effort, posterior, settings)
-        if greater == effort or len(model.rows) > CHEAP_ROWS:
+        if greater == effort or len(model.rows) > RETRIED_ROWS:
             return posterior
         return _run(engine, model, sampler, greater, settings)
 
@@ -77,9 +76,9 @@ def _greater_effort(effort: Effort, posterior: Posterior, settings: Settings) ->
     """Smaller steps after divergences, and more draws after slow mixing, unless the spec says."""
     checks = {shortfall.check for shortfall in posterior.shortfalls}
     if "divergences" in checks and settings.inference.target_accept is None:
-        effort = replace(effort, target_accept=CAREFUL_ACCEPT)
+        effort = replace(effort, target_accept=0.99 if settings.rows <= CHEAP_ROWS else 0.95)
     if checks - {"divergences"} and settings.inference.draws is None:
-        effort = replace(effort, draws=max(effort.draws, LONG_CHAIN))
+        effort = replace(effort, draws=max(effort.draws, min(3 * effort.draws, LONG_CHAIN)))
     return effort
 
 

@@ -1,5 +1,6 @@
 """The `pymc` engine, which builds a `pymc.Model` for any spec."""
 
+from collections.abc import Mapping
 from itertools import groupby
 
 import numpy as np
@@ -11,7 +12,7 @@ from bayesspec.engines.graph import TENSOR, Graph, plain_name, shared
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.model import correlation
 from bayesspec.model.arrays import Array
-from bayesspec.model.curve import Grouping, Membership
+from bayesspec.model.curve import Effect, Grouping, Membership
 from bayesspec.model.hyperpriors import Joint
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import COEFFICIENTS
@@ -24,8 +25,9 @@ def fit(model: Model, settings: Settings) -> Posterior:
 def build(graph: Graph) -> pm.Model:
     model, design = graph.model, graph.model.evidence.design
     with pm.Model(check_bounds=False) as built:
-        joint = model.priors.joint
-        coefficients, scales = _joint(graph, joint) if joint else (_coefficients(graph), {})
+        joint, grouped = model.priors.joint, (e for g in model.curve.groupings for e in g.effects)
+        sds = {effect: graph.scale(_unused(effect.sd), effect.sd) for effect in grouped}
+        coefficients, scales = _joint(graph, joint) if joint else (_coefficients(graph, sds), {})
         graph.parameters[COEFFICIENTS] = coefficients
         _name_coefficients(model, coefficients)
         for name in (*model.family.scales, *model.outcome.scales):
@@ -36,7 +38,7 @@ def build(graph: Graph) -> pm.Model:
         for smooth, basis in zip(model.curve.smooths, design.smooths, strict=True):
             eta += shared(basis) @ graph.smooth(_unused(smooth.effect.name), smooth.effect)
         for grouping, members in zip(model.curve.groupings, design.groups, strict=True):
-            eta += _group_term(graph, grouping, members)
+            eta += _group_term(graph, grouping, members, [sds[e] for e in grouping.effects])
         graph.observe(model.outcome.keys[0], eta, scales)
     return built
 
@@ -45,11 +47,13 @@ def _unused(parameter: str) -> str:
     return plain_name(parameter, pm.modelcontext(None).named_vars)
 
 
-def _coefficients(graph: Graph) -> Array:
-    parts, start = [], 0
-    for number, (_, run) in enumerate(groupby(graph.model.priors.coefficients)):
+def _coefficients(graph: Graph, sds: Mapping[Effect, Array]) -> Array:
+    curve, parts = graph.model.curve, []
+    if start := int(curve.common.has_intercept):
+        parts.append(graph.intercept("basis_0", {e: sds[e] for e in curve.group_intercepts})[None])
+    for _, run in groupby(graph.model.priors.coefficients[start:]):
         stop = start + len(list(run))
-        parts.append(graph.coefficients(f"basis_{number}", slice(start, stop)))
+        parts.append(graph.coefficients(f"basis_{len(parts)}", slice(start, stop)))
         start = stop
     return pt.concatenate(parts)
 
@@ -74,9 +78,8 @@ def _lkj(graph: Graph, name: str, size: int, lkj: float) -> correlation.Triangle
     return correlation.cholesky(TENSOR, size, partials)
 
 
-def _group_term(graph: Graph, grouping: Grouping, members: Membership) -> Array:
+def _group_term(graph: Graph, grouping: Grouping, members: Membership, sds: list[Array]) -> Array:
     effects = grouping.effects
-    sds = [graph.scale(_unused(effect.sd), effect.sd) for effect in effects]
     names: list[str] = []
     for effect in effects:
         taken = {*pm.modelcontext(None).named_vars, *names}
@@ -86,7 +89,8 @@ def _group_term(graph: Graph, grouping: Grouping, members: Membership) -> Array:
         factor = _lkj(graph, _unused(f"partial {name}"), size, lkj)
         pairs = pt.stack(correlation.correlations(factor))
         graph.parameters[name] = pm.Deterministic(_unused(name), pairs)
-        root = [{i: sds[i] * factor[i][j] for i in range(j, size)} for j in range(size)]
+        padded = pt.stack([pt.stack([*row, *[0.0] * (size - len(row))]) for row in factor])
+        root = pt.stack(sds)[:, None] * padded
         values = graph.effects(names, effects, root)
     else:
         values = graph.independent_effects(names, effects, sds)

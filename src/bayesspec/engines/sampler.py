@@ -14,6 +14,7 @@ from pytensor.graph import Constant, ancestors, clone_replace, vectorize_graph
 from bayesspec.engines.coordinates import Coordinates
 from bayesspec.engines.graph import Graph
 from bayesspec.engines.native import Density, Native
+from bayesspec.engines.transforms import Standardised
 from bayesspec.model.arrays import Array
 
 
@@ -33,7 +34,8 @@ def compile_sampler(built: pm.Model, graph: Graph) -> Sampler:
     step = np.concatenate([np.broadcast_to(s, np.size(start)) for start, s in starts], dtype=float)
     rough = Native(_without_data(built.logp(), variables, sizes), Coordinates.scaled(centre, step))
     # Given the scales and correlations, which are the bounded variables, the rest is nearly normal.
-    is_unbounded = np.repeat([built.rvs_to_transforms[rv] is None for rv in built.free_RVs], sizes)
+    transforms = [built.rvs_to_transforms[variable] for variable in built.free_RVs]
+    is_unbounded = np.repeat([t is None or isinstance(t, Standardised) for t in transforms], sizes)
     coordinates = rough.coordinates.rounded(lambda point: rough.evaluate(point)[1], is_unbounded)
     outputs = built.replace_rvs_by_values(list(graph.parameters.values()))
     evaluate = _over_draws(variables, dict(zip(graph.parameters, outputs, strict=True)))

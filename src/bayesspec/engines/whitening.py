@@ -1,41 +1,33 @@
-"""Coordinates for one group's effects in which they hardly depend on their sds and correlations.
+"""Coordinates for a group's effects in which they hardly depend on their sds and correlations.
 
 The effects are root · z, with z standard normal. If the data were the normal measurements of the
 pilot fit, z's posterior would have the precision P = 1 + rootᵀ · information · root = C Cᵀ and the
 mean P⁻¹ rootᵀ score. What is sampled is Cᵀ (z − mean), which is then standard normal whatever the
 root: centred where a group has much data, non-centred where it has little.
-
-Matrices are lists of rows, and each entry is a vector over the groups.
 """
 
-from collections.abc import Sequence
-from typing import Any
+import pytensor.tensor as pt
 
-from bayesspec.model.arrays import Array, Arrays
-
-type Matrix = Sequence[Sequence[Array]]
-type Column = dict[int, Array]  # the entries that are not zero, by row
+from bayesspec.model.arrays import Array
+from bayesspec.model.correlation import Triangle, dot
 
 
 def whiten(
-    xp: Arrays, root: Sequence[Column], information: Matrix, score: Sequence[Array]
-) -> tuple[Matrix, list[Array]]:
-    """The lower triangle of C, and Cᵀ · mean."""
-    factor: list[list[Any]] = []
+    size: int, root: Array, information: Array, score: Array
+) -> tuple[Triangle, list[Array]]:
+    """C and Cᵀ · mean, whose entries are vectors over the groups.
+
+    `root` is (effect, effect), `information` (effect × effect, group), `score` (effect, group).
+    """
+    pairs = (root.T[:, None, :, None] * root.T[None, :, None, :]).reshape((size**2, size**2))
+    precision, pull = pairs @ information, root.T @ score
+    factor: Triangle = []
     shift: list[Array] = []
-    for i, column in enumerate(root):
-        pulled = [_times(column, row) for row in information]
-        factor.append([])
-        for j in range(i + 1):
-            rest = _times(root[j], pulled) - _dot(factor[i][:j], factor[j][:j])
-            factor[i].append(rest / factor[j][j] if j < i else xp.sqrt(1 + rest))
-        shift.append((_times(column, score) - _dot(factor[i][:i], shift)) / factor[i][i])
+    for i in range(size):
+        row: list[Array] = []
+        for j in range(i):
+            row.append((precision[i * size + j] - dot(row, factor[j])) / factor[j][j])
+        diagonal = pt.sqrt(1 + precision[i * size + i] - dot(row, row))
+        shift.append((pull[i] - dot(row, shift)) / diagonal)
+        factor.append([*row, diagonal])
     return factor, shift
-
-
-def _times(column: Column, vector: Sequence[Array]) -> Array:
-    return sum(entry * vector[row] for row, entry in column.items())
-
-
-def _dot(first: Sequence[Array], second: Sequence[Array]) -> Array:
-    return sum(a * b for a, b in zip(first, second, strict=True))

@@ -29,12 +29,12 @@ def cholesky(xp: Arrays, size: int, partials: Sequence[Array]) -> Triangle:
 
 
 def correlations(factor: Triangle) -> list[Array]:
-    return [_dot(first, second) for first, second in combinations(factor, 2)]
+    return [dot(first, second) for first, second in combinations(factor, 2)]
 
 
 def correlate(factor: Triangle, independent: Sequence[Array]) -> list[Array]:
-    return [_dot(row, independent) for row in factor]
+    return [dot(row, independent) for row in factor]
 
 
-def _dot(shorter: Sequence[Array], longer: Sequence[Array]) -> Array:
+def dot(shorter: Sequence[Array], longer: Sequence[Array]) -> Array:
     return sum(entry * longer[i] for i, entry in enumerate(shorter))

@@ -112,6 +112,10 @@ class Curve:
         grouped = [effect for grouping in self.groupings for effect in grouping.effects]
         return [*(smooth.effect for smooth in self.smooths), *grouped]
 
+    @property
+    def group_intercepts(self) -> list[Effect]:
+        return [g.effects[0] for g in self.groupings if g.term.varying.has_intercept]
+
     def design(self, table: Table) -> Design:
         refuse_too_wide(self.formula, self.predictors.levels, table)
         return self._design(self.predictors.read(table), table, self.groupings)

@@ -36,6 +36,14 @@ class Prior:
     def is_bounded(self) -> bool:
         return math.isfinite(self.bounds[0])
 
+    @property
+    def is_flat_at_zero(self) -> bool:
+        """Whether it is for any positive number, and neither shuns nor crowds zero."""
+        if self.bounds != (0, math.inf):
+            return False
+        tiny = self.quantile(0.5) * np.array([1e-9, 1e-8])
+        return bool(np.ptp(self.log_density(NUMPY, tiny)) < 1e-3)
+
     def scaled(self, factor: float) -> "Prior":
         return replace(self, factor=self.factor * factor)
 
