@@ -14,7 +14,7 @@ model:
     spread: half_cauchy(5)
 
 questions:
-  helps: P(intercept > 0)
-  overall: intercept
-  differences: spread
+  helps: {text: "Does coaching help, on average?", ask: P(intercept > 0)}
+  overall: {text: "By how many points?", ask: intercept}
+  differences: {text: "How much do schools differ?", ask: spread}
   school_a: true value[school == "A"]

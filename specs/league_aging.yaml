@@ -15,8 +15,12 @@ model:
 
 questions:
   peak_age: peak(age)
-  decline: curve(age=35) - curve(age=27)
-  talent: sd(player)
+  decline:
+    text: How does a typical batter's average change from 27 to 35?
+    ask: curve(age=35) - curve(age=27)
+  talent:
+    text: How much do batters differ, on the logit scale?
+    ask: sd(player)
   next_300:
     text: Who will truly be a .300 hitter next season?
     ask: P(true average >= .300)

@@ -12,7 +12,9 @@ model:
   curve: factor(type) + factor(period)
 
 questions:
-  later_is_worse: P(coef(period, 75) > 0)
+  later_is_worse:
+    text: Was damage more frequent from 1975 on?
+    ask: P(coef(period, 75) > 0)
   by_type:
     ask: mean(true rate)
     per: type

@@ -1,4 +1,7 @@
-"""Ty Cobb's figures, computed by quadrature with flat priors on the coefficients."""
+"""Ty Cobb's figures, computed by quadrature with flat priors on the coefficients.
+
+The peaks come from a separate importance sampler, with a Monte Carlo error of 0.006.
+"""
 
 from pathlib import Path
 
@@ -9,10 +12,10 @@ import bayesspec
 COBB = Path(__file__).parents[2] / "specs" / "ty_cobb.yaml"
 # P(max ≥ .400); 1911, 1922, 1905; median K; seasons ≥ .400; peak age; 1911, 1912, 1920, 1922's part
 FIGURES = {
-    "pareto(1, 1.5)": (0.821, (0.3958, 0.3870, 0.2983), 532, 2.10, 29.8, (0.199, 0.135, 0.002, 0.076)),  # noqa: E501
-    "log_logistic(1)": (0.739, (0.3924, 0.3849, 0.3027), 718, 1.78, 29.8, (0.161, 0.113, 0.003, 0.063)),  # noqa: E501
-    "log_normal(6, 1)": (0.744, (0.3917, 0.3845, 0.3041), 798, 1.71, 29.7, (0.149, 0.113, 0.003, 0.060)),  # noqa: E501
-    "null": (0.613, (0.3876, 0.3820, 0.3084), 1183, 1.35, 29.7, (0.106, 0.083, 0.003, 0.043)),
+    "pareto(1, 1.5)": (0.821, (0.3958, 0.3870, 0.2983), 532, 2.10, 29.78, (0.199, 0.135, 0.002, 0.076)),  # noqa: E501
+    "log_logistic(1)": (0.739, (0.3924, 0.3849, 0.3027), 718, 1.78, 29.73, (0.161, 0.113, 0.003, 0.063)),  # noqa: E501
+    "log_normal(6, 1)": (0.744, (0.3917, 0.3845, 0.3041), 798, 1.71, 29.71, (0.149, 0.113, 0.003, 0.060)),  # noqa: E501
+    "null": (0.613, (0.3876, 0.3820, 0.3084), 1183, 1.35, 29.67, (0.106, 0.083, 0.003, 0.043)),
 }  # fmt: skip
 # The default priors on the coefficients are weak, not flat, and move a probability by this much.
 WEAK_PRIORS = 0.003
@@ -39,7 +42,7 @@ def test_every_engine_gives_the_figures_of_quadrature(prior, engine):
     assert answers["seasons_400"].value == pytest.approx(
         count, abs=4 * answers["seasons_400"].mcse + 0.015
     )
-    assert answers["peak_age"].value == pytest.approx(peak, abs=4 * answers["peak_age"].mcse + 0.05)
+    assert answers["peak_age"].value == pytest.approx(peak, abs=4 * answers["peak_age"].mcse + 0.02)
     found = result.ask("precision")
     assert found.value == pytest.approx(precision, abs=4 * found.mcse + 0.005 * precision)
     shares = {c["id"]["year"]: c["value"] for c in answers["ever_400"]["contributions"]}

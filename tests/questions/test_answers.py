@@ -25,6 +25,10 @@ def cobb(questions=QUESTIONS, **keys):
     return run(curve="age + age^2", questions=questions, **keys)
 
 
+def rounded(answers):
+    return json.loads(json.dumps(answers), parse_float=lambda text: f"{float(text):.9g}")
+
+
 @pytest.fixture(scope="module")
 def record():
     return json.loads(json.dumps(cobb().to_json()["answers"], allow_nan=False))
@@ -57,7 +61,8 @@ def test_other_questions_and_their_order_change_no_answer(record):
 
 def test_true_values_made_on_demand_are_those_that_would_be_kept(record, monkeypatch):
     monkeypatch.setattr(simulation, "KEPT_CELLS", 0)
-    assert cobb().to_json()["answers"] == record
+    # A matrix product over one row and over many can differ in its last bit.
+    assert rounded(cobb().to_json()["answers"]) == rounded(record)
 
 
 def test_estimates_have_the_documented_columns():

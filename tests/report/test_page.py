@@ -130,3 +130,19 @@ def test_a_hundred_thousand_rows_make_a_small_page(report):
 def test_the_same_run_gives_the_same_page():
     first, second = (run(COBB, curve="age", questions=EVER_400).to_html() for _ in range(2))
     assert first == second
+
+
+def test_rows_that_draws_cannot_order_are_said_to_tie(report):
+    data = pd.DataFrame({"year": range(60), "H": [400] * 40 + [200] * 20, "AB": 1000})
+    asked = {"some": "P(true average > .3)", "none": "P(true average > .9)"}
+    some, none = report(run(data, questions=asked)).locator(".card").all()
+    assert "is greatest for 40 of them: above 99.9%" in words(some)
+    assert "12 of the 40 that tie for the highest" in words(some)
+    assert "is below 0.1% for every one" in words(none)
+
+
+def test_only_a_false_discovery_rate_makes_a_list_that_passes(report):
+    asked = {"hits": "600 * true average", "good": {"ask": "P(true average > .3)", "fdr": 0.05}}
+    hits, good = report(run(questions=asked)).locator(".card").all()
+    assert "passes" not in words(hits)
+    assert "The list that passes" in words(good)

@@ -1,6 +1,7 @@
 """Cautions beside an answer: only what could change a reader's conclusion."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +44,6 @@ def _sentence(opening: str, rest: str) -> str:
 def _moves_with_prior(answer: Answer) -> tuple[str, str, str] | None:
     value, (low, high) = answer.columns["value"], range_under_priors(answer)
     shift = np.maximum(high - value, value - low)
-    show = percent if answer.kind == "probability" else number
     if answer.kind == "probability":
         allowed = np.full(len(value), PROBABILITY_SHIFT)
     else:
@@ -54,6 +54,7 @@ def _moves_with_prior(answer: Answer) -> tuple[str, str, str] | None:
         return None
     flagged = flagged[np.argsort(-(shift / allowed)[flagged], kind="stable")]
     worst = flagged[0]
+    show = percent if answer.kind == "probability" else partial(number, doubt=answer.doubts[worst])
     subject = "it" if answer.is_single else f"for {answer.labels[worst]} it"
     rest = (
         f"this answer depends on the prior: {subject} is {show(value[worst])} here, and ranges "

@@ -15,7 +15,8 @@ from bayesspec.model.parameters import LATENT, linear_predictor
 from bayesspec.threads import blocks, in_order
 
 UNUSUAL_SHARE = 0.1
-FALSE_DISCOVERY_RATE = 0.1
+# Where the model is right, this is also the share of reports that name a row in vain.
+FALSE_DISCOVERY_RATE = 0.05
 # Every round draws about this many replicas a row, for the rows that are still in doubt.
 REPLICAS_A_ROW, FEWEST_CELLS, MOST_FIRST_REPLICAS = 40, 400_000, 4000
 MOST_ROUNDS, MOST_PARAMETER_DRAWS = 6, 1000
@@ -43,8 +44,16 @@ class Predictive:
 
     @property
     def has_too_many_unusual(self) -> bool:
-        """Beyond chance, and also by enough to matter however many rows there are."""
-        return self.unusual - self.expected > max(3 * self.expected**0.5, self.expected / 4)
+        return self.unusual > self.expected + self._margin
+
+    @property
+    def has_too_few_unusual(self) -> bool:
+        return self.unusual < self.expected - self._margin
+
+    @property
+    def _margin(self) -> float:
+        """Beyond chance, and also enough to matter however many rows there are."""
+        return max(3 * self.expected**0.5, self.expected / 4)
 
     @property
     def by_surprise(self) -> NDArray:

@@ -1,5 +1,6 @@
 """A model in words and symbols, with every prior and what it implies."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -9,7 +10,7 @@ from bayesspec.model.arrays import NUMPY
 from bayesspec.model.hyperpriors import coefficient_names
 from bayesspec.model.model import Model
 from bayesspec.model.priors import Belief, Held, Prior
-from bayesspec.numerals import number
+from bayesspec.numerals import number, percent
 
 IMPLIED = np.array([0.05, 0.95])
 
@@ -123,7 +124,7 @@ def _implication(model: Model, parameter: str, belief: Belief) -> str:
         error = outcome.relative_variance(typical, np.median(evidence.size))
         shrinkage = np.sort(error / (error + model.family.variance(typical, {parameter: ends})))
         if not outcome.scales or (isinstance(belief, Prior) and belief.per):
-            return f"a typical row is shrunk by {_between(100 * shrinkage, '%')}"
+            return f"a typical row is shrunk by {_between(shrinkage, percent)}"
     units = {effect.sd: effect.unit for effect in model.curve.effects}
     if parameter in model.priors.scales and parameter not in units:
         return f"a value of {_between(ends)}"
@@ -132,6 +133,6 @@ def _implication(model: Model, parameter: str, belief: Belief) -> str:
     return f"{step} takes {number(typical)} to {_between(moved)}"
 
 
-def _between(ends: np.ndarray, unit: str = "") -> str:
-    low, high = (f"{number(float(end))}{unit}" for end in ends)
+def _between(ends: np.ndarray, text_of: Callable[[float], str] = number) -> str:
+    low, high = (text_of(float(end)) for end in ends)
     return low if low == high else f"between {low} and {high}"

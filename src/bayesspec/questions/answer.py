@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -89,6 +90,12 @@ class Answer:
     def is_single(self) -> bool:
         return len(self.ids) == 1 and self.over != "groups"
 
+    @cached_property
+    def doubts(self) -> NDArray:
+        """About one sd of each estimate, which decides how many of its digits mean something."""
+        width = self.columns["upper"] - self.columns["lower"]
+        return np.where(width > 0, width / 4, self.columns["sd"])
+
     @property
     def q(self) -> NDArray:
         return q_values(self.columns["value"])
@@ -96,8 +103,10 @@ class Answer:
     @property
     def passing(self) -> NDArray:
         """The entries within the question's false-discovery rate, most probable first."""
+        if not self.question.fdr:
+            return np.empty(0, int)
         order = np.argsort(-self.columns["value"], kind="stable")
-        return order[self.q[order] < (self.question.fdr or 0)]
+        return order[self.q[order] < self.question.fdr]
 
     @property
     def numbers(self) -> Columns:

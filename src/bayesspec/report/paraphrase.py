@@ -20,6 +20,7 @@ PHRASES = {
     "mean": "the mean {bare}",
     "peak": "the {text} at which the curve is highest",
     "trough": "the {text} at which the curve is lowest",
+    "coef": "the coefficient of {text}",
     "likelihood_at": "the probability of this outcome if the true value were {text}",
 }
 NAMES = {
@@ -83,6 +84,9 @@ def _noun(node: Node) -> str:
             return f"the {node.text}"
         case Name(name, False) if name in NAMES:
             return NAMES[name]
+        case Call("coef", (Name(column), Number() | String() as level), ()):
+            name = level.value if isinstance(level, String) else level.text
+            return f"the effect of {column} {name} against the first {column}"
         case Call("count", (condition,), ()):
             return f"the number of rows in which {_clause(condition)}"
         case Call(function, (TrueValue() | Name() | Number() as argument,), ()) if (

@@ -37,9 +37,12 @@ def entry_table(answer: Answer, entries: NDArray, interval: float) -> Table:
         if answer.sensitivity:
             others = [wording.prior_range_text(answer, i) or "" for i in entries]
             columns.append(("under other priors", others))
+    note = _part_of(len(entries), len(answer.ids), "answers.json")
+    if (tied := wording.count_tied(answer)) > len(entries):
+        note = f"{len(entries):,} of the {tied:,} that tie for the highest; answers.json has all."
     return replace(
         Table.of_columns("", columns),
-        note=_part_of(len(entries), len(answer.ids), "answers.json"),
+        note=note,
         bars=answer.columns["value"][entries].tolist() if answer.kind == "probability" else (),
     )
 

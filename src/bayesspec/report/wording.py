@@ -8,7 +8,7 @@ from bayesspec.checks.cautions import range_under_priors
 from bayesspec.data.cleaning import Step
 from bayesspec.data.files import Source
 from bayesspec.errors import listed
-from bayesspec.numerals import counted, number, one_digit, percent
+from bayesspec.numerals import FINEST_SHARE, counted, number, one_digit, percent
 from bayesspec.questions.answer import Answer, Contributions
 from bayesspec.report.paraphrase import paraphrase
 
@@ -73,7 +73,7 @@ def shown(answer: Answer, value: float, entry: int = 0) -> str:
     width = answer.columns["upper"][entry] - answer.columns["lower"][entry]
     if width == 0 and float(value).is_integer() and abs(value) < 1e15:
         return f"{value:,.0f}"
-    return number(value, width / 4)
+    return number(value, answer.doubts[entry])
 
 
 def headline(answer: Answer, entry: int = 0) -> str:
@@ -105,10 +105,20 @@ def summary_of_entries(answer: Answer) -> str:
     best, subject = int(answer.columns["value"].argmax()), paraphrase(answer.question.ask)
     if answer.kind == "probability":
         subject = f"the probability that {subject}" if subject else "the probability"
-    return (
-        f"Among {counted(len(answer.ids), _entry_noun(answer))}, {subject or 'the estimate'} "
-        f"is greatest for {entry_names(answer, np.array([best]))[0]}: {headline(answer, best)}."
-    )
+    opening = f"Among {counted(len(answer.ids), _entry_noun(answer))}, {subject or 'the estimate'}"
+    tied, value = count_tied(answer), headline(answer, best)
+    if tied == len(answer.ids) > 1:
+        return f"{opening} is {value} for every one."
+    leader = f"{tied:,} of them" if tied > 1 else entry_names(answer, np.array([best]))[0]
+    return f"{opening} is greatest for {leader}: {value}."
+
+
+def count_tied(answer: Answer) -> int:
+    """The entries that share the top. Draws cannot order probabilities that are next to 0 or 1."""
+    values = answer.columns["value"]
+    if answer.kind == "probability":
+        values = values.clip(FINEST_SHARE, 1 - FINEST_SHARE)
+    return int(np.sum(values == values.max()))
 
 
 def error_text(answer: Answer, entry: int = 0) -> str:

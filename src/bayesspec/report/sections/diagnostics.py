@@ -23,6 +23,7 @@ DIAGNOSTICS = {
     "r_hat": ("R-hat", max, ".3f", f"{GOOD_R_HAT} or less"),
     "divergences": ("divergences", max, ",", "0"),
 }
+FEWER_IS_USUAL = " Fewer is usual where a curve rests on a few rows, because it follows them."
 
 
 def check_section(study: Study) -> Section:
@@ -43,7 +44,7 @@ def _predictive_blocks(study: Study) -> Iterator[Block]:
         f"{found.unusual:,} of {counted(len(found.rows), 'row')} "
         f"{'lies' if found.unusual == 1 else 'lie'} outside the middle "
         f"{1 - UNUSUAL_SHARE:.0%} of such replicas; chance alone would put about "
-        f"{number(found.expected, 10)} there."
+        f"{number(found.expected, 10)} there." + FEWER_IS_USUAL * found.has_too_few_unusual
     )
     parts = [draws.replicas(found, worst)] * (len(found.rows) > 1)
     yield Columns([*parts, *_surprise_tables(found, rows, len(misfits))])
