@@ -68,7 +68,7 @@ def test_stated_priors_are_printed_as_written_with_what_they_imply():
     lines = {line.parameter: line for line in prior_lines(model(curve="age", hyperpriors=stated))}
     assert {name: lines[name].prior for name in stated} == stated
     assert lines["intercept"].implies.endswith("between 0.0500 and 0.950")
-    assert lines["precision"].implies.endswith("between 5.00% and 95.0%")
+    assert lines["precision"].implies.endswith("between 5.0% and 95%")
     assert "learned" not in in_words(model(hyperpriors={"precision": "100"}), "1")
 
 
