@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import batched, chain, islice
 from typing import Any
 
@@ -71,7 +72,7 @@ class Study:
     scores: Scores | None
     loo: Pointwise | None
 
-    @property
+    @cached_property
     def engine(self) -> str:
         """The engine of the fit, or of most groups."""
         engines = [fit.posterior.engine for fit in self.fits]
