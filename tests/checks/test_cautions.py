@@ -1,5 +1,5 @@
 import pytest
-from fitting import COBB, POISSON, planted, run, table
+from fitting import COBB, KNOWN_ERROR, POISSON, planted, run, table
 
 from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import status_of
@@ -62,3 +62,10 @@ def test_a_poor_fit_is_graded_and_explained(seen, status, words):
     posterior = Posterior("pymc", draws.parameters, draws.batches, Diagnostics(**seen), chains=4)
     (finding,) = examine_fit(fit.model, posterior)
     assert status_of([finding]) == status and words in finding.message
+
+
+def test_the_intercept_beside_a_coefficient_is_cautioned_with_a_remedy_that_works():
+    asked = {"q": "intercept + coef(age) * (30 - mean(age))", "curve": "curve(age=30)"}
+    result = run(outcome=KNOWN_ERROR, prior="none", curve="age", questions=asked)
+    assert [(found.topic, found.answer) for found in result.findings] == [("intercept", "q")]
+    assert result.answers["q"].value == pytest.approx(result.answers["curve"].value)

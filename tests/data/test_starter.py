@@ -45,6 +45,12 @@ def start(project, content):
             {"successes": '`the result` == "yes"'},
         ),
         ("user,arm,converted\nu,A,1\nv,B,0\nw,A,0\nx,B,0\n", ("arm",), {"successes": "converted"}),
+        (
+            "area,holders,claims\nA,197,38\nB,2640,350\nC,24,2\nD,900,110\n",
+            ("area",),
+            {"events": "claims", "exposure": "holders"},
+        ),
+        ("bird,grams,diet\na,42,1\nb,51.5,1\nc,59,2\n", ("bird",), {"value": "grams"}),
         ("height\n1.5\n1.75\n", (), {"value": "height"}),
         ('"a: b #""x""\n{c}",[v]\np,0.5\nq,0.25\n', (HOSTILE,), {"value": "[v]"}),
     ],

@@ -278,6 +278,24 @@ def test_the_populations_curve_has_no_group_effect_and_a_groups_curve_has_its_ow
     assert near(ask(fit, {"ask": "peak(age)", "per": "half"}), [32, 25], slack=1e-6)
     with pytest.raises(SpecError, match="values are x, y"):
         ask(fit, "curve(age=30, half='z')")
+    each = ask(fit, {"ask": "curve(age=30, half=half)", "per": "half"})
+    assert near(each, special.expit(level + np.array([0.3 + 0.008 * 0.5, -0.3 - 0.02 * 0.5])))
+
+
+@pytest.mark.parametrize("limit", [{"per": "era"}, {"where": 'era == "a"'}])
+def test_the_populations_curve_is_not_passed_off_as_a_groups(limit):
+    result = run(prior="none", curve="age + era")
+    with pytest.raises(SpecError, match="add `era=era`"):
+        result.ask({"ask": "100 * curve(age=22)", **limit})
+    each = result.ask({"ask": "curve(age=22, era=era)", "per": "era", **limit}).columns["value"]
+    assert each[0] == pytest.approx(result.estimates.curve[4])
+    assert result.ask({"ask": "mean(curve) - curve(age=22)", **limit}).columns["value"].any()
+
+
+def test_the_curve_can_be_asked_for_at_each_value_of_a_number():
+    result = run(prior="none", curve="age")
+    each = result.ask({"ask": "curve(age=age)", "per": "age"}).columns["value"]
+    assert each == pytest.approx(result.estimates.curve)
 
 
 def test_a_column_that_is_both_a_trend_and_a_group_is_asked_about_as_the_trend():

@@ -61,7 +61,9 @@ def make_plans(spec: Spec, data: Data) -> tuple[Plan, dict[str, Plan]]:
     main, others, mistakes = make_plan(spec, data), {}, Mistakes()
     for name in spec.alternatives:
         try:
-            others[str(name)] = make_plan(with_alternative(spec, name), data, is_alternative=True)
+            others[str(name)] = make_plan(
+                with_alternative(spec, name), data, excuses_questions=True
+            )
         except SpecError as error:
             mistakes.problems += [_in_alternative(name, problem) for problem in error.problems]
     mistakes.raise_any()
@@ -73,7 +75,8 @@ def _in_alternative(name: str, problem: Problem) -> Problem:
     return replace(problem, fact=f"in the alternative `{name}`, {problem.fact}", remedy=remedy)
 
 
-def make_plan(spec: Spec, data: Data, is_alternative: bool = False) -> Plan:
+def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
+    """An alternative may be unable to answer a question, and a stored run has its answers."""
     rows, forecast_rows = split_rows(spec, data)
     settings = Settings(spec.inference, Stream.seeded(spec.inference.seed), len(rows))
     whole, column = Case(None, rows, forecast_rows, settings), spec.model.separately
@@ -82,7 +85,7 @@ def make_plan(spec: Spec, data: Data, is_alternative: bool = False) -> Plan:
         blueprint = read_blueprint(spec.model, rows)
         position, model = _first_buildable(blueprint, cases)
     except SpecError as error:
-        hidden = [] if is_alternative else _hidden_problems(spec, rows, cases)
+        hidden = [] if excuses_questions else _hidden_problems(spec, rows, cases)
         raise SpecError(*dict.fromkeys([*error.problems, *hidden])) from None
     example = cases[position] = replace(cases[position], model=model)
     mistakes = Mistakes()
@@ -92,7 +95,7 @@ def make_plan(spec: Spec, data: Data, is_alternative: bool = False) -> Plan:
         _refuse_too_many_forecasts(whole)
     with mistakes.noted():
         faults = _faults_of_questions(spec, example, model)
-        if not is_alternative:
+        if not excuses_questions:
             mistakes.problems += chain(*faults.values())
     mistakes.raise_any()
     unanswerable = {name: problems[0] for name, problems in faults.items()}

@@ -10,6 +10,7 @@ from bayesspec.checks.findings import Finding
 from bayesspec.errors import listed
 from bayesspec.numerals import number, percent
 from bayesspec.questions.answer import Answer
+from bayesspec.questions.reading import wording_of
 
 PROBABILITY_SHIFT = 0.1
 # An estimate may move by this share of its interval's width, about one sd at 90%.
@@ -18,7 +19,7 @@ LIKELY_AT_EDGE = 0.2
 
 
 def examine_answer(name: str, answer: Answer) -> Iterator[Finding]:
-    for check in (_moves_with_prior, _is_carried, _peaks_at_edge, _extrapolates):
+    for check in (_moves_with_prior, _is_carried, _peaks_at_edge, _extrapolates, _mixes_origins):
         if found := check(answer):
             yield Finding("caution", *found, answer=name)
 
@@ -98,3 +99,11 @@ def _extrapolates(answer: Answer) -> tuple[str, str, str] | None:
         f"`{answer.extrapolated[0]}` lies beyond the fitted range, where the curve is a guess."
     )
     return "extrapolated", message, "Ask within the range of the data."
+
+
+def _mixes_origins(answer: Answer) -> tuple[str, str, str] | None:
+    if not {"intercept", "coef()"} <= wording_of(answer.question).words:
+        return None
+    message = "`intercept` is the curve's mean over the fitted rows, not its value at zero."
+    advice = "Measure each term from its mean, as in `coef(x) * (30 - mean(x))`, or use `curve`."
+    return "intercept", message, advice

@@ -22,8 +22,8 @@ from bayesspec.spec.schema import DataSpec
 
 # Words that usually name a column with each role, the surest first.
 _WORDS = {
-    "successes": "successes success hits h conversions converted clicks made wins won passed "
-    "correct positive yes 安打 成功 k y",
+    "successes": "successes success hits h conversions converted clicks clicked made makes wins "
+    "won passed correct positive survived responded purchased yes 安打 成功 k y",
     "trials": "trials ab bats attempts visitors visits impressions views sessions users shots "
     "games total size n 打数 試行",
     "events": "events incidents cases deaths accidents claims failures goals count 件数",
@@ -35,6 +35,13 @@ _WORDS = {
     "study code no 選手 名前 年度 年",
 }
 _SUCCESS_WORDS = ("yes", "y", "success", "win", "won", "pass", "passed", "converted", "hit", "made")
+_OUTCOME_FORMS = (
+    "If the guess is wrong, name the outcome in one of these ways:",
+    "  successes, trials   so many out of so many",
+    "  successes           a 0/1 column or a condition; rows are then counted by `id`",
+    "  events, exposure    a count over an amount of time, distance or people",
+    "  value, se           a measurement, with its standard error if that is known",
+)
 _MOST_COLUMNS = 40  # The search over pairs of columns stops at this many.
 
 
@@ -93,10 +100,14 @@ def _outcomes(table: Table) -> Iterator[_Guess]:
         table, _named("events", counts) + tallies[::-1], _named("trials", tallies)
     )
     yield from _binomials(table, _named("successes", tallies), tallies[::-1])
+    for y in _named("events", tallies):
+        yield from _poissons(table, [y], _growing_with(table, y, positive))
     yield from _single_trials(table, [name for name in counts if filled[name].max() == 1])
     if len(measures) == 2:
         yield from _binomials(table, tallies, tallies)
-    for y in _named("value", numeric) + measures[::-1] + numeric[::-1]:
+    # A code, such as a diet's number, takes few values; a measurement takes many.
+    varied = sorted(measures, key=lambda name: len(np.unique(filled[name])))
+    for y in _named("value", measures) + varied[::-1] + numeric[::-1]:
         yield _Guess({"value": y}, (y,), f"`{y}` is the measurement", "true value")
 
 
@@ -108,6 +119,16 @@ def _pairs(
         first, second = table.columns[y].numbers, table.columns[size].numbers
         if y != size and (both := ~np.isnan(first) & ~np.isnan(second)).any():
             yield y, size, first[both], second[both]
+
+
+def _growing_with(table: Table, events: str, names: list[str]) -> list[str]:
+    """The columns that could be the exposure, since events rise with them; the closest first."""
+    closeness = {
+        size: np.nan_to_num(np.corrcoef(counts, amounts)[0, 1])
+        for _, size, counts, amounts in _pairs(table, [events], names[:_MOST_COLUMNS])
+        if len(counts) > 3 and np.ptp(counts) and np.ptp(amounts)
+    }
+    return sorted((n for n in closeness if closeness[n] > 0.7), key=lambda n: -closeness[n])
 
 
 def _known_errors(table: Table, ys: list[str], sizes: list[str]) -> Iterator[_Guess]:
@@ -183,7 +204,8 @@ def _text(
     lies_on_curve = list(guess.keys) == ["value"]
     lines = [f"title: {_yaml(title)}", "", *(_comment(note) for note in notes), "data:"]
     lines += [f"  {key}: {_yaml(value)}" for key, value in data.items()]
-    lines += [_comment(f"The columns are {listed(table.known)}.", "  "), ""]
+    lines += [_comment(f"The columns are {listed(table.known, _MOST_COLUMNS)}.", "  ")]
+    lines += [*(_comment(form, "  ") for form in _OUTCOME_FORMS), ""]
     if has_rivals or lies_on_curve:
         lines += ["# To let true values depend on a column x:", "# model:", "#   curve: x + x^2"]
     else:

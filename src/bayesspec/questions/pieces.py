@@ -94,10 +94,11 @@ def _curve_at(call: Call, scope: Scope) -> Value:
     if call.arguments:
         raise call.mistake("`curve` takes named values", "write it as in `curve(age=30)`")
     chosen = {
-        _curve_column(name, value, scope, numeric=False): np.array([_cell(value)])
+        _curve_column(name, value, scope, numeric=False): np.array([_cell(value, scope)])
         for name, value in call.keywords
     }
-    design = typical_design(simulation.model, chosen)
+    is_own = any(names_the_group(value, scope) for _, value in call.keywords)
+    design = typical_design(simulation.model, chosen, scope.per if is_own else None)
     _refuse_unseen_groups(call, design, simulation.model.curve)
     if design.outside.any():
         scope.extrapolated.append(call.text)
@@ -106,7 +107,15 @@ def _curve_at(call: Call, scope: Scope) -> Value:
     return Value(lambda _: result(), kind="outcome")
 
 
-def _cell(node: Node) -> str | float:
+def names_the_group(node: Node, scope: Scope) -> bool:
+    """Under `per: team`, the `team` in `curve(team=team)` is each answer's own."""
+    return isinstance(node, Name) and scope.table.spelling(node.name) == (scope.per or "")
+
+
+def _cell(node: Node, scope: Scope) -> str | float:
+    if scope.per and names_the_group(node, scope):
+        is_measured = scope.per in curve_columns(scope.simulation.model)[0]
+        return (scope.table.numbers if is_measured else scope.table.labels)(scope.per)[0]
     if isinstance(node, Name) and node.name.lower() in TRUTHS:
         return node.name.lower()
     return node.value if isinstance(node, String) else constant(node)

@@ -90,7 +90,7 @@ class Stored:
         if changes := changes_in(self.folder, INPUTS):
             raise SpecError(*(Problem(change, RESTORE) for change in changes))
         spec = load_spec(self.folder / "spec.yaml")
-        plan = make_plan(spec, read_data(spec))
+        plan = make_plan(spec, read_data(spec), excuses_questions=True)
         cases = {case.group.value if case.group else None: case for case in plan.cases}
         fits = []
         with reading(self.folder, "posterior.nc"):

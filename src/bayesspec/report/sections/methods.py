@@ -38,6 +38,7 @@ def _parameter_table(fit: Fit) -> Table:
         value, low, high = (number(each[key], doubt) for key in ("value", "lower", "upper"))
         rows.append([name, value, f"{low} to {high}" if doubt else "held fixed"])
     note = "Coefficients are for one unit of each term as the data give it."
+    note += " The intercept is the curve's mean over the rows." * ("intercept" in found)
     note *= bool(fit.model.curve.common.columns)
     note += f" The curve's parameters are on the {link.name} scale." * (not link.has_units)
     note += " answers.json has the rest." * (len(rows) < len(found))
