@@ -120,6 +120,17 @@ def test_a_family_agrees_with_quadrature(name, engine):
         assert result.ask("P(max true rate > .35)").value == pytest.approx(0.26, abs=0.05)
 
 
+def test_a_group_term_agrees_with_quadrature():
+    # Two rows a school, each with half its information, are the same evidence.
+    halves = SCHOOLS.assign(n=SCHOOLS.n * np.sqrt(2))
+    data = pd.concat([halves.assign(y=halves.y - 3), halves.assign(y=halves.y + 3)])
+    hyperpriors = {"intercept": "normal(0, 5)", "sd(school)": "half_cauchy(5)"}
+    model = {"prior": "none", "curve": "(1 | school)", "hyperpriors": hyperpriors}
+    result = fit(data, NORMAL, model, "pymc")
+    assert not result.study.fits[0].posterior.shortfalls
+    assert_agrees(result, "sd(school)", quadrature(normal, SCHOOLS, *CASES["normal"][4:]))
+
+
 @pytest.mark.parametrize(
     ("trials", "precision"), [(10**8, 1e4), (10**8, 3e8), (10**6, 1e7), (3, 0.5)]
 )

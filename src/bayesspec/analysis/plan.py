@@ -61,9 +61,8 @@ def make_plans(spec: Spec, data: Data) -> tuple[Plan, dict[str, Plan]]:
     main, others, mistakes = make_plan(spec, data), {}, Mistakes()
     for name in spec.alternatives:
         try:
-            others[str(name)] = make_plan(
-                with_alternative(spec, name), data, excuses_questions=True
-            )
+            changed = with_alternative(spec, name)
+            others[str(name)] = make_plan(changed, data, excuses_questions=True)
         except SpecError as error:
             mistakes.problems += [_in_alternative(name, problem) for problem in error.problems]
     mistakes.raise_any()
