@@ -1,5 +1,6 @@
 """Run independent tasks here, on local processes or on a Dask cluster, with the same results."""
 
+import gc
 import os
 import signal
 import threading
@@ -69,7 +70,9 @@ def _on_one_core[T, R](work: Callable[[T], R], task: T) -> R:
 def _processes(count: int) -> Iterator[Executor]:
     from loky import ProcessPoolExecutor
 
-    executor = ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),))
+    executor = ProcessPoolExecutor(
+        count, initializer=_follow, initargs=(os.getpid(), gc.get_threshold())
+    )
     try:
         with _interrupts_held():
             executor.submit(int)  # The first task starts the processes.
@@ -97,7 +100,7 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _follow(parent: int) -> None:
+def _follow(parent: int, garbage_threshold: tuple[int, int, int]) -> None:
     """A worker leaves Ctrl-C to its parent, and ends when that does, even if it was killed."""
 
     def watch() -> None:
@@ -105,6 +108,7 @@ def _follow(parent: int) -> None:
             time.sleep(WATCH_SECONDS)
         os._exit(1)
 
+    gc.set_threshold(*garbage_threshold)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
