@@ -2,7 +2,7 @@
 
     uv run python benchmarks/compare.py [cobb] [careers] [totals] [league] [everyone]
 
-All five take about half an hour on two cores. Run nothing else meanwhile.
+All five take about an hour on two cores. Run nothing else meanwhile.
 """
 
 import json
