@@ -26,6 +26,23 @@ with ending_on_interrupt():
         except KeyboardInterrupt:
             {reaction}
 """
+# Presses Ctrl-C as a library's function first returns, and lingers there as a busy machine would.
+ILL_TIMED_PROGRAM = """
+import os, pkgutil, signal, time
+from bayesspec.interrupts import ending_on_interrupt
+from bayesspec.workers import Workers
+owner = pkgutil.resolve_name({owner!r})
+original = owner.{function}
+def interrupted(*arguments, **options):
+    owner.{function} = original
+    returned = original(*arguments, **options)
+    os.killpg(0, signal.SIGINT)
+    time.sleep(1.5)
+    return returned
+owner.{function} = interrupted
+with ending_on_interrupt():
+    Workers(jobs=2).map(abs, [1, 2], "Fitting", seconds=100)
+"""
 
 
 class Terminal:
@@ -75,6 +92,9 @@ class Terminal:
 
     def assert_ctrl_c_ends_it_quietly(self):
         os.killpg(self.process.pid, signal.SIGINT)
+        self.assert_ends_quietly()
+
+    def assert_ends_quietly(self):
         assert self.wait_for_all_to_end() == 130
         for noise in (b"Traceback", b"KeyboardInterrupt", b"Warning", b"error"):
             assert noise not in self.text
@@ -136,6 +156,20 @@ def test_ctrl_c_with_worker_processes(run, careers_spec, redraws):
     session = run(careers_spec, "--jobs", 2, "--set", "inference.draws=100000")
     session.wait_until(lambda: session.workers() and session.text.count(b"Fitting") >= redraws)
     session.assert_ctrl_c_ends_it_quietly()
+
+
+@pytest.mark.parametrize(
+    ("owner", "function"),
+    [
+        ("loky.backend.fork_exec", "fork_exec"),
+        ("loky.process_executor", "kill_process_tree"),
+        ("rich.console:Console", "show_cursor"),
+    ],
+    ids=["a worker is launched", "a worker is stopped", "the cursor is hidden"],
+)
+def test_ctrl_c_at_the_worst_moment(terminal, owner, function):
+    program = ILL_TIMED_PROGRAM.format(owner=owner, function=function)
+    terminal(sys.executable, "-c", program).assert_ends_quietly()
 
 
 def test_workers_do_not_outlive_a_killed_run(run, careers_spec):

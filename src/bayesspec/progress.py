@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from bayesspec.interrupts import started_and_stopped_whole
+
 _is_showing: ContextVar[bool] = ContextVar("is_showing", default=False)
 
 
@@ -17,7 +19,8 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
     from rich.console import Console
     from rich.progress import Progress
 
-    with silenced(), Progress(console=Console(stderr=True), transient=True) as bar:
+    bar = Progress(console=Console(stderr=True), transient=True)
+    with silenced(), started_and_stopped_whole(bar):
         task = bar.add_task(description, total=total)
         yield lambda done: bar.update(task, completed=done)
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bayesspec.errors import mistake
+from bayesspec.interrupts import held, started_and_stopped_whole
 from bayesspec.progress import progress, silenced
 from bayesspec.threads import available_cores, computing
 
@@ -44,7 +45,8 @@ class Workers:
             return self._here(work, tasks, description)
         pool = _cluster(self.scheduler) if self.scheduler else _processes(processes)
         with pool as executor, progress(description, len(tasks)) as done:
-            futures = [executor.submit(_on_one_core, work, task) for task in tasks]
+            with held():  # Each takes locks that the pool needs in order to stop.
+                futures = [executor.submit(_on_one_core, work, task) for task in tasks]
             for count, future in enumerate(as_completed(futures), 1):
                 future.result()
                 done(count)
@@ -68,24 +70,31 @@ def _on_one_core[T, R](work: Callable[[T], R], task: T) -> R:
 
 @contextmanager
 def _processes(count: int) -> Iterator[Executor]:
+    try:
+        with started_and_stopped_whole(_pool(count)) as executor:
+            yield executor
+    except BrokenExecutor as error:
+        fact = "a worker process was killed, most likely for want of memory"
+        raise mistake(fact, "run with fewer `--jobs`, or lower `inference.draws`") from error
+
+
+@contextmanager
+def _pool(count: int) -> Iterator[Executor]:
     from loky import ProcessPoolExecutor
 
     executor = ProcessPoolExecutor(
         count, initializer=_follow, initargs=(os.getpid(), gc.get_threshold())
     )
     try:
-        with _interrupts_held():
+        with _deaf_children():
             executor.submit(int)  # The first task starts the processes.
         yield executor
-    except BrokenExecutor as error:
-        fact = "a worker process was killed, most likely for want of memory"
-        raise mistake(fact, "run with fewer `--jobs`, or lower `inference.draws`") from error
     finally:
         executor.shutdown(kill_workers=True)
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
+def _deaf_children() -> Iterator[None]:
     """Ctrl-C reaches every process of the terminal, but those that start in here never see it."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
