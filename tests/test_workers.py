@@ -5,11 +5,11 @@ import socket
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
-from distributed import Client
+from distributed import Client, WorkerPlugin
 
 import bayesspec
 from bayesspec import workers
@@ -121,15 +121,24 @@ def test_calibrate_runs_on_a_cluster(cluster, command, shipped):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_answers(
-    cluster, careers_spec, careers_alone
+    cluster, careers_spec, careers_alone, tmp_path
 ):
-    before = cluster.done()
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(bayesspec.run, careers_spec, scheduler=cluster.address)
-        wait_until(lambda: all(count > before[at] for at, count in cluster.done().items()))
-        assert any(cluster.client.processing().values())
-        cluster.hands["a"].kill()
-        assert running.result(timeout=120).to_json() == careers_alone.to_json()
+    class KillMidway(WorkerPlugin):
+        """The worker that first starts its second task is killed; polling could come too late."""
+
+        started = 0
+
+        def transition(self, key, start, finish, **_):
+            self.started += finish == "executing"
+            if self.started == 2:
+                with suppress(FileExistsError):
+                    (tmp_path / "killed").touch(exist_ok=False)
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    cluster.client.register_plugin(KillMidway())
+    found = bayesspec.run(careers_spec, scheduler=cluster.address)
+    assert found.to_json() == careers_alone.to_json()
+    wait_until(lambda: {hand.poll() for hand in cluster.hands.values()} == {None, -signal.SIGKILL})
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(command, shipped):
