@@ -27,6 +27,7 @@ from bayesspec.model.hyperpriors import (
 from bayesspec.model.identify import refuse_unidentified
 from bayesspec.model.outcomes import OUTCOMES, Outcome
 from bayesspec.model.priors import Held, Prior
+from bayesspec.model.traits import Traits, traits_of
 from bayesspec.spec.schema import ModelSpec
 
 
@@ -56,6 +57,13 @@ class Model:
     def evidence(self) -> "Evidence":
         rows = self.informative
         return Evidence(self.rows.y[rows], self.rows.size[rows], self.design.take(rows))
+
+    @cached_property
+    def traits(self) -> dict[str, Traits]:
+        """By each column that a group term is grouped by."""
+        table = self.rows.table
+        groups = (table.resolve(by.name) for g in self.curve.groupings for by in g.term.by)
+        return {name: traits_of(table, name) for name in dict.fromkeys(groups)}
 
     @property
     def free_scales(self) -> dict[str, Prior]:

@@ -143,10 +143,14 @@ def _curve_column(name: str, node: Node, scope: Scope, numeric: bool) -> str:
     return spelling
 
 
-def _turning_point(call: Call, scope: Scope) -> Value:
-    subject, simulation = bind(call, ["column"])["column"], scope.simulation
+def turning_column(call: Call, scope: Scope) -> str:
+    subject = bind(call, ["column"])["column"]
     name = subject.name if isinstance(subject, Name) else subject.text
-    column = _curve_column(name, subject, scope, numeric=True)
+    return _curve_column(name, subject, scope, numeric=True)
+
+
+def _turning_point(call: Call, scope: Scope) -> Value:
+    column, simulation = turning_column(call, scope), scope.simulation
     observed = scope.table.numbers(column)
     grid = np.linspace(observed.min(), observed.max(), TURNING_POINT_GRID)
     chosen: dict[str, NDArray] = {column: grid}

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
-from bayesspec.data.table import Table, quote_name
-from bayesspec.data.usage import names_in
+from bayesspec.data.table import Table
 from bayesspec.errors import SpecError, mistake, place_of
-from bayesspec.expressions.nodes import Call, Name, Node, Number, Operation, String
+from bayesspec.expressions.nodes import Call, Name, Node, Operation
 from bayesspec.expressions.parse import parse
 from bayesspec.model.hyperpriors import PARAMETER_WORDS
-from bayesspec.model.population import curve_columns
 from bayesspec.questions.contributions import split_masks
 from bayesspec.questions.evaluate import evaluate, require_truth
-from bayesspec.questions.pieces import CALLS, names_the_group
+from bayesspec.questions.misleading import refuse_misleading
+from bayesspec.questions.pieces import CALLS
 from bayesspec.questions.scope import Scope
 from bayesspec.questions.values import Value
 from bayesspec.spec.schema import QuestionSpec
@@ -67,8 +65,8 @@ def read(question: QuestionSpec, scope: Scope, is_one_of_many: bool) -> Reading:
     if "true" in map(str.lower, wording.words):
         _refuse_bare_true(wording.node, scope.table)
     value = _value(wording, scope)
-    if "curve()" in wording.words and _ignores_rows(wording.node, scope):
-        _refuse_idle_limits(question, wording.node, scope)
+    if wording.needs_model:
+        refuse_misleading(question, wording.node, scope)
     is_many = is_one_of_many or value.rows is not None
     has_q = wording.is_probability and is_many and "rank()" not in wording.words
     if question.split is not None and not (wording.is_probability and value.is_passing_extreme):
@@ -111,34 +109,3 @@ def _refuse_bare_true(node: Node, table: Table) -> None:
         children = (children[0], *(part for part in children[1:] if not isinstance(part, Name)))
     for child in children:
         _refuse_bare_true(child, table)
-
-
-def _ignores_rows(node: Node, scope: Scope) -> bool:
-    """Whether its value is the same whichever rows are considered."""
-    match node:
-        case Number() | String() | Call("coef" | "sd" | "cor" | "reliable_at"):
-            return True
-        case Name(name, quoted):
-            return not quoted and name in PARAMETER_WORDS
-        case Call("curve", _, keywords):
-            return not any(names_the_group(value, scope) for _, value in keywords)
-        case Call(function) if function in CALLS:
-            return False
-    return bool(node.children) and all(_ignores_rows(child, scope) for child in node.children)
-
-
-def _refuse_idle_limits(question: QuestionSpec, node: Node, scope: Scope) -> None:
-    """The population's curve under a group's name would pass for that group's own."""
-    table, in_curve = scope.table, set(chain(*curve_columns(scope.simulation.model)))
-    limits = {table.spelling(name): "where" for name in names_in([question.where], table)}
-    limits[scope.per] = "per"
-    calls = (part for part in node.walk() if isinstance(part, Call) and part.function == "curve")
-    for call in calls:
-        left_open = in_curve - {table.spelling(name) for name, _ in call.keywords}
-        for column in sorted(left_open.intersection(limits)):
-            key, name = limits[column], quote_name(column)
-            raise call.mistake(
-                f"`{call.text}` is the population's curve, so `{key}` changes nothing",
-                f"for the curve of one {name}, add `{name}={name}` to it"
-                + f", and ask with `per: {name}`" * (key == "where"),
-            )

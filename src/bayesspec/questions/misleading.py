@@ -1,0 +1,98 @@
+"""Refuse a question that reads as if about one group, but would get the population's answer."""
+
+from itertools import chain
+
+from bayesspec.data.table import quote_name
+from bayesspec.data.usage import names_in
+from bayesspec.errors import SpecError
+from bayesspec.expressions.nodes import Call, Name, Node, Number, String
+from bayesspec.model.hyperpriors import PARAMETER_WORDS
+from bayesspec.model.population import curve_columns, missing_partners, shaping_columns, with_traits
+from bayesspec.questions.pieces import CALLS, names_the_group, turning_column
+from bayesspec.questions.scope import Scope
+from bayesspec.spec.schema import QuestionSpec
+
+
+def refuse_misleading(question: QuestionSpec, node: Node, scope: Scope) -> None:
+    for call in (part for part in node.walk() if isinstance(part, Call)):
+        if call.function == "curve":
+            _refuse_half_named_group(call, scope)
+            if _ignores_rows(node, scope):
+                _refuse_idle_limits(question, call, scope)
+        elif call.function in ("peak", "trough"):
+            _refuse_borrowed_turning_point(question, call, scope)
+
+
+def _ignores_rows(node: Node, scope: Scope) -> bool:
+    """Whether its value is the same whichever rows are considered."""
+    match node:
+        case Number() | String() | Call("coef" | "sd" | "cor" | "reliable_at"):
+            return True
+        case Name(name, quoted):
+            return not quoted and name in PARAMETER_WORDS
+        case Call("curve", _, keywords):
+            return not any(names_the_group(value, scope) for _, value in keywords)
+        case Call(function) if function in CALLS:
+            return False
+    return bool(node.children) and all(_ignores_rows(child, scope) for child in node.children)
+
+
+def _in_where(question: QuestionSpec, scope: Scope) -> set[str]:
+    names = names_in([question.where], scope.table)
+    return {spelling for name in names if (spelling := scope.table.spelling(name))}
+
+
+def _keywords(call: Call, scope: Scope) -> list[str]:
+    return [scope.table.resolve(name) for name, _ in call.keywords]
+
+
+def _singled_out(columns: set[str], scope: Scope) -> set[str]:
+    """Those of `columns` that a limit on another stands in for, as `name` does for `player`."""
+    tables = scope.table, scope.simulation.rows.table
+    own, every = ({name: table.labels(name) for name in columns} for table in tables)
+    alone = {n for n in columns if (own[n] == own[n][0]).all() and (every[n] != own[n][0]).any()}
+    # Under `per` every group must be judged alike, since only the first is checked before the fit.
+    return alone or (columns if scope.per else set())
+
+
+def _refuse_idle_limits(question: QuestionSpec, call: Call, scope: Scope) -> None:
+    model = scope.simulation.model
+    left_open = set(chain(*curve_columns(model))) - with_traits(model, _keywords(call, scope))
+    named = left_open & {*_in_where(question, scope), scope.per}
+    for column in sorted(named or _singled_out(left_open, scope)):
+        name = quote_name(column)
+        key = "where" if question.where and column != scope.per else "per"
+        raise call.mistake(
+            f"`{call.text}` is the population's curve, so `{key}` changes nothing",
+            f"for the curve of one {name}, add `{name}={name}` to it"
+            + f", and ask with `per: {name}`" * (column != scope.per),
+        )
+
+
+def _refuse_half_named_group(call: Call, scope: Scope) -> None:
+    named = _keywords(call, scope)
+    for column in named:
+        if partners := missing_partners(scope.simulation.model, column, named):
+            remedy = f"also give {quote_name(partners[0])}, as in `{quote_name(partners[0])}=...`"
+            raise _half_named(call, column, partners[0], remedy)
+
+
+def _half_named(call: Call, column: str, partner: str, remedy: str) -> SpecError:
+    return call.mistake(f"`{column}` names a group only together with `{partner}`", remedy)
+
+
+def _refuse_borrowed_turning_point(question: QuestionSpec, call: Call, scope: Scope) -> None:
+    model, per = scope.simulation.model, [scope.per] if scope.per else []
+    shaping = shaping_columns(model, turning_column(call, scope))
+    if scope.per in shaping and (partners := missing_partners(model, per[0], per)):
+        remedy = "define one column that tells all the groups apart, and group by that"
+        raise _half_named(call, per[0], partners[0], remedy)
+    left_open = shaping - with_traits(model, per)
+    limited = left_open & _in_where(question, scope)
+    if not limited and set(per).isdisjoint(chain(*curve_columns(model))):
+        limited = _singled_out(left_open, scope)
+    for name in map(quote_name, sorted(limited)):
+        raise call.mistake(
+            f"`{call.text}` would be the population's here, though it differs by {name}",
+            f"for each {name}'s own, ask with `per: {name}`",
+        )
