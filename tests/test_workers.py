@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -23,6 +23,19 @@ import bayesspec
 print("started")
 bayesspec.run(sys.argv[1], jobs=2)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime > 0.5)
+"""
+SCHEDULER_KILLING_SCRIPT = """
+import os, signal, sys
+from bayesspec.errors import SpecError
+from bayesspec.workers import Workers
+address, scheduler = sys.argv[1:]
+def kill(task):
+    if task == 5:
+        os.kill(int(scheduler), signal.SIGKILL)
+try:
+    Workers(scheduler=address).map(kill, range(6), "", 60)
+except SpecError as error:
+    print(error)
 """
 
 
@@ -44,7 +57,13 @@ def careers_alone(careers_spec):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    folder, started = tmp_path_factory.mktemp("dask"), []
+    with started_cluster(tmp_path_factory.mktemp("dask")) as running:
+        yield running
+
+
+@contextmanager
+def started_cluster(folder):
+    started = []
 
     def start(*arguments):
         line = [sys.executable, "-m", "dask", *arguments, *LOOPBACK_ONLY]
@@ -54,7 +73,7 @@ def cluster(tmp_path_factory):
 
     try:
         card = folder / "scheduler.json"
-        start("scheduler", "--port", "0", "--scheduler-file", card)
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", card)
         wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
         address = json.loads(card.read_text())["address"]
         options = ("--nthreads", "1", "--no-nanny", "--local-directory", folder)
@@ -67,7 +86,9 @@ def cluster(tmp_path_factory):
                     lambda dask_worker: dask_worker.state.executed_count, on_error="ignore"
                 )
 
-            yield SimpleNamespace(address=address, hands=hands, client=client, done=tasks_done)
+            yield SimpleNamespace(
+                address=address, head=scheduler, hands=hands, client=client, done=tasks_done
+            )
     finally:
         for process in started:
             process.kill()
@@ -139,6 +160,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_answers(
     found = bayesspec.run(careers_spec, scheduler=cluster.address)
     assert found.to_json() == careers_alone.to_json()
     wait_until(lambda: {hand.poll() for hand in cluster.hands.values()} == {None, -signal.SIGKILL})
+
+
+def test_a_scheduler_that_is_lost_midway_is_a_clear_error(tmp_path):
+    with started_cluster(tmp_path) as doomed:
+        doomed.client.close()
+        line = [
+            sys.executable,
+            "-c",
+            SCHEDULER_KILLING_SCRIPT,
+            doomed.address,
+            str(doomed.head.pid),
+        ]
+        done = subprocess.run(line, capture_output=True, text=True, timeout=120)
+    assert done.stdout.startswith(f"error: the cluster at {doomed.address} could not finish")
+    assert "Traceback" not in done.stderr
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(command, shipped):

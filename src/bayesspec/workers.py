@@ -1,6 +1,7 @@
 """Run independent tasks here, on local processes or on a Dask cluster, with the same results."""
 
 import gc
+import logging
 import os
 import signal
 import threading
@@ -8,7 +9,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -125,7 +126,7 @@ def _follow(parent: int, garbage_threshold: tuple[int, int, int]) -> None:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[Executor]:
-    with _connect(address) as client, warnings.catch_warnings():
+    with _without_tracebacks(), _connect(address) as client, warnings.catch_warnings():
         from distributed import KilledWorker
         from distributed.comm import CommClosedError
 
@@ -140,6 +141,20 @@ def _cluster(address: str) -> Iterator[Executor]:
         except (KilledWorker, CommClosedError, CancelledError, ImportError) as error:
             remedy = "see its logs; every worker needs this release of bayesspec, and enough memory"
             raise mistake(f"the cluster at {address} could not finish the work", remedy) from error
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """Dask logs a crash for each result that Ctrl-C cuts off, and for a scheduler that is lost."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    with ExitStack() as restoring:
+        for logger in map(logging.getLogger, ("distributed.client", "tornado.application")):
+            logger.addFilter(is_plain)
+            restoring.callback(logger.removeFilter, is_plain)
+        yield
 
 
 def _connect(address: str) -> "Client":
