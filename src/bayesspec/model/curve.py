@@ -131,9 +131,7 @@ class Curve:
             for key, value in self.predictors.typical.items()
         }
         touched = [key for key in inputs if names & columns_in(key, table)]
-        groupings = [
-            g for g in self.groupings if {table.spelling(by.name) for by in g.term.by} <= {*groups}
-        ]
+        groupings = [g for g in self.groupings if {*g.term.columns(table)} <= {*groups}]
         return self._design(inputs | self.predictors.read(table, touched), table, groupings)
 
     def _design(self, inputs: Inputs, table: Table, applied: Sequence[Grouping]) -> Design:

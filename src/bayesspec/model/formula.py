@@ -72,6 +72,10 @@ class GroupTerm:
     def name(self) -> str:
         return ":".join(column.name for column in self.by)
 
+    def columns(self, table: Table) -> list[str]:
+        """What it is grouped by, as the table spells it."""
+        return [table.resolve(column.name) for column in self.by]
+
 
 @dataclass(frozen=True)
 class Formula:

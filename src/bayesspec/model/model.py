@@ -62,7 +62,7 @@ class Model:
     def traits(self) -> dict[str, Traits]:
         """By each column that a group term is grouped by."""
         table = self.rows.table
-        groups = (table.resolve(by.name) for g in self.curve.groupings for by in g.term.by)
+        groups = (name for g in self.curve.groupings for name in g.term.columns(table))
         return {name: traits_of(table, name) for name in dict.fromkeys(groups)}
 
     @property

@@ -16,7 +16,7 @@ def curve_columns(model: Model) -> tuple[list[str], list[str]]:
     table, predictors = model.rows.table, model.curve.predictors
     measured = [name for key in predictors.ranges for name in sorted(columns_in(key, table))]
     grouped = [name for key in predictors.levels for name in columns_in(key, table)]
-    grouped += [table.resolve(by.name) for g in model.curve.groupings for by in g.term.by]
+    grouped += [name for g in model.curve.groupings for name in g.term.columns(table)]
     numeric = [name for name in measured if name in table and table.is_numeric(name)]
     other = [name for name in (*measured, *grouped) if name in table and name not in numeric]
     return list(dict.fromkeys(numeric)), list(dict.fromkeys(other))
@@ -26,11 +26,12 @@ def shaping_columns(model: Model, column: str) -> set[str]:
     """The other columns that change the curve's shape along `column`, and not just its level."""
     table, formula = model.rows.table, model.curve.formula
     shaping = set()
-    for terms, by in [(formula.common, ()), *((g.varying, g.by) for g in formula.groups)]:
+    grouped = [(group.varying, group.columns(table)) for group in formula.groups]
+    for terms, by in [(formula.common, []), *grouped]:
         for term in terms.terms:
             within = {name for piece in term.pieces for name in columns_in(piece, table)}
             if column in within:
-                shaping |= within | {table.resolve(name.name) for name in by}
+                shaping |= within.union(by)
     return shaping - {column}
 
 
@@ -45,7 +46,7 @@ def missing_partners(model: Model, column: str, named: Collection[str]) -> list[
     if any(column in columns_in(piece, table) for piece in curve.formula.pieces):
         return []
     settled = with_traits(model, named)
-    keys = ({table.resolve(by.name) for by in g.term.by} for g in curve.groupings)
+    keys = (set(g.term.columns(table)) for g in curve.groupings)
     return min((sorted(key - settled) for key in keys if column in key), key=len, default=[])
 
 
