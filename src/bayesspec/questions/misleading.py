@@ -14,12 +14,13 @@ from bayesspec.spec.schema import QuestionSpec
 
 
 def refuse_misleading(question: QuestionSpec, node: Node, scope: Scope) -> None:
+    is_limited = bool(question.where or scope.per)
     for call in (part for part in node.walk() if isinstance(part, Call)):
         if call.function == "curve":
             _refuse_half_named_group(call, scope)
-            if _ignores_rows(node, scope):
+            if is_limited and _ignores_rows(node, scope):
                 _refuse_idle_limits(question, call, scope)
-        elif call.function in ("peak", "trough"):
+        elif is_limited and call.function in ("peak", "trough"):
             _refuse_borrowed_turning_point(question, call, scope)
 
 
