@@ -11,8 +11,8 @@ import bayesspec
 from bayesspec.engines.posterior import Diagnostics, Posterior, independent_batches
 from bayesspec.errors import SpecError
 from bayesspec.model.parameters import draw_from_prior
+from bayesspec.runtime.threads import computing
 from bayesspec.spec.load import load_question
-from bayesspec.threads import computing
 
 SPECS = Path(__file__).parent.parent / "specs"
 BINOMIAL = {"successes": "H", "trials": "AB"}

@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 import yaml
 
-from bayesspec.starter import example_names
+from bayesspec.scaffold.starter import example_names
 
 QUICK = ("--no-report", "--set", "inference.draws=2000")
 HEAVY = {"pymc", "pytensor", "bambi", "nutpie", "numba", "arviz", "matplotlib"}

@@ -12,11 +12,11 @@ import yaml
 
 import bayesspec
 from bayesspec import cli
-from bayesspec.expressions.aggregates import AGGREGATES
-from bayesspec.expressions.operators import FUNCTIONS
-from bayesspec.model.distributions import DISTRIBUTIONS
-from bayesspec.model.families import FAMILIES
-from bayesspec.model.formula import CURVE_FUNCTIONS
+from bayesspec.language.aggregates import AGGREGATES
+from bayesspec.language.operators import FUNCTIONS
+from bayesspec.model.likelihood.families import FAMILIES
+from bayesspec.model.priors.distributions import DISTRIBUTIONS
+from bayesspec.model.terms.formula import CURVE_FUNCTIONS
 from bayesspec.questions.pieces import CALLS
 from bayesspec.spec.load import json_schema
 

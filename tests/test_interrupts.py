@@ -17,7 +17,7 @@ PATIENCE = 240
 ENDLESS_NUTS = ("--set", "inference.tune=1000000", "--set", "inference.chains=16")
 STUBBORN_PROGRAM = """
 import time
-from bayesspec.interrupts import ending_on_interrupt
+from bayesspec.runtime.interrupts import ending_on_interrupt
 with ending_on_interrupt():
     while True:
         try:
@@ -29,8 +29,8 @@ with ending_on_interrupt():
 # Presses Ctrl-C as a library's function first returns, and lingers there as a busy machine would.
 ILL_TIMED_PROGRAM = """
 import os, pkgutil, signal, time
-from bayesspec.interrupts import ending_on_interrupt
-from bayesspec.workers import Workers
+from bayesspec.runtime.interrupts import ending_on_interrupt
+from bayesspec.runtime.workers import Workers
 owner = pkgutil.resolve_name({owner!r})
 original = owner.{function}
 def interrupted(*arguments, **options):

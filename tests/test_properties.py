@@ -14,9 +14,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bayesspec.errors import SpecError
-from bayesspec.model.describe import prior_lines
-from bayesspec.model.distributions import DISTRIBUTIONS
-from bayesspec.threads import computing
+from bayesspec.model.priors.distributions import DISTRIBUTIONS
+from bayesspec.report.describe import prior_lines
+from bayesspec.runtime.threads import computing
 
 LINE = {"curve": "age", "engine": "direct"}
 

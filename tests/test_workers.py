@@ -12,9 +12,9 @@ import pytest
 from distributed import Client, WorkerPlugin
 
 import bayesspec
-from bayesspec import workers
 from bayesspec.errors import SpecError
-from bayesspec.workers import Workers
+from bayesspec.runtime import workers
+from bayesspec.runtime.workers import Workers
 
 LOOPBACK_ONLY = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 UNGUARDED_SCRIPT = """
@@ -27,7 +27,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime > 0.5)
 SCHEDULER_KILLING_SCRIPT = """
 import os, signal, sys
 from bayesspec.errors import SpecError
-from bayesspec.workers import Workers
+from bayesspec.runtime.workers import Workers
 address, scheduler = sys.argv[1:]
 def kill(task):
     if task == 5:

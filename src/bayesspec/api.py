@@ -11,22 +11,22 @@ from bayesspec.analysis.plan import Plan, make_plans
 from bayesspec.analysis.study import carry_out
 from bayesspec.checks.calibration import Calibration, simulate_and_refit
 from bayesspec.data.dataset import Data, read_data
-from bayesspec.engines import choice
+from bayesspec.engines import registry
 from bayesspec.errors import SpecError, mistake
 from bayesspec.result import Result
-from bayesspec.results.compare import Verdict, compare_answers
-from bayesspec.results.read import Stored, changes_in, read_folder, reading
+from bayesspec.runtime.threads import computing
+from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
 from bayesspec.spec.schema import Spec
-from bayesspec.threads import computing
-from bayesspec.workers import Workers
+from bayesspec.store.compare import Verdict, compare_answers
+from bayesspec.store.read import Stored, changes_in, read_folder, reading
 
 if TYPE_CHECKING:
     import bambi
     import pymc
     from pandas import DataFrame
 
-    from bayesspec.engines.graph import Graph
+    from bayesspec.engines.nuts.graph import Graph
 
 __all__ = [
     "Experiment",
@@ -65,17 +65,17 @@ class Experiment:
             return table, *make_plans(self.spec, table)
 
     def to_pymc(self, data: "DataFrame | None" = None) -> "pymc.Model":
-        from bayesspec.engines.pymc import build
+        from bayesspec.engines.nuts.pymc import build
 
         return build(self._graph("pymc", data))
 
     def to_bambi(self, data: "DataFrame | None" = None) -> "bambi.Model":
-        from bayesspec.engines.bambi import build
+        from bayesspec.engines.nuts.bambi import build
 
         return build(self._graph("bambi", data))
 
     def _graph(self, engine: str, data: "DataFrame | None") -> "Graph":
-        from bayesspec.engines.graph import Graph
+        from bayesspec.engines.nuts.graph import Graph
 
         if self.spec.model.separately:
             raise mistake(
@@ -83,7 +83,7 @@ class Experiment:
                 "remove `model.separately`, and pass one group's rows as `data`",
             )
         model = self.check(data)[1].example
-        choice.choose(model, engine)
+        registry.choose(model, engine)
         with computing():
             return Graph(model)
 

@@ -14,7 +14,7 @@ import typer
 
 import bayesspec
 from bayesspec.errors import FitError, SpecError, mistake
-from bayesspec.interrupts import ending_on_interrupt
+from bayesspec.runtime.interrupts import ending_on_interrupt
 
 DISAGREES, BAD_INPUT, UNTRUSTED = 1, 2, 3
 # At Python's default, looking for garbage among imported modules takes a tenth of a short run.
@@ -84,7 +84,7 @@ def run(
 ) -> None:
     """Fit a spec, answer its questions and write the results folder."""
     from bayesspec.report.terminal import result_lines
-    from bayesspec.results.folder import require_usable
+    from bayesspec.store.folder import require_usable
 
     if open_report and no_report:
         raise mistake(
@@ -112,7 +112,7 @@ def check(
 ) -> None:
     """Validate a spec and its data, and print the model with every prior. Fits nothing."""
     from bayesspec.report.commands import check_lines
-    from bayesspec.threads import computing
+    from bayesspec.runtime.threads import computing
 
     with computing():
         _show(check_lines(*_load(spec, settings, data, engine, None).check()))
@@ -126,7 +126,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented starter spec in the current folder."""
-    from bayesspec import starter
+    from bayesspec.scaffold import starter
 
     notes: list[str] = []
     if example and not data:
@@ -251,7 +251,7 @@ def _print(*lines: str) -> None:
 
 
 def _print_json(content: dict[str, Any]) -> None:
-    from bayesspec.results.record import json_text
+    from bayesspec.store.record import json_text
 
     with _output():
         print(json_text(content), end="")

@@ -13,11 +13,11 @@ from bayesspec.checks.findings import Finding, Status, status_of
 from bayesspec.checks.loo import Loo, compare
 from bayesspec.data.dataset import Data
 from bayesspec.questions.answer import Answer, data_frame
-from bayesspec.results import netcdf
-from bayesspec.results.record import record
-from bayesspec.results.write import write_results
+from bayesspec.runtime.threads import computing
 from bayesspec.spec.schema import Spec
-from bayesspec.threads import computing
+from bayesspec.store import netcdf
+from bayesspec.store.record import record
+from bayesspec.store.write import write_results
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from fitting import agree, refusal, run, table
 
-from bayesspec.engines import choice
+from bayesspec.engines import registry
 from bayesspec.engines.posterior import Diagnostics
 from bayesspec.errors import FitError, Problem
 
@@ -59,27 +59,27 @@ def test_if_every_group_is_too_small_the_spec_is_refused():
 
 
 def test_one_groups_failure_does_not_lose_the_others(monkeypatch):
-    fit_with = choice._fit_with
+    fit_with = registry._fit_with
 
     def failing(name, model, settings):
         if model.rows.ids[0, 0] == "gwynnto01":
             raise FitError(Problem("it broke", "try again"))
         return fit_with(name, model, settings)
 
-    monkeypatch.setattr(choice, "_fit_with", failing)
+    monkeypatch.setattr(registry, "_fit_with", failing)
     result = run(SEASONS, separately="player", **KEYS)
     assert set(result.estimates.player) == {"cobbty01", "hornsro01"}
     assert result.status == "failed" and "it broke" in result.findings[0].message
 
 
 def test_a_group_on_which_direct_fails_its_checks_goes_on_to_nuts(monkeypatch):
-    fit_with = choice._fit_with
+    fit_with = registry._fit_with
 
     def doubting(name, model, settings):
         posterior = replace(fit_with("direct", model, settings), engine=name)
         is_poor = name == "direct" and model.rows.ids[0, 0] == "gwynnto01"
         return replace(posterior, diagnostics=Diagnostics(pareto_k=np.inf if is_poor else None))
 
-    monkeypatch.setattr(choice, "_fit_with", doubting)
+    monkeypatch.setattr(registry, "_fit_with", doubting)
     fits = run(SEASONS, separately="player", **KEYS).study.fits
-    assert [fit.posterior.engine in choice.NUTS_ENGINES for fit in fits] == [False, True, False]
+    assert [fit.posterior.engine in registry.NUTS_ENGINES for fit in fits] == [False, True, False]

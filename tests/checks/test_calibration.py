@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayesspec
-from bayesspec.engines import choice
+from bayesspec.engines import registry
 from bayesspec.engines.posterior import Diagnostics
 from bayesspec.model.parameters import COEFFICIENTS, draw_from_prior
 
@@ -41,8 +41,8 @@ def assert_nominal(found):
 def tamper(monkeypatch):
     """Replaces every fit with `change(model, posterior)`."""
 
-    def install(change, fit=choice.fit):
-        monkeypatch.setattr(choice, "fit", lambda model, how: change(model, fit(model, how)))
+    def install(change, fit=registry.fit):
+        monkeypatch.setattr(registry, "fit", lambda model, how: change(model, fit(model, how)))
 
     return install
 

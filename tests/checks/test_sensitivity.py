@@ -6,8 +6,8 @@ from fitting import COBB, WEIGHTED, BetaGrid, answer, near, planted, run
 from scipy import stats
 
 from bayesspec.engines.posterior import Diagnostics, Posterior
+from bayesspec.runtime.threads import computing
 from bayesspec.spec.load import load_question
-from bayesspec.threads import computing
 
 EVER = "P(max true average >= .400)"
 DEFAULT, LARGER = "default precision prior", "precision 10× larger a priori"

@@ -1,9 +1,9 @@
 import pytest
 
 from bayesspec.data.dataset import read_data, split_rows
-from bayesspec.data.starter import starter_spec
 from bayesspec.data.usage import outcome_texts
 from bayesspec.errors import SpecError
+from bayesspec.scaffold.guess import starter_spec
 from bayesspec.spec.load import parse_spec
 
 HOSTILE = 'a: b #"x"\n{c}'

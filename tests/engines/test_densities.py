@@ -9,9 +9,9 @@ import pytest
 from scipy import special
 
 import bayesspec
-from bayesspec.engines import bambi, pymc
-from bayesspec.engines.graph import TENSOR, Graph
-from bayesspec.engines.surface import Surface
+from bayesspec.engines.direct.surface import Surface
+from bayesspec.engines.nuts import bambi, pymc
+from bayesspec.engines.nuts.graph import TENSOR, Graph
 from bayesspec.model.arrays import NUMPY, log_gamma, log_rising
 
 COBB = pd.read_csv(Path(__file__).parents[2] / "specs" / "data" / "ty_cobb.csv")

@@ -12,8 +12,8 @@ import pytest
 from scipy import signal
 
 import bayesspec
-from bayesspec.engines.coordinates import Coordinates
-from bayesspec.engines.nuts import diagnose
+from bayesspec.engines.nuts.coordinates import Coordinates
+from bayesspec.engines.nuts.engine import diagnose
 from bayesspec.engines.posterior import Diagnostics, Posterior, standard_error
 from bayesspec.engines.weights import Weights
 

@@ -5,7 +5,7 @@ from scipy import integrate, stats
 from scipy.interpolate import CubicSpline
 
 from bayesspec.model.parameters import own_units
-from bayesspec.model.splines import SmoothBasis, natural_basis
+from bayesspec.model.terms.splines import SmoothBasis, natural_basis
 
 AGE, AB = COBB.age.to_numpy(float), COBB.AB.to_numpy(float)
 B, C, Y = (COBB.era == "b") * 1.0, (COBB.era == "c") * 1.0, (COBB.half == "y") * 1.0

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayesspec.expressions.parse import parse
+from bayesspec.language.parse import parse
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.distributions import DISTRIBUTIONS
-from bayesspec.model.priors import read_prior
+from bayesspec.model.priors.distributions import DISTRIBUTIONS
+from bayesspec.model.priors.prior import read_prior
 
 REFERENCES = {
     "normal(-1, 2)": stats.norm(-1, 2),

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from bayesspec.decoding import decode
 from bayesspec.errors import SpecError, place_of
 from bayesspec.report.problems import printable
+from bayesspec.runtime.decoding import decode
 from bayesspec.spec.load import load_spec, parse_spec
 
 DATA = "data:\n  file: cobb.csv\n  successes: H\n  trials: AB\n"

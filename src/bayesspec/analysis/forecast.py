@@ -14,7 +14,7 @@ from bayesspec.errors import listed
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
-from bayesspec.threads import blocks, in_order
+from bayesspec.runtime.threads import blocks, in_order
 
 PREDICTORS = ("model", "raw", "pooled")
 MEASURES = ("squared_error", "log_score", "coverage")

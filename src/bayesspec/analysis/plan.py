@@ -9,19 +9,19 @@ import numpy as np
 from bayesspec.analysis.fit import Fit, Group
 from bayesspec.data.dataset import Data, split_rows
 from bayesspec.data.rows import Rows
-from bayesspec.engines import choice
-from bayesspec.engines.direct import default_draws
+from bayesspec.engines import registry
+from bayesspec.engines.direct.engine import default_draws
 from bayesspec.engines.posterior import Diagnostics, Posterior, Settings
 from bayesspec.errors import Mistakes, Problem, SpecError, mistake
-from bayesspec.model.columns import Unidentified
-from bayesspec.model.hyperpriors import PARAMETER_WORDS
 from bayesspec.model.model import Blueprint, Model, read_blueprint
 from bayesspec.model.parameters import draw_from_prior
-from bayesspec.model.priors import Held
+from bayesspec.model.priors.hyperpriors import PARAMETER_WORDS
+from bayesspec.model.priors.prior import Held
+from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.reading import wording_of
 from bayesspec.questions.scope import group_label, groups_of
 from bayesspec.questions.values import NoRows
-from bayesspec.randomness import Stream
+from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.alternatives import with_alternative
 from bayesspec.spec.schema import ModelSpec, QuestionSpec, Spec
 
@@ -89,8 +89,8 @@ def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
     example = cases[position] = replace(cases[position], model=model)
     mistakes = Mistakes()
     with mistakes.noted():
-        engine = choice.choose(model, spec.inference.engine)
-        choice.refuse_too_large(engine, model, settings)
+        engine = registry.choose(model, spec.inference.engine)
+        registry.refuse_too_large(engine, model, settings)
         _refuse_too_many_forecasts(whole)
     with mistakes.noted():
         faults = _faults_of_questions(spec, example, model)
@@ -141,9 +141,10 @@ def _simpler_models(model: ModelSpec) -> Iterator[ModelSpec]:
 
 def _refuse_too_many_forecasts(case: Case) -> None:
     rows, draws = len(case.forecast_rows or ()), default_draws(case.settings)
-    if rows * draws > choice.MAX_CELLS:
+    if rows * draws > registry.MAX_CELLS:
         raise mistake(
-            f"{rows:,} forecast rows × {draws:,} draws is beyond the limit of {choice.MAX_CELLS:,}",
+            f"{rows:,} forecast rows × {draws:,} draws "
+            f"is beyond the limit of {registry.MAX_CELLS:,}",
             "lower `inference.draws`, or forecast fewer rows",
         )
 

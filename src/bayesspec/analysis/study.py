@@ -18,14 +18,14 @@ from bayesspec.checks.cautions import examine_answer
 from bayesspec.checks.findings import Finding, Status, status_of
 from bayesspec.checks.loo import Pointwise
 from bayesspec.data.rows import Rows
-from bayesspec.engines.choice import NUTS_ENGINES
 from bayesspec.engines.posterior import APPROXIMATE_ENGINES
+from bayesspec.engines.registry import NUTS_ENGINES
 from bayesspec.errors import FitError, Problem, listed, mistake, place_of
 from bayesspec.questions.answer import Answer, stack
 from bayesspec.questions.summaries import Columns, join_columns
+from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_question
 from bayesspec.spec.schema import QuestionSpec, Spec
-from bayesspec.workers import Workers
 
 GROUPS_PER_TASK = 24
 SECONDS_PER_GROUP = 0.006

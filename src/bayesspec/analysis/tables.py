@@ -12,7 +12,7 @@ from bayesspec.model.population import curve_columns, typical_design
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
-from bayesspec.threads import blocks, in_order
+from bayesspec.runtime.threads import blocks, in_order
 
 # The curve varies less than true values do, so fewer draws give it as precisely.
 CURVE_CELLS, FEWEST_CURVE_DRAWS, MOST_CURVE_DRAWS = 2_000_000, 500, 10_000

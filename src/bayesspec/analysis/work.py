@@ -13,11 +13,11 @@ from bayesspec.analysis.tables import curve_tables, true_value_table
 from bayesspec.checks import loo
 from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import Finding
-from bayesspec.engines import choice
+from bayesspec.engines import registry
 from bayesspec.errors import FitError, Problem, SpecError
-from bayesspec.model.columns import Unidentified
 from bayesspec.model.model import Blueprint
 from bayesspec.model.parameters import thin
+from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.summaries import Columns
 from bayesspec.spec.schema import QuestionSpec
@@ -80,7 +80,7 @@ def _refuse_overflow(fit: Fit) -> None:
 
 def _part(task: Task, case: Case) -> Part:
     model = case.model or task.blueprint.build(case.rows)
-    fit = case.fitted(model, choice.fit(model, case.settings))
+    fit = case.fitted(model, registry.fit(model, case.settings))
     _refuse_overflow(fit)
     # A point estimate has seen every row, and has no draws to reweight as if it had not.
     with_loo = task.with_loo and fit.posterior.engine != "empirical-bayes"

@@ -13,16 +13,16 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from bayesspec.engines import choice
+from bayesspec.engines import registry
 from bayesspec.engines.posterior import Settings
 from bayesspec.errors import FitError, mistake
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import draw_from_prior, own_units, thin
 from bayesspec.model.simulation import Simulation
-from bayesspec.randomness import Stream
+from bayesspec.runtime.randomness import Stream
+from bayesspec.runtime.workers import Workers
 from bayesspec.spec.schema import InferenceSpec
-from bayesspec.workers import Workers
 
 DRAWS, RANKED_DRAWS, RANK_BINS = 1_000, 250, 10
 WATCHED_ROWS = 50
@@ -64,11 +64,13 @@ def simulate_and_refit(
     if simulations < FEWEST_SIMULATIONS:
         fact = f"{simulations} simulations are too few to judge by"
         raise mistake(fact, f"ask for {FEWEST_SIMULATIONS} or more")
-    engine = choice.choose(model, inference.engine)
+    engine = registry.choose(model, inference.engine)
     inference = inference.model_copy(update={"engine": engine, "draws": inference.draws or DRAWS})
     tasks = list(batched(range(simulations), SIMULATIONS_PER_TASK))
     # NUTS would have to be loaded by every worker, and uses all cores as it is.
-    seconds = 0 if engine in choice.NUTS_ENGINES else simulations * (0.008 + len(model.rows) / 2e4)
+    seconds = (
+        0 if engine in registry.NUTS_ENGINES else simulations * (0.008 + len(model.rows) / 2e4)
+    )
     done = workers.map(partial(_trials, model, inference), tasks, "Simulating", seconds)
     trials = [ranks for ranks in chain(*done) if ranks is not None]
     ranks: dict[str, list[float]] = defaultdict(list)
@@ -100,7 +102,7 @@ def _trial(model: Model, settings: Settings) -> dict[str, float] | None:
     """Each quantity's rank, from 0 to 1."""
     simulated, truth = _simulate(model, settings.stream)
     try:
-        posterior = choice.fit(simulated, settings)
+        posterior = registry.fit(simulated, settings)
     except FitError:
         return None
     if not posterior.is_trusted:

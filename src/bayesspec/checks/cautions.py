@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding
 from bayesspec.errors import listed
-from bayesspec.numerals import number, percent
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.reading import wording_of
+from bayesspec.report.numerals import number, percent
 
 PROBABILITY_SHIFT = 0.1
 # An estimate may move by this share of its interval's width, about one sd at 90%.

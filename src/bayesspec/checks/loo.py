@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from bayesspec.engines.posterior import MAX_PARETO_K, Posterior
 from bayesspec.engines.weights import HARMLESS_WEIGHT
 from bayesspec.model.arrays import NUMPY
+from bayesspec.model.likelihood.outcomes import OUTCOMES
 from bayesspec.model.model import Model
-from bayesspec.model.outcomes import OUTCOMES
 from bayesspec.model.parameters import Parameters, count_draws, linear_predictor, thin
-from bayesspec.threads import blocks, in_order
+from bayesspec.runtime.threads import blocks, in_order
 
 MOST_DRAWS, FEWEST_DRAWS, AFFORDABLE_CELLS = 4000, 500, 2_000_000
 NODES = np.linspace(-6, 6, 41)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.model.parameters import LATENT, linear_predictor
-from bayesspec.threads import blocks, in_order
+from bayesspec.runtime.threads import blocks, in_order
 
 UNUSUAL_SHARE = 0.1
 # Where the model is right, this is also the share of reports that name a row in vain.

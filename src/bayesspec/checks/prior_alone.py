@@ -11,7 +11,7 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.engines.posterior import independent_batches
 from bayesspec.errors import SpecError
 from bayesspec.model.parameters import Parameters, draw_from_prior
-from bayesspec.model.priors import Prior
+from bayesspec.model.priors.prior import Prior
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions.asking import Asker
 from bayesspec.spec.schema import QuestionSpec

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.engines import choice, surface
+from bayesspec.engines import registry
+from bayesspec.engines.direct import surface
 from bayesspec.engines.posterior import FEWEST_EFFECTIVE, Posterior, Settings
 from bayesspec.engines.weights import Weights
 from bayesspec.errors import SpecError
 from bayesspec.model.arrays import NUMPY, logistic
 from bayesspec.model.model import Model
-from bayesspec.model.priors import Belief, Prior
+from bayesspec.model.priors.prior import Belief, Prior
 
 FACTOR = 10
 MOST_REFIT_DRAWS, FEWEST_REFIT_DRAWS, REFIT_CELLS = 16_000, 1_000, 10_000_000
@@ -73,7 +74,7 @@ def _refit(model: Model, like: Posterior, settings: Settings) -> Posterior | Non
     engine = like.engine if like.is_approximate else "direct"
     inference = settings.inference.model_copy(update={"engine": engine, "draws": draws})
     try:
-        return choice.fit(model, replace(settings, inference=inference))
+        return registry.fit(model, replace(settings, inference=inference))
     except SpecError:  # A prior that the user never stated must not cost them their answer.
         return None
 

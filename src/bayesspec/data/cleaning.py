@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.column import group_rows
-from bayesspec.data.sheet import Sheet
+from bayesspec.data.reading.sheet import Sheet
 from bayesspec.data.table import Table, shorten, skip_setting
 from bayesspec.data.totals import Verdict, find_totals
 from bayesspec.data.usage import NO_SKIP
 from bayesspec.errors import Mistakes, Place, listed, place_of
-from bayesspec.expressions.evaluate import Evaluator, column_or_expression
+from bayesspec.language.evaluate import Evaluator, column_or_expression
 from bayesspec.spec.schema import DataSpec
 
 type Mask = NDArray[np.bool_]

@@ -10,14 +10,14 @@ from bayesspec.data import steps, usage
 from bayesspec.data.cells import TRUTHS, fold
 from bayesspec.data.cleaning import TOTAL, Step, clean, refuse_misshapen
 from bayesspec.data.column import Column
-from bayesspec.data.files import Source, digest_of, read_file, read_frame, read_inline
 from bayesspec.data.forecast import forecast_rows, held_out
+from bayesspec.data.reading.files import Source, digest_of, read_file, read_frame, read_inline
+from bayesspec.data.reading.sheet import Request, Sheet
 from bayesspec.data.rows import Rows, make_rows
-from bayesspec.data.sheet import Request, Sheet
 from bayesspec.data.table import Table
 from bayesspec.errors import Mistakes, Problem, SpecError, Text, mistake, place_of
-from bayesspec.expressions.evaluate import column_or_expression, is_aggregate
-from bayesspec.expressions.nodes import Name
+from bayesspec.language.evaluate import column_or_expression, is_aggregate
+from bayesspec.language.nodes import Name
 from bayesspec.spec.schema import DataSpec, FileSpec, JoinSpec, Spec
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from bayesspec.data.outcome import KEYS, read_outcome
 from bayesspec.data.rows import Rows, make_rows, name_rows, refuse_repeated_ids
 from bayesspec.data.table import Table
 from bayesspec.errors import Mistakes, mistake, place_of
-from bayesspec.expressions.evaluate import (
+from bayesspec.language.evaluate import (
     Evaluator,
     column_or_expression,
     condition,

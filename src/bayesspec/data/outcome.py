@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from bayesspec.data.cells import TRUTHS, fold, number_texts, reads_two_ways
 from bayesspec.data.table import Table, quote_name, quote_text, shorten
 from bayesspec.errors import Mistakes, SpecError, place_of
-from bayesspec.expressions.evaluate import (
+from bayesspec.language.evaluate import (
     Evaluator,
     column_or_expression,
     numbers,
     refuse_undefined,
 )
-from bayesspec.expressions.nodes import Name, Node, Operation, String
+from bayesspec.language.nodes import Name, Node, Operation, String
 
 type Outcome = Literal["binomial", "poisson", "known-error", "weighted"]
 type Floats = NDArray[np.float64]

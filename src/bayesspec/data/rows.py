@@ -26,6 +26,8 @@ class Rows:
     ids: NDArray[np.object_]  # (row, id column)
     labels: NDArray[np.object_]
     same_as: Codes  # for a forecast row, the fitted row whose true value it shares, or -1
+    # Where some count is known only as a range, `y` is each row's low end and this its high end.
+    y_high: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -41,6 +43,7 @@ class Rows:
             self.ids[index],
             self.labels[index],
             self.same_as[index],
+            None if self.y_high is None else self.y_high[index],
         )
 
 

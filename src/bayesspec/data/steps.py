@@ -11,7 +11,7 @@ from bayesspec.data.column import Codes, Column, group_rows, match_rows, read_co
 from bayesspec.data.table import Table, shorten
 from bayesspec.data.usage import names_in
 from bayesspec.errors import Mistakes, SpecError, listed, mistake, place_of
-from bayesspec.expressions.evaluate import Evaluator, column_or_expression, refuse_undefined
+from bayesspec.language.evaluate import Evaluator, column_or_expression, refuse_undefined
 from bayesspec.spec.schema import DataSpec, JoinSpec
 
 type Mask = NDArray[np.bool_]

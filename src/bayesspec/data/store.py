@@ -11,7 +11,7 @@ import numpy as np
 from bayesspec.data import usage
 from bayesspec.data.cells import escape, number_texts, text_of
 from bayesspec.data.dataset import Data
-from bayesspec.data.sheet import ROW_NUMBER
+from bayesspec.data.reading.sheet import ROW_NUMBER
 from bayesspec.data.table import Table
 from bayesspec.spec.schema import DataSpec, FileSpec, Spec
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from bayesspec.data.cells import fold
 from bayesspec.data.table import Table
 from bayesspec.errors import SpecError, Text
-from bayesspec.expressions.evaluate import is_aggregate
-from bayesspec.expressions.nodes import QUESTION_WORDS, Name
-from bayesspec.expressions.parse import parse
+from bayesspec.language.evaluate import is_aggregate
+from bayesspec.language.nodes import QUESTION_WORDS, Name
+from bayesspec.language.parse import parse
 from bayesspec.spec.schema import OutcomeKeys, Spec
 
 NO_SKIP = "none"  # `skip: none` says that every row is data, whatever it looks like.
@@ -47,7 +47,8 @@ def naming_columns(spec: Spec) -> list[str]:
 
 
 def curve_columns(spec: Spec, table: Table | None = None) -> list[str]:
-    curves = [spec.model.curve, *(other.curve for other in spec.alternatives.values())]
+    models = [spec.model, *spec.alternatives.values()]
+    curves = [getattr(model, key) for model in models for key in ("curve", "scatter", "learn_from")]
     # The usual curve, `1`, is the intercept even where a column has that name.
     return names_in([*(curve for curve in curves if curve != "1"), spec.model.separately], table)
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.curve import Effect
-from bayesspec.model.hyperpriors import data_scale
 from bayesspec.model.model import Model
+from bayesspec.model.priors.hyperpriors import data_scale
+from bayesspec.model.terms.curve import Effect
 
 
 @dataclass(frozen=True)

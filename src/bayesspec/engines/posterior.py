@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.model.parameters import Parameters, count_draws
-from bayesspec.randomness import Stream
+from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.schema import InferenceSpec
 
 APPROXIMATE_ENGINES = frozenset({"laplace", "empirical-bayes"})

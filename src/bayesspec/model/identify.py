@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesspec.errors import Problem, place_of
-from bayesspec.model.columns import Unidentified, unidentified
-from bayesspec.model.curve import Grouping
-from bayesspec.model.families import FAMILIES
-from bayesspec.model.hyperpriors import MAX_CORRELATED
-from bayesspec.model.priors import Prior
+from bayesspec.model.likelihood.families import FAMILIES
+from bayesspec.model.priors.hyperpriors import MAX_CORRELATED
+from bayesspec.model.priors.prior import Prior
+from bayesspec.model.terms.columns import Unidentified, unidentified
+from bayesspec.model.terms.curve import Grouping
 from bayesspec.spec.schema import ModelSpec
 
 if TYPE_CHECKING:

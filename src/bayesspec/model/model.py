@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.errors import Mistakes, Problem, mistake, place_of
-from bayesspec.expressions.nodes import Number
-from bayesspec.expressions.parse import parse
-from bayesspec.model.columns import Unidentified
-from bayesspec.model.curve import Curve, Design, fit_curve
-from bayesspec.model.families import FAMILIES, Family
-from bayesspec.model.fixed import Fixed, read_family
-from bayesspec.model.formula import Formula, read_formula
-from bayesspec.model.hyperpriors import (
+from bayesspec.language.nodes import Number
+from bayesspec.language.parse import parse
+from bayesspec.model.identify import refuse_unidentified
+from bayesspec.model.likelihood.families import FAMILIES, Family
+from bayesspec.model.likelihood.fixed import Fixed, read_family
+from bayesspec.model.likelihood.outcomes import OUTCOMES, Outcome
+from bayesspec.model.priors.hyperpriors import (
     Hyperpriors,
     apply_stated,
     data_scale,
@@ -24,9 +23,10 @@ from bayesspec.model.hyperpriors import (
     names_a_term,
     refuse_overlap_with_joint,
 )
-from bayesspec.model.identify import refuse_unidentified
-from bayesspec.model.outcomes import OUTCOMES, Outcome
-from bayesspec.model.priors import Held, Prior
+from bayesspec.model.priors.prior import Held, Prior
+from bayesspec.model.terms.columns import Unidentified
+from bayesspec.model.terms.curve import Curve, Design, fit_curve
+from bayesspec.model.terms.formula import Formula, read_formula
 from bayesspec.model.traits import Traits, traits_of
 from bayesspec.spec.schema import ModelSpec
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bayesspec.model import correlation
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.curve import Curve, Design, Grouping
-from bayesspec.model.hyperpriors import Joint
 from bayesspec.model.model import Model
-from bayesspec.model.priors import Prior
+from bayesspec.model.priors.hyperpriors import Joint
+from bayesspec.model.priors.prior import Prior
+from bayesspec.model.terms import correlation
+from bayesspec.model.terms.curve import Curve, Design, Grouping
 
 # Draws run along the last axis. The keys are `COEFFICIENTS`, every scale, every effect, every
 # correlation, and, where true values were sampled, `LATENT`: those on the link scale.

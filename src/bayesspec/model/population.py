@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.column import Column, numbers_column, read_column
-from bayesspec.model.curve import Design, columns_in
 from bayesspec.model.model import Model
+from bayesspec.model.terms.curve import Design, columns_in
 
 
 def curve_columns(model: Model) -> tuple[list[str], list[str]]:

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.curve import Design
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import (
     LATENT,
@@ -22,8 +21,9 @@ from bayesspec.model.parameters import (
     draw_group_effects,
     linear_predictor,
 )
-from bayesspec.randomness import Stream
-from bayesspec.threads import blocks, in_order
+from bayesspec.model.terms.curve import Design
+from bayesspec.runtime.randomness import Stream
+from bayesspec.runtime.threads import blocks, in_order
 
 KEPT_CELLS = 100_000_000
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.errors import Problem, suggest
-from bayesspec.expressions import evaluate as on_data
-from bayesspec.expressions.nodes import QUESTION_WORDS, Call, Name, Node, Operation, TrueValue
-from bayesspec.expressions.operators import FUNCTIONS, OPERATORS
+from bayesspec.language import evaluate as on_data
+from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, Operation, TrueValue
+from bayesspec.language.operators import FUNCTIONS, OPERATORS
 from bayesspec.questions.pieces import CALLS, word
 from bayesspec.questions.ranks import rank
 from bayesspec.questions.scope import Scope

@@ -5,9 +5,9 @@ from itertools import chain
 from bayesspec.data.table import quote_name
 from bayesspec.data.usage import names_in
 from bayesspec.errors import SpecError
-from bayesspec.expressions.nodes import Call, Name, Node, Number, String
-from bayesspec.model.hyperpriors import PARAMETER_WORDS
+from bayesspec.language.nodes import Call, Name, Node, Number, String
 from bayesspec.model.population import curve_columns, missing_partners, shaping_columns, with_traits
+from bayesspec.model.priors.hyperpriors import PARAMETER_WORDS
 from bayesspec.questions.pieces import CALLS, names_the_group, turning_column
 from bayesspec.questions.scope import Scope
 from bayesspec.spec.schema import QuestionSpec

@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 
 from bayesspec.data.cells import TRUTHS
 from bayesspec.errors import listed, suggest
-from bayesspec.expressions import evaluate as on_data
-from bayesspec.expressions.nodes import Call, Name, Node, Number, String, TrueValue
+from bayesspec.language import evaluate as on_data
+from bayesspec.language.nodes import Call, Name, Node, Number, String, TrueValue
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.curve import Curve, Design
-from bayesspec.model.hyperpriors import correlated_grouping, sd_name, term_name
 from bayesspec.model.parameters import correlation_names, own_units
 from bayesspec.model.population import curve_columns, typical_design
-from bayesspec.model.priors import bind, constant
+from bayesspec.model.priors.hyperpriors import correlated_grouping, sd_name, term_name
+from bayesspec.model.priors.prior import bind, constant
+from bayesspec.model.terms.curve import Curve, Design
 from bayesspec.questions.scope import Scope
 from bayesspec.questions.summaries import refined_argmax
 from bayesspec.questions.values import Value
-from bayesspec.threads import blocks
+from bayesspec.runtime.threads import blocks
 
 TURNING_POINT_GRID = 101
 

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.expressions.nodes import Call
+from bayesspec.language.nodes import Call
 from bayesspec.questions.scope import Scope
 from bayesspec.questions.values import Value
-from bayesspec.randomness import Stream
-from bayesspec.threads import blocks, in_order
+from bayesspec.runtime.randomness import Stream
+from bayesspec.runtime.threads import blocks, in_order
 
 # Ranking needs every row of a draw at once, at 12 bytes a cell.
 MAX_RANKED_CELLS = 400_000_000

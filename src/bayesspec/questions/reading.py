@@ -5,9 +5,9 @@ from functools import cached_property
 
 from bayesspec.data.table import Table
 from bayesspec.errors import SpecError, mistake, place_of
-from bayesspec.expressions.nodes import Call, Name, Node, Operation
-from bayesspec.expressions.parse import parse
-from bayesspec.model.hyperpriors import PARAMETER_WORDS
+from bayesspec.language.nodes import Call, Name, Node, Operation
+from bayesspec.language.parse import parse
+from bayesspec.model.priors.hyperpriors import PARAMETER_WORDS
 from bayesspec.questions.contributions import split_masks
 from bayesspec.questions.evaluate import evaluate, require_truth
 from bayesspec.questions.misleading import refuse_misleading

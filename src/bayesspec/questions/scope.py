@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bayesspec.data.column import numbers_column
 from bayesspec.data.rows import Rows
 from bayesspec.data.table import Table
-from bayesspec.model.outcomes import OUTCOMES
+from bayesspec.model.likelihood.outcomes import OUTCOMES
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions.values import Value
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.engines.posterior import standard_error
-from bayesspec.model.families import Conjugate
+from bayesspec.model.likelihood.families import Conjugate
 
 type Columns = dict[str, NDArray]
 

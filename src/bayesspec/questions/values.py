@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.errors import SpecError
-from bayesspec.threads import blocks, in_order
+from bayesspec.runtime.threads import blocks, in_order
 
 
 class NoRows(SpecError):

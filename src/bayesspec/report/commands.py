@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from bayesspec.analysis.plan import Plan
 from bayesspec.checks.calibration import Calibration
 from bayesspec.data.dataset import Data
-from bayesspec.model.describe import in_symbols, in_words
-from bayesspec.numerals import counted
 from bayesspec.report import wording
+from bayesspec.report.describe import in_symbols, in_words
+from bayesspec.report.numerals import counted
 from bayesspec.report.tables import MOST_ENTRIES, prior_table
 from bayesspec.report.terminal import Lines, line, table
-from bayesspec.results.compare import Verdict
+from bayesspec.store.compare import Verdict
 
 BARS = " ▁▂▃▄▅▆▇█"
 

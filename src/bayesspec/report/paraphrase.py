@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from bayesspec.expressions.nodes import Call, Name, Node, Number, Operation, String, TrueValue
-from bayesspec.expressions.parse import parse
+from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
+from bayesspec.language.parse import parse
 from bayesspec.questions.answer import Answer
 
 COMPARISONS = {

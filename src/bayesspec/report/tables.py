@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from bayesspec.analysis.forecast import Scores
 from bayesspec.analysis.study import RowTable, Study
 from bayesspec.checks.loo import Loo
-from bayesspec.model.describe import prior_lines
 from bayesspec.model.model import Model
-from bayesspec.numerals import number
 from bayesspec.questions.answer import Answer
 from bayesspec.report import wording
 from bayesspec.report.blocks import Table
+from bayesspec.report.describe import prior_lines
+from bayesspec.report.numerals import number
 
 MOST_ROWS, MOST_ENTRIES = 30, 12
 MAIN_MODEL, NO_ANSWER = "this model", "–"

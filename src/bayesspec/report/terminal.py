@@ -12,9 +12,9 @@ from rich.text import Text
 
 from bayesspec.analysis.study import Study
 from bayesspec.checks.findings import Finding
-from bayesspec.model.describe import law_text
 from bayesspec.questions.answer import Answer
 from bayesspec.report import blocks, tables, wording
+from bayesspec.report.describe import law_text
 from bayesspec.report.problems import printable
 from bayesspec.report.tables import MOST_ENTRIES, MOST_ROWS
 

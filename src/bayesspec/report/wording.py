@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from bayesspec.analysis.study import RowTable, Study
 from bayesspec.checks.cautions import range_under_priors
 from bayesspec.data.cleaning import Step
-from bayesspec.data.files import Source
+from bayesspec.data.reading.files import Source
 from bayesspec.errors import listed
-from bayesspec.numerals import FINEST_SHARE, counted, number, one_digit, percent
 from bayesspec.questions.answer import Answer, Contributions
+from bayesspec.report.numerals import FINEST_SHARE, counted, number, one_digit, percent
 from bayesspec.report.paraphrase import paraphrase
 
 ENGINE_WORDS = {

@@ -15,7 +15,7 @@ def with_alternative(spec: Spec, name: str) -> Spec:
     after = changed_outcome(before, {key: changes[key] for key in OUTCOME_KEYS if key in changes})
     if likelihood_of(after) != likelihood_of(before):
         changes.setdefault("prior", None)
-    model = dict(spec.model) | {key: changes[key] for key in ("prior", "curve") if key in changes}
+    model = dict(spec.model) | {k: v for k, v in changes.items() if k in ModelSpec.model_fields}
     model["hyperpriors"] = _hyperpriors(spec.model, alternative)
     engine = changes.get("engine", spec.inference.engine) or "auto"
     return spec.model_copy(

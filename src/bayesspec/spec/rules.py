@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from bayesspec.errors import Place, Problem, SpecError, listed, place_of
-from bayesspec.expressions.parse import parse
+from bayesspec.language.parse import parse
 from bayesspec.spec.outcomes import OUTCOME_KEYS, POISSON, changed_outcome, likelihood_of
 
 _EXPRESSIONS = (

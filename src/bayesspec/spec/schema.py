@@ -16,7 +16,9 @@ MAX_CHAINS = 64
 MAX_SEED = 2**63 - 1
 MAX_HEADER_ROW = 10_000
 
-Engine = Literal["auto", "direct", "bambi", "pymc", "laplace", "empirical-bayes"]
+Engine = Literal[
+    "auto", "direct", "sparse", "bambi", "pymc", "laplace", "empirical-bayes", "morris"
+]
 Fraction = Annotated[float, Field(gt=0, lt=1), AS_NUMBER]
 
 
@@ -94,6 +96,8 @@ class ModelSpec(Section):
     prior: Words | None = _key("A family to learn, `none`, or a fixed prior such as beta(2, 6).")
     curve: Words = _key("Formula for the mean on the link scale, such as age + age^2.", "1")
     hyperpriors: dict[Words, Words] = _key("A distribution or number for each parameter.", {})
+    scatter: Words | None = _key("Formula for the log of the precision, spread or noise.")
+    learn_from: Words | None = _key("Only the rows for which this holds inform prior and curve.")
     separately: Words | None = _key("A column: fit each of its values as if it were alone.")
 
 
@@ -136,6 +140,8 @@ class AlternativeSpec(OutcomeKeys):
 
     prior: Words | None = _key("Replaces `model.prior`.")
     curve: Words | None = _key("Replaces `model.curve`.")
+    scatter: Words | None = _key("Replaces `model.scatter`.")
+    learn_from: Words | None = _key("Replaces `model.learn_from`.")
     hyperpriors: dict[Words, Words | None] | None = _key("Merged into `model.hyperpriors`.")
     engine: Engine | None = _key("Replaces `inference.engine`.")
 
@@ -156,6 +162,15 @@ class InferenceSpec(Section):
     interval: Fraction = _key("Probability inside each equal-tailed interval.", 0.9)
 
 
+class WordsSpec(Section):
+    """The reader's own words. They change no number."""
+
+    row: Names = _key("What a row is, such as season; or [singular, plural].", (), max_length=2)
+    value: Words | None = _key("What the outcome is called, such as batting average.")
+    format: Words | None = _key('A value as readers write it: ".300", "30%", "per 100,000".')
+    better: Literal["higher", "lower"] | None = _key("Which end leads lists and answers.")
+
+
 class Spec(Section):
     """A bayesspec experiment: data, a model and questions."""
 
@@ -172,6 +187,7 @@ class Spec(Section):
     inference: InferenceSpec = Field(
         default_factory=InferenceSpec, description="The engine and its settings."
     )
+    words: WordsSpec = Field(default_factory=WordsSpec, description="Wording for readers.")
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
     @property

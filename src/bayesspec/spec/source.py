@@ -6,8 +6,8 @@ from pathlib import Path
 
 from yaml.reader import Reader
 
-from bayesspec.decoding import decode
 from bayesspec.errors import Place, SpecError, mistake, suggest
+from bayesspec.runtime.decoding import decode
 
 MAX_SPEC_SIZE = 2_000_000
 ROWS_TO_A_FILE = "put the rows in a CSV file, and name it in `data.file`"

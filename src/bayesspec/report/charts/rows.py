@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.study import CurveLine
-from bayesspec.model.describe import fixed_arguments, fixed_prior, law_text
-from bayesspec.numerals import number
 from bayesspec.questions.summaries import Columns
 from bayesspec.report.blocks import Chart
 from bayesspec.report.charts import canvas
 from bayesspec.report.charts.canvas import BLUE, GREY, INK, PALE_BLUE, RED
+from bayesspec.report.describe import fixed_arguments, fixed_prior, law_text
+from bayesspec.report.numerals import number
 
 MOST_INTERVALS, MOST_VECTOR_POINTS, MOST_THRESHOLDS = 80, 400, 3
 MOST_RANKED, HIGHEST, LOWEST, ROW_HEIGHT = 40, 20, 10, 20

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.study import Study
 from bayesspec.checks.prior_alone import PriorAlone, ask_the_prior
-from bayesspec.expressions.nodes import Call, Number, Operation
-from bayesspec.expressions.parse import parse
-from bayesspec.numerals import FINEST_SHARE, percent
+from bayesspec.language.nodes import Call, Number, Operation
+from bayesspec.language.parse import parse
 from bayesspec.questions.answer import Answer, Contributions
 from bayesspec.report import tables, wording
 from bayesspec.report.blocks import Block, Card, Chart, Columns, Section, Table, Words
 from bayesspec.report.charts import draws
+from bayesspec.report.numerals import FINEST_SHARE, percent
 
 # These keep a page with hundreds of questions small.
 MOST_EXPLAINED, ENTRIES_IN_ALL, FEWEST_ENTRIES = 20, 1500, 3

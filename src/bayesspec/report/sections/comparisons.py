@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from bayesspec.analysis.study import Study
 from bayesspec.checks.loo import Loo
-from bayesspec.model.describe import prior_lines
-from bayesspec.numerals import counted
 from bayesspec.questions.answer import Answer
 from bayesspec.report import tables, wording
 from bayesspec.report.blocks import Block, Section, Table, Words
+from bayesspec.report.describe import prior_lines
+from bayesspec.report.numerals import counted
 
 if TYPE_CHECKING:
     from bayesspec.result import Result

@@ -10,10 +10,10 @@ from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive, check_predict
 from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, GOOD_R_HAT, MAX_PARETO_K
 from bayesspec.errors import listed
 from bayesspec.model.parameters import own_units
-from bayesspec.numerals import counted, number
 from bayesspec.report import wording
 from bayesspec.report.blocks import Block, Columns, Section, Table, Words
 from bayesspec.report.charts import draws
+from bayesspec.report.numerals import counted, number
 
 MOST_SURPRISES, FEWEST_SURPRISES, MOST_TRACES, MOST_LEFT_OUT = 12, 5, 6, 50
 # Each diagnostic's name, which of several fits is the worst, its format, and what is good.

@@ -11,12 +11,12 @@ from bayesspec.analysis.study import Study
 from bayesspec.analysis.tables import parameter_table
 from bayesspec.checks.prior_alone import prior_draws_of
 from bayesspec.checks.sensitivity import varied_parameter
-from bayesspec.model.describe import in_symbols, in_words
-from bayesspec.numerals import number
 from bayesspec.report import tables, wording
 from bayesspec.report.blocks import Block, Columns, Facts, Section, Table, Words
 from bayesspec.report.charts import draws
-from bayesspec.results.record import versions
+from bayesspec.report.describe import in_symbols, in_words
+from bayesspec.report.numerals import number
+from bayesspec.store.record import versions
 
 if TYPE_CHECKING:
     from bayesspec.result import Result

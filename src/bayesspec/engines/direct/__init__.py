@@ -1,0 +1,1 @@
+"""Importance sampling with the true values integrated out, and its approximations."""

@@ -1,0 +1,72 @@
+"""The `direct` engine: importance sampling with the true values integrated out."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from bayesspec.engines.direct.grid import follow_posterior, is_cut_short
+from bayesspec.engines.direct.proposal import HEAVY_TAILS, USUAL_TAILS, Tails, propose
+from bayesspec.engines.direct.surface import Modes, Surface
+from bayesspec.engines.posterior import Diagnostics, Posterior, Settings, independent_batches
+from bayesspec.engines.weights import Weights
+from bayesspec.model.model import Model
+from bayesspec.model.parameters import draw_from_prior
+
+# At 40,000 draws no probability has a Monte Carlo error above 0.003; at 2,500, none above 0.011.
+MOST_DRAWS = 40_000
+FEWEST_DRAWS = 2_500
+AFFORDABLE_CELLS = 40_000_000
+WANTED_EFFICIENCY = 0.7
+MOST_ROUNDS = 8
+
+type Sample = tuple[NDArray, NDArray, Weights]  # scales, coefficients and their weights
+
+
+def default_draws(settings: Settings) -> int:
+    affordable = AFFORDABLE_CELLS // settings.rows // 1000 * 1000
+    return settings.inference.draws or min(max(affordable, FEWEST_DRAWS), MOST_DRAWS)
+
+
+def fit(model: Model, settings: Settings) -> Posterior:
+    draws, rng = default_draws(settings), settings.stream.generator()
+    if model.has_nothing_to_learn:
+        parameters = draw_from_prior(model, rng, draws)
+        return Posterior("direct", parameters, independent_batches(draws), Diagnostics())
+    surface = Surface(model)
+    modes = follow_posterior(surface)
+    scale, coefficients, weights = _weighted_sample(surface, modes, rng, draws)
+    ancestors = weights.resample(rng.random(), draws)
+    # Copies of one proposal share a batch, so the Monte Carlo error counts the resampling.
+    batches = np.flatnonzero(np.diff(ancestors, prepend=-1))[::3]
+    effective = min(weights.effective_draws, draws)
+    diagnostics = Diagnostics(effective, weights.pareto_k, converged=not is_cut_short(modes))
+    parameters = surface.parameters(scale[ancestors], coefficients[:, ancestors])
+    return Posterior("direct", parameters, batches, diagnostics)
+
+
+def _weighted_sample(surface: Surface, modes: Modes, rng: Generator, draws: int) -> Sample:
+    """Proposes until there are enough effective draws, starting over if a weight stands out."""
+    for tails in (USUAL_TAILS, HEAVY_TAILS):
+        for sample in islice(_growing_samples(surface, modes, tails, rng, draws), MOST_ROUNDS):
+            weights = sample[2]
+            if tails is USUAL_TAILS and not weights.is_harmless:
+                break
+            if weights.effective_draws >= WANTED_EFFICIENCY * draws and weights.has_light_tail:
+                return sample
+    return sample
+
+
+def _growing_samples(
+    surface: Surface, modes: Modes, tails: Tails, rng: Generator, draws: int
+) -> Iterator[Sample]:
+    rounds = []
+    while True:
+        scale, coefficients, log_proposal = propose(modes, tails, rng, draws)
+        rounds.append(
+            (scale, coefficients, surface.log_density(scale, coefficients) - log_proposal)
+        )
+        scale, coefficients, logs = (np.concatenate(part, -1) for part in zip(*rounds, strict=True))
+        yield scale, coefficients, Weights.from_logs(logs)

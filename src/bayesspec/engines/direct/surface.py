@@ -1,0 +1,207 @@
+"""The log posterior of a model whose true values integrate out, and its conditional modes.
+
+Parameters are unconstrained here: coefficients are (coefficient, point), the one scale is (point,).
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.engines.pilot import pilot_fit
+from bayesspec.model.arrays import NUMPY, Array
+from bayesspec.model.model import Model
+from bayesspec.model.parameters import COEFFICIENTS, Parameters
+from bayesspec.model.priors.prior import Held, Prior
+from bayesspec.runtime.threads import blocks, in_order
+
+# Differences are taken over this share of a standard deviation: far above rounding error, even
+# with 1e8 trials a row, and far below where the curvature changes.
+STEP = 0.02
+STENCIL = np.array([-1.0, 0.0, 1.0])
+MOST_NEWTON_STEPS = 100
+POINTS_AT_ONCE = 4096
+# A point whose log density is this far below the best needs no precise mode.
+HOPELESS = 30
+
+
+def obstacle(model: Model) -> str | None:
+    """Why this model has no such surface, if it has none."""
+    if model.family.log_marginal is None:
+        return f"its {model.family_name} true values cannot be integrated out"
+    if model.curve.effects:
+        return "it has a group term or a smooth"
+    if model.priors.joint:
+        return "it has a joint hyperprior"
+    if len(model.free_scales) > 1:
+        return f"it learns both {' and '.join(model.free_scales)}"
+    return None
+
+
+@dataclass(frozen=True)
+class Modes:
+    """At each value of the scale, the best coefficients and the normal that fits there."""
+
+    scale: NDArray  # (point,)
+    coefficients: NDArray  # (point, coefficient)
+    height: NDArray  # (point,) log density
+    root: NDArray  # (point, coefficient, coefficient), triangular: root · rootᵀ is the covariance
+    converged: NDArray
+
+    @property
+    def log_marginal(self) -> NDArray:
+        return self.height + np.log(np.diagonal(self.root, axis1=1, axis2=2)).sum(axis=1)
+
+    def near(self, scale: NDArray) -> NDArray:
+        """Coefficients to start from at other values of the scale."""
+        return self.coefficients[np.abs(self.scale - scale[:, None]).argmin(axis=1)]
+
+    def merged(self, other: "Modes") -> "Modes":
+        order = np.argsort(np.concatenate([self.scale, other.scale]))
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Modes(*(np.concatenate(pair)[order] for pair in pairs))
+
+
+class Surface:
+    def __init__(self, model: Model, with_priors: bool = True) -> None:
+        beliefs, design = model.priors.coefficients, model.evidence.design
+        self.model, self.with_priors = model, with_priors
+        self.free = np.array([isinstance(belief, Prior) for belief in beliefs])
+        self.held = np.array([b.value if isinstance(b, Held) else 0.0 for b in beliefs])
+        self.matrix = design.matrix[:, self.free]
+        self.offset = design.offset + design.matrix @ self.held
+        self.sharing: dict[Prior, list[int]] = defaultdict(list)
+        for position, prior in enumerate(b for b in beliefs if isinstance(b, Prior)):
+            self.sharing[prior].append(position)
+        self.scale = next(iter(model.free_scales.items()), None)
+        self.pilot = pilot_fit(model, rounds=2)
+        self.rough = model.outcome.rough(model.evidence.y, model.evidence.size)
+        self.is_bounded = np.array([[b.is_bounded] for b in beliefs if isinstance(b, Prior)], bool)
+
+    def start(self) -> tuple[float, NDArray]:
+        """A rough scale, and rough coefficients."""
+        coefficients = self.pilot.coefficients[self.free]
+        for prior, positions in self.sharing.items():
+            coefficients[positions] = prior.unconstrain(coefficients[positions])
+        if self.scale is None:
+            return 0.0, coefficients
+        name, prior = self.scale
+        return float(prior.unconstrain(self.pilot.scales[name])), coefficients
+
+    def parameters(self, scale: NDArray, coefficients: NDArray) -> Parameters:
+        every = np.repeat(self.held[:, None], len(scale), axis=1)
+        every[self.free] = self._coefficients(coefficients)[0]
+        scales = self._scales(scale)[0]
+        return {COEFFICIENTS: every} | {k: np.full(len(scale), v) for k, v in scales.items()}
+
+    def log_density(self, scale: NDArray, coefficients: NDArray) -> NDArray:
+        def of_points(points: slice) -> NDArray:
+            values, prior = self._coefficients(coefficients[:, points])
+            scales, scale_prior = self._scales(scale[points])
+
+            def of_rows(rows: slice) -> NDArray:
+                eta = self.matrix[rows] @ values + self.offset[rows, None]
+                return self._log_marginal(rows, eta, scales).sum(axis=0)
+
+            likelihood = sum(in_order(of_rows, blocks(len(self.matrix), values.shape[1])))
+            return likelihood + prior.sum(axis=0) + scale_prior
+
+        starts = range(0, len(scale), POINTS_AT_ONCE)
+        return np.concatenate([of_points(slice(i, i + POINTS_AT_ONCE)) for i in starts])
+
+    def modes(self, scale: NDArray, start: NDArray, tolerance: float = 0.02) -> Modes:
+        """Newton's method at every value of the scale at once; a step that loses is shortened."""
+        best = np.broadcast_to(start, (len(scale), len(self.matrix.T))).copy()
+        height, slope, curvature = self._local_fit(scale, best)
+        length = np.ones(len(scale))
+        for _ in range(MOST_NEWTON_STEPS):
+            step = np.linalg.solve(curvature, slope[..., None])[..., 0]
+            gain = (step * slope).sum(axis=1) / 2
+            settled = (gain < tolerance) | (length < 1e-6)
+            active = np.flatnonzero(~settled & (height + 10 * gain > height.max() - HOPELESS))
+            if not active.size:
+                break
+            trial = best[active] + length[active, None] * step[active]
+            fit = self._local_fit(scale[active], trial)
+            gained = fit[0] > height[active]
+            for kept, new in zip((best, height, slope, curvature), (trial, *fit), strict=True):
+                kept[active[gained]] = new[gained]
+            length[active] = np.where(gained, np.minimum(4 * length[active], 1), length[active] / 4)
+        close = gain < tolerance
+        root = np.linalg.inv(np.linalg.cholesky(curvature)).swapaxes(1, 2)
+        return Modes(scale, best + step * close[:, None], height + gain * close, root, settled)
+
+    def _log_marginal(self, rows: slice, eta: NDArray, scales: dict[str, Array]) -> NDArray:
+        model, evidence = self.model, self.model.evidence
+        assert model.family.log_marginal is not None
+        y, size = evidence.y[rows, None], evidence.size[rows, None]
+        return model.family.log_marginal(NUMPY, model.outcome, y, size, eta, scales)
+
+    def _constrain(self, prior: Prior, free: NDArray) -> tuple[NDArray, NDArray]:
+        value, log_slope = prior.constrain(free)
+        if not self.with_priors:
+            return value, np.zeros_like(value)
+        return value, prior.log_density(NUMPY, value) + log_slope
+
+    def _coefficients(self, free: NDArray) -> tuple[NDArray, NDArray]:
+        """The coefficients at those points, and each one's log prior."""
+        values, log_prior = np.empty_like(free), np.empty_like(free)
+        for prior, positions in self.sharing.items():
+            values[positions], log_prior[positions] = self._constrain(prior, free[positions])
+        return values, log_prior
+
+    def _scales(self, free: NDArray) -> tuple[dict[str, Array], Array]:
+        if self.scale is None:
+            return self.model.held_scales, 0.0
+        value, log_prior = self._constrain(self.scale[1], free)
+        return self.model.held_scales | {self.scale[0]: value}, log_prior
+
+    def _local_fit(self, scale: NDArray, free: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        """The log density, its slope, and a positive definite stand-in for minus its curvature."""
+        scales, scale_prior = self._scales(scale)
+        bounded = self.is_bounded.reshape(-1, 1)
+        unit = np.where(bounded, 1.0, self.pilot.unit)
+        step = 1e-4 * unit
+        values, log_prior = self._coefficients(free.T[:, None] + step[..., None] * STENCIL[:, None])
+        height, slope, curvature = self._likelihood_fit(values[:, 1], scales)
+        (_, stretch, bend), (prior_height, prior_slope, prior_bend) = (
+            _differences(part.swapaxes(0, 1), step) for part in (values, log_prior)
+        )
+        own = np.maximum(-prior_bend - bend * slope * bounded, 1e-4 / unit**2)
+        curvature *= stretch.T[:, :, None] * stretch.T[:, None, :]
+        np.einsum("pii->pi", curvature)[:] += own.T + 1e-10 * np.einsum("pii->pi", curvature)
+        height = height + prior_height.sum(axis=0) + scale_prior
+        slope = (slope * stretch + prior_slope).T
+        broken = ~np.isfinite(height + slope.sum(axis=1) + curvature.sum(axis=(1, 2)))
+        height[broken], slope[broken], curvature[broken] = -1e300, 0, np.eye(free.shape[1])
+        return height, slope, curvature
+
+    def _likelihood_fit(
+        self, coefficients: NDArray, scales: dict[str, Array]
+    ) -> tuple[NDArray, NDArray, NDArray]:
+        """Each row depends on one linear predictor, so three values a row give every derivative."""
+        model, size = self.model, self.model.evidence.size
+
+        def of_rows(rows: slice) -> tuple[NDArray, NDArray, NDArray]:
+            matrix, rough = self.matrix[rows], self.rough[rows, None]
+            variance = model.outcome.error_variance(rough, size[rows, None], scales)
+            step = STEP * np.sqrt(variance + model.family.variance(rough, scales))
+            step = np.minimum(step, STEP * self.pilot.unit)
+            eta = matrix @ coefficients + self.offset[rows, None]
+            around = self._log_marginal(rows, eta + STENCIL[:, None, None] * step, scales)
+            height, slope, bend = _differences(around, step)
+            weights = np.maximum(-bend, 0).T[:, None, :]
+            return height.sum(axis=0), matrix.T @ slope, (matrix.T * weights) @ matrix
+
+        parts = in_order(of_rows, blocks(len(size), 3 * coefficients.shape[1]))
+        height, slope, curvature = next(parts)
+        for more in parts:
+            height, slope, curvature = height + more[0], slope + more[1], curvature + more[2]
+        return height, slope, curvature
+
+
+def _differences(values: NDArray, step: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """A function's value, slope and second derivative from its values on `STENCIL`."""
+    below, middle, above = values
+    return middle, (above - below) / (2 * step), (above - 2 * middle + below) / step**2

@@ -1,0 +1,1 @@
+"""The PyMC and Bambi models, and NUTS on them."""

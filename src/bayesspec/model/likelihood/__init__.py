@@ -1,0 +1,1 @@
+"""How outcomes follow from true values, and true values from the curve."""

@@ -1,0 +1,212 @@
+"""How true values scatter around the curve. Each family is one row of `FAMILIES`.
+
+`eta` is the curve and `x` a true value, both on the link scale.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy
+from numpy.random import Generator
+
+from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, log_rising
+from bayesspec.model.likelihood.outcomes import Link, Outcome, Scales
+from bayesspec.model.priors.distributions import normal, student_t
+from bayesspec.model.priors.prior import Prior
+
+type Pair = tuple[Array, Array]
+
+SMALLEST_SHAPE = 1e-300
+
+
+@dataclass(frozen=True)
+class Conjugate:
+    """A two-argument law that a row's outcome updates in closed form."""
+
+    name: str
+    arguments: tuple[str, str]
+    around: Callable[[Array, Scales], Pair]  # (eta, scales) -> arguments
+    centred: Callable[[float, float], Pair]  # the inverse: arguments -> (eta, scale)
+    scale_for_sd: Callable[[float, float], float]  # (mean, sd) -> scale
+    update: Callable[[Pair, Outcome, Array, Array, Scales], Pair]  # (prior, outcome, y, size, ...)
+    draw: Callable[[Generator, Array, Array], Array]
+    frozen: Callable[[Array, Array], Any]
+    mode: Callable[[Array, Array], Array]
+
+
+@dataclass(frozen=True)
+class Family:
+    symbols: str
+    scales: tuple[str, ...]  # the first says how far true values stray from the curve
+    draw: Callable[[Generator, Array, Scales, Link], Array]  # true values that have no outcome yet
+    variance: Callable[[Array, Scales], Array]  # (curve, scales): τ², on the link scale
+    log_density: Callable[[Arrays, Array, Array, Scales], Array] | None = None  # (xp, x, eta, ...)
+    # (xp, outcome, y, size, eta, scales): the log likelihood with the true value integrated out,
+    # less the outcome's `log_constant`. Without it, true values must be sampled.
+    log_marginal: Callable[[Arrays, Outcome, Array, Array, Array, Scales], Array] | None = None
+    conjugate: Conjugate | None = None
+    # (pooled value, a median row's error variance) -> the prior under which that row's
+    # shrinkage is uniform on (0, 1)
+    default: Callable[[float, float], Prior] | None = None
+    other_defaults: dict[str, Prior] = field(default_factory=dict)
+    reliable_size: Callable[[Array, Scales], Array] | None = None  # (curve, scales): half weight
+
+
+def _beta_shapes(xp: Arrays, eta: Array, scales: Scales) -> Pair:
+    odds_against = xp.exp(-eta)
+    alpha = scales["precision"] / (1 + odds_against)
+    return alpha, alpha * odds_against
+
+
+def _beta_around(eta: Array, scales: Scales) -> Pair:
+    alpha, beta = _beta_shapes(NUMPY, np.clip(eta, -600, 600), scales)
+    return alpha + SMALLEST_SHAPE, beta + SMALLEST_SHAPE
+
+
+def _beta_marginal(xp: Arrays, _: Outcome, y: Array, n: Array, eta: Array, scales: Scales) -> Array:
+    alpha, beta = _beta_shapes(xp, eta, scales)
+    total = log_rising(xp, scales["precision"], n)
+    return log_rising(xp, alpha, y) + log_rising(xp, beta, n - y) - total
+
+
+def _beta_density(xp: Arrays, x: Array, eta: Array, scales: Scales) -> Array:
+    alpha, beta = _beta_shapes(xp, eta, scales)
+    log_beta = log_gamma(xp, alpha) - log_rising(xp, beta, alpha)
+    return alpha * x - scales["precision"] * xp.softplus(x) - log_beta
+
+
+def _beta_mode(alpha: Array, beta: Array) -> Array:
+    inner = (alpha - 1) / np.maximum(alpha + beta - 2, SMALLEST_SHAPE)
+    edge = np.where(alpha == beta, 0.5, np.where(alpha > beta, 1.0, 0.0))
+    return np.where((alpha > 1) & (beta > 1), inner, edge)
+
+
+def _gamma_marginal(
+    xp: Arrays, _: Outcome, y: Array, t: Array, eta: Array, scales: Scales
+) -> Array:
+    shape = scales["precision"]
+    log_scale = eta - xp.log(shape)
+    return log_rising(xp, shape, y) + y * log_scale - (shape + y) * xp.log1p(t * xp.exp(log_scale))
+
+
+def _gamma_density(xp: Arrays, x: Array, eta: Array, scales: Scales) -> Array:
+    shape = scales["precision"]
+    return shape * (x - eta - xp.exp(x - eta) + xp.log(shape)) - log_gamma(xp, shape)
+
+
+def _normal_marginal(
+    xp: Arrays, outcome: Outcome, y: Array, size: Array, eta: Array, scales: Scales
+) -> Array:
+    variance = outcome.error_variance(eta, size, scales) + scales["spread"] ** 2
+    return normal(xp, y, eta, xp.sqrt(variance))
+
+
+def _normal_update(prior: Pair, outcome: Outcome, y: Array, size: Array, scales: Scales) -> Pair:
+    mean, sd = prior
+    error = outcome.error_variance(mean, size, scales)
+    weight = sd**2 / (sd**2 + error)
+    return mean + weight * (y - mean), np.sqrt(weight * error)
+
+
+BETA = Conjugate(
+    "Beta",
+    ("alpha", "beta"),
+    around=_beta_around,
+    centred=lambda alpha, beta: (math.log(alpha / beta), alpha + beta),
+    scale_for_sd=lambda mean, sd: mean * (1 - mean) / sd**2 - 1,
+    update=lambda prior, _, y, n, scales: (prior[0] + y, prior[1] + (n - y)),
+    draw=lambda rng, alpha, beta: rng.beta(alpha, beta),
+    frozen=lambda alpha, beta: scipy.stats.beta(alpha, beta),
+    mode=_beta_mode,
+)
+GAMMA = Conjugate(
+    "Gamma",
+    ("shape", "rate"),
+    around=lambda eta, s: (
+        s["precision"] + np.zeros_like(eta),
+        s["precision"] * np.exp(-np.clip(eta, -600, 600)),
+    ),
+    centred=lambda shape, rate: (math.log(shape / rate), shape),
+    scale_for_sd=lambda mean, sd: (mean / sd) ** 2,
+    update=lambda prior, _, y, t, scales: (prior[0] + y, prior[1] + t),
+    draw=lambda rng, shape, rate: rng.standard_gamma(shape) / rate,
+    frozen=lambda shape, rate: scipy.stats.gamma(shape, scale=1 / rate),
+    mode=lambda shape, rate: np.maximum(shape - 1, 0) / rate,
+)
+NORMAL = Conjugate(
+    "Normal",
+    ("mu", "sd"),
+    around=lambda eta, s: (eta, s["spread"] + np.zeros_like(eta)),
+    centred=lambda mu, sd: (mu, sd),
+    scale_for_sd=lambda mean, sd: sd,
+    update=_normal_update,
+    draw=lambda rng, mu, sd: mu + sd * rng.standard_normal(np.shape(mu)),
+    frozen=lambda mu, sd: scipy.stats.norm(mu, sd),
+    mode=lambda mu, sd: mu,
+)
+
+
+def _uniform_shrinkage_spread(_: float, error_variance: float) -> Prior:
+    return Prior("log_logistic", (math.sqrt(error_variance), 2.0))
+
+
+def _normal_on_link(symbols: str, **closed_forms: Any) -> Family:
+    return Family(
+        symbols,
+        ("spread",),
+        draw=lambda rng, eta, s, link: link.inverse(NUMPY, rng.normal(eta, s["spread"])),
+        variance=lambda curve, s: s["spread"] ** 2,
+        log_density=lambda xp, x, eta, s: normal(xp, x, eta, s["spread"]),
+        default=_uniform_shrinkage_spread,
+        **closed_forms,
+    )
+
+
+FAMILIES = {
+    "beta": Family(
+        "true ~ Beta(precision × curve, precision × (1 − curve))",
+        ("precision",),
+        draw=lambda rng, eta, s, link: BETA.draw(rng, *BETA.around(eta, s)),
+        variance=lambda curve, s: 1 / (s["precision"] * curve * (1 - curve)),
+        log_density=_beta_density,
+        log_marginal=_beta_marginal,
+        conjugate=BETA,
+        default=lambda p, error: Prior("log_logistic", (1 / (error * p * (1 - p)), 1.0)),
+        reliable_size=lambda curve, s: s["precision"] + np.zeros_like(curve),
+    ),
+    "gamma": Family(
+        "true ~ Gamma(precision, precision / curve)",
+        ("precision",),
+        draw=lambda rng, eta, s, link: GAMMA.draw(rng, *GAMMA.around(eta, s)),
+        variance=lambda curve, s: 1 / s["precision"],
+        log_density=_gamma_density,
+        log_marginal=_gamma_marginal,
+        conjugate=GAMMA,
+        default=lambda rate, error: Prior("log_logistic", (1 / error, 1.0)),
+        reliable_size=lambda curve, s: s["precision"] / curve,
+    ),
+    "normal": _normal_on_link(
+        "true ~ Normal(curve, spread)", log_marginal=_normal_marginal, conjugate=NORMAL
+    ),
+    "logit-normal": _normal_on_link("logit(true) ~ Normal(logit(curve), spread)"),
+    "log-normal": _normal_on_link("log(true) ~ Normal(log(curve), spread)"),
+    "student-t": Family(
+        "true ~ StudentT(nu, curve, spread)",
+        ("spread", "nu"),
+        draw=lambda rng, eta, s, link: eta + s["spread"] * rng.standard_t(s["nu"], np.shape(eta)),
+        variance=lambda curve, s: s["spread"] ** 2,
+        log_density=lambda xp, x, eta, s: student_t(xp, x, s["nu"], eta, s["spread"]),
+        default=_uniform_shrinkage_spread,
+        other_defaults={"nu": Prior("gamma", (2.0, 0.1))},
+    ),
+    "none": Family(
+        "true = curve",
+        (),
+        draw=lambda rng, eta, s, link: link.inverse(NUMPY, eta),
+        variance=lambda curve, s: 0.0,
+        log_marginal=lambda xp, outcome, y, size, eta, s: outcome.log_kernel(xp, y, size, eta, s),
+    ),
+}

@@ -1,0 +1,1 @@
+"""A curve's terms, from formula to design."""

@@ -1,0 +1,235 @@
+"""Turn terms into columns of numbers, with whatever must be learned from the fitted rows."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.data.table import Table
+from bayesspec.errors import Problem, SpecError, listed, mistake
+from bayesspec.language.evaluate import is_aggregate, numbers
+from bayesspec.language.nodes import Call, Name, Node, Number, Operation
+from bayesspec.model.terms.formula import Formula, Piece, Term, Terms
+from bayesspec.model.terms.splines import SMOOTH_KNOTS, natural_basis, place_knots
+
+MAX_COLUMNS = 500
+# Building the design holds about five copies of it, at 8 bytes a cell.
+MAX_DESIGN_CELLS = 50_000_000
+
+type Part = tuple[Piece, int]  # a piece, and which of its levels or spline columns
+type Levels = Mapping[Piece, tuple[str, ...]]
+type Inputs = Mapping[Piece, NDArray]  # by `source`: numbers, or (row, level) indicators
+
+
+class Unidentified(SpecError):
+    """The data cannot support the model. Under `separately`, such a group is skipped."""
+
+
+def unidentified(fact: str, remedy: str, node: Node) -> Unidentified:
+    return Unidentified(Problem(fact, remedy, node.place))
+
+
+def source(piece: Piece) -> Piece:
+    """The untransformed predictor that a piece is made from."""
+    return piece if piece.kind == "levels" else Piece("power", piece.subject)
+
+
+@dataclass(frozen=True)
+class Column:
+    term: Term
+    parts: frozenset[Part]
+    levels: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.term.name}[{', '.join(self.levels)}]" if self.levels else self.term.name
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """What the fitted rows say about each predictor."""
+
+    levels: Levels
+    typical: Inputs
+    ranges: Mapping[Piece, tuple[float, float]]
+    knots: Mapping[Piece, NDArray]
+    subjects: Mapping[Piece, Node]  # with summaries such as `mean(age)` held at their fitted values
+
+    @classmethod
+    def learn(cls, formula: Formula, table: Table) -> tuple["Predictors", Inputs]:
+        pieces = list(dict.fromkeys(formula.pieces))
+        levels = {piece: _learn_levels(piece, table) for piece in pieces if piece.kind == "levels"}
+        refuse_too_wide(formula, levels, table)
+        sources = list(map(source, pieces))
+        offsets = [Piece("power", node) for node in formula.offsets]
+        subjects = {key: _hold_summaries(key.subject, table) for key in (*sources, *offsets)}
+        inputs = {key: _read(key, subject, levels, table) for key, subject in subjects.items()}
+        typical = {key: values.mean(axis=0) for key, values in inputs.items()}
+        ranges = {key: (x.min(), x.max()) for key, x in inputs.items() if key not in levels}
+        knots = {p: _learn_knots(p, inputs[source(p)]) for p in pieces if p.kind == "spline"}
+        return cls(levels, typical, ranges, knots, subjects), inputs
+
+    def read(self, table: Table, keys: Iterable[Piece] | None = None) -> dict[Piece, NDArray]:
+        keys = self.subjects if keys is None else keys
+        return {key: _read(key, self.subjects[key], self.levels, table) for key in keys}
+
+    def values(
+        self, columns: Sequence[Column], inputs: Inputs, rows: int, centred: bool
+    ) -> NDArray:
+        """(row, column). With `centred`, powers are taken of each predictor less its mean."""
+        bases = {piece: natural_basis(inputs[source(piece)], k) for piece, k in self.knots.items()}
+        matrix = np.ones((rows, len(columns)))
+        for position, column in enumerate(columns):
+            for piece, index in sorted(column.parts, key=lambda part: part[0].name):
+                x = inputs[source(piece)]
+                if piece.kind == "power":
+                    x = (x - self.typical[source(piece)] if centred else x) ** piece.setting
+                elif piece.kind == "hinge":
+                    x = np.maximum(x - piece.setting, 0)
+                else:
+                    x = bases.get(piece, x)[:, index]
+                matrix[:, position] *= x
+        return matrix
+
+    def uncentring(self, columns: Sequence[Column], has_intercept: bool) -> NDArray | None:
+        """T such that raw columns = centred columns · T + constant, if there is one.
+
+        Powers of a calendar year are collinear to rounding error, until its mean is taken off.
+        """
+        position = {column.parts: i for i, column in enumerate(columns)}
+        expansion = np.zeros((len(columns), len(columns)))
+        for j, column in enumerate(columns):
+            for choice in product(*map(self._binomial_terms, column.parts)):
+                parts = frozenset(part for part, _ in choice if part)
+                if parts in position:
+                    expansion[position[parts], j] = math.prod(weight for _, weight in choice)
+                elif parts or not has_intercept:
+                    return None
+        return expansion
+
+    def _binomial_terms(self, part: Part) -> list[tuple[Part | None, float]]:
+        piece = part[0]
+        if piece.kind != "power":
+            return [(part, 1.0)]
+        power, mean = int(piece.setting), self.typical[source(piece)]
+        return [
+            (
+                (replace(piece, setting=k), 0) if k else None,
+                math.comb(power, k) * mean ** (power - k),
+            )
+            for k in range(power + 1)
+        ]
+
+
+def columns_of(terms: Terms, levels: Levels) -> list[Column]:
+    """A factor drops its first level wherever a simpler term already stands for that level."""
+    present = {term.pieces for term in terms.terms}
+    if terms.has_intercept:
+        present.add(frozenset())
+    columns: list[Column] = []
+    for term in terms.terms:
+        factors = {piece for piece in term.pieces if piece.kind == "levels"}
+        reduced = {piece for piece in factors if term.pieces - {piece} in present}
+        choices = [_choices(piece, levels)[piece in reduced :] for piece in term.ordered]
+        # Where all cells of `a:b` are kept, they add up to the term without its factors.
+        is_redundant = bool(factors) and not reduced and term.pieces - factors in present
+        present.add(term.pieces - factors)
+        if len(columns) + math.prod(map(len, choices)) > MAX_COLUMNS:
+            raise term.written.mistake(
+                f"with `{term.name}` the curve has more than {MAX_COLUMNS} coefficients",
+                "for a column with many values use a group term, such as `(1 | team)`",
+            )
+        for choice in product(*choices):
+            parts = frozenset(part for part, _ in choice)
+            if not is_redundant or any(index for piece, index in parts if piece in factors):
+                columns.append(Column(term, parts, tuple(label for _, label in choice if label)))
+    return columns
+
+
+def _choices(piece: Piece, levels: Levels) -> list[tuple[Part, str]]:
+    if piece.kind == "levels":
+        return [((piece, i), label) for i, label in enumerate(levels[piece])]
+    if piece.kind == "spline":
+        return [((piece, i), str(i + 1)) for i in range(int(piece.setting))]
+    return [((piece, 0), "")]
+
+
+def refuse_too_wide(formula: Formula, levels: Levels, table: Table) -> None:
+    width = SMOOTH_KNOTS * len(formula.smooths)
+    width += sum(t.has_intercept + len(columns_of(t, levels)) for t in formula.every_terms)
+    if len(table) * width > MAX_DESIGN_CELLS:
+        raise mistake(
+            f"the curve's {width:,} columns × the {len(table):,} rows of {table.origin} "
+            f"is beyond the limit of {MAX_DESIGN_CELLS:,}",
+            "use fewer terms, or a group term such as `(1 | team)` in place of a factor; "
+            "or add rows up with `data.sum`",
+        )
+
+
+def varied(piece: Piece, x: NDArray, needed: int) -> NDArray:
+    distinct = len(np.unique(x))
+    if distinct < needed:
+        raise unidentified(
+            f"this curve needs {needed} different values of `{piece.subject.text}`, "
+            f"and the data have {distinct}",
+            "use a simpler curve, such as a straight line",
+            piece.subject,
+        )
+    return x
+
+
+def _learn_levels(piece: Piece, table: Table) -> tuple[str, ...]:
+    assert isinstance(piece.subject, Name)
+    levels = table.levels(piece.subject.name, piece.subject.place)[1]
+    if len(levels) > MAX_COLUMNS:
+        raise piece.subject.mistake(
+            f"`{piece.name}` has {len(levels):,} levels, too many for a factor",
+            f"use the group term `(1 | {piece.subject.text})`",
+        )
+    if len(levels) < 2:
+        raise unidentified(
+            f"`{piece.name}` is the same in every row", "remove it from the curve", piece.subject
+        )
+    return levels
+
+
+def _learn_knots(piece: Piece, x: NDArray) -> NDArray:
+    count = int(piece.setting) + 1
+    return place_knots(varied(piece, x, count), count)
+
+
+def _hold_summaries(node: Node, table: Table) -> Node:
+    """Forecast rows and `curve(age=30)` must see the fitted rows' `mean(age)`, not their own."""
+    if is_aggregate(node):
+        values = numbers(node, table)
+        if np.ptp(values) or (isinstance(node, Call) and node.keywords):
+            raise node.mistake(
+                f"`{node.text}` depends on other rows, so it has no value for a new one",
+                "make it a column with `data.define`, and use that column in the curve",
+            )
+        return Number(values[0], source=node.source, start=node.start, end=node.end)
+    if isinstance(node, Operation):
+        return replace(node, operands=tuple(_hold_summaries(n, table) for n in node.operands))
+    if isinstance(node, Call):
+        return replace(node, arguments=tuple(_hold_summaries(n, table) for n in node.arguments))
+    return node
+
+
+def _read(key: Piece, subject: Node, levels: Levels, table: Table) -> NDArray:
+    if key not in levels:
+        return numbers(subject, table)
+    assert isinstance(key.subject, Name)
+    codes, labels = table.levels(key.subject.name, key.subject.place)
+    indicators = (np.array(labels, object)[:, None] == np.array(levels[key], object))[codes]
+    unseen = np.flatnonzero(~indicators.any(axis=1))
+    if unseen.size:
+        raise key.subject.mistake(
+            f"`{key.name}` is `{labels[codes[unseen[0]]]}` in {table.where_is(unseen[0])}, "
+            "and no row with an outcome has that value",
+            f"the fitted values are {listed(levels[key])}; "
+            f"the group term `(1 | {key.subject.text})` can handle new ones",
+        )
+    return indicators

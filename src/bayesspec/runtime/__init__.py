@@ -1,0 +1,1 @@
+"""Threads, workers, interrupts, progress and randomness."""

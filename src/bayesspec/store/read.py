@@ -1,0 +1,171 @@
+"""Open a results folder. It may be a stranger's, so nothing in it is taken on trust."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.plan import make_plan
+from bayesspec.analysis.study import ask_fits
+from bayesspec.checks.findings import Finding, Status
+from bayesspec.data.dataset import read_data
+from bayesspec.data.store import DATA_FILE, FORECAST_FILE
+from bayesspec.engines.posterior import Posterior
+from bayesspec.engines.registry import NUTS_ENGINES
+from bayesspec.errors import Problem, SpecError, mistake
+from bayesspec.model.model import Model
+from bayesspec.model.parameters import LATENT, draw_from_prior
+from bayesspec.questions.answer import Answer
+from bayesspec.runtime.randomness import Stream
+from bayesspec.runtime.threads import computing
+from bayesspec.spec.load import load_spec
+from bayesspec.spec.schema import FileSpec, Fraction, Spec
+from bayesspec.store import netcdf
+from bayesspec.store.folder import ALWAYS_WRITTEN, MANIFEST, digest, read_manifest
+from bayesspec.store.record import FORMAT
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+# What new answers are computed from.
+INPUTS = ("spec.yaml", "data.csv", "forecast_data.csv", "posterior.nc")
+CHANGES = {
+    "data.csv": "the data changed",
+    "forecast_data.csv": "the forecast's data changed",
+    "answers.json": "the answers changed",
+    "spec.yaml": "the spec changed",
+}
+RESTORE = "restore the file, or make new results with `bayesspec run`"
+
+
+class Summary(BaseModel):
+    """The parts of `answers.json` that a new answer is shown with."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    format: Literal[1]
+    status: Status
+    approximate: bool
+    interval: Fraction
+    findings: list[Finding]
+    answers: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True, repr=False)
+class Stored:
+    folder: Path
+    record: Mapping[str, Any]  # answers.json
+    summary: Summary
+
+    @property
+    def answers(self) -> Mapping[str, Any]:
+        return self.summary.answers
+
+    @cached_property
+    def posterior(self) -> "DataTree":
+        with computing(), reading(self.folder, "posterior.nc"):
+            return netcdf.data_tree(self._fits)
+
+    def ask(self, question: str | Mapping[str, Any]) -> Answer:
+        with computing():
+            return ask_fits(self._fits, question)
+
+    def require_draws(self) -> None:
+        """Refuses a `posterior.nc` that is damaged, or that is not of this spec's model."""
+        with computing():
+            _ = self._fits
+
+    def __repr__(self) -> str:
+        return f"<Stored results in {self.folder}>"
+
+    @cached_property
+    def _fits(self) -> list[Fit]:
+        if changes := changes_in(self.folder, INPUTS):
+            raise SpecError(*(Problem(change, RESTORE) for change in changes))
+        spec = load_spec(self.folder / "spec.yaml")
+        plan = make_plan(spec, read_data(spec), excuses_questions=True)
+        cases = {case.group.value if case.group else None: case for case in plan.cases}
+        fits = []
+        with reading(self.folder, "posterior.nc"):
+            for group, posterior in netcdf.read(self.folder / "posterior.nc").items():
+                model = cases[group].model or plan.blueprint.build(cases[group].rows)
+                _require_match(model, posterior)
+                fits.append(cases[group].fitted(model, posterior))
+        return fits
+
+
+def _require_match(model: Model, posterior: Posterior) -> None:
+    example = draw_from_prior(model, Stream.seeded(0).generator(), 1)
+    shapes = {name: values.shape[:-1] for name, values in example.items()}
+    if model.samples_true_values and posterior.engine in NUTS_ENGINES:
+        shapes[LATENT] = (len(model.informative),)
+    for name, shape in shapes.items():
+        if posterior.parameters[name].shape != (*shape, posterior.draws):
+            raise ValueError(f"the draws of {name} are not those of this model")
+
+
+@contextmanager
+def reading(folder: Path, name: str) -> Iterator[None]:
+    """Parsers fail on a damaged file in more ways than can be listed."""
+    try:
+        yield
+    except SpecError:
+        raise
+    except Exception as error:
+        raise mistake(f"{name} in {folder} is missing or damaged", RESTORE) from error
+
+
+def read_folder(folder: Path) -> Stored:
+    _require_manifest(folder)
+    path = folder / "answers.json"
+    with reading(folder, path.name):
+        record = json.loads(path.read_bytes() if path.is_file() else "")
+        if record["format"] > FORMAT:
+            fact = f"{folder} has format {record['format']}, and this release reads up to {FORMAT}"
+            raise mistake(fact, "upgrade bayesspec")
+        return Stored(folder, record, Summary.model_validate(record))
+
+
+def changes_in(folder: Path, names: tuple[str, ...] | None = None) -> list[str]:
+    """In words, each file that is no longer as the run wrote it."""
+    manifest = _require_manifest(folder)
+    written = [name for name in sorted({*manifest, *ALWAYS_WRITTEN}) if not names or name in names]
+    found = {name: digest(folder / name) for name in written}
+    changed = [name for name in written if not found[name] or found[name] != manifest.get(name)]
+    if "spec.yaml" not in changed:
+        pinned = _pinned_data(load_spec(folder / "spec.yaml"))
+        changed += [name for name, sha256 in pinned.items() if found.get(name) != sha256]
+    return [
+        f"{CHANGES.get(name, 'a file changed')} since the run: {name} was edited"
+        if found.get(name)
+        else f"{name} is missing from {folder}"
+        for name in dict.fromkeys(changed)
+    ]
+
+
+def _pinned_data(spec: Spec) -> dict[str, str | None]:
+    """The hashes that the spec states. It may read no file from outside its folder."""
+    files: dict[str, FileSpec] = {DATA_FILE: spec.data}
+    if spec.forecast and spec.forecast.file:
+        files[FORECAST_FILE] = spec.forecast
+    if spec.data.join or any(source.file != name for name, source in files.items()):
+        raise mistake("spec.yaml names data other than its results folder's own", RESTORE)
+    return {name: source.sha256 for name, source in files.items()}
+
+
+def _require_manifest(folder: Path) -> dict[str, str]:
+    if manifest := read_manifest(folder):
+        return manifest
+    is_folder = os.path.isdir(folder)  # noqa: PTH112 (pathlib raises on a name that is too long)
+    fact = f"it has no valid {MANIFEST}" if is_folder else "there is no such folder"
+    raise mistake(
+        f"{folder} is not a results folder: {fact}",
+        "name the folder that `bayesspec run` wrote, such as ty_cobb.results",
+    )

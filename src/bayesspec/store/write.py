@@ -1,0 +1,73 @@
+"""The files of a results folder."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesspec.analysis.study import RowTable, Study
+from bayesspec.data.store import csv_bytes, stored
+from bayesspec.questions.answer import side_by_side
+from bayesspec.questions.summaries import Columns, join_columns
+from bayesspec.report.describe import prior_lines
+from bayesspec.report.problems import printable
+from bayesspec.spec.load import dump_spec
+from bayesspec.spec.schema import Spec
+from bayesspec.store import netcdf
+from bayesspec.store.folder import write_folder
+from bayesspec.store.record import json_text
+
+if TYPE_CHECKING:
+    from bayesspec.result import Result
+
+
+def write_results(result: "Result", folder: Path, report: bool) -> Path:
+    study = result.study
+    spec, files = stored(result.spec, result.data)
+    files["spec.yaml"] = _spec_text(spec, study).encode(errors="replace")
+    files["answers.json"] = json_text(result.to_json()).encode()
+    files["curve.csv"] = _csv(_curve_columns(study), study)
+    for name, table in (("estimates.csv", study.estimates), ("forecasts.csv", study.forecasts)):
+        if table:
+            files[name] = _csv(_row_columns(table), study)
+    if report:
+        files["report.html"] = result.to_html().encode(errors="replace")
+    files["posterior.nc"] = netcdf.file_bytes(study.fits)
+    write_folder(folder, files)
+    return folder
+
+
+def _spec_text(spec: Spec, study: Study) -> str:
+    """Default hyperpriors are comments: stated, they would bind every group and alternative."""
+    model = study.fits[0].model
+    filled = spec.model.model_copy(
+        update={"prior": spec.model.prior or model.family_name, "curve": spec.model.curve}
+    )
+    text = dump_spec(spec.model_copy(update={"model": filled}))
+    if spec.model.separately or model.is_fixed:
+        return text
+    lines = [f"#   {printable(line.parameter)}: {line.prior}\n" for line in prior_lines(model)]
+    return f"{text}\n# The priors in force, defaults included:\n{''.join(lines)}"
+
+
+def _csv(columns: Columns, study: Study) -> bytes:
+    if study.is_approximate:
+        rows = len(next(iter(columns.values())))
+        columns = columns | {"approximation": np.full(rows, study.engine, object)}
+    return csv_bytes(columns)
+
+
+def _row_columns(table: RowTable) -> Columns:
+    return side_by_side(table.names, table.numbers)
+
+
+def _curve_columns(study: Study) -> Columns:
+    """One block of rows for each predictor. A blank predictor is at its typical value."""
+    predictors = [name for name in dict.fromkeys(line.predictor for line in study.curves) if name]
+    group, parts = study.spec.model.separately, []
+    for line in study.curves:
+        names = {str(group): np.full(len(line.at), line.group, object)} if group else {}
+        blank = np.full(len(line.at), "", object)
+        names |= {name: line.at if name == line.predictor else blank for name in predictors}
+        parts.append(side_by_side(names, line.numbers))
+    return join_columns(parts)

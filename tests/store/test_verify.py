@@ -1,0 +1,175 @@
+"""Edited, doctored and damaged folders."""
+
+import json
+import os
+import pickle
+from pathlib import Path
+
+import h5py
+import pytest
+
+import bayesspec
+from bayesspec.store.folder import MANIFEST, digest, read_manifest
+
+
+class Trap:
+    def __reduce__(self):
+        return Path.touch, (Path("sprung"),)
+
+
+def reseal(folder):
+    """What a forger would do after an edit."""
+    hashes = {name: digest(folder / name) for name in read_manifest(folder)}
+    (folder / MANIFEST).write_text(json.dumps({"bayesspec_files": hashes}))
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def edit_record(folder, change):
+    record = json.loads((folder / "answers.json").read_text())
+    change(record)
+    (folder / "answers.json").write_text(json.dumps(record))
+
+
+def edit_cobb(**fields):
+    return lambda record: record["answers"]["ever_400"].update(fields)
+
+
+def test_no_false_alarm_in_100_seeds(shipped, tmp_path):
+    folder = bayesspec.run(shipped / "ty_cobb.yaml").save(tmp_path / "out", report=False)
+    assert [seed for seed in range(2, 102) if not bayesspec.verify(folder, seed=seed).agrees] == []
+
+
+@pytest.mark.parametrize("engine", ["direct", "pymc"])
+def test_an_honest_folder_verifies_on_any_exact_engine(command, cobb_folder, engine):
+    done = command("verify", cobb_folder, "--engine", engine, "--seed", 2)
+    assert (done.code, f"engine {engine}" in done.words) == (0, True)
+
+
+def test_the_seed_is_fresh_each_time(cobb_folder):
+    assert bayesspec.verify(cobb_folder).seed != bayesspec.verify(cobb_folder).seed
+
+
+def test_the_smallest_edit_to_an_answer_is_seen(command, cobb_folder):
+    edit_record(cobb_folder, edit_cobb(mcse=0.001))
+    done = command("verify", cobb_folder)
+    assert (done.code, "the answers changed" in done.words) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        edit_cobb(value=0.95),
+        edit_cobb(value=0.2, mcse=1),
+        edit_cobb(value=0.2, upper=1e9),
+        edit_cobb(value=float("nan")),
+        edit_cobb(value=None),
+        edit_cobb(ask="P(max true average ≥ .450)"),
+        lambda record: (edit_cobb(value=0.2)(record), record.update(draws=1, batches=2)),
+        lambda record: record["answers"].pop("ever_400"),
+        lambda record: record["answers"].update(invented=record["answers"]["ever_400"]),
+    ],
+)
+def test_a_forged_answer_fails_though_the_manifest_matches(command, cobb_folder, change):
+    edit_record(cobb_folder, change)
+    reseal(cobb_folder)
+    done = command("verify", cobb_folder, "--seed", 2)
+    assert (done.code, "Not verified" in done.words) == (1, True)
+
+
+@pytest.mark.parametrize("is_resealed", [False, True])
+def test_edited_data_are_named_by_verify_and_ask(command, cobb_folder, is_resealed):
+    replace_in(cobb_folder / "data.csv", "248", "249")
+    if is_resealed:
+        reseal(cobb_folder)
+    verified, asked = command("verify", cobb_folder), command("ask", cobb_folder, "intercept")
+    assert (verified.code, asked.code) == (1, 2)
+    assert "the data changed" in verified.words
+    assert "the data changed" in asked.words
+
+
+def test_a_file_left_out_of_the_manifest_is_not_excused(command, cobb_folder):
+    replace_in(cobb_folder / MANIFEST, "answers.json", "other.json")
+    assert command("verify", cobb_folder).code == 1
+
+
+def test_a_folder_may_read_no_data_but_its_own(command, cobb_folder):
+    Path("outside.csv").write_bytes((cobb_folder / "data.csv").read_bytes())
+    replace_in(cobb_folder / "spec.yaml", "file: data.csv", "file: ../outside.csv")
+    reseal(cobb_folder)
+    done = command("verify", cobb_folder)
+    assert (done.code, "other than its results folder's own" in done.words) == (2, True)
+
+
+def test_a_newer_format_asks_for_an_upgrade(command, cobb_folder):
+    edit_record(cobb_folder, lambda record: record.update(format=2))
+    assert "upgrade bayesspec" in command("ask", cobb_folder, "intercept").err
+
+
+@pytest.mark.parametrize(
+    "name", [MANIFEST, "answers.json", "spec.yaml", "data.csv", "posterior.nc"]
+)
+@pytest.mark.parametrize("damage", ["missing", "pipe", "cut", "list", "deep", "pickle", "python"])
+def test_a_damaged_file_is_our_error_and_is_never_run(command, cobb_folder, name, damage):
+    path, whole = cobb_folder / name, (cobb_folder / name).read_bytes()
+    contents = {
+        "cut": whole[: len(whole) // 8],
+        "list": b"[1]",
+        "deep": b"[" * 100_000,
+        "pickle": pickle.dumps(Trap()),
+        "python": b"!!python/object/apply:os.mkdir [sprung]",
+    }
+    path.unlink()
+    if damage == "pipe":
+        os.mkfifo(path)
+    elif damage in contents:
+        path.write_bytes(contents[damage])
+    if name != MANIFEST:
+        reseal(cobb_folder)
+    asked = command("ask", cobb_folder, "intercept")
+    assert (asked.code, asked.err[:7]) == (2, "error: ")
+    assert command("verify", cobb_folder, "--seed", 2).code in (1, 2)
+    assert not Path("sprung").exists()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda record: record.update(findings=[{"level": "odd"}]),
+        lambda record: record.update(interval="wide"),
+        lambda record: record.update(parameters=[1]),
+        lambda record: record.pop("draws"),
+        edit_cobb(value="high"),
+        edit_cobb(rows=[3]),
+    ],
+)
+def test_a_misshapen_record_is_our_error(command, cobb_folder, change):
+    edit_record(cobb_folder, change)
+    reseal(cobb_folder)
+    done = command("verify", cobb_folder, "--seed", 2)
+    assert (done.code, "is missing or damaged" in done.words) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda fits: fits.clear(),
+        lambda fits: fits[0].update(engine="os.system"),
+        lambda fits: fits[0].update(group="nobody"),
+        lambda fits: fits[0].update(chains="four"),
+        lambda fits: fits[0]["packed"].update(coefficients=[2, 6000]),
+        lambda fits: fits[0]["packed"].update(coefficients=[10**9, 10**9]),
+        lambda fits: fits[0]["packed"].pop("precision"),
+    ],
+)
+def test_draws_that_do_not_fit_the_model_are_our_error(command, cobb_folder, change):
+    with h5py.File(cobb_folder / "posterior.nc", "r+") as file:
+        fits = json.loads(file["sampler"].attrs["fits"])
+        change(fits)
+        file["sampler"].attrs["fits"] = json.dumps(fits)
+    reseal(cobb_folder)
+    done = command("ask", cobb_folder, "max true average")
+    assert (done.code, "posterior.nc" in done.words) == (2, True)
