@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import bayesspec
-from bayesspec.errors import FitError, SpecError, mistake
+from bayesspec.errors import FitError, SpecError, mistake, printable
 from bayesspec.runtime.interrupts import ending_on_interrupt
 
 DISAGREES, BAD_INPUT, UNTRUSTED = 1, 2, 3
@@ -244,8 +244,6 @@ def _open_in_browser(page: Path) -> None:
 
 def _print(*lines: str) -> None:
     """Unwrapped, so that a path or a command can be copied."""
-    from bayesspec.report.problems import printable
-
     with _output():
         print(*map(printable, lines), sep="\n")
 

@@ -1,7 +1,6 @@
 import pytest
 
-from bayesspec.errors import Place, Problem, SpecError
-from bayesspec.report.problems import describe, printable
+from bayesspec.errors import Place, Problem, SpecError, describe, printable
 
 
 def excerpt(line, word):
