@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 FINEST_SHARE = 0.001
+MISSING = "–"
 
 
 def percent(probability: float, finest: float = FINEST_SHARE) -> str:
@@ -19,17 +20,26 @@ def percent(probability: float, finest: float = FINEST_SHARE) -> str:
 def number(value: float, doubt: float | None = None) -> str:
     """Three significant digits, or as many as suit an uncertainty of `doubt`."""
     if not math.isfinite(value):
-        return "–"
+        return MISSING
     if value == 0:
         return "0"
-    size = _magnitude(value)
-    digits = 3
-    if doubt and math.isfinite(doubt):
-        reaching_doubt = size - _magnitude(doubt) + 1
-        digits = min(max(min(digits, reaching_doubt + 1), reaching_doubt, 1), 15)
-    if not -6 < size < 15:
-        return f"{value:.{digits - 1}e}"
-    return f"{value:,.{max(digits - 1 - size, 0)}f}"
+    if not -6 < magnitude(value) < 15:
+        return f"{value:.{_digits(value, doubt) - 1}e}"
+    return f"{value:,.{decimals_for(value, doubt)}f}"
+
+
+def decimals_for(value: float, doubt: float | None = None) -> int:
+    """The decimals that `number` gives."""
+    if not value or not math.isfinite(value):
+        return 0
+    return max(_digits(value, doubt) - 1 - magnitude(value), 0)
+
+
+def _digits(value: float, doubt: float | None) -> int:
+    if not doubt or not math.isfinite(doubt):
+        return 3
+    reaching_doubt = magnitude(value) - magnitude(doubt) + 1
+    return min(max(min(3, reaching_doubt + 1), reaching_doubt, 1), 15)
 
 
 def one_digit(value: float) -> str:
@@ -43,5 +53,5 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _magnitude(value: float) -> int:
+def magnitude(value: float) -> int:
     return math.floor(math.log10(abs(value)))

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
+from bayesspec.errors import printable
 from bayesspec.report import wording
 from bayesspec.report.blocks import Section
 from bayesspec.report.charts.canvas import drawing
-from bayesspec.report.problems import printable
 from bayesspec.report.sections import answers, comparisons, diagnostics, estimates, methods
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ from rich.text import Text
 
 from bayesspec.analysis.study import Study
 from bayesspec.checks.findings import Finding
+from bayesspec.errors import printable
 from bayesspec.questions.answer import Answer
 from bayesspec.report import blocks, tables, wording
 from bayesspec.report.describe import law_text
-from bayesspec.report.problems import printable
 from bayesspec.report.tables import MOST_ENTRIES, MOST_ROWS
 
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from rich.cells import cell_len, set_cell_size
 
+from bayesspec.errors import printable
 from bayesspec.report.blocks import Chart
-from bayesspec.report.problems import printable
 
 INK, GREY, FAINT, BLUE, PALE_BLUE, RED = (
     "#1c2430",

@@ -1,0 +1,133 @@
+"""How the values of one quantity are written: .400, 31%, 5.1 per 100,000, or as dates."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from bayesspec.report.numerals import MISSING, decimals_for, magnitude, number
+
+EPOCH, DAYS_IN_CALENDAR = datetime(1970, 1, 1), (-719_000, 2_932_000)
+MOST_DECIMALS, SMALLEST_WRITTEN_OUT, LARGEST_WRITTEN_OUT = 12, 1e-9, 1e15
+NAMED_SIZES = {"hundred": 100, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9}
+LARGE_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+
+_SAMPLE = re.compile(r"(?P<prefix>[^\d.]*?)[-+]?(?P<digits>\d[\d,]*\.?\d*|\.\d+)(?P<suffix>.*)")
+_PER = re.compile(rf"\bper\s+(\d[\d,]*)?\s*({'|'.join(NAMED_SIZES)})?\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Format:
+    """A value is multiplied by `scale`, and written between `prefix` and `suffix`."""
+
+    scale: float = 1
+    prefix: str = ""
+    suffix: str = ""
+    decimals: int | None = None  # the fewest; a precise estimate gets more
+    drops_zero: bool = False
+    is_signed: bool = False
+    is_grouped: bool = True  # 12,000, but the year 1911
+    is_date: bool = False  # the value counts days from 1970
+
+    @classmethod
+    def like(cls, sample: str) -> "Format":
+        """The format of which `sample` is an example. Words without a number are a unit."""
+        sample = re.sub(r"(?i)\s*\bper ?cent(age)?$", "%", sample.strip())
+        found = None if _PER.match(sample) else _SAMPLE.fullmatch(sample)
+        if found is None:
+            suffix = sample if sample in ("", "%", "‰") else f" {sample}"
+            return cls(_scale_of(suffix), suffix=suffix)
+        prefix, digits, suffix = found.groups()
+        decimals = len(digits.partition(".")[2])
+        return cls(_scale_of(suffix), prefix, suffix, decimals, digits.startswith("."))
+
+    @property
+    def unit(self) -> str:
+        """A suffix of words, which a table or an axis gives once, in its heading."""
+        return self.suffix.strip() if self.suffix.startswith(" ") else ""
+
+    @property
+    def bare(self) -> "Format":
+        return replace(self, suffix="") if self.unit else self
+
+    @property
+    def of_difference(self) -> "Format":
+        """A difference between two percentages is in points."""
+        suffix = " points" if self.suffix.strip() == "%" else self.suffix
+        return replace(self, suffix=suffix, is_signed=True, is_date=False)
+
+    def heading(self, name: str) -> str:
+        return f"{name} ({self.unit})" if self.unit and self.unit not in name else name
+
+    def places(self, typical: float, doubt: float | None = None) -> int:
+        """The decimals that suit a value of this size and uncertainty."""
+        size, doubt = typical * self.scale, doubt and doubt * self.scale
+        if self.decimals is None:
+            return min(decimals_for(size, doubt), MOST_DECIMALS)
+        # The usual decimals are kept until they would hide the uncertainty, or the whole value.
+        finest = 2 * doubt if doubt and math.isfinite(doubt) else size
+        needed = -magnitude(finest) if finest and math.isfinite(finest) else 0
+        return min(max(self.decimals, needed), MOST_DECIMALS)
+
+    def text(self, value: float, doubt: float | None = None) -> str:
+        return self.fixed(value, self.places(value, doubt))
+
+    def span(self, low: float, high: float, doubt: float | None = None) -> str:
+        """Both ends to the same decimals."""
+        places = self.places(max(abs(low), abs(high)), doubt or (high - low) / 4)
+        return f"{self.bare.fixed(low, places)} to {self.fixed(high, places)}"
+
+    def exact(self, value: float) -> str:
+        """A number that was stated, such as a threshold, with all its digits."""
+        digits = f"{value * self.scale:.{MOST_DECIMALS}f}".rstrip("0").partition(".")[2]
+        significant = 9 - magnitude(value * self.scale) if value and math.isfinite(value) else 0
+        return self.fixed(value, max(min(len(digits), significant), self.decimals or 0))
+
+    def fixed(self, value: float, places: int) -> str:
+        if not math.isfinite(value):
+            return MISSING
+        if self.is_date:
+            return date_text(value)
+        size = abs(value) * self.scale
+        digits = f"{size:{',' * self.is_grouped}.{places}f}"
+        if size >= LARGEST_WRITTEN_OUT or (places == MOST_DECIMALS and size < SMALLEST_WRITTEN_OUT):
+            digits = number(size)
+        return self._dressed(digits, value if digits.strip("0.,") else 0)
+
+    def tick(self, value: float, step: float, largest: float) -> str:
+        """A label on an axis, on which millions are abbreviated."""
+        step, largest = step * self.scale, largest * self.scale
+        for size, letter in LARGE_UNITS:
+            if value and largest >= max(size, 1e4) and step >= size / 10 and self.is_grouped:
+                digits = f"{abs(value) * self.scale / size:,.{int(step < size)}f}{letter}"
+                return self.bare._dressed(digits, value)
+        usual = self.decimals if self.drops_zero else 0
+        places = max(-magnitude(step * 1.001), usual or 0, 0)
+        return self.bare.fixed(value, min(places, MOST_DECIMALS))
+
+    def _dressed(self, digits: str, value: float) -> str:
+        if self.drops_zero and digits.startswith("0."):
+            digits = digits[1:]
+        sign = "-" if value < 0 else "+" * (self.is_signed and value > 0)
+        return f"{sign}{self.prefix}{digits}{self.suffix}"
+
+
+PLAIN, DATE = Format(), Format(is_date=True)
+WHOLE, UNGROUPED = Format(decimals=0), Format(is_grouped=False)
+PERCENT = Format(100, suffix="%")
+
+
+def moment(days: float) -> datetime:
+    return EPOCH + timedelta(days=min(max(days, DAYS_IN_CALENDAR[0]), DAYS_IN_CALENDAR[1]))
+
+
+def date_text(days: float) -> str:
+    day = moment(round(days))
+    return f"{day.day} {day:%b} {day.year}"
+
+
+def _scale_of(suffix: str) -> float:
+    if (per := _PER.search(suffix)) and any(per.groups()):
+        count, name = per.groups()
+        return float((count or "1").replace(",", "")) * NAMED_SIZES.get((name or "").lower(), 1)
+    return 100 if "%" in suffix else 1000 if "‰" in suffix else 1

@@ -1,0 +1,107 @@
+"""The reader's words for rows and values: the spec's `words`, with defaults for the rest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bayesspec.language.nodes import Name
+from bayesspec.model.model import Model
+from bayesspec.report.formats import DATE, PLAIN, UNGROUPED, Format
+from bayesspec.spec.schema import Spec, WordsSpec
+
+# Smaller rates are written per 100,000 or per million, unless the spec has a format.
+SMALL_RATE, TINY_RATE = 1e-3, 1e-5
+YEARS = (1000, 2500)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    row: str = "row"
+    rows: str = "rows"
+    value: str | None = None  # "batting average"
+    format: Format = PLAIN  # of true, observed and curve values
+    better: str | None = None
+    link: str = "identity"
+    baselines: Mapping[str, str] = field(default_factory=dict)  # by factor, its first level
+    columns: Mapping[str, Format] = field(default_factory=dict)  # those of dates and of years
+
+    @classmethod
+    def of(cls, spec: Spec, model: Model | None = None) -> "Vocabulary":
+        """Only the model knows the link, the factors' baselines and which columns are dates."""
+        plain = cls.of_words(spec.words)
+        if model is None:
+            return plain
+        return cls(
+            plain.row,
+            plain.rows,
+            plain.value,
+            plain.format if spec.words.format else _default_format(model),
+            plain.better,
+            model.outcome.link.name,
+            _baselines(model),
+            _column_formats(model),
+        )
+
+    @classmethod
+    def of_words(cls, words: WordsSpec) -> "Vocabulary":
+        row, *rest = [str(word) for word in words.row if word] or ["row"]
+        return cls(
+            row,
+            rest[0] if rest else plural(row),
+            str(words.value) if words.value else None,
+            Format.like(words.format) if words.format else PLAIN,
+            words.better,
+        )
+
+    @property
+    def true_value(self) -> str:
+        return f"true {self.value or 'value'}"
+
+    def counted(self, count: int) -> str:
+        return f"{count:,} {self.row if count == 1 else self.rows}"
+
+    def format_of(self, column: str) -> Format:
+        return self.columns.get(column.casefold(), PLAIN)
+
+    def baseline_of(self, factor: str) -> str | None:
+        return self.baselines.get(factor.casefold())
+
+
+def plural(noun: str) -> str:
+    """English's regular plurals. A word in another script is left as it is."""
+    if not noun[-1:].isascii():
+        return noun
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        return f"{noun[:-1]}ies"
+    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _default_format(model: Model) -> Format:
+    outcome, evidence = model.outcome, model.evidence
+    if not outcome.is_count or not len(evidence.y):
+        return PLAIN
+    rate = outcome.pooled(evidence.y, evidence.size)
+    if rate >= SMALL_RATE:
+        return PLAIN
+    return Format.like("per 100,000" if rate >= TINY_RATE else "per million")
+
+
+def _baselines(model: Model) -> dict[str, str]:
+    return {
+        (piece.subject.name if isinstance(piece.subject, Name) else piece.name).casefold(): first
+        for piece, (first, *_) in model.curve.predictors.levels.items()
+    }
+
+
+def _column_formats(model: Model) -> dict[str, Format]:
+    table, formats = model.rows.table, {}
+    for name in filter(table.is_numeric, table.names):
+        values = table.column(name).numbers
+        if table.column(name).kind == "date":
+            formats[name.casefold()] = DATE
+        elif ((values > YEARS[0]) & (values < YEARS[1])).all():
+            formats[name.casefold()] = UNGROUPED
+    return formats
