@@ -1,16 +1,19 @@
 """What every engine takes and gives."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.engines import budget
+from bayesspec.engines.capabilities import ENGINES, Engine
 from bayesspec.model.parameters import Parameters, count_draws
 from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.schema import InferenceSpec
 
-APPROXIMATE_ENGINES = frozenset({"laplace", "empirical-bayes"})
-# Importance weights have a usable mean while their tail's Pareto k is below this.
+APPROXIMATE_ENGINES = frozenset(name for name, e in ENGINES.items() if e.is_approximate)
 MAX_PARETO_K = 0.7
 FEWEST_EFFECTIVE = 100
 ENOUGH_EFFECTIVE = 400
@@ -25,6 +28,11 @@ class Settings:
     stream: Stream
     rows: int  # in the whole run, which decides how many draws it can afford
 
+    @property
+    def draws(self) -> int:
+        """How many to make, where they are nearly independent."""
+        return self.inference.draws or budget.FIT.draws(self.rows)
+
 
 @dataclass(frozen=True)
 class Diagnostics:
@@ -36,6 +44,13 @@ class Diagnostics:
     divergences: int | None = None
     slowest: str | None = None
     converged: bool = True  # whether the search for the mode ended at one
+    tail_effective_draws: float | None = None  # for the ends of a 90% interval
+
+    @property
+    def least_effective_draws(self) -> float | None:
+        """In the bulk or in the tails, whichever has fewer."""
+        known = (self.effective_draws, self.tail_effective_draws)
+        return min((draws for draws in known if draws is not None), default=None)
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,12 @@ class Posterior:
     batches: NDArray  # where each run of draws starts that is independent of the other runs
     diagnostics: Diagnostics
     chains: int = 1
+    # What the sampler saw at each draw, under ArviZ's names for `sample_stats`: each (draw,).
+    statistics: Mapping[str, NDArray] = field(default_factory=dict)
+
+    @property
+    def capabilities(self) -> Engine:
+        return ENGINES[self.engine]
 
     @property
     def draws(self) -> int:
@@ -62,21 +83,21 @@ class Posterior:
 
     @property
     def is_approximate(self) -> bool:
-        return self.engine in APPROXIMATE_ENGINES
+        return self.capabilities.is_approximate
 
     @property
     def shortfalls(self) -> list[Shortfall]:
         seen, found = self.diagnostics, []
         if not seen.converged:
             found.append(Shortfall("mode", 0, 0, is_fatal=True))
-        if seen.effective_draws is not None:
+        if (effective := seen.least_effective_draws) is not None:
             is_chained = self.chains > 1
             enough = ENOUGH_EFFECTIVE if is_chained else min(ENOUGH_EFFECTIVE, self.draws / 2)
-            if seen.effective_draws < enough:
-                is_fatal = not is_chained or seen.effective_draws < FEWEST_EFFECTIVE
-                found.append(Shortfall("effective draws", seen.effective_draws, enough, is_fatal))
-        if seen.pareto_k is not None and seen.pareto_k >= MAX_PARETO_K:
-            found.append(Shortfall("Pareto k", seen.pareto_k, MAX_PARETO_K, is_fatal=True))
+            if effective < enough:
+                is_fatal = not is_chained or effective < FEWEST_EFFECTIVE
+                found.append(Shortfall("effective draws", effective, enough, is_fatal))
+        if seen.pareto_k is not None and seen.pareto_k >= (limit := pareto_k_limit(self.draws)):
+            found.append(Shortfall("Pareto k", seen.pareto_k, limit, is_fatal=True))
         if seen.r_hat is not None and seen.r_hat > GOOD_R_HAT:
             found.append(Shortfall("R-hat", seen.r_hat, GOOD_R_HAT, seen.r_hat > WORST_R_HAT))
         if seen.divergences:
@@ -87,6 +108,11 @@ class Posterior:
     @property
     def is_trusted(self) -> bool:
         return not any(shortfall.is_fatal for shortfall in self.shortfalls)
+
+
+def pareto_k_limit(draws: int) -> float:
+    """Weights are usable while their tail's shape is below this (Vehtari et al. 2024)."""
+    return min(1 - 1 / math.log10(max(draws, 11)), MAX_PARETO_K)
 
 
 def independent_batches(draws: int) -> NDArray:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.engines.posterior import MAX_PARETO_K
+from bayesspec.engines.posterior import pareto_k_limit
 
 # No draw can dominate while none weighs more than this many times the average.
 HARMLESS_WEIGHT = 20
@@ -33,7 +33,7 @@ class Weights:
 
     @property
     def has_light_tail(self) -> bool:
-        return self.is_bounded or (self.pareto_k or 0) < MAX_PARETO_K
+        return self.is_bounded or (self.pareto_k or 0) < pareto_k_limit(len(self.values))
 
     @cached_property
     def pareto_k(self) -> float | None:

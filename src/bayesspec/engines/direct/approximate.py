@@ -21,7 +21,7 @@ def laplace(model: Model, settings: Settings) -> Posterior:
     if model.has_nothing_to_learn:
         return replace(direct.fit(model, settings), engine="laplace")
     surface, rng = Surface(model), settings.stream.generator()
-    draws = direct.default_draws(settings)
+    draws = settings.draws
     peak = _peak(surface)
     step = 0.1 * _rough_width(follow_posterior(surface))
     around = surface.modes(peak.scale + step * np.array([-1, 0, 1]), peak.coefficients, PRECISE)
@@ -39,7 +39,7 @@ def empirical_bayes(model: Model, settings: Settings) -> Posterior:
     """The parameters that maximise the marginal likelihood, treated as known."""
     if model.has_nothing_to_learn:
         return replace(direct.fit(model, settings), engine="empirical-bayes")
-    surface, draws = Surface(model, with_priors=False), direct.default_draws(settings)
+    surface, draws = Surface(model, with_priors=False), settings.draws
     peak = _peak(surface)
     parameters = surface.parameters(peak.scale.repeat(draws), peak.coefficients.T.repeat(draws, 1))
     diagnostics = Diagnostics(converged=bool(peak.converged[0]))

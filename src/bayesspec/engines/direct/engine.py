@@ -15,10 +15,6 @@ from bayesspec.engines.weights import Weights
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import draw_from_prior
 
-# At 40,000 draws no probability has a Monte Carlo error above 0.003; at 2,500, none above 0.011.
-MOST_DRAWS = 40_000
-FEWEST_DRAWS = 2_500
-AFFORDABLE_CELLS = 40_000_000
 WANTED_EFFICIENCY = 0.7
 MOST_ROUNDS = 8
 
@@ -26,12 +22,11 @@ type Sample = tuple[NDArray, NDArray, Weights]  # scales, coefficients and their
 
 
 def default_draws(settings: Settings) -> int:
-    affordable = AFFORDABLE_CELLS // settings.rows // 1000 * 1000
-    return settings.inference.draws or min(max(affordable, FEWEST_DRAWS), MOST_DRAWS)
+    return settings.draws
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
-    draws, rng = default_draws(settings), settings.stream.generator()
+    draws, rng = settings.draws, settings.stream.generator()
     if model.has_nothing_to_learn:
         parameters = draw_from_prior(model, rng, draws)
         return Posterior("direct", parameters, independent_batches(draws), Diagnostics())

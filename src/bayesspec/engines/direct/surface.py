@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.pilot import pilot_fit
 from bayesspec.model.arrays import NUMPY, Array
 from bayesspec.model.model import Model
@@ -26,17 +27,7 @@ POINTS_AT_ONCE = 4096
 HOPELESS = 30
 
 
-def obstacle(model: Model) -> str | None:
-    """Why this model has no such surface, if it has none."""
-    if model.family.log_marginal is None:
-        return f"its {model.family_name} true values cannot be integrated out"
-    if model.curve.effects:
-        return "it has a group term or a smooth"
-    if model.priors.joint:
-        return "it has a joint hyperprior"
-    if len(model.free_scales) > 1:
-        return f"it learns both {' and '.join(model.free_scales)}"
-    return None
+obstacle = ENGINES["direct"].obstacle
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,118 @@
+"""What each engine can do. Each engine is one row of `ENGINES`, and no other code tests a name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bayesspec.model.model import Model
+
+# Bambi holds a dense rows × groups matrix for every group effect.
+BAMBI_CELLS = 5_000_000
+BAMBI_COEFFICIENTS = 40
+NUTS_PACKAGES = ("pymc", "pytensor", "nutpie")
+
+
+@dataclass(frozen=True)
+class Engine:
+    entry: str  # `module:function` within `engines`, imported only when it is chosen
+    obstacle: Callable[[Model], str | None]  # why it cannot fit a model, if it cannot
+    method: str  # a few words for readers
+    approximation: str = ""  # what its numbers leave out, if they are not exact
+    uses_hyperpriors: bool = True  # without them, there is no prior to vary and no LOO
+    is_mcmc: bool = False  # it runs chains on all cores, so its fits gain nothing from workers
+    compiles: bool = False  # it takes seconds to load, and more to compile a new kind of model
+    packages: tuple[str, ...] = ()  # what its draws depend on, beside NumPy and SciPy
+    always_draws_true_values: bool = False
+
+    @property
+    def is_approximate(self) -> bool:
+        return bool(self.approximation)
+
+    def draws_true_values(self, model: Model) -> bool:
+        """Whether its parameters include `LATENT`."""
+        return self.always_draws_true_values or (self.is_mcmc and model.samples_true_values)
+
+
+def _direct_obstacle(model: Model) -> str | None:
+    if model.family.log_marginal is None:
+        return f"its {model.family_name} true values cannot be integrated out"
+    if model.curve.effects:
+        return "it has a group term or a smooth"
+    if model.priors.joint:
+        return "it has a joint hyperprior"
+    if len(model.free_scales) > 1:
+        return f"it learns both {' and '.join(model.free_scales)}"
+    return None
+
+
+def _morris_obstacle(model: Model) -> str | None:
+    if model.rows.outcome != "known-error" or model.family_name != "normal" or model.is_fixed:
+        return "it needs `value` and `se`, with `prior: normal`"
+    if model.curve.effects:
+        return "it has a group term or a smooth"
+    if len(model.informative) < len(model.priors.coefficients) + 3:
+        return "it needs at least three more rows than the curve has coefficients"
+    return None
+
+
+def _nuts_obstacle(model: Model) -> str | None:
+    is_idle = model.has_nothing_to_learn and not (model.samples_true_values or model.curve.effects)
+    return "every parameter is held fixed, so there is nothing to sample" if is_idle else None
+
+
+def _bambi_obstacle(model: Model) -> str | None:
+    if any(grouping.correlation for grouping in model.curve.groupings):
+        return "Bambi has no correlated group terms (`||` makes them independent)"
+    if model.priors.joint:
+        return "Bambi has no joint hyperprior"
+    if len(model.priors.coefficients) > BAMBI_COEFFICIENTS:
+        return f"Bambi would compile {len(model.priors.coefficients)} coefficients one by one"
+    cells = len(model.informative) * sum(effect.size for effect in model.curve.effects)
+    if cells > BAMBI_CELLS:
+        return f"Bambi would build a dense group matrix of {cells:,} cells"
+    return _nuts_obstacle(model)
+
+
+ENGINES = {
+    "direct": Engine("direct.engine:fit", _direct_obstacle, "importance sampling, exact"),
+    "pymc": Engine(
+        "nuts.pymc:fit",
+        _nuts_obstacle,
+        "NUTS on a PyMC model",
+        is_mcmc=True,
+        compiles=True,
+        packages=NUTS_PACKAGES,
+    ),
+    "bambi": Engine(
+        "nuts.bambi:fit",
+        _bambi_obstacle,
+        "NUTS on a Bambi model",
+        is_mcmc=True,
+        compiles=True,
+        packages=(*NUTS_PACKAGES, "bambi"),
+    ),
+    "laplace": Engine(
+        "direct.approximate:laplace",
+        _direct_obstacle,
+        "approximate",
+        approximation="they take the posterior to be normal around its mode",
+    ),
+    "empirical-bayes": Engine(
+        "direct.approximate:empirical_bayes",
+        _direct_obstacle,
+        "approximate",
+        approximation="they treat the fitted curve and precision or spread as known, "
+        "and use no hyperprior, so intervals are too narrow",
+        uses_hyperpriors=False,
+    ),
+    "morris": Engine(
+        "morris:fit",
+        _morris_obstacle,
+        "approximate",
+        approximation="they follow Morris's formulas, which use no hyperprior, "
+        "and take the rows' true values to be independent and normal",
+        uses_hyperpriors=False,
+        always_draws_true_values=True,
+    ),
+}
+# What `auto` tries, in order.
+AUTOMATIC = ("direct", "pymc")
