@@ -1,9 +1,9 @@
 """The command line parses, calls the API and prints. Imports wait, so that `--help` is quick."""
 
+import errno
 import gc
 import json
 import os
-import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,10 +13,12 @@ from typing import Annotated, Any
 import typer
 
 import bayesspec
-from bayesspec.errors import FitError, SpecError, mistake, printable
+from bayesspec.errors import FitError, Mistakes, SpecError, mistake, printable
 from bayesspec.runtime.interrupts import ending_on_interrupt
+from bayesspec.runtime.shell import command_line
 
 DISAGREES, BAD_INPUT, UNTRUSTED = 1, 2, 3
+CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # Windows gives the second.
 # At Python's default, looking for garbage among imported modules takes a tenth of a short run.
 GARBAGE_THRESHOLD = 100_000
 
@@ -38,7 +40,7 @@ DataFile = Annotated[
     Path | None, typer.Option("--data", help="Read this file instead of the spec's.")
 ]
 Engine = Annotated[
-    str | None, typer.Option(help="auto, direct, bambi, pymc, laplace or empirical-bayes.")
+    str | None, typer.Option(help="As under `inference`: auto, direct, sparse, pymc and others.")
 ]
 Seed = Annotated[int | None, typer.Option(help="The random seed.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. By default, all of them.")]
@@ -94,11 +96,15 @@ def run(
     folder = out or spec.with_suffix(".results")
     require_usable(folder)
     result = bayesspec.run(experiment, jobs=jobs, scheduler=scheduler)
-    if as_json:
-        _print_json(result.to_json())
-    else:
-        _show(result_lines(result))
-    result.save(folder, report=not no_report)
+    mistakes = Mistakes()
+    with mistakes.noted():  # Output that cannot be printed must not cost the fit.
+        if as_json:
+            _print_json(result.to_json())
+        else:
+            _show(result_lines(result))
+    with mistakes.noted():
+        result.save(folder, report=not no_report)
+    mistakes.raise_any()
     if not as_json:
         _print(f"Results: {folder if no_report else folder / 'report.html'}")
     if open_report:
@@ -137,7 +143,7 @@ def init(
     else:
         remedy = f"the examples are {', '.join(starter.example_names())}"
         raise mistake("`init` takes either a data file or `--example NAME`", remedy)
-    command = shlex.join(["bayesspec", "run", str(written[0])])
+    command = command_line(["bayesspec", "run", written[0]])
     _print(f"Wrote {', '.join(map(str, written))}.", *notes, f"Next: {command}")
 
 
@@ -270,7 +276,7 @@ def _output() -> Iterator[None]:
         sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
+        if error.errno not in CLOSED_PIPE:
             raise mistake(f"cannot print: {error.strerror}", "send the output elsewhere") from error
 
 

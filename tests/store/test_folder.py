@@ -8,7 +8,6 @@ import pytest
 
 import bayesspec
 from bayesspec.errors import SpecError
-from bayesspec.store import folder as folders
 from bayesspec.store.folder import MANIFEST, digest, read_manifest, write_folder
 
 # Kills itself just before its nth operation on files.
@@ -19,11 +18,9 @@ from bayesspec.store import folder
 
 steps = itertools.count(1)
 def die_in_time(event, _):
-    if event.startswith(("open", "os.", "shutil.", "ctypes.")) and next(steps) == last:
+    if event.startswith(("open", "os.", "shutil.")) and next(steps) == last:
         os.kill(os.getpid(), signal.SIGKILL)
 
-if sys.argv[1] == "two renames":
-    folder._exchange = lambda *_: False
 for last in itertools.count(1):
     target = Path(str(last), "out")
     folder.write_folder(target, {"answers.json": b"old", "data.csv": b"old"})
@@ -57,10 +54,7 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-@pytest.mark.parametrize("can_exchange", [True, False])
-def test_new_results_replace_all_the_old_and_leave_no_litter(out, monkeypatch, can_exchange):
-    if not can_exchange:
-        monkeypatch.setattr(folders, "_exchange", lambda *_: False)
+def test_new_results_replace_all_the_old_and_leave_no_litter(out):
     out.chmod(0o700)
     write_folder(out, files("new"))
     assert contents(out) == files("new")
@@ -138,12 +132,11 @@ def test_an_unusable_destination_is_refused_before_fitting(
     assert (done.code, "--out" in done.err) == (2, True)
 
 
-@pytest.mark.parametrize("swap", ["one step", "two renames"])
-def test_a_kill_at_any_step_leaves_whole_results_and_loses_no_note(tmp_path, swap):
-    subprocess.run([sys.executable, "-c", DYING_WRITER, swap], cwd=tmp_path, check=True)
+def test_a_kill_at_any_step_leaves_whole_results_and_loses_no_note(tmp_path):
+    subprocess.run([sys.executable, "-c", DYING_WRITER], cwd=tmp_path, check=True)
     seen = set()
     for target in (run / "out" for run in tmp_path.iterdir()):
-        if target.exists() or (swap == "one step" and sys.platform == "linux"):
+        if target.exists():
             assert is_whole(target)
             seen.add((target / "data.csv").read_text())
         assert len(list(target.parent.rglob("note.txt"))) == 1

@@ -1,19 +1,21 @@
 """Replace a results folder whole or not at all, and never touch a file that is not ours."""
 
-import ctypes
 import hashlib
 import json
 import os
+import secrets
 import shutil
-import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from filelock import FileLock
 
 from bayesspec.errors import listed, mistake
+from bayesspec.runtime.hashing import has_hash
+from bayesspec.runtime.interrupts import held
 
 # It lists our files with their hashes. Whatever it does not list is the user's.
 MANIFEST = "manifest.json"
@@ -24,10 +26,15 @@ OUR_NAMES = ALWAYS_WRITTEN | {
     "estimates.csv",
     "curve.csv",
     "forecasts.csv",
+    "groups.csv",
     "report.html",
 }
 ANOTHER = "name a new or empty folder with `--out`"
-AT_FDCWD, RENAME_EXCHANGE = -100, 2
+# What Finder and Explorer leave in any folder that they show.
+LITTER = frozenset({".DS_Store", ".localized", "Thumbs.db", "desktop.ini"})
+# On Windows, a virus scanner or the search index holds a new file for a moment.
+PAUSES_SECONDS = (0.05, 0.2, 0.5)
+LONGEST_HIDDEN_STEM = 200  # bytes, of the 255 that a name may have
 
 
 def digest(path: Path) -> str | None:
@@ -37,6 +44,13 @@ def digest(path: Path) -> str | None:
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
     return None
+
+
+def is_as_written(path: Path, sha256: str | None) -> bool:
+    """Whether a file has the hash that was recorded, but for the line ends of a text."""
+    if not (sha256 and (found := digest(path))):
+        return False
+    return found == sha256 or (path.suffix != ".nc" and has_hash(path.read_bytes(), sha256))
 
 
 def read_manifest(folder: Path) -> dict[str, str]:
@@ -51,29 +65,45 @@ def read_manifest(folder: Path) -> dict[str, str]:
 def require_usable(folder: Path) -> None:
     """Refuses now, before a long fit, a destination that `write_folder` would refuse after it."""
     with _explaining_failure(folder):
+        _refuse_irreplaceable(folder)
         _refuse_foreign(folder)
         nearest = next(parent for parent in folder.resolve().parents if parent.exists())
-        TemporaryFile(dir=nearest).close()
+        for place in (nearest, folder) if folder.exists() else (nearest,):
+            _probe(place)
+        for name in folder.resolve().relative_to(nearest).parts:
+            with suppress(FileNotFoundError):  # Any other error says that the name is impossible.
+                (nearest / name).lstat()
+
+
+def _probe(folder: Path) -> None:
+    """Tries to write. On Windows, `tempfile` takes a refusal for a name in use, and tries on."""
+    probe = folder / f".bayesspec-{secrets.token_hex(8)}"
+    with held():
+        probe.mkdir()
+        probe.rmdir()
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    require_usable(folder)
     hashes = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
     manifest = json.dumps({"bayesspec_files": hashes}, indent=2) + "\n"
-    with _explaining_failure(folder), _replacing(folder.resolve()) as new:
+    with _explaining_failure(folder), _replacing(folder) as new:
         for name, content in {**files, MANIFEST: manifest.encode()}.items():
             (new / name).write_bytes(content)
 
 
-def _refuse_foreign(folder: Path) -> None:
-    """Results go to a new folder, an empty one, or one that holds earlier results."""
-    if os.path.lexists(folder) and not folder.is_dir():
+def _refuse_irreplaceable(folder: Path) -> None:
+    if folder.is_file() or (folder.is_symlink() and not folder.is_dir()):
         raise mistake(f"{folder} exists and is not a folder", ANOTHER)
     if Path.cwd().is_relative_to(folder.resolve()):
         raise mistake(f"{folder} holds the working directory, so it cannot be replaced", ANOTHER)
-    if folder.is_mount():
+    if folder.resolve().is_mount():
         raise mistake(f"{folder} is a mount point, so it cannot be replaced", ANOTHER)
+
+
+def _refuse_foreign(folder: Path) -> None:
+    """Results go to a new folder, an empty one, or one that holds earlier results."""
     names = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
+    names = [name for name in names if name not in LITTER and not name.startswith("._")]
     if names and not read_manifest(folder):
         fact = f"{folder} holds files that bayesspec did not write: {listed(names, 5)}"
         raise mistake(fact, ANOTHER)
@@ -86,28 +116,37 @@ def _explaining_failure(folder: Path) -> Iterator[None]:
     except OSError as error:
         remedy = "check the free space and your permissions, or name another folder with `--out`"
         raise mistake(f"cannot write {folder}: {error.strerror or error}", remedy) from error
+    except (ValueError, RuntimeError) as error:  # A NUL in the name, or a loop of links.
+        raise mistake(f"cannot write {folder}: {error}", ANOTHER) from error
 
 
 @contextmanager
-def _replacing(folder: Path) -> Iterator[Path]:
-    """Gives an empty folder to fill, which then takes the place of `folder`."""
-    partial, spare, lock = (
-        folder.with_name(f".{folder.name}.bayesspec-{end}") for end in ("partial", "spare", "lock")
-    )
+def _replacing(named: Path) -> Iterator[Path]:
+    """Gives an empty folder to fill, which then takes the place of the named one."""
+    _refuse_irreplaceable(named)
+    folder = named.resolve()
+    partial, spare, lock = (_hidden_beside(folder, end) for end in ("partial", "spare", "lock"))
     folder.parent.mkdir(parents=True, exist_ok=True)
+    _probe(folder.parent)  # On Windows, the lock too would try for ever.
     with _locked(lock):
         try:
-            _settle(folder, partial, spare)
-            _refuse_foreign(folder)
+            with held():
+                _settle(folder, partial, spare)
+            _refuse_foreign(named)
             partial.mkdir()
             yield partial
-            if folder.exists():
-                shutil.copymode(folder, partial)
+            with held():
                 _swap(folder, partial, spare)
-            else:
-                partial.rename(folder)
+                _settle(folder, partial, spare)
         finally:
-            _settle(folder, partial, spare)
+            with held():
+                _settle(folder, partial, spare)
+
+
+def _hidden_beside(folder: Path, purpose: str) -> Path:
+    stem = os.fsencode(folder.name)
+    name = folder.name if len(stem) <= LONGEST_HIDDEN_STEM else hashlib.sha256(stem).hexdigest()
+    return folder.with_name(f".{name}.bayesspec-{purpose}")
 
 
 @contextmanager
@@ -122,19 +161,30 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def _swap(folder: Path, new: Path, spare: Path) -> None:
-    """Puts `new` at `folder` and the earlier results at `spare`, in one step where that can be."""
-    new.rename(spare)
-    if not _exchange(spare, folder):
-        spare.rename(new)
-        folder.rename(spare)
-        new.rename(folder)
+    """Puts the earlier results at `spare`, and `new` in their place; or else `new` beside them."""
+    try:
+        if folder.exists():
+            shutil.copymode(folder, new)
+            _rename_patiently(folder, spare)
+        _rename_patiently(new, folder)
+    except OSError as error:
+        names = (folder.with_name(f"{folder.stem}-{n}{folder.suffix}") for n in count(2))
+        beside = next(name for name in names if not os.path.lexists(name))
+        _rename_patiently(new, beside)
+        raise mistake(
+            f"cannot replace {folder}: {error.strerror}. The new results are whole, in {beside}",
+            "use them there; before the next run, close any program that has one of the "
+            "earlier files open, such as Excel",
+        ) from error
 
 
-def _exchange(first: Path, second: Path) -> bool:
-    """Whether the system could swap two names at once, which Python has no call for."""
-    call = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
-    arguments = AT_FDCWD, bytes(first), AT_FDCWD, bytes(second), RENAME_EXCHANGE
-    return call is not None and call(*arguments) == 0
+def _rename_patiently(path: Path, target: Path) -> None:
+    for pause in PAUSES_SECONDS:
+        with suppress(PermissionError):
+            path.rename(target)
+            return
+        time.sleep(pause)
+    path.rename(target)
 
 
 def _settle(folder: Path, partial: Path, spare: Path) -> None:
@@ -151,7 +201,7 @@ def _carry_over(old: Path, folder: Path) -> None:
     """Moves the user's files across first. One of ours that they edited is theirs, and is kept."""
     ours = read_manifest(old)
     for path in sorted(old.iterdir(), key=lambda path: (path.name == MANIFEST, path.name in ours)):
-        if path.name == MANIFEST or (path.name in ours and digest(path) == ours[path.name]):
+        if path.name == MANIFEST or is_as_written(path, ours.get(path.name)):
             path.unlink()
         else:
             path.rename(_unused_name(folder, path))

@@ -28,7 +28,7 @@ from bayesspec.runtime.threads import computing
 from bayesspec.spec.load import load_spec
 from bayesspec.spec.schema import FileSpec, Fraction, Spec
 from bayesspec.store import netcdf
-from bayesspec.store.folder import ALWAYS_WRITTEN, MANIFEST, digest, read_manifest
+from bayesspec.store.folder import ALWAYS_WRITTEN, MANIFEST, is_as_written, read_manifest
 from bayesspec.store.record import FORMAT
 
 if TYPE_CHECKING:
@@ -137,14 +137,13 @@ def changes_in(folder: Path, names: tuple[str, ...] | None = None) -> list[str]:
     """In words, each file that is no longer as the run wrote it."""
     manifest = _require_manifest(folder)
     written = [name for name in sorted({*manifest, *ALWAYS_WRITTEN}) if not names or name in names]
-    found = {name: digest(folder / name) for name in written}
-    changed = [name for name in written if not found[name] or found[name] != manifest.get(name)]
+    changed = [name for name in written if not is_as_written(folder / name, manifest.get(name))]
     if "spec.yaml" not in changed:
         pinned = _pinned_data(load_spec(folder / "spec.yaml"))
-        changed += [name for name, sha256 in pinned.items() if found.get(name) != sha256]
+        changed += [name for name, sha256 in pinned.items() if manifest.get(name) != sha256]
     return [
         f"{CHANGES.get(name, 'a file changed')} since the run: {name} was edited"
-        if found.get(name)
+        if (folder / name).is_file()
         else f"{name} is missing from {folder}"
         for name in dict.fromkeys(changed)
     ]
