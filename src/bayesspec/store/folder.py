@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import secrets
 import shutil
 import time
 from collections.abc import Iterator, Mapping
@@ -30,8 +29,9 @@ OUR_NAMES = ALWAYS_WRITTEN | {
     "report.html",
 }
 ANOTHER = "name a new or empty folder with `--out`"
-# What Finder and Explorer leave in any folder that they show.
-LITTER = frozenset({".DS_Store", ".localized", "Thumbs.db", "desktop.ini"})
+PROBE = ".bayesspec-probe"
+# What Finder and Explorer leave in any folder that they show, and a killed run may.
+LITTER = frozenset({".DS_Store", ".localized", "Thumbs.db", "desktop.ini", PROBE})
 # On Windows, a virus scanner or the search index holds a new file for a moment.
 PAUSES_SECONDS = (0.05, 0.2, 0.5)
 LONGEST_HIDDEN_STEM = 200  # bytes, of the 255 that a name may have
@@ -77,10 +77,10 @@ def require_usable(folder: Path) -> None:
 
 def _probe(folder: Path) -> None:
     """Tries to write. On Windows, `tempfile` takes a refusal for a name in use, and tries on."""
-    probe = folder / f".bayesspec-{secrets.token_hex(8)}"
-    with held():
-        probe.mkdir()
-        probe.rmdir()
+    with held(), suppress(FileNotFoundError):  # Another run may be trying too.
+        with suppress(FileExistsError):
+            (folder / PROBE).mkdir()
+        (folder / PROBE).rmdir()
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
