@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.tables import true_value_table
-from bayesspec.checks.findings import Finding
-from bayesspec.errors import listed
+from bayesspec.checks.findings import Finding, Some, caution
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
@@ -51,13 +50,7 @@ def examine_forecast(forecast: Simulation) -> Iterator[Finding]:
     before, after = model.design.take(forecast.rows.same_as[shared]), forecast.design.take(shared)
     changed = shared[~np.isclose(before.matrix, after.matrix).all(axis=1)]
     if model.family.scales and changed.size:
-        yield Finding(
-            "caution",
-            "shared id",
-            "Forecast rows have other predictors than the fitted rows with the same id, but keep "
-            f"those rows' true values: {listed(forecast.rows.labels[changed], 5)}.",
-            "To let the curve move them, add a column that changes, such as a year, to `data.id`.",
-        )
+        yield caution("shared id", rows=Some.of(forecast.rows.labels[changed], len(forecast.rows)))
 
 
 def _measures(fit: Fit, forecast: Simulation, predicted: Columns, observed: NDArray) -> Columns:

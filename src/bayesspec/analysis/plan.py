@@ -10,20 +10,17 @@ from bayesspec.analysis.fit import Fit, Group
 from bayesspec.data.dataset import Data, split_rows
 from bayesspec.data.rows import Rows
 from bayesspec.engines import registry
-from bayesspec.engines.direct.engine import default_draws
-from bayesspec.engines.posterior import Diagnostics, Posterior, Settings
+from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.errors import Mistakes, Problem, SpecError, mistake
 from bayesspec.model.model import Blueprint, Model, read_blueprint
 from bayesspec.model.parameters import draw_from_prior
-from bayesspec.model.priors.hyperpriors import PARAMETER_WORDS
 from bayesspec.model.priors.prior import Held
 from bayesspec.model.terms.columns import Unidentified
-from bayesspec.questions.reading import wording_of
 from bayesspec.questions.scope import group_label, groups_of
 from bayesspec.questions.values import NoRows
 from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.alternatives import with_alternative
-from bayesspec.spec.schema import ModelSpec, QuestionSpec, Spec
+from bayesspec.spec.schema import QuestionSpec, Spec
 
 
 @dataclass(frozen=True)
@@ -76,21 +73,15 @@ def _in_alternative(name: str, problem: Problem) -> Problem:
 
 def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
     """An alternative may be unable to answer a question, and a stored run has its answers."""
-    rows, forecast_rows = split_rows(spec, data)
-    settings = Settings(spec.inference, Stream.seeded(spec.inference.seed), len(rows))
-    whole, column = Case(None, rows, forecast_rows, settings), spec.model.separately
-    cases, unforecast = _separate(whole, column) if column else ([whole], [])
-    try:
-        blueprint = read_blueprint(spec.model, rows)
-        position, model = _first_buildable(blueprint, cases)
-    except SpecError as error:
-        hidden = [] if excuses_questions else _hidden_problems(spec, rows, cases)
-        raise SpecError(*dict.fromkeys([*error.problems, *hidden])) from None
+    whole = _whole(spec, data)
+    cases, unforecast = _separate(whole, spec.model.separately)
+    blueprint = read_blueprint(spec.model, whole.rows)
+    position, model = _first_buildable(blueprint, cases)
     example = cases[position] = replace(cases[position], model=model)
     mistakes = Mistakes()
     with mistakes.noted():
         engine = registry.choose(model, spec.inference.engine)
-        registry.refuse_too_large(engine, model, settings)
+        registry.refuse_too_large(engine, model, whole.settings)
         _refuse_too_many_forecasts(whole)
     with mistakes.noted():
         faults = _faults_of_questions(spec, example, model)
@@ -99,6 +90,17 @@ def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
     mistakes.raise_any()
     unanswerable = {name: problems[0] for name, problems in faults.items()}
     return Plan(spec, blueprint, tuple(cases), model, engine, tuple(unforecast), unanswerable)
+
+
+def cases_of(spec: Spec, data: Data) -> list[Case]:
+    """The whole data, or each group under `separately`, with no model built yet."""
+    return _separate(_whole(spec, data), spec.model.separately)[0]
+
+
+def _whole(spec: Spec, data: Data) -> Case:
+    rows, forecast_rows = split_rows(spec, data)
+    settings = Settings(spec.inference, Stream.seeded(spec.inference.seed), len(rows))
+    return Case(None, rows, forecast_rows, settings)
 
 
 def _faults_of_questions(spec: Spec, case: Case, model: Model) -> dict[str, tuple[Problem, ...]]:
@@ -113,34 +115,8 @@ def _faults_of_questions(spec: Spec, case: Case, model: Model) -> dict[str, tupl
     return faults
 
 
-def _hidden_problems(spec: Spec, rows: Rows, cases: list[Case]) -> list[Problem]:
-    """The mistakes behind a model that cannot be built, found with simpler ones that can."""
-    problems: list[Problem] = []
-    for simpler in _simpler_models(spec.model):
-        try:
-            position, model = _first_buildable(read_blueprint(simpler, rows), cases)
-            faults = _faults_of_questions(spec, cases[position], model)
-        except SpecError as error:
-            problems += [] if isinstance(error, Unidentified) else error.problems
-            continue
-        is_alike = (simpler.prior, simpler.curve) == (spec.model.prior, spec.model.curve)
-        for name, found in faults.items():
-            if is_alike or not wording_of(spec.questions[name]).needs_model:
-                problems += found
-        break
-    return problems
-
-
-def _simpler_models(model: ModelSpec) -> Iterator[ModelSpec]:
-    general = {key: text for key, text in model.hyperpriors.items() if key in PARAMETER_WORDS}
-    yield ModelSpec(prior=model.prior, curve=model.curve)
-    yield ModelSpec(prior=model.prior, hyperpriors=general)
-    yield ModelSpec(prior=model.prior)
-    yield ModelSpec(prior="none")
-
-
 def _refuse_too_many_forecasts(case: Case) -> None:
-    rows, draws = len(case.forecast_rows or ()), default_draws(case.settings)
+    rows, draws = len(case.forecast_rows or ()), case.settings.draws
     if rows * draws > registry.MAX_CELLS:
         raise mistake(
             f"{rows:,} forecast rows × {draws:,} draws "
@@ -167,12 +143,15 @@ def _unfitted(case: Case, model: Model) -> Fit:
     coefficients, scales = model.priors.coefficients, dict.fromkeys(model.priors.scales, Held(1.0))
     held = replace(model.priors, coefficients=(Held(0.0),) * len(coefficients), scales=scales)
     one = draw_from_prior(model.with_priors(held), np.random.default_rng(0), 1)
-    draws = default_draws(case.settings)
+    draws = case.settings.draws
     parameters = {name: np.broadcast_to(v, (*v.shape[:-1], draws)) for name, v in one.items()}
-    return case.fitted(model, Posterior("direct", parameters, np.zeros(1, int), Diagnostics()))
+    return case.fitted(model, registry.stand_in(parameters))
 
 
-def _separate(whole: Case, column: str) -> tuple[list[Case], list[str]]:
+def _separate(whole: Case, column: str | None) -> tuple[list[Case], list[str]]:
+    """The cases, and the groups that have forecast rows but no fitted ones."""
+    if column is None:
+        return [whole], []
     rows, later = whole.rows, whole.forecast_rows
     ahead = {value: members for members, value in groups_of(later.table, column)} if later else {}
 

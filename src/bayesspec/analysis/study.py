@@ -2,25 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import batched, chain, islice
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.forecast import Scores, mean_scores
 from bayesspec.analysis.plan import Plan
+from bayesspec.analysis.row_table import RowTable, row_table
+from bayesspec.analysis.tables import parameter_table
 from bayesspec.analysis.work import LeftOut, Part, Task, perform
 from bayesspec.checks.cautions import examine_answer
-from bayesspec.checks.findings import Finding, Status, status_of
+from bayesspec.checks.findings import Finding, Some, Status, caution, note, status_of
 from bayesspec.checks.loo import Pointwise
-from bayesspec.data.rows import Rows
-from bayesspec.engines.posterior import APPROXIMATE_ENGINES
-from bayesspec.engines.registry import NUTS_ENGINES
-from bayesspec.errors import FitError, Problem, listed, mistake, place_of
+from bayesspec.checks.predictive import Predictive, check_predictions
+from bayesspec.checks.sensitivity import varied_parameter
+from bayesspec.engines.capabilities import ENGINES
+from bayesspec.errors import FitError, Problem, mistake, place_of
 from bayesspec.questions.answer import Answer, stack
 from bayesspec.questions.summaries import Columns, join_columns
 from bayesspec.runtime.workers import Workers
@@ -29,22 +30,6 @@ from bayesspec.spec.schema import QuestionSpec, Spec
 
 GROUPS_PER_TASK = 24
 SECONDS_PER_GROUP = 0.006
-
-
-@dataclass(frozen=True)
-class RowTable:
-    """Numbers for some rows. `names` holds the id columns, after any that names their group."""
-
-    names: Columns
-    labels: NDArray
-    numbers: Columns
-
-    def caption(self, row: int) -> str:
-        """The row's label, with the rest of its id where the label would not tell it apart."""
-        label, ids = self.labels[row], [column[row] for column in self.names.values()]
-        if label == " ".join(ids) or len(ids) == 1:
-            return label
-        return " ".join(ids) if label in ids[1:] else " ".join([label, *ids[1:]])
 
 
 @dataclass(frozen=True)
@@ -71,6 +56,23 @@ class Study:
     forecasts: RowTable | None
     scores: Scores | None
     loo: Pointwise | None
+    groups: Mapping[str, RowTable] = field(default_factory=dict)  # by grouping
+    # By grouping, the place in its table of each row of `estimates`.
+    members: Mapping[str, NDArray] = field(default_factory=dict)
+
+    @cached_property
+    def parameters(self) -> dict[str, dict[str, float]]:
+        """Each parameter's median, its Monte Carlo error and its interval; none for many fits."""
+        return {} if self.fits[0].group else parameter_table(self.fits[0])
+
+    @cached_property
+    def predictive(self) -> Predictive | None:
+        return check_predictions(self.fits)
+
+    @property
+    def varied(self) -> tuple[str, ...]:
+        """The scales whose priors the answers were tried without."""
+        return tuple(filter(None, [varied_parameter(self.fits[0].model)]))
 
     @cached_property
     def engine(self) -> str:
@@ -80,7 +82,7 @@ class Study:
 
     @property
     def is_approximate(self) -> bool:
-        return self.engine in APPROXIMATE_ENGINES
+        return ENGINES[self.engine].is_approximate
 
     @property
     def status(self) -> Status:
@@ -92,12 +94,12 @@ def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True)
     tasks = [
         [
             Task(p.blueprint, p.questions, cases, with_tables and p is plans[0], len(plans) > 1)
-            for cases in batched(p.cases, 1 if p.engine in NUTS_ENGINES else GROUPS_PER_TASK)
+            for cases in batched(p.cases, 1 if ENGINES[p.engine].is_mcmc else GROUPS_PER_TASK)
         ]
         for p in plans
     ]
     # A lone fit already uses every core, through threads or chains.
-    seconds = SECONDS_PER_GROUP * sum(len(p.cases) for p in plans if p.engine not in NUTS_ENGINES)
+    seconds = SECONDS_PER_GROUP * sum(len(p.cases) for p in plans if not ENGINES[p.engine].is_mcmc)
     done = iter(workers.map(perform, list(chain(*tasks)), "Fitting", seconds))
     return [
         _assemble(plan, list(chain(*islice(done, len(own)))))
@@ -105,7 +107,21 @@ def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True)
     ]
 
 
-def ask_fits(fits: Sequence[Fit], question: str | Mapping[str, Any]) -> Answer:
+def ask_and_examine(
+    fits: Sequence[Fit],
+    question: str | Mapping[str, Any],
+    earlier: Mapping[str, QuestionSpec] | None = None,
+) -> tuple[Answer, tuple[Finding, ...]]:
+    answer = ask_fits(fits, question, earlier)
+    return answer, tuple(examine_answer("ask", answer))
+
+
+def ask_fits(
+    fits: Sequence[Fit],
+    question: str | Mapping[str, Any],
+    earlier: Mapping[str, QuestionSpec] | None = None,
+) -> Answer:
+    """A new question's answer. It may use the names of `earlier` questions."""
     asked = {"answer": load_question(question)}
     parts = [(fit.lightened() if fit.group else fit).answer(asked) for fit in fits]
     return _gather_answers(asked, parts)["answer"]
@@ -129,7 +145,7 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
     left_out = tuple(part for part in outcomes if isinstance(part, LeftOut))
     if not parts:
         first = next(group for group in left_out if group.has_failed)
-        fact = f"no group could be fitted; for {first.group.label}: {first.reason}"
+        fact = f"no group could be fitted; for {first.group.label}: {_cause(first)}"
         raise FitError(Problem(fact, "fit that group alone, with `data.where`, to see more"))
     answers = _gather_answers(plan.questions, [part.answers for part in parts])
     ahead = [
@@ -137,12 +153,11 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         for p in parts
         if p.forecasts and p.fit.forecast_rows
     ]
-    forecasts = _row_table([(fit, rows, both[0]) for fit, rows, both in ahead])
+    forecasts = row_table([(fit, rows, both[0]) for fit, rows, both in ahead])
     findings = [
         *_fit_findings(parts),
-        *_left_out_findings(left_out, plan.unforecast),
+        *_left_out_findings(plan, left_out),
         *_forecast_findings(forecasts),
-        *_unanswered_findings(plan.unanswerable),
         *(found for name, answer in answers.items() for found in examine_answer(name, answer)),
     ]
     loos = [vars(part.loo) for part in parts if part.loo]
@@ -152,7 +167,7 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         answers,
         tuple(findings),
         left_out,
-        _row_table([(p.fit, p.fit.model.rows, p.estimates) for p in parts if p.estimates]),
+        row_table([(p.fit, p.fit.model.rows, p.estimates) for p in parts if p.estimates]),
         tuple(line for part in parts for line in _curve_lines(part)),
         forecasts,
         mean_scores(join_columns([both[1] for _, _, both in ahead])) if ahead else None,
@@ -160,25 +175,14 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
     )
 
 
+def _cause(out: LeftOut) -> str:
+    is_error = isinstance(out.cause, Problem)
+    return out.cause.fact if is_error else f"its fit failed the check of {out.cause.kind}"
+
+
 def _curve_lines(part: Part) -> list[CurveLine]:
     group = part.fit.group.value if part.fit.group else None
     return [CurveLine(group, *line) for line in part.curves]
-
-
-def _row_table(parts: Sequence[tuple[Fit, Rows, Columns]]) -> RowTable | None:
-    def names(fit: Fit, rows: Rows) -> Columns:
-        ids = dict(zip(map(str, rows.id_columns), rows.ids.T, strict=True))
-        if fit.group is None or fit.group.column.casefold() in map(str.casefold, ids):
-            return ids
-        return {fit.group.column: np.full(len(rows), fit.group.value, object)} | ids
-
-    if not parts:
-        return None
-    return RowTable(
-        join_columns([names(fit, rows) for fit, rows, _ in parts]),
-        np.concatenate([rows.labels for _, rows, _ in parts]),
-        join_columns([numbers for _, _, numbers in parts]),
-    )
 
 
 def _fit_findings(parts: Sequence[Part]) -> Iterator[Finding]:
@@ -186,43 +190,27 @@ def _fit_findings(parts: Sequence[Part]) -> Iterator[Finding]:
     alike: dict[str, list[tuple[Fit, Finding]]] = defaultdict(list)
     for part in parts:
         for finding in part.findings:
-            alike[finding.topic].append((part.fit, finding))
+            alike[finding.kind].append((part.fit, finding))
     for found in alike.values():
         labels, first = [fit.group.label for fit, _ in found if fit.group], found[0][1]
-        if labels and first.level != "note":
-            opening = f"In {len(labels):,} of {len(parts):,} groups ({listed(labels, 5)})."
-            first = replace(first, message=f"{opening} For {labels[0]}: {first.message}")
-        yield first
+        is_general = not labels or first.kind == "approximate"
+        yield first if is_general else replace(first, groups=Some.of(labels, len(parts)))
 
 
-def _left_out_findings(left_out: Sequence[LeftOut], unforecast: Sequence[str]) -> Iterator[Finding]:
-    advice = "`left_out` in answers.json lists them all, each with its reason."
-    for has_failed, what in ((True, "could not be fitted"), (False, "skipped as too small")):
-        if groups := [group for group in left_out if group.has_failed == has_failed]:
-            message = (
-                f"{len(groups):,} {'group' if len(groups) == 1 else 'groups'} {what}: "
-                f"{listed((g.group.label for g in groups), 8)}. "
-                f"For {groups[0].group.label}: {groups[0].reason.rstrip('.')}."
-            )
-            yield Finding("failed" if has_failed else "note", "left out", message, advice)
-    if unforecast:
-        message = f"Groups with no fitted rows get no forecast: {listed(unforecast, 8)}."
-        advice = "To forecast new groups, use a group term in place of `separately`."
-        yield Finding("caution", "no forecast", message, advice)
-
-
-def _unanswered_findings(unanswerable: Mapping[str, Problem]) -> Iterator[Finding]:
-    for name, problem in unanswerable.items():
-        message = f"This model cannot answer `{name}`: {problem.fact}."
-        yield Finding("note", "unanswered", message, "The main model's answer stands alone.")
+def _left_out_findings(plan: Plan, left_out: Sequence[LeftOut]) -> Iterator[Finding]:
+    for has_failed in (True, False):
+        if alike := [out for out in left_out if out.has_failed == has_failed]:
+            groups = Some.of([out.group.label for out in alike], len(plan.cases))
+            values = {"groups": groups, "first": alike[0]}
+            yield Finding("failed" if has_failed else "note", "groups left out", values)
+    if plan.unforecast:
+        yield caution("no forecast", groups=Some.of(plan.unforecast, len(plan.cases)))
+    for name, problem in plan.unanswerable.items():
+        yield note("unanswered", name=name, problem=problem)
 
 
 def _forecast_findings(forecasts: RowTable | None) -> Iterator[Finding]:
     if forecasts and (outside := forecasts.numbers["extrapolated"]).any():
-        yield Finding(
-            "caution",
-            "extrapolated",
-            f"{outside.sum():,} of {len(outside):,} forecast rows lie beyond the fitted range, "
-            f"where the curve is a guess: {listed(forecasts.labels[outside], 5)}.",
-            "forecasts.csv marks them as `extrapolated`.",
+        yield caution(
+            "forecast extrapolated", rows=Some.of(forecasts.labels[outside], len(outside))
         )

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
+from bayesspec.engines.budget import CURVE
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.parameters import own_units, thin
 from bayesspec.model.population import curve_columns, typical_design
@@ -14,14 +15,13 @@ from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
 from bayesspec.runtime.threads import blocks, in_order
 
-# The curve varies less than true values do, so fewer draws give it as precisely.
-CURVE_CELLS, FEWEST_CURVE_DRAWS, MOST_CURVE_DRAWS = 2_000_000, 500, 10_000
 CURVE_POINTS, FEWEST_SMOOTH_POINTS = 60, 15
 SUMMARY_ORDER = ("sd", "median", "mode", "lower", "upper")
 
 
 def curve_draws(fit: Fit) -> int:
-    return int(np.clip(CURVE_CELLS // fit.settings.rows, FEWEST_CURVE_DRAWS, MOST_CURVE_DRAWS))
+    """The curve varies less than true values do, so fewer draws give it as precisely."""
+    return CURVE.draws(fit.settings.rows)
 
 
 def true_value_table(fit: Fit, simulation: Simulation) -> Columns:

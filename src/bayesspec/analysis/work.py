@@ -15,7 +15,7 @@ from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import Finding
 from bayesspec.engines import registry
 from bayesspec.errors import FitError, Problem, SpecError
-from bayesspec.model.model import Blueprint
+from bayesspec.model.model import Blueprint, Model
 from bayesspec.model.parameters import thin
 from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.answer import Answer
@@ -51,8 +51,12 @@ class LeftOut:
     """A group that was too small for the model, or whose fit failed."""
 
     group: Group
-    reason: str
+    cause: Problem | Finding
     has_failed: bool
+
+    @property
+    def reason(self) -> str:
+        return self.cause.fact if isinstance(self.cause, Problem) else self.cause.message
 
 
 def perform(task: Task) -> list[Part | LeftOut]:
@@ -65,8 +69,8 @@ def _guarded(task: Task, case: Case) -> Part | LeftOut:
     try:
         part = _part(task, case)
     except SpecError as error:
-        return LeftOut(case.group, error.problems[0].fact, not isinstance(error, Unidentified))
-    failures = [finding.message for finding in part.findings if finding.level == "failed"]
+        return LeftOut(case.group, error.problems[0], not isinstance(error, Unidentified))
+    failures = [finding for finding in part.findings if finding.level == "failed"]
     return LeftOut(case.group, failures[0], has_failed=True) if failures else part
 
 
@@ -78,12 +82,17 @@ def _refuse_overflow(fit: Fit) -> None:
         raise FitError(Problem(fact, "look for a hyperprior or an offset of an extreme size"))
 
 
+def fit_case(case: Case, model: Model) -> Fit:
+    """The same draws as a run makes, whatever its questions."""
+    return case.fitted(model, registry.fit(model, case.settings))
+
+
 def _part(task: Task, case: Case) -> Part:
     model = case.model or task.blueprint.build(case.rows)
-    fit = case.fitted(model, registry.fit(model, case.settings))
+    fit = fit_case(case, model)
     _refuse_overflow(fit)
     # A point estimate has seen every row, and has no draws to reweight as if it had not.
-    with_loo = task.with_loo and fit.posterior.engine != "empirical-bayes"
+    with_loo = task.with_loo and fit.posterior.capabilities.uses_hyperpriors
     findings = [*examine_fit(model, fit.posterior)]
     if fit.forecast:
         findings += examine_forecast(fit.forecast)

@@ -14,6 +14,7 @@ import scipy
 from numpy.typing import NDArray
 
 from bayesspec.engines import registry
+from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Settings
 from bayesspec.errors import FitError, mistake
 from bayesspec.model.arrays import NUMPY
@@ -68,9 +69,7 @@ def simulate_and_refit(
     inference = inference.model_copy(update={"engine": engine, "draws": inference.draws or DRAWS})
     tasks = list(batched(range(simulations), SIMULATIONS_PER_TASK))
     # NUTS would have to be loaded by every worker, and uses all cores as it is.
-    seconds = (
-        0 if engine in registry.NUTS_ENGINES else simulations * (0.008 + len(model.rows) / 2e4)
-    )
+    seconds = 0 if ENGINES[engine].compiles else simulations * (0.008 + len(model.rows) / 2e4)
     done = workers.map(partial(_trials, model, inference), tasks, "Simulating", seconds)
     trials = [ranks for ranks in chain(*done) if ranks is not None]
     ranks: dict[str, list[float]] = defaultdict(list)

@@ -1,25 +1,68 @@
-"""A finding is a record that the terminal, the report and `answers.json` all show."""
+"""A finding is data: a kind and its values. `report/findings.py` has the words for each kind."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from numpy.typing import NDArray
 
 type Level = Literal["note", "caution", "failed"]
 type Status = Literal["ok", "caution", "failed"]
 
 
 @dataclass(frozen=True)
+class Some:
+    """Some rows or groups out of `total`, by label, the most notable first."""
+
+    labels: tuple[str, ...]
+    total: int
+
+    @classmethod
+    def of(cls, labels: Sequence[str] | NDArray, total: int) -> "Some":
+        return cls(tuple(map(str, labels)), total)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+@dataclass(frozen=True)
 class Finding:
     level: Level
-    topic: str
-    message: str
-    help: str
+    kind: str = ""
+    values: Mapping[str, Any] = field(default_factory=dict)
     answer: str | None = None  # the question that it concerns; None for all of them
+    groups: Some | None = None  # under `separately`, those it concerns; `values` are the first's
+    topic: str = field(default="", compare=False)
+    message: str = field(default="", compare=False)
+    help: str = field(default="", compare=False)
+
+    def __post_init__(self) -> None:
+        from bayesspec.report.findings import WORDINGS, notice
+
+        if self.kind not in WORDINGS or not isinstance(self.values, Mapping):
+            return
+
+        for key in ("topic", "message", "help") if self.kind else ():
+            object.__setattr__(self, key, getattr(notice(self), key))
 
     def to_json(self) -> dict[str, str]:
-        return {key: str(value) for key, value in vars(self).items() if value is not None}
+        keys = ("level", "topic", "message", "help", "answer")
+        return {key: str(getattr(self, key)) for key in keys if getattr(self, key) is not None}
 
 
-def status_of(findings: Iterable[Finding]) -> Status:
+def note(kind: str, **values: Any) -> Finding:
+    return Finding("note", kind, values)
+
+
+def caution(kind: str, **values: Any) -> Finding:
+    return Finding("caution", kind, values)
+
+
+class Graded(Protocol):
+    @property
+    def level(self) -> Level: ...
+
+
+def status_of(findings: Iterable[Graded]) -> Status:
     levels = {finding.level for finding in findings}
     return "failed" if "failed" in levels else "caution" if "caution" in levels else "ok"

@@ -8,7 +8,8 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from bayesspec.engines.posterior import MAX_PARETO_K, Posterior
+from bayesspec.engines.budget import LOO
+from bayesspec.engines.posterior import Posterior, pareto_k_limit
 from bayesspec.engines.weights import HARMLESS_WEIGHT
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.likelihood.outcomes import OUTCOMES
@@ -16,7 +17,6 @@ from bayesspec.model.model import Model
 from bayesspec.model.parameters import Parameters, count_draws, linear_predictor, thin
 from bayesspec.runtime.threads import blocks, in_order
 
-MOST_DRAWS, FEWEST_DRAWS, AFFORDABLE_CELLS = 4000, 500, 2_000_000
 NODES = np.linspace(-6, 6, 41)
 NEWTON_STEPS = 4
 
@@ -41,8 +41,7 @@ class Loo:
 
 def pointwise(model: Model, posterior: Posterior, rows: int) -> Pointwise:
     evidence = model.evidence
-    draws = int(np.clip(AFFORDABLE_CELLS // rows, FEWEST_DRAWS, MOST_DRAWS))
-    parameters, index = thin(posterior.parameters, draws), np.arange(len(evidence.y))
+    parameters, index = thin(posterior.parameters, LOO.draws(rows)), np.arange(len(evidence.y))
 
     def of_block(block: slice) -> tuple[NDArray, NDArray]:
         return _leave_out(log_predictive(model, parameters, index[block]))
@@ -127,5 +126,5 @@ def _leave_out(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:
 
         with suppress(ValueError):  # ArviZ refuses a tail of equal weights.
             logs[~reliable], k = array_stats.psislw(log_likelihood[~reliable], axis=-1)
-            reliable[~reliable] = k < MAX_PARETO_K
+            reliable[~reliable] = k < pareto_k_limit(logs.shape[1])
     return scipy.special.logsumexp(logs + log_likelihood, axis=1), reliable

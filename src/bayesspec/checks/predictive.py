@@ -6,11 +6,13 @@ toward its outcome, and would excuse any outlier.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.fit import Fit
+from bayesspec.engines.posterior import Posterior, Settings
+from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT, linear_predictor
 from bayesspec.runtime.threads import blocks, in_order
 
@@ -22,6 +24,15 @@ REPLICAS_A_ROW, FEWEST_CELLS, MOST_FIRST_REPLICAS = 40, 400_000, 4000
 MOST_ROUNDS, MOST_PARAMETER_DRAWS = 6, 1000
 # A row that this many replicas have outdone is no outlier at that round's resolution.
 ENOUGH_BEYOND = 2.5
+
+
+class Fit(Protocol):
+    @property
+    def model(self) -> Model: ...
+    @property
+    def posterior(self) -> Posterior: ...
+    @property
+    def settings(self) -> Settings: ...
 
 
 @dataclass(frozen=True)

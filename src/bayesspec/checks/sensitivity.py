@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.engines import registry
-from bayesspec.engines.direct import surface
+from bayesspec.engines.budget import REFIT
 from bayesspec.engines.posterior import FEWEST_EFFECTIVE, Posterior, Settings
 from bayesspec.engines.weights import Weights
 from bayesspec.errors import SpecError
@@ -15,7 +15,6 @@ from bayesspec.model.model import Model
 from bayesspec.model.priors.prior import Belief, Prior
 
 FACTOR = 10
-MOST_REFIT_DRAWS, FEWEST_REFIT_DRAWS, REFIT_CELLS = 16_000, 1_000, 10_000_000
 # Where a refit is possible, reweighting is used only if it keeps this share of the draws' worth.
 GOOD_EFFICIENCY = 0.3
 FAR_AND_NEAR = logistic(NUMPY, np.linspace(-30, 30, 61))
@@ -48,14 +47,18 @@ def other_models(model: Model, name: str) -> dict[str, Model]:
 
 def vary_prior(model: Model, posterior: Posterior, settings: Settings) -> Variations:
     name = varied_parameter(model)
-    if name is None or posterior.engine == "empirical-bayes":
+    if name is None or not posterior.capabilities.uses_hyperpriors:
         return Variations((), {}, {})
     others, weightings, refits = other_models(model, name), {}, {}
     # Under `separately`, three more fits of every group would take most of the run.
     is_alone = settings.rows == len(model.rows) or model.has_nothing_to_learn
     for label, other in others.items():
         weights = _reweight(model, posterior, name, other.priors.scales[name])
-        if is_alone and not surface.obstacle(other) and not _is_even(weights, posterior):
+        if (
+            is_alone
+            and registry.refit_engine(other, posterior)
+            and not _is_even(weights, posterior)
+        ):
             refit = _refit(other, posterior, replace(settings, stream=settings.stream / label))
             if refit and refit.is_trusted:
                 refits[label] = other, refit
@@ -70,8 +73,8 @@ def _is_joint(model: Model, name: str) -> bool:
 
 
 def _refit(model: Model, like: Posterior, settings: Settings) -> Posterior | None:
-    draws = int(np.clip(REFIT_CELLS // settings.rows, FEWEST_REFIT_DRAWS, MOST_REFIT_DRAWS))
-    engine = like.engine if like.is_approximate else "direct"
+    draws = REFIT.draws(settings.rows)
+    engine = registry.refit_engine(model, like)
     inference = settings.inference.model_copy(update={"engine": engine, "draws": draws})
     try:
         return registry.fit(model, replace(settings, inference=inference))

@@ -1,0 +1,81 @@
+"""The finished value of a run, which the report formats and the store writes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from platform import python_version
+
+from bayesspec.analysis import study
+from bayesspec.analysis.plan import Plan
+from bayesspec.analysis.study import Study
+from bayesspec.checks.findings import Finding, Status, caution, status_of
+from bayesspec.checks.loo import Loo, compare
+from bayesspec.data.dataset import Data
+from bayesspec.questions.answer import Answer
+from bayesspec.runtime.workers import Workers
+from bayesspec.spec.schema import Spec
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    data: Data
+    study: Study
+    alternatives: Mapping[str, Study]
+
+    @property
+    def spec(self) -> Spec:
+        return self.study.spec
+
+    @property
+    def title(self) -> str:
+        return str(self.spec.title or f"Estimates from {self.data.source.name}")
+
+    @property
+    def answers(self) -> Mapping[str, Answer]:
+        return self.study.answers
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """Those of the main model, and any that says an alternative's fit is in doubt."""
+        doubts = [
+            caution("alternative", name=name, finding=finding)
+            for name, other in self.alternatives.items()
+            for finding in other.findings
+            if finding.level == "failed"
+        ]
+        return (*self.study.findings, *doubts)
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.findings)
+
+    @property
+    def studies(self) -> Mapping[str | None, Study]:
+        """The main model, under the key None, and then its alternatives."""
+        return dict([(None, self.study), *self.alternatives.items()])
+
+    @cached_property
+    def loo(self) -> Mapping[str | None, Loo]:
+        """By alternative, for those with the main model's rows and outcome. Its key is None."""
+        scored = {name: each.loo for name, each in self.studies.items() if each.loo}
+        return compare(self.study.loo, scored) if self.study.loo else {}
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """Of Python, and of the packages that the draws depend on."""
+        fits = (fit for each in self.studies.values() for fit in each.fits)
+        used = (name for fit in fits for name in fit.posterior.capabilities.packages)
+        names = dict.fromkeys(["bayesspec", "numpy", "scipy", *used])
+        return {"python": python_version()} | {name: version(name) for name in names}
+
+
+def carry_out(
+    data: Data,
+    main: Plan,
+    alternatives: Mapping[str, Plan],
+    workers: Workers,
+    with_tables: bool = True,
+) -> Run:
+    first, *others = study.carry_out([main, *alternatives.values()], workers, with_tables)
+    return Run(data, first, dict(zip(alternatives, others, strict=True)))

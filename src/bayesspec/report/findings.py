@@ -1,0 +1,250 @@
+"""The words for every kind of finding: what was found, and what to do about it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from bayesspec.analysis.work import LeftOut
+from bayesspec.checks.findings import Finding, Level, Some
+from bayesspec.engines.capabilities import ENGINES
+from bayesspec.errors import Problem, listed
+from bayesspec.report.numerals import counted, number, percent
+from bayesspec.report.vocabulary import Vocabulary
+
+type Said = tuple[str, str]  # a message and its help
+type Wording = Callable[..., Said]
+
+# Each kind's public topic, and the function that words it from the finding's values.
+WORDINGS: dict[str, tuple[str, Wording]] = {}
+MOST_NAMED = 5
+PLAIN = Vocabulary()
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A finding in words, as the terminal, the report, `answers.json` and Python all show it."""
+
+    level: Level
+    topic: str
+    message: str
+    help: str
+    answer: str | None = None  # the question that it concerns; None for all of them
+
+    def to_json(self) -> dict[str, str]:
+        return {key: str(value) for key, value in vars(self).items() if value is not None}
+
+
+def notices(findings: Iterable[Finding], words: Vocabulary = PLAIN) -> tuple[Notice, ...]:
+    return tuple(notice(finding, words) for finding in findings)
+
+
+def notice(finding: Finding, words: Vocabulary = PLAIN) -> Notice:
+    topic, wording = WORDINGS[finding.kind]
+    message, advice = wording(words, **finding.values)
+    if groups := finding.groups:
+        message = f"In {_some(groups, 'groups')}. For {groups.labels[0]}: {message}"
+    return Notice(finding.level, topic, message, advice, finding.answer)
+
+
+def reason(left_out: LeftOut) -> str:
+    """Why a group under `separately` has no results."""
+    cause = left_out.cause
+    return cause.fact if isinstance(cause, Problem) else notice(cause).message
+
+
+def _words_for(kind: str, topic: str | None = None) -> Callable[[Wording], Wording]:
+    def register(wording: Wording) -> Wording:
+        WORDINGS[kind] = topic or kind, wording
+        return wording
+
+    return register
+
+
+def _some(some: Some, noun: str) -> str:
+    return f"{len(some):,} of {some.total:,} {noun} ({listed(some.labels, MOST_NAMED)})"
+
+
+def _for_entries(entries: Some | None, noun: str, rest: str) -> str:
+    """A sentence about a whole answer, or about some of its rows or groups."""
+    return f"For {_some(entries, noun)}, {rest}" if entries else rest[0].upper() + rest[1:]
+
+
+# The computation
+
+LONGER = "Raise `inference.draws` and `inference.tune`, or simplify the model."
+OTHER_ENGINE = "Use the engine `auto` or `pymc`."
+
+
+@_words_for("mode")
+def _mode(words: Vocabulary, **_: object) -> Said:
+    return (
+        "The posterior has no clear peak, or runs beyond the numbers that can be computed.",
+        "State firmer `model.hyperpriors`, and use the engine `auto`.",
+    )
+
+
+@_words_for("effective draws")
+def _effective(
+    words: Vocabulary, found: float, limit: float, draws: int, chains: int, slowest: str | None
+) -> Said:
+    which = f" for {slowest}" if slowest else ""
+    return (
+        f"The {draws:,} draws are worth only {found:,.0f} independent ones{which}; "
+        f"at least {limit:,.0f} are needed.",
+        LONGER if chains > 1 else OTHER_ENGINE,
+    )
+
+
+@_words_for("Pareto k")
+def _pareto_k(words: Vocabulary, found: float, limit: float, chains: int, **_: object) -> Said:
+    message = f"A few draws carry most of the weight: Pareto k is {found:.2f}, above {limit:.2g}."
+    return message, LONGER if chains > 1 else OTHER_ENGINE
+
+
+@_words_for("R-hat")
+def _r_hat(words: Vocabulary, found: float, limit: float, **_: object) -> Said:
+    return f"The chains disagree: R-hat is {found:.3f}, above {limit}.", LONGER
+
+
+@_words_for("divergences")
+def _divergences(words: Vocabulary, found: float, draws: int, **_: object) -> Said:
+    return (
+        f"{found:,.0f} of {draws:,} draws diverged, so part of the posterior may have been missed.",
+        "Raise `inference.target_accept` toward 1, or state firmer `model.hyperpriors`.",
+    )
+
+
+@_words_for("approximate")
+def _approximate(words: Vocabulary, engine: str) -> Said:
+    return (
+        f"These numbers are approximate: {ENGINES[engine].approximation}.",
+        "The engine `auto` gives the exact answer.",
+    )
+
+
+# The data and the model
+
+
+@_words_for("rare events")
+def _rare_events(words: Vocabulary, counted_as: str, expected: float | None, fewest: int) -> Said:
+    fact = (
+        f"all rows together have fewer than {fewest}"
+        if expected is None
+        else f"a typical row is expected to have only {expected:.2g}"
+    )
+    return (
+        f"{counted_as.capitalize()} are very rare: {fact}. The prior, more than the data, "
+        "decides the estimates.",
+        "Combine rows into larger ones, or state a prior that you can defend.",
+    )
+
+
+@_words_for("groups left out", "left out")
+def _groups_left_out(words: Vocabulary, groups: Some, first: LeftOut) -> Said:
+    what = "could not be fitted" if first.has_failed else "skipped as too small"
+    return (
+        f"{counted(len(groups), 'group')} {what}: {listed(groups.labels, 8)}. "
+        f"For {groups.labels[0]}: {reason(first).rstrip('.')}.",
+        "`left_out` in answers.json lists them all, each with its reason.",
+    )
+
+
+@_words_for("alternative")
+def _alternative(words: Vocabulary, name: str, finding: Finding) -> Said:
+    inner = notice(finding, words)
+    return f"In the alternative {name}: {inner.message}", inner.help
+
+
+@_words_for("unanswered")
+def _unanswered(words: Vocabulary, name: str, problem: Problem) -> Said:
+    message = f"This model cannot answer `{name}`: {problem.fact}."
+    return message, "The main model's answer stands alone."
+
+
+# Forecasts
+
+
+@_words_for("no forecast")
+def _no_forecast(words: Vocabulary, groups: Some) -> Said:
+    return (
+        f"Groups with no fitted rows get no forecast: {listed(groups.labels, 8)}.",
+        "To forecast new groups, use a group term in place of `separately`.",
+    )
+
+
+@_words_for("forecast extrapolated", "extrapolated")
+def _forecast_extrapolated(words: Vocabulary, rows: Some) -> Said:
+    return (
+        f"{len(rows):,} of {rows.total:,} forecast rows lie beyond the fitted range, "
+        f"where the curve is a guess: {listed(rows.labels, MOST_NAMED)}.",
+        "forecasts.csv marks them as `extrapolated`.",
+    )
+
+
+@_words_for("shared id")
+def _shared_id(words: Vocabulary, rows: Some) -> Said:
+    return (
+        "Forecast rows have other predictors than the fitted rows with the same id, but keep "
+        f"those rows' true values: {listed(rows.labels, MOST_NAMED)}.",
+        "To let the curve move them, add a column that changes, such as a year, to `data.id`.",
+    )
+
+
+# One answer
+
+
+@_words_for("prior")
+def _prior(
+    words: Vocabulary,
+    entries: Some | None,
+    over: str,
+    values: tuple[float, float, float],
+    doubt: float | None,
+) -> Said:
+    value, low, high = map(percent if doubt is None else partial(number, doubt=doubt), values)
+    subject = f"for {entries.labels[0]} it" if entries else "it"
+    rest = (
+        f"this answer depends on the prior: {subject} is {value} here, and ranges "
+        f"from {low} to {high} under the other priors tried."
+    )
+    advice = "The data do not settle how much rows differ. Quote the range, or defend the prior."
+    return _for_entries(entries, over, rest), advice
+
+
+@_words_for("carried")
+def _carried(
+    words: Vocabulary, entries: Some | None, over: str, label: str, share: float, reason: str
+) -> Said:
+    rest = (
+        f"this answer leans on a row that {reason}: {label} is the extreme "
+        f"in {percent(share)} of draws."
+    )
+    advice = "Give the question a `where` that leaves such rows out, such as a minimum size."
+    return _for_entries(entries, over, rest), advice
+
+
+@_words_for("edge")
+def _edge(words: Vocabulary, entries: Some | None, over: str, chance: float) -> Said:
+    up_to = "up to " if entries and len(entries) > 1 else ""
+    rest = (
+        "the curve may not turn within the observed range: the chance that this point is only "
+        f"an end of the range is {up_to}{percent(chance)}."
+    )
+    advice = "Read it as a bound. A straight line never turns; `x + x^2` and `smooth(x)` can."
+    return _for_entries(entries, over, rest), advice
+
+
+@_words_for("extrapolated")
+def _extrapolated(words: Vocabulary, point: str) -> Said:
+    message = f"`{point}` lies beyond the fitted range, where the curve is a guess."
+    return message, "Ask within the range of the data."
+
+
+@_words_for("intercept")
+def _intercept(
+    words: Vocabulary,
+) -> Said:
+    return (
+        "`intercept` is the curve's mean over the fitted rows, not its value at zero.",
+        "Measure each term from its mean, as in `coef(x) * (30 - mean(x))`, or use `curve`.",
+    )
