@@ -22,7 +22,7 @@ class RowTable:
 
     @property
     def columns(self) -> Columns:
-        """Everything, as a CSV file or a DataFrame holds it. Labels are left out if they are ids."""
+        """Everything, as a CSV file or a DataFrame holds it. Labels that are ids are left out."""
         joined = [*map(" ".join, zip(*self.names.values(), strict=True))]
         is_named = not any(
             np.array_equal(self.labels, ids) for ids in (joined, *self.names.values())
