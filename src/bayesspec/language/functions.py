@@ -1,0 +1,20 @@
+"""The names of the functions that data steps, curves and questions share."""
+
+from bayesspec.language.nodes import Call, Node, Operation
+
+ROW_WISE = (
+    *("log", "log10", "exp", "sqrt", "abs", "logit", "logistic", "round", "floor", "ceil", "mod"),
+    *("thirds", "year", "month", "weekday", "if"),
+)
+OVER_ROWS = (
+    *("max", "min", "mean", "sum", "count", "any", "all", "median", "sd", "first", "last"),
+    *("rank", "lag", "rolling", "streak"),
+)
+
+
+def is_aggregate(node: Node) -> bool:
+    """Whether a node's value at one row depends on other rows. `max(a, b)` is row by row."""
+    if isinstance(node, Call):
+        is_pairwise = node.function in ("max", "min") and len(node.arguments) > 1
+        return node.function in OVER_ROWS and not is_pairwise
+    return isinstance(node, Operation) and node.operator == "select"
