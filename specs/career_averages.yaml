@@ -8,6 +8,8 @@ data:
   successes: H
   trials: AB
 
+words: {row: batter, value: batting average, format: ".300", better: higher}
+
 model:
   prior: beta
   curve: log(AB)  # better hitters are given more at-bats

@@ -6,6 +6,8 @@ data:
   successes: H
   trials: AB
 
+words: {row: season, value: batting average, format: ".300", better: higher}
+
 model:
   prior: beta
   curve: age + age^2

@@ -7,6 +7,8 @@ data:
   successes: H
   trials: AB
 
+words: {row: batter, value: batting average, format: ".300", better: higher}
+
 model:
   prior: beta
   hyperpriors:  # those of Bob Carpenter's Stan case study

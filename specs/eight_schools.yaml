@@ -7,6 +7,8 @@ data:
   value: effect
   se: se
 
+words: {row: school, value: gain from coaching, format: "0.0 points", better: higher}
+
 model:
   prior: normal
   hyperpriors:

@@ -8,6 +8,8 @@ data:
   successes: H
   trials: AB
 
+words: {row: season, value: batting average, format: ".300", better: higher}
+
 model:
   prior: beta
   # The league's curve; each player's own level, slope and bend, correlated; and a season effect.

@@ -6,6 +6,8 @@ data:
   successes: H
   trials: AB
 
+words: {row: batter, value: batting average, format: ".300", better: higher}
+
 model:
   # A fixed prior, as if we had already seen 2 hits and 6 outs. The posterior is Beta(4, 14).
   prior: beta(2, 6)

@@ -8,13 +8,15 @@ data:
   successes: H
   trials: AB
 
+words: {row: batter, value: batting average, format: ".300", better: higher}
+
 model:
   prior: beta
 
 questions:
   half:
-    text: At-bats for a batter's own record to count as much as the league's average
+    text: After how many at-bats does a batter's own record count as much as the league's average?
     ask: reliable_at(0.5)
   mostly:
-    text: At-bats for it to carry 70% of the weight
+    text: After how many does it carry 70% of the weight?
     ask: reliable_at(0.7)

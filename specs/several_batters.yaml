@@ -8,6 +8,8 @@ data:
   successes: H
   trials: AB
 
+words: {row: batter, value: batting average, format: ".300", better: higher}
+
 model:
   # What career averages look like in general. Each batter updates it alone,
   # so Jeff Banister's 1 for 1 barely moves him.

@@ -7,6 +7,8 @@ data:
   events: incidents
   exposure: service / 1000  # rows with no service get an estimate from the prior
 
+words: {row: [class of ship, classes of ship], value: damage rate, format: "0.0", better: lower}
+
 model:
   prior: gamma
   curve: factor(type) + factor(period)

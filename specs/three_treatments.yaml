@@ -6,11 +6,13 @@ data:
   id: treatment
   successes: outcome == "success"
 
+words: {row: treatment, value: success rate, format: "30%", better: higher}
+
 model:
   prior: beta(1, 1)  # three arms are too few to learn a prior from
 
 questions:
   best: P(rank(true rate) == 1)
   expected_loss:
-    text: The success rate that is lost by choosing this treatment rather than the best
+    text: How much success is lost by choosing this treatment rather than the best?
     ask: max(true rate) - true rate

@@ -1,4 +1,4 @@
-title: Who was ever a true .400 hitter?
+title: Who was ever a true .400 hitter, career by career?
 description: Ty Cobb's question, asked of all 1,872 careers of 3,000 at-bats or more.
 
 data:
@@ -7,6 +7,8 @@ data:
   label: name
   successes: H
   trials: AB
+
+words: {row: season, value: batting average, format: ".300", better: higher}
 
 model:
   prior: beta
