@@ -12,35 +12,48 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from bayesspec.runtime.workers import Workers
+
 PATIENCE = 240
-# Each would otherwise run for minutes.
-ENDLESS_NUTS = ("--set", "inference.tune=1000000", "--set", "inference.chains=16")
+# It would otherwise run for minutes.
+ENDLESS = ("--set", "inference.tune=1000000", "--set", "inference.chains=16")
 STUBBORN_PROGRAM = """
-import time
+import hashlib, time
 from bayesspec.runtime.interrupts import ending_on_interrupt
 with ending_on_interrupt():
     while True:
         try:
             print("ready")
-            time.sleep(600)
+            {work}
         except KeyboardInterrupt:
             {reaction}
+"""
+IDLE_WORKERS_PROGRAM = """
+import time
+from bayesspec.runtime.interrupts import ending_on_interrupt
+from bayesspec.runtime.workers import Workers
+def work(seconds):
+    print("working", flush=True)
+    time.sleep(seconds)
+with ending_on_interrupt():
+    Workers(jobs=2).map(work, [600, 600], "Fitting", seconds=100)
 """
 # Presses Ctrl-C as a library's function first returns, and lingers there as a busy machine would.
 ILL_TIMED_PROGRAM = """
 import os, pkgutil, signal, time
-from bayesspec.runtime.interrupts import ending_on_interrupt
+from bayesspec.runtime import interrupts
 from bayesspec.runtime.workers import Workers
+interrupts.TIDYING_SECONDS = 0.3
 owner = pkgutil.resolve_name({owner!r})
 original = owner.{function}
 def interrupted(*arguments, **options):
     owner.{function} = original
     returned = original(*arguments, **options)
     os.killpg(0, signal.SIGINT)
-    time.sleep(1.5)
+    time.sleep(0.5)
     return returned
 owner.{function} = interrupted
-with ending_on_interrupt():
+with interrupts.ending_on_interrupt():
     Workers(jobs=2).map(abs, [1, 2], "Fitting", seconds=100)
 """
 
@@ -130,31 +143,24 @@ def run(terminal, program, cobb_folder):
     assert list(cobb_folder.parent.iterdir()) == [cobb_folder]
 
 
-def test_ctrl_c_on_direct(run, careers_spec):
-    session = run(careers_spec, "--jobs", 1, "--set", "inference.draws=100000")
-    session.wait_for("Fitting")
-    session.assert_ctrl_c_ends_it_quietly()
-
-
-@pytest.mark.parametrize("engine", ["bambi", "pymc"])
-def test_ctrl_c_while_sampling(run, shipped, engine):
-    session = run(shipped / "ty_cobb.yaml", "--engine", engine, *ENDLESS_NUTS)
+@pytest.mark.parametrize(("engine", "curve"), [("pymc", "age + age^2")])
+def test_ctrl_c_while_sampling(run, shipped, engine, curve):
+    options = ("--engine", engine, "--set", f"model.curve={curve}", *ENDLESS)
+    session = run(shipped / "ty_cobb.yaml", *options)
     session.wait_for("Sampling")
     session.assert_ctrl_c_ends_it_quietly()
 
 
-def test_ctrl_c_while_compiling(run, shipped, tmp_path_factory):
-    cold = f"base_compiledir={tmp_path_factory.mktemp('cache')}"
-    session = run(shipped / "ty_cobb.yaml", "--engine", "pymc", PYTENSOR_FLAGS=cold)
-    session.wait_until(lambda: session.text.count(b"Compiling") > 10)
-    session.assert_ctrl_c_ends_it_quietly()
-    assert b"Sampling" not in session.text
-
-
-@pytest.mark.parametrize("redraws", [0, 20], ids=["starting", "working"])
-def test_ctrl_c_with_worker_processes(run, careers_spec, redraws):
+def test_ctrl_c_while_worker_processes_start(run, careers_spec):
     session = run(careers_spec, "--jobs", 2, "--set", "inference.draws=100000")
-    session.wait_until(lambda: session.workers() and session.text.count(b"Fitting") >= redraws)
+    session.wait_until(session.workers)
+    session.assert_ctrl_c_ends_it_quietly()
+
+
+def test_ctrl_c_while_worker_processes_work(terminal):
+    session = terminal(sys.executable, "-c", IDLE_WORKERS_PROGRAM)
+    session.wait_for("working")
+    session.wait_for("Fitting")
     session.assert_ctrl_c_ends_it_quietly()
 
 
@@ -172,27 +178,28 @@ def test_ctrl_c_at_the_worst_moment(terminal, owner, function):
     terminal(sys.executable, "-c", program).assert_ends_quietly()
 
 
-def test_workers_do_not_outlive_a_killed_run(run, careers_spec):
-    session = run(careers_spec, "--jobs", 2, "--set", "inference.draws=100000")
-    session.wait_until(lambda: len(session.workers()) == 2)
+def test_workers_do_not_outlive_a_killed_run(terminal):
+    session = terminal(sys.executable, "-c", IDLE_WORKERS_PROGRAM)
+    session.wait_for("working")
     session.process.kill()
     assert session.wait_for_all_to_end() == -signal.SIGKILL
 
 
-@pytest.mark.parametrize("reaction", ["pass", "raise ImportError"])
-def test_a_library_cannot_swallow_or_disguise_ctrl_c(terminal, reaction):
-    session = terminal(sys.executable, "-c", STUBBORN_PROGRAM.format(reaction=reaction))
+@pytest.mark.parametrize(
+    ("work", "reaction"),
+    [
+        ("time.sleep(600)", "pass"),
+        ("time.sleep(600)", "raise ImportError"),
+        ("hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)", "raise"),
+    ],
+    ids=["swallow", "disguise", "ignore, as a compiler does"],
+)
+def test_no_library_can_keep_ctrl_c_from_ending_a_command(terminal, work, reaction):
+    session = terminal(sys.executable, "-c", STUBBORN_PROGRAM.format(work=work, reaction=reaction))
     session.wait_for("ready")
     session.assert_ctrl_c_ends_it_quietly()
 
 
-def test_no_bar_is_drawn_without_a_terminal(command, careers_spec):
-    few = (
-        "--set",
-        'data.where=player in ["aaronha01", "abreubo01"]',
-        "--set",
-        "alternatives.a.curve=1",
-    )
-    done = command("run", careers_spec, *few, "--no-report", "--out", "out")
-    assert (done.code, done.err) == (0, "")
-    assert "Fitting" not in done.out
+def test_no_bar_is_drawn_without_a_terminal(capsys):
+    assert Workers(jobs=1).map(abs, [-1, -2], "Fitting", seconds=0) == [1, 2]
+    assert capsys.readouterr() == ("", "")

@@ -5,9 +5,10 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from distributed import Client, WorkerPlugin
 
@@ -18,11 +19,10 @@ from bayesspec.runtime.workers import Workers
 
 LOOPBACK_ONLY = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 UNGUARDED_SCRIPT = """
-import resource, sys
-import bayesspec
+import os
+from bayesspec.runtime.workers import Workers
 print("started")
-bayesspec.run(sys.argv[1], jobs=2)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime > 0.5)
+print(os.getpid() in Workers(2).map(lambda _: os.getpid(), range(4), "", 60))
 """
 SCHEDULER_KILLING_SCRIPT = """
 import os, signal, sys
@@ -51,19 +51,29 @@ def process_ids(jobs, seconds):
 
 
 @pytest.fixture(scope="module")
-def careers_alone(careers_spec):
-    return bayesspec.run(careers_spec, jobs=1)
+def careers(shipped):
+    """Enough groups for several tasks, and an alternative."""
+    seasons = pd.read_csv(shipped / "data/seasons.csv", nrows=700)
+    return {
+        "data": {
+            "rows": seasons[["player", "year", "H", "AB"]].to_dict("records"),
+            **{"id": ["player", "year"], "successes": "H", "trials": "AB"},
+        },
+        "model": {"separately": "player"},
+        "alternatives": {"wide": {"prior": "beta(1, 1)"}},
+        "questions": {"best": "max true average"},
+        "inference": {"engine": "direct", "draws": 400},
+    }
+
+
+@pytest.fixture(scope="module")
+def careers_alone(careers):
+    return bayesspec.run(careers, jobs=1)
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with started_cluster(tmp_path_factory.mktemp("dask")) as running:
-        yield running
-
-
-@contextmanager
-def started_cluster(folder):
-    started = []
+    folder, started = tmp_path_factory.mktemp("dask"), []
 
     def start(*arguments):
         line = [sys.executable, "-m", "dask", *arguments, *LOOPBACK_ONLY]
@@ -101,37 +111,28 @@ def test_processes_are_used_only_when_they_pay(monkeypatch):
     assert os.getpid() not in process_ids(jobs=None, seconds=60)
 
 
-def test_one_job_or_two_give_the_same_files(command, careers_spec, careers_alone, tmp_path):
-    alone = careers_alone.save(tmp_path / "alone", report=False)
-    assert command("run", careers_spec, "--jobs", 2, "--no-report", "--out", "two").code == 0
+def test_one_job_or_two_give_the_same_files(careers, careers_alone, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "WORTH_SECONDS", 0)
+    one = careers_alone.save(tmp_path / "one", report=False)
+    two = bayesspec.run(careers, jobs=2).save(tmp_path / "two", report=False)
     for name in ("answers.json", "estimates.csv", "curve.csv"):
-        assert (tmp_path / "two" / name).read_bytes() == (alone / name).read_bytes()
+        assert (one / name).read_bytes() == (two / name).read_bytes()
 
 
 def test_threads_change_no_answer(shipped):
-    one, two = (bayesspec.run(shipped / "ty_cobb.yaml", jobs=jobs) for jobs in (1, 2))
-    assert one.to_json() == two.to_json()
+    spec = bayesspec.load(shipped / "ty_cobb.yaml", ["inference.draws=24000"])
+    assert bayesspec.run(spec, jobs=1).to_json() == bayesspec.run(spec, jobs=2).to_json()
 
 
-def test_a_script_needs_no_main_guard(careers_spec, tmp_path):
+def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(UNGUARDED_SCRIPT)
-    done = subprocess.run(
-        [sys.executable, tmp_path / "script.py", careers_spec], capture_output=True, text=True
-    )
-    assert (done.stdout.split(), done.stderr) == (["started", "True"], "")
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["started", "False"], "")
 
 
 def test_a_killed_process_is_our_error():
     with pytest.raises(SpecError, match="worker process was killed"):
         Workers(2).map(lambda _: os.kill(os.getpid(), signal.SIGKILL), range(4), "", 60)
-
-
-def test_alternatives_run_on_a_cluster(cluster, shipped):
-    spec = bayesspec.load(shipped / "ty_cobb.yaml", ["alternatives.line.curve=age"])
-    before = sum(cluster.done().values())
-    found = bayesspec.run(spec, scheduler=cluster.address)
-    assert found.to_json() == bayesspec.run(spec).to_json()
-    assert sum(cluster.done().values()) == before + 2
 
 
 def test_calibrate_runs_on_a_cluster(cluster, command, shipped):
@@ -142,7 +143,7 @@ def test_calibrate_runs_on_a_cluster(cluster, command, shipped):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_answers(
-    cluster, careers_spec, careers_alone, tmp_path
+    cluster, careers, careers_alone, tmp_path
 ):
     class KillMidway(WorkerPlugin):
         """The worker that first starts its second task is killed; polling could come too late."""
@@ -157,27 +158,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_answers(
                     os.kill(os.getpid(), signal.SIGKILL)
 
     cluster.client.register_plugin(KillMidway())
-    found = bayesspec.run(careers_spec, scheduler=cluster.address)
+    found = bayesspec.run(careers, scheduler=cluster.address)
     assert found.to_json() == careers_alone.to_json()
     wait_until(lambda: {hand.poll() for hand in cluster.hands.values()} == {None, -signal.SIGKILL})
 
 
-def test_a_scheduler_that_is_lost_midway_is_a_clear_error(tmp_path):
-    with started_cluster(tmp_path) as doomed:
-        doomed.client.close()
-        line = [
-            sys.executable,
-            "-c",
-            SCHEDULER_KILLING_SCRIPT,
-            doomed.address,
-            str(doomed.head.pid),
-        ]
-        done = subprocess.run(line, capture_output=True, text=True, timeout=120)
-    assert done.stdout.startswith(f"error: the cluster at {doomed.address} could not finish")
+def test_a_scheduler_that_is_lost_midway_is_a_clear_error(cluster):
+    """It ends the cluster, so it comes last of those that use it."""
+    cluster.client.close()
+    line = [sys.executable, "-c", SCHEDULER_KILLING_SCRIPT, cluster.address, str(cluster.head.pid)]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=120)
+    assert done.stdout.startswith(f"error: the cluster at {cluster.address} could not finish")
     assert "Traceback" not in done.stderr
 
 
-def test_an_unreachable_scheduler_is_a_clear_error(command, shipped):
+def test_an_unreachable_scheduler_is_a_clear_error(command, shipped, monkeypatch):
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

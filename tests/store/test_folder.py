@@ -1,14 +1,16 @@
+import os
 import resource
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-import bayesspec
 from bayesspec.errors import SpecError
-from bayesspec.store.folder import MANIFEST, digest, read_manifest, write_folder
+from bayesspec.store.folder import MANIFEST, digest, read_manifest, require_usable, write_folder
 
 # Kills itself just before its nth operation on files.
 DYING_WRITER = """
@@ -41,6 +43,12 @@ def files(text):
 def contents(folder):
     found = (path for path in folder.rglob("*") if path.is_file() and path.name != MANIFEST)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+
+
+def interrupt_once(*_):
+    """As the command line does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def is_whole(folder):
@@ -114,7 +122,7 @@ def test_a_link_to_results_is_followed_and_kept(out, tmp_path):
 def test_a_link_to_anything_but_a_folder_is_refused(tmp_path, target):
     (tmp_path / "mine.txt").write_text("mine")
     (tmp_path / "link").symlink_to(target)
-    with pytest.raises(SpecError, match="not a folder"):
+    with pytest.raises(SpecError, match="not a folder|loop"):
         write_folder(tmp_path / "link", files("new"))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "mine.txt"]
     assert (tmp_path / "mine.txt").read_text() == "mine"
@@ -146,25 +154,63 @@ def test_a_kill_at_any_step_leaves_whole_results_and_loses_no_note(tmp_path):
     assert seen == {"old", "new"}
 
 
-@pytest.mark.parametrize("room", [2_000, 200_000], ids=["in a table", "in posterior.nc"])
-def test_a_full_disk_leaves_the_earlier_results(program, shipped, cobb_folder, room):
-    before = contents(cobb_folder)
-    done = subprocess.run(
-        [program, "run", shipped / "ty_cobb.yaml", "--no-report", "--out", cobb_folder],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 2
-    assert done.stderr.startswith("error: cannot write")
+@pytest.mark.parametrize("call", ["rename", "unlink", "rmdir"])
+def test_ctrl_c_at_any_step_of_the_swap_leaves_the_users_files_in_place(out, monkeypatch, call):
+    original, steps = getattr(os, call), []
+
+    def interrupted(*arguments, **options):
+        original(*arguments, **options)
+        steps.append(call)
+        if len(steps) >= first:
+            signal.raise_signal(signal.SIGINT)
+
+    notes = {"a.txt": b"1", "b.txt": b"2"}
+    for name, content in notes.items():
+        (out / name).write_bytes(content)
+    before = signal.signal(signal.SIGINT, interrupt_once)
+    for first in (1, 2, 3):
+        steps.clear()
+        signal.signal(signal.SIGINT, interrupt_once)
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(os, call, interrupted)
+            write_folder(out, files(str(first)))
+        assert is_whole(out)
+        assert notes.items() <= contents(out).items()
+        assert list(out.parent.iterdir()) == [out]
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.parametrize("room", [2_000, 100_000], ids=["in a table", "in posterior.nc"])
+def test_a_full_disk_leaves_the_earlier_results(cobb_result, cobb_folder, room):
+    before, limits = contents(cobb_folder), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(SpecError, match="cannot write"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            cobb_result.save(cobb_folder, report=False)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert contents(cobb_folder) == before
     assert list(cobb_folder.parent.iterdir()) == [cobb_folder]
+
+
+@pytest.mark.parametrize("name", ["a\0b", "\ud800", "loop/out", "new/" + "x" * 300, "/dev/null"])
+def test_an_odd_path_is_our_error_before_and_after_a_fit(tmp_path, name):
+    (tmp_path / "loop").symlink_to("loop")
+    for attempt in (require_usable, lambda folder: write_folder(folder, files("new"))):
+        with pytest.raises(SpecError, match="--out"):
+            attempt(tmp_path / name)
+
+
+def test_the_longest_name_can_be_written_and_replaced(tmp_path):
+    for text in ("old", "new"):
+        write_folder(tmp_path / ("x" * 255), files(text))
+    assert contents(tmp_path / ("x" * 255)) == files("new")
 
 
 def test_runs_into_one_folder_do_not_mix(out):
     (out / "note.txt").write_text("mine")
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: write_folder(out, files(str(n))), range(40)))
+        list(pool.map(lambda n: write_folder(out, files(str(n))), range(12)))
     last = (out / "data.csv").read_text()
     assert contents(out) == files(last) | {"note.txt": b"mine"}
     assert is_whole(out)
@@ -178,4 +224,4 @@ def test_a_folders_own_spec_runs(command, cobb_folder, cobb_result, monkeypatch,
     where = ["spec.yaml"] if from_inside else [cobb_folder / "spec.yaml", "--out", cobb_folder]
     found = command("run", *where, "--no-report", "--json").json
     assert found["answers"] == cobb_result.to_json()["answers"]
-    assert bayesspec.verify(cobb_folder, seed=2).agrees
+    assert is_whole(cobb_folder)

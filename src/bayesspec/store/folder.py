@@ -92,8 +92,6 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _refuse_irreplaceable(folder: Path) -> None:
-    if folder.is_file() or (folder.is_symlink() and not folder.is_dir()):
-        raise mistake(f"{folder} exists and is not a folder", ANOTHER)
     if Path.cwd().is_relative_to(folder.resolve()):
         raise mistake(f"{folder} holds the working directory, so it cannot be replaced", ANOTHER)
     if folder.resolve().is_mount():
@@ -102,6 +100,8 @@ def _refuse_irreplaceable(folder: Path) -> None:
 
 def _refuse_foreign(folder: Path) -> None:
     """Results go to a new folder, an empty one, or one that holds earlier results."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise mistake(f"{folder} exists and is not a folder", ANOTHER)
     names = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
     names = [name for name in names if name not in LITTER and not name.startswith("._")]
     if names and not read_manifest(folder):
