@@ -4,9 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bayesspec.api import Experiment, calibrate, load, open_results, run, verify
+    from bayesspec.api import Experiment, Result, calibrate, load, open_results, run, verify
     from bayesspec.errors import SpecError
-    from bayesspec.result import Result
 
 __all__ = [
     "Experiment",

@@ -3,28 +3,39 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayesspec.analysis.plan import Plan, make_plans
-from bayesspec.analysis.study import carry_out
+from bayesspec.analysis.row_table import RowTable
+from bayesspec.analysis.run import Run, carry_out
+from bayesspec.analysis.study import Study, ask_fits
+from bayesspec.checks.agreement import Verdict, compare_answers
 from bayesspec.checks.calibration import Calibration, simulate_and_refit
+from bayesspec.checks.findings import Status
+from bayesspec.checks.loo import Loo
 from bayesspec.data.dataset import Data, read_data
 from bayesspec.engines import registry
 from bayesspec.errors import SpecError, mistake
-from bayesspec.result import Result
+from bayesspec.questions.answer import Answer, data_frame
+from bayesspec.report.findings import Notice
 from bayesspec.runtime.threads import computing
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
 from bayesspec.spec.schema import Spec
-from bayesspec.store.compare import Verdict, compare_answers
+from bayesspec.store import netcdf
 from bayesspec.store.read import Stored, changes_in, read_folder, reading
+from bayesspec.store.record import notices_of, record
+from bayesspec.store.write import write_results
 
 if TYPE_CHECKING:
     import bambi
     import pymc
     from pandas import DataFrame
+    from xarray import DataTree
 
     from bayesspec.engines.nuts.graph import Graph
 
@@ -88,6 +99,108 @@ class Experiment:
             return Graph(model)
 
 
+@dataclass(frozen=True, repr=False)
+class Result:
+    """A finished run. Nothing is written until `save`."""
+
+    run: Run
+    jobs: int | None = None
+
+    @property
+    def spec(self) -> Spec:
+        return self.run.spec
+
+    @property
+    def title(self) -> str:
+        return self.run.title
+
+    @property
+    def data(self) -> Data:
+        return self.run.data
+
+    @property
+    def study(self) -> Study:
+        return self.run.study
+
+    @property
+    def alternatives(self) -> Mapping[str, Study]:
+        return self.run.alternatives
+
+    @property
+    def answers(self) -> Mapping[str, Answer]:
+        return self.run.answers
+
+    @property
+    def status(self) -> Status:
+        return self.run.status
+
+    @cached_property
+    def findings(self) -> tuple[Notice, ...]:
+        return notices_of(self.study, self.run.findings)
+
+    @property
+    def loo(self) -> Mapping[str | None, Loo]:
+        """By alternative, for those with the main model's rows and outcome. Its key is None."""
+        return self.run.loo
+
+    @cached_property
+    def estimates(self) -> "DataFrame":
+        assert self.study.estimates is not None
+        return _frame(self.study.estimates)
+
+    @cached_property
+    def forecasts(self) -> "DataFrame | None":
+        return _frame(self.study.forecasts) if self.study.forecasts else None
+
+    @cached_property
+    def posterior(self) -> "DataTree":
+        with computing(self.jobs):
+            return netcdf.data_tree(self.study.fits)
+
+    def ask(self, question: str | Mapping[str, Any]) -> Answer:
+        """Answers a new question, written as in a spec, from the same draws."""
+        with computing(self.jobs):
+            return ask_fits(self.study.fits, question, self.spec.questions)
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of `answers.json`."""
+        return self._record
+
+    def to_html(self) -> str:
+        """The content of `report.html`."""
+        from bayesspec.report.page import render
+
+        with computing(self.jobs):
+            return render(self.run)
+
+    def save(self, folder: Folder, report: bool = True) -> Path:
+        """Writes the results folder, whole or not at all."""
+        path, page = Path(folder), self.to_html() if report else None
+        with computing(self.jobs):
+            write_results(path, self.run, self._record, page)
+        return path
+
+    @cached_property
+    def _record(self) -> dict[str, Any]:
+        with computing(self.jobs):
+            return record(self.run)
+
+    def __repr__(self) -> str:
+        from bayesspec.report.terminal import result_text
+
+        return result_text(self.run)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles from the notebook's, and the notebook's from the page.
+        sandbox, style = "allow-scripts allow-downloads", "width: 100%; height: 720px; border: 0"
+        page = escape(self.to_html())
+        return f'<iframe sandbox="{sandbox}" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def _frame(table: RowTable) -> "DataFrame":
+    return data_frame({}, table.columns)
+
+
 def load(spec: SpecLike, settings: Sequence[str] = ()) -> Experiment:
     """Validates a spec's file or mapping. Settings are as for `--set`: `model.curve=age`."""
     if not isinstance(spec, Experiment):
@@ -111,10 +224,9 @@ def run(
 def _fit(
     experiment: Experiment, data: "DataFrame | None", workers: Workers, with_tables: bool
 ) -> Result:
-    table, main, alternatives = experiment.check(data)
+    checked = experiment.check(data)
     with computing(workers.jobs):
-        study, *others = carry_out([main, *alternatives.values()], workers, with_tables)
-    return Result(table, study, dict(zip(alternatives, others, strict=True)), workers.jobs)
+        return Result(carry_out(*checked, workers, with_tables), workers.jobs)
 
 
 def open_results(folder: Folder) -> Stored:

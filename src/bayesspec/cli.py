@@ -101,7 +101,7 @@ def run(
         if as_json:
             _print_json(result.to_json())
         else:
-            _show(result_lines(result))
+            _show(result_lines(result.run))
     with mistakes.noted():
         result.save(folder, report=not no_report)
     mistakes.raise_any()
@@ -156,17 +156,14 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Answer a new question from a stored run."""
-    from bayesspec.checks.cautions import examine_answer
     from bayesspec.report.terminal import answer_lines, finding_lines
 
     stored = bayesspec.open_results(results)
     asked = {"ask": question, "where": where, "per": per}
-    answer = stored.ask(
+    answer, findings = stored.ask_and_examine(
         {key: _as_typed(words) for key, words in asked.items() if words is not None}
     )
     summary = stored.summary
-    findings = [finding for finding in summary.findings if finding.answer is None]
-    findings += examine_answer("ask", answer)
     if as_json:
         notes = {"approximate": summary.approximate, "findings": [f.to_json() for f in findings]}
         _print_json(answer.to_json() | notes)
@@ -264,7 +261,7 @@ def _print_json(content: dict[str, Any]) -> None:
 def _show(lines: Iterable[Any]) -> None:
     from bayesspec.report.terminal import show
 
-    with _output():
+    with _output(), suppress(SystemExit):  # Left alone, rich ends the program at a closed pipe.
         show(lines)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from bayesspec.analysis.plan import Plan
+from bayesspec.checks.agreement import Verdict
 from bayesspec.checks.calibration import Calibration
 from bayesspec.data.dataset import Data
 from bayesspec.report import wording
@@ -10,7 +11,6 @@ from bayesspec.report.describe import in_symbols, in_words
 from bayesspec.report.numerals import counted
 from bayesspec.report.tables import MOST_ENTRIES, prior_table
 from bayesspec.report.terminal import Lines, line, table
-from bayesspec.store.compare import Verdict
 
 BARS = " ▁▂▃▄▅▆▇█"
 

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
+from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Diagnostics, Posterior
-from bayesspec.engines.registry import ENGINES
 from bayesspec.model.parameters import own_units
 
 if TYPE_CHECKING:

@@ -13,16 +13,17 @@ from pydantic import BaseModel, ConfigDict
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.plan import make_plan
-from bayesspec.analysis.study import ask_fits
-from bayesspec.checks.findings import Finding, Status
+from bayesspec.analysis.study import ask_and_examine, ask_fits
+from bayesspec.checks.findings import Status
 from bayesspec.data.dataset import read_data
 from bayesspec.data.store import DATA_FILE, FORECAST_FILE
 from bayesspec.engines.posterior import Posterior
-from bayesspec.engines.registry import NUTS_ENGINES
 from bayesspec.errors import Problem, SpecError, mistake
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT, draw_from_prior
 from bayesspec.questions.answer import Answer
+from bayesspec.report.findings import Notice, notices
+from bayesspec.report.vocabulary import Vocabulary
 from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.threads import computing
 from bayesspec.spec.load import load_spec
@@ -54,7 +55,7 @@ class Summary(BaseModel):
     status: Status
     approximate: bool
     interval: Fraction
-    findings: list[Finding]
+    findings: list[Notice]
     answers: dict[str, dict[str, Any]]
 
 
@@ -75,7 +76,24 @@ class Stored:
 
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
         with computing():
-            return ask_fits(self._fits, question)
+            return ask_fits(self._fits, question, self.spec.questions)
+
+    def ask_and_examine(self, question: str | Mapping[str, Any]) -> tuple[Answer, list[Notice]]:
+        """The answer, with the run's findings that concern all answers, and then its own."""
+        with computing():
+            answer, own = ask_and_examine(self._fits, question, self.spec.questions)
+        general = [finding for finding in self.summary.findings if finding.answer is None]
+        return answer, [*general, *notices(own, self.words)]
+
+    @cached_property
+    def words(self) -> Vocabulary:
+        return Vocabulary.of(self.spec, self._fits[0].model)
+
+    @cached_property
+    def spec(self) -> Spec:
+        if changes := changes_in(self.folder, INPUTS):
+            raise SpecError(*(Problem(change, RESTORE) for change in changes))
+        return load_spec(self.folder / "spec.yaml")
 
     def require_draws(self) -> None:
         """Refuses a `posterior.nc` that is damaged, or that is not of this spec's model."""
@@ -87,9 +105,7 @@ class Stored:
 
     @cached_property
     def _fits(self) -> list[Fit]:
-        if changes := changes_in(self.folder, INPUTS):
-            raise SpecError(*(Problem(change, RESTORE) for change in changes))
-        spec = load_spec(self.folder / "spec.yaml")
+        spec = self.spec
         plan = make_plan(spec, read_data(spec), excuses_questions=True)
         cases = {case.group.value if case.group else None: case for case in plan.cases}
         fits = []
@@ -104,7 +120,7 @@ class Stored:
 def _require_match(model: Model, posterior: Posterior) -> None:
     example = draw_from_prior(model, Stream.seeded(0).generator(), 1)
     shapes = {name: values.shape[:-1] for name, values in example.items()}
-    if model.samples_true_values and posterior.engine in NUTS_ENGINES:
+    if posterior.capabilities.draws_true_values(model):
         shapes[LATENT] = (len(model.informative),)
     for name, shape in shapes.items():
         if posterior.parameters[name].shape != (*shape, posterior.draws):

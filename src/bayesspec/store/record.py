@@ -2,52 +2,43 @@
 
 import json
 import math
-import platform
-from collections.abc import Mapping
-from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import Any
 
+from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import Study
-from bayesspec.analysis.tables import parameter_table
-from bayesspec.engines.registry import NUTS_ENGINES
-
-if TYPE_CHECKING:
-    from bayesspec.result import Result
+from bayesspec.checks.findings import Finding
+from bayesspec.report.findings import Notice, notices, reason
+from bayesspec.report.vocabulary import Vocabulary
 
 FORMAT = 1
 
 
-def record(result: "Result") -> dict[str, Any]:
-    study, source = result.study, result.data.source
+def record(run: Run) -> dict[str, Any]:
+    study, source = run.study, run.data.source
     found = {
         "format": FORMAT,
-        "title": result.title,
+        "title": run.title,
         "engine": study.engine,
-        "status": result.status,
+        "status": run.status,
         "rows": sum(len(fit.model.rows) for fit in study.fits),
-        "seed": result.spec.inference.seed,
-        "versions": versions(result),
+        "seed": run.spec.inference.seed,
+        "versions": run.versions,
         "data": {"name": source.name, "sha256": source.sha256},
     }
-    found |= _study(study) | {"status": result.status}
-    found["findings"] = [finding.to_json() for finding in result.findings]
-    if result.alternatives:
-        scores = {name: _finite(vars(loo)) for name, loo in result.loo.items()}
+    found |= _study(study, run.findings) | {"status": run.status}
+    if run.alternatives:
+        scores = {name: _finite(vars(loo)) for name, loo in run.loo.items()}
         found["loo"] = scores.get(None)
         found["alternatives"] = {
-            name: _study(other) | {"loo": scores.get(name)}
-            for name, other in result.alternatives.items()
+            name: _study(other, other.findings) | {"loo": scores.get(name)}
+            for name, other in run.alternatives.items()
         }
     return found
 
 
-def versions(result: "Result") -> dict[str, str]:
-    studies = (result.study, *result.alternatives.values())
-    engines = {fit.posterior.engine for study in studies for fit in study.fits}
-    names = ["bayesspec", "numpy", "scipy"]
-    if engines & {*NUTS_ENGINES}:
-        names += ["pymc", "pytensor", "nutpie", *engines & {"bambi"}]
-    return {"python": platform.python_version()} | {name: version(name) for name in names}
+def notices_of(study: Study, findings: Iterable[Finding]) -> tuple[Notice, ...]:
+    return notices(findings, Vocabulary.of(study.spec, study.fits[0].model))
 
 
 def json_text(content: Mapping[str, Any]) -> str:
@@ -56,7 +47,7 @@ def json_text(content: Mapping[str, Any]) -> str:
     return (json.dumps(content, indent=2) if len(compact) < 200_000 else compact) + "\n"
 
 
-def _study(study: Study) -> dict[str, Any]:
+def _study(study: Study, findings: Iterable[Finding]) -> dict[str, Any]:
     posteriors = [fit.posterior for fit in study.fits]
     found: dict[str, Any] = {
         "engine": study.engine,
@@ -66,7 +57,7 @@ def _study(study: Study) -> dict[str, Any]:
         "draws": min(posterior.draws for posterior in posteriors),
         "batches": min(len(posterior.batches) for posterior in posteriors),
         "answers": {name: answer.to_json() for name, answer in study.answers.items()},
-        "findings": [finding.to_json() for finding in study.findings],
+        "findings": [notice.to_json() for notice in notices_of(study, findings)],
     }
     if study.scores:
         found["scores"] = {name: _finite(scores) for name, scores in study.scores.items()}
@@ -76,12 +67,12 @@ def _study(study: Study) -> dict[str, Any]:
             {
                 "id": {out.group.column: out.group.value},
                 "failed": out.has_failed,
-                "reason": out.reason,
+                "reason": reason(out),
             }
             for out in study.left_out
         ]
         return found
-    found["parameters"] = {k: _finite(row) for k, row in parameter_table(study.fits[0]).items()}
+    found["parameters"] = {k: _finite(row) for k, row in study.parameters.items()}
     return found | {"diagnostics": _finite(vars(posteriors[0].diagnostics))}
 
 

@@ -1,11 +1,13 @@
 """The files of a results folder."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from bayesspec.analysis.study import RowTable, Study
+from bayesspec.analysis.run import Run
+from bayesspec.analysis.study import Study
 from bayesspec.data.store import csv_bytes, stored
 from bayesspec.errors import printable
 from bayesspec.questions.answer import side_by_side
@@ -17,24 +19,20 @@ from bayesspec.store import netcdf
 from bayesspec.store.folder import write_folder
 from bayesspec.store.record import json_text
 
-if TYPE_CHECKING:
-    from bayesspec.result import Result
 
-
-def write_results(result: "Result", folder: Path, report: bool) -> Path:
-    study = result.study
-    spec, files = stored(result.spec, result.data)
+def write_results(folder: Path, run: Run, record: Mapping[str, Any], page: str | None) -> None:
+    study = run.study
+    spec, files = stored(run.spec, run.data)
     files["spec.yaml"] = _spec_text(spec, study).encode(errors="replace")
-    files["answers.json"] = json_text(result.to_json()).encode()
+    files["answers.json"] = json_text(record).encode()
     files["curve.csv"] = _csv(_curve_columns(study), study)
     for name, table in (("estimates.csv", study.estimates), ("forecasts.csv", study.forecasts)):
         if table:
-            files[name] = _csv(_row_columns(table), study)
-    if report:
-        files["report.html"] = result.to_html().encode(errors="replace")
+            files[name] = _csv(table.columns, study)
+    if page is not None:
+        files["report.html"] = page.encode(errors="replace")
     files["posterior.nc"] = netcdf.file_bytes(study.fits)
     write_folder(folder, files)
-    return folder
 
 
 def _spec_text(spec: Spec, study: Study) -> str:
@@ -55,10 +53,6 @@ def _csv(columns: Columns, study: Study) -> bytes:
         rows = len(next(iter(columns.values())))
         columns = columns | {"approximation": np.full(rows, study.engine, object)}
     return csv_bytes(columns)
-
-
-def _row_columns(table: RowTable) -> Columns:
-    return side_by_side(table.names, table.numbers)
 
 
 def _curve_columns(study: Study) -> Columns:
