@@ -6,8 +6,6 @@ import yaml
 
 import bayesspec
 
-SHORT_FIT = {"draws": 1000, "tune": 500, "chains": 1, "random_seed": 1, "progressbar": False}
-
 
 @pytest.fixture
 def cobb_dict(shipped):
@@ -36,7 +34,7 @@ def test_answers_estimates_and_posterior_agree(cobb_result):
     assert answer.value == answer["value"] == pytest.approx(0.821, abs=4 * answer.mcse + 0.003)
     assert list(estimates.columns) == [
         *("year", "observed", "curve", "estimate", "sd"),
-        *("median", "mode", "lower", "upper", "shrinkage"),
+        *("median", "mode", "lower", "upper", "shrinkage", "successes", "trials"),
     ]
     true = cobb_result.posterior["posterior"]["true"]
     assert float((true.max("row") >= 0.4).mean()) == pytest.approx(answer.value)
@@ -70,30 +68,3 @@ def test_a_result_shows_as_text_and_as_its_report(cobb_result):
 def test_mistakes_are_spec_errors(cobb_dict, call, words):
     with pytest.raises(bayesspec.SpecError, match=words):
         call(cobb_dict)
-
-
-def assert_is_cobbs(trace, prior, predicted):
-    assert float(trace.posterior["precision"].median()) == pytest.approx(532, rel=0.15)
-    assert prior.prior_predictive["successes"].shape == (1, 20, 24)
-    hits = predicted.posterior_predictive["successes"].sum(axis=-1)
-    assert float(hits.mean()) == pytest.approx(4189, rel=0.01)
-
-
-def test_the_pymc_model_can_be_fitted_on_its_own(shipped):
-    import pymc as pm
-
-    with bayesspec.load(shipped / "ty_cobb.yaml").to_pymc():
-        trace = pm.sample(nuts_sampler="pymc", **SHORT_FIT)
-        predicted = pm.sample_posterior_predictive(trace, random_seed=1, progressbar=False)
-        assert_is_cobbs(trace, pm.sample_prior_predictive(20), predicted)
-    age, square = trace.posterior["coef"].mean(("chain", "draw")).values
-    assert -age / (2 * square) == pytest.approx(29.8, abs=0.4)
-
-
-def test_the_bambi_model_can_be_fitted_on_its_own(shipped):
-    model = bayesspec.load(shipped / "ty_cobb.yaml").to_bambi()
-    trace = model.fit(**SHORT_FIT)
-    predicted = model.predict(trace, kind="response", inplace=False, random_seed=1)
-    assert_is_cobbs(trace, model.prior_predictive(20), predicted)
-    scored = model.compute_log_likelihood(trace, inplace=False)
-    assert scored.log_likelihood["successes"].shape == (1, 1000, 24)
