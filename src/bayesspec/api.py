@@ -253,7 +253,7 @@ def verify(
     experiment = load(stored.folder / "spec.yaml", settings)
     fresh = _fit(experiment, None, Workers(jobs, scheduler), with_tables=False).to_json()
     with reading(stored.folder, "answers.json"):
-        return compare_answers(stored.record, fresh, is_same_engine=not engine)
+        return compare_answers(stored.record, fresh)
 
 
 def calibrate(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import scipy
@@ -24,6 +24,7 @@ class Figure:
     width: float
     draws: int
     batches: int
+    median: float | None  # beside a value that is a mean
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class ChangedDefault:
+    """Something that a spec leaves open, and that this release settles otherwise than a run did."""
+
+    subject: str
+    then: str
+    now: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     changes: tuple[str, ...] = ()  # files that are not as the run wrote them
     differences: tuple[Difference, ...] = ()
@@ -42,15 +52,18 @@ class Verdict:
     engine: str = ""
     seed: int = 0
     is_trusted: bool = True  # whether the new fit passed its own checks
+    # Where figures differ: the defaults that do too, and whether they explain the difference.
+    changed_defaults: tuple[ChangedDefault, ...] = ()
+    agrees_under_stored_defaults: bool = False
 
     @property
     def agrees(self) -> bool:
         return not (self.changes or self.differences)
 
 
-def compare_answers(
-    stored: Mapping[str, Any], fresh: Mapping[str, Any], is_same_engine: bool
-) -> Verdict:
+def compare_answers(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> Verdict:
+    """Of two records in the shape of `answers.json`."""
+    is_same_engine = stored["engine"] == fresh["engine"]
     old, new = dict(_figures(stored, "")), dict(_figures(fresh, ""))
     for name, other in fresh.get("alternatives", {}).items():
         old |= _figures(stored.get("alternatives", {}).get(name, {}), f"{name}: ")
@@ -81,22 +94,24 @@ def _figures(study: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Figur
         for name, row in study.get("parameters", {}).items()
     }
     for name, answer in (parameters | answers).items():
-        is_probability = answer.get("kind") == "probability"
         # An answer for a single row gives its value twice.
         for entry in [answer, *answer.get("rows", ())]:
             if entry.get("value") is not None:
                 where = f" [{', '.join(entry['id'].values())}]" if "id" in entry else ""
-                yield prefix + name + where, _figure(entry, is_probability, study)
+                yield prefix + name + where, _figure(entry, answer, study)
 
 
-def _figure(entry: Mapping[str, Any], is_probability: bool, study: Mapping[str, Any]) -> Figure:
+def _figure(
+    entry: Mapping[str, Any], answer: Mapping[str, Any], study: Mapping[str, Any]
+) -> Figure:
     return Figure(
         value=float(entry["value"]),
         mcse=float(entry["mcse"] or 0),
-        is_probability=is_probability,
+        is_probability=answer.get("kind") == "probability",
         width=(entry.get("upper") or 0) - (entry.get("lower") or 0),
         draws=study["draws"],
         batches=study["batches"],
+        median=entry.get("median") if answer.get("statistic") == "mean" else None,
     )
 
 
@@ -105,13 +120,19 @@ def _gap(
 ) -> Difference | None:
     if not (old and new):
         return Difference(name, old.value if old else None, new.value if new else None, 0.0)
+    if old.median is not None and new.median is None and not new.is_probability:
+        # Release 0.1 led with a mean even where there is none.
+        old = replace(old, value=old.median, mcse=new.mcse * math.sqrt(new.draws / old.draws))
     allowed = _allowed(old, new, comparisons, ratio)
     is_close = abs(old.value - new.value) <= allowed
     return None if is_close else Difference(name, old.value, new.value, allowed)
 
 
 def _allowed(old: Figure, new: Figure, comparisons: int, ratio: float) -> float:
-    """The false-alarm rate is split between the comparisons. Errors are estimates, hence the t."""
+    """t · √(error₁² + error₂²), with the false-alarm rate split between the comparisons.
+
+    The split is Bonferroni's. The errors are estimated from batches, hence Student's t.
+    """
     # A rare event can be missed by every draw, which would make its error look like zero.
     pooled = (old.value + new.value) / 2
     variance = max(pooled * (1 - pooled), 0) if new.is_probability else 0

@@ -68,6 +68,22 @@ def verdict_lines(verdict: Verdict) -> Lines:
             for d in verdict.differences[:MOST_ENTRIES]
         ]
         yield table(["figure", "stored", "new", "allowed gap"], rows)
+        yield from _changed_default_lines(verdict)
+
+
+def _changed_default_lines(verdict: Verdict) -> Lines:
+    if not verdict.changed_defaults:
+        return
+    yield from ("", line("These defaults have changed since the results were written:", "bold"))
+    for default in verdict.changed_defaults[:MOST_ENTRIES]:
+        yield line(f"{default.subject}: was {default.then}; is now {default.now}", indent=2)
+    if verdict.agrees_under_stored_defaults:
+        yield line(
+            "They explain the difference: under the earlier defaults a new fit agrees. "
+            "For today's answers, run the folder's spec.yaml."
+        )
+    else:
+        yield line("They do not explain it: under the earlier defaults a new fit differs too.")
 
 
 def calibration_lines(found: Calibration) -> Lines:

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -35,6 +35,8 @@ LITTER = frozenset({".DS_Store", ".localized", "Thumbs.db", "desktop.ini", PROBE
 # On Windows, a virus scanner or the search index holds a new file for a moment.
 PAUSES_SECONDS = (0.05, 0.2, 0.5)
 LONGEST_HIDDEN_STEM = 200  # bytes, of the 255 that a name may have
+
+type Content = bytes | Callable[[Path], None]  # or what writes a file too large to hold twice
 
 
 def digest(path: Path) -> str | None:
@@ -83,12 +85,16 @@ def _probe(folder: Path) -> None:
         (folder / PROBE).rmdir()
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    hashes = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
-    manifest = json.dumps({"bayesspec_files": hashes}, indent=2) + "\n"
+def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
     with _explaining_failure(folder), _replacing(folder) as new:
-        for name, content in {**files, MANIFEST: manifest.encode()}.items():
-            (new / name).write_bytes(content)
+        for name, content in files.items():
+            if callable(content):
+                content(new / name)
+            else:
+                (new / name).write_bytes(content)
+        hashes = {name: digest(new / name) for name in sorted(files)}
+        manifest = json.dumps({"bayesspec_files": hashes}, indent=2) + "\n"
+        (new / MANIFEST).write_bytes(manifest.encode())
 
 
 def _refuse_irreplaceable(folder: Path) -> None:
