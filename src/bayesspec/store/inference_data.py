@@ -1,0 +1,237 @@
+"""The groups that ArviZ reads, as plain arrays: importing xarray would double a small run.
+
+`posterior` and `sample_stats` hold every draw. The groups that cost rows × draws hold an evenly
+spaced share of each chain, under the same draw numbers.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.analysis.fit import Fit
+from bayesspec.checks.loo import log_predictive
+from bayesspec.engines.budget import Budget
+from bayesspec.model.model import Model
+from bayesspec.model.parameters import Parameters, count_draws, draw_from_prior, own_units
+from bayesspec.model.simulation import Simulation
+from bayesspec.runtime.threads import blocks, in_order
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+# True values are shown up to this many rows × draws.
+STORED_TRUE_CELLS = 2_000_000
+# The predictive groups and the prior are made up to this many rows. Every run pays for the file's.
+ROWS_IN_FILE, ROWS_IN_MEMORY = 2_000, 25_000
+PREDICTIVE = Budget(200_000, 400, 4_000)
+SEPARATE = Budget(500_000, 400, 4_000)  # under `separately`, by the number of groups
+PRIOR_DRAWS = 400
+ROUNDING = 1e-9
+# Independent draws are shown as this many chains, since R-hat and rank plots need several.
+CHAINS = 4
+
+type Variables = dict[str, tuple[tuple[str, ...], NDArray]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """NetCDF groups of named arrays with their dimensions. A coordinate is named after its own."""
+
+    groups: Mapping[str, Variables]
+    attributes: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some of each chain's draws."""
+
+    chains: int
+    numbers: NDArray  # within a chain
+
+    @classmethod
+    def of(cls, chains: int, length: int, most: float = math.inf) -> "Sample":
+        count = max(int(min(length, most / chains)), 1)
+        return cls(chains, np.arange(count) * length // count)
+
+    def at_most(self, draws: int) -> "Sample":
+        within = Sample.of(self.chains, len(self.numbers), draws).numbers
+        return Sample(self.chains, self.numbers[within])
+
+    def taken(self, parameters: Parameters) -> Parameters:
+        starts = np.arange(self.chains) * (count_draws(parameters) // self.chains)
+        picks = (starts[:, None] + self.numbers).ravel()
+        return {name: draws[..., picks] for name, draws in parameters.items()}
+
+    def variables(self, named: Mapping[str, tuple[tuple[str, ...], NDArray]]) -> Variables:
+        """Views of (..., draw) arrays as (chain, draw, ...), with those two coordinates."""
+        found = _coordinate("chain", np.arange(self.chains)) | _coordinate("draw", self.numbers)
+        for name, (dims, draws) in named.items():
+            shape = (self.chains, len(self.numbers), *draws.shape[:-1])
+            found[key(name)] = ("chain", "draw", *dims), draws.T.reshape(shape)
+        return found
+
+
+def data_tree(fits: Sequence[Fit]) -> "DataTree":
+    import xarray
+
+    made = layout(fits, ROWS_IN_MEMORY)
+    return xarray.DataTree.from_dict(
+        {name: xarray.Dataset(group, attrs=made.attributes) for name, group in made.groups.items()}
+    )
+
+
+def layout(fits: Sequence[Fit], most_rows: int = ROWS_IN_FILE) -> Layout:
+    first = fits[0].posterior
+    attributes = {"inference_library": "bayesspec", "engine": first.engine}
+    attributes["approximate"] = "yes" if first.is_approximate else "no"
+    is_small = sum(len(fit.model.rows) for fit in fits) <= most_rows
+    sample, groups = (_of_groups if fits[0].group else _of_one_fit)(fits, is_small)
+    if is_small or not fits[0].group:
+        groups["observed_data"], sizes = _data(fits)
+        groups["constant_data"] = groups.get("constant_data", {}) | sizes
+    if is_small and any(fit.model.informative.size for fit in fits):
+        groups |= _predictive(fits, sample)
+    return Layout(groups, attributes)
+
+
+def key(name: str) -> str:
+    """NetCDF reads a slash as a path, and ends a text at a NUL."""
+    return name.replace("/", "÷").replace("\0", "")
+
+
+def _of_one_fit(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str, Variables]]:
+    (fit,) = fits
+    model, posterior = fit.model, fit.posterior
+    chains = posterior.chains if posterior.chains > 1 else math.gcd(posterior.draws, CHAINS)
+    sample = Sample.of(chains, posterior.draws // chains)
+    has_true = len(model.rows) * posterior.draws <= STORED_TRUE_CELLS
+
+    scalars = own_units(model, posterior.parameters)
+    # ArviZ can neither diagnose nor plot a constant, so those go with the data.
+    held = {name: draws[0] for name, draws in scalars.items() if np.ptp(draws) == 0}
+    if len(held) == len(scalars) and not (has_true or model.curve.effects):
+        held = {}
+
+    def unknowns(sample: Sample, simulation: Simulation) -> Variables:
+        parameters = simulation.parameters
+        named: Variables = {
+            name: ((), draws)
+            for name, draws in own_units(model, parameters).items()
+            if name not in held
+        }
+        coordinates: Variables = {}
+        for grouping in model.curve.groupings:
+            dim = key(f"{grouping.term.name}_level")
+            coordinates |= _coordinate(dim, _texts(grouping.levels))
+            named |= {e.name: ((dim,), parameters[e.name]) for e in grouping.effects}
+        if has_true:
+            named["true"] = ("row",), simulation.true(np.arange(len(model.rows)))
+            coordinates |= _coordinate("row", _row_names(fits))
+        return sample.variables(named) | coordinates
+
+    seen = {"diverging": np.zeros(posterior.draws, bool), **posterior.statistics}
+    groups = {
+        "posterior": unknowns(sample, fit.simulation),
+        "sample_stats": sample.variables({name: ((), values) for name, values in seen.items()}),
+        "constant_data": {key(name): ((), np.array(value)) for name, value in held.items()},
+    }
+    if with_prior:
+        prior = Simulation.prior(model, _prior(fit), fit.settings.stream / "shown prior")
+        groups["prior"] = unknowns(Sample.of(1, PRIOR_DRAWS), prior)
+    return sample, groups
+
+
+def _of_groups(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str, Variables]]:
+    """Each parameter along the dimension `group`; NaN where a group's model lacks it."""
+    shortest = min(fit.posterior.draws for fit in fits)
+    chains = min(CHAINS, shortest)
+    sample = Sample.of(chains, shortest // chains, SEPARATE.draws(len(fits)))
+    values = _coordinate("group", _texts([fit.group.value for fit in fits if fit.group]))
+
+    def side_by_side(sample: Sample, each: Sequence[Parameters]) -> Variables:
+        shape = len(fits), sample.chains * len(sample.numbers)
+        named: dict[str, NDArray] = defaultdict(lambda: np.full(shape, np.nan, np.float32))
+        for position, (fit, parameters) in enumerate(zip(fits, each, strict=True)):
+            for name, draws in own_units(fit.model, sample.taken(parameters)).items():
+                named[name][position] = draws
+        return sample.variables({name: (("group",), all_) for name, all_ in named.items()}) | values
+
+    groups = {"posterior": side_by_side(sample, [fit.posterior.parameters for fit in fits])}
+    groups["sample_stats"] = sample.variables({"diverging": ((), _diverging(fits, sample))})
+    if with_prior:
+        groups["prior"] = side_by_side(Sample.of(1, PRIOR_DRAWS), [*map(_prior, fits)])
+    return sample, groups
+
+
+def _diverging(fits: Sequence[Fit], sample: Sample) -> NDArray:
+    """Whether any group diverged at a shown draw, or at those left out after it."""
+    shown = sample.chains * len(sample.numbers)
+    diverging = np.zeros(shown, bool)
+    for fit in fits:
+        at = np.flatnonzero(fit.posterior.statistics.get("diverging", ()))
+        diverging[at * shown // fit.posterior.draws] = True
+    return diverging
+
+
+def _prior(fit: Fit) -> Parameters:
+    rng = (fit.settings.stream / "shown prior").generator()
+    return draw_from_prior(fit.model, rng, PRIOR_DRAWS)
+
+
+def _data(fits: Sequence[Fit]) -> tuple[Variables, Variables]:
+    """The outcomes and the sizes of the rows that inform the model."""
+    (y, size), rows = fits[0].model.outcome.keys, _coordinate("row", _row_names(fits, True))
+    each = [fit.model.evidence for fit in fits]
+    return (
+        {y: (("row",), np.concatenate([evidence.y for evidence in each])), **rows},
+        {size: (("row",), np.concatenate([evidence.size for evidence in each])), **rows},
+    )
+
+
+def _predictive(fits: Sequence[Fit], shown: Sample) -> dict[str, Variables]:
+    """Each row given the parameters, with its own true value integrated out."""
+    sample = shown.at_most(PREDICTIVE.draws(sum(len(fit.model.rows) for fit in fits)))
+    parts = [part for fit in fits for part in _scored_and_replicated(fit, sample)]
+    name, rows = fits[0].model.outcome.keys[0], _coordinate("row", _row_names(fits, True))
+    return {
+        group: sample.variables({name: (("row",), np.concatenate(values))}) | rows
+        for group, values in zip(
+            ("log_likelihood", "posterior_predictive"), zip(*parts, strict=True), strict=True
+        )
+    }
+
+
+def _scored_and_replicated(fit: Fit, sample: Sample) -> list[tuple[NDArray, NDArray]]:
+    model, parameters = fit.model, sample.taken(fit.posterior.parameters)
+    index, stream = np.arange(len(model.informative)), fit.settings.stream / "shown replicas"
+    simulation = Simulation.prior(model, parameters, stream)
+
+    def of_block(block: slice) -> tuple[NDArray, NDArray]:
+        rows, rng = model.informative[block], (stream / block.start).generator()
+        true = model.family.draw(rng, simulation.linear(rows), parameters, model.outcome.link)
+        replicas = model.outcome.simulate(rng, true, model.rows.size[rows, None], parameters)
+        scores = log_predictive(model, parameters, index[block])
+        if np.ptp(scores, axis=1).min() == 0:  # As under a fixed prior; `arviz.loo` refuses ties.
+            scores = scores + ROUNDING * rng.random(scores.shape)
+        return scores, replicas
+
+    return list(in_order(of_block, blocks(len(index), simulation.draws)))
+
+
+def _row_names(fits: Sequence[Fit], only_informative: bool = False) -> NDArray:
+    each = (f.model.rows.ids[f.model.informative if only_informative else ...] for f in fits)
+    return _texts([" ".join(id_) for ids in each for id_ in ids])
+
+
+def _coordinate(name: str, values: NDArray) -> Variables:
+    return {name: ((name,), values)}
+
+
+def _texts(labels: Sequence[str] | NDArray) -> NDArray:
+    clean = [str(label).replace("\0", "").encode(errors="replace").decode() for label in labels]
+    return np.array(clean, object)
