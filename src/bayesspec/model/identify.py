@@ -6,10 +6,9 @@ import numpy as np
 
 from bayesspec.errors import Problem, place_of
 from bayesspec.model.likelihood.families import FAMILIES
-from bayesspec.model.priors.hyperpriors import MAX_CORRELATED
 from bayesspec.model.priors.prior import Prior
 from bayesspec.model.terms.columns import Unidentified, unidentified
-from bayesspec.model.terms.curve import Grouping
+from bayesspec.model.terms.latent import LatentTerm
 from bayesspec.spec.schema import ModelSpec
 
 if TYPE_CHECKING:
@@ -20,10 +19,13 @@ def refuse_unidentified(model: "Model", spec: ModelSpec) -> None:
     if problem := _scatter_problem(model):
         raise Unidentified(Problem(*problem, place_of(spec.prior) or place_of(spec.curve)))
     seen: set[str] = set()
-    for grouping in model.curve.groupings:
-        _refuse_malformed(grouping, seen)
-        if problem := _group_problem(model, grouping):
-            raise unidentified(*problem, grouping.term.written)
+    is_scattered = bool(_row_scales(model)) or _is_one_trial_each(model)
+    for term in model.curve.latents:
+        _refuse_repeated(term, seen)
+        if any(effect.sd in model.free_scales for effect in term.effects):
+            problem = term.refusal(is_scattered, len(model.informative)) or _as_factor(model, term)
+            if problem:
+                raise unidentified(*problem, term.spec.written)
 
 
 def _row_scales(model: "Model") -> list[str]:
@@ -80,43 +82,19 @@ def _fits_exactly(model: "Model") -> bool:
     return bool(np.std(residual) <= 1e-10 * np.std(model.evidence.y))
 
 
-def _refuse_malformed(grouping: Grouping, seen: set[str]) -> None:
-    written = grouping.term.written
-    if not grouping.effects:
-        raise written.mistake("nothing varies in this group term", "write `(1 | group)`")
-    if grouping.correlation and len(grouping.effects) > MAX_CORRELATED:
-        raise written.mistake(
-            f"a group term can correlate at most {MAX_CORRELATED} effects, "
-            f"and this has {len(grouping.effects)}",
-            "use fewer terms, or `||` for independent effects",
-        )
-    names = {effect.sd for effect in grouping.effects} | {grouping.correlation or ""} - {""}
+def _refuse_repeated(term: LatentTerm, seen: set[str]) -> None:
+    names = {effect.sd for effect in term.effects} | {term.correlation or ""} - {""}
     if names & seen:
-        raise written.mistake(
+        raise term.spec.written.mistake(
             f"`{min(names & seen)}` comes from two group terms",
-            f"merge them into one, as in `(1 + x | {grouping.term.name})`",
+            f"merge them into one, as in `(1 + x | {term.name})`",
         )
     seen |= names
 
 
-def _group_problem(model: "Model", grouping: Grouping) -> tuple[str, str] | None:
-    name = grouping.term.name
-    if not any(effect.sd in model.free_scales for effect in grouping.effects):
-        return None
-    if len(grouping.levels) < 2:
-        return f"`{name}` has one value, so its sd is not identified", "remove this group term"
-    if not grouping.term.varying.has_intercept:
-        return None
-    if any(column.term.name == name and column.levels for column in model.curve.common.columns):
-        return (
-            f"`{name}` is both a factor and a group, so its sd is not identified",
-            "keep the group term alone",
-        )
-    if len(grouping.levels) == len(model.informative) and (
-        _row_scales(model) or _is_one_trial_each(model)
-    ):
-        return (
-            f"each `{name}` has one row, so its sd cannot be told from the rows' own scatter",
-            "remove this group term: the prior already lets each row differ",
-        )
+def _as_factor(model: "Model", term: LatentTerm) -> tuple[str, str] | None:
+    factors = {column.term.name for column in model.curve.common.columns if column.levels}
+    if term.spec.varying and term.spec.varying.has_intercept and term.name in factors:
+        fact = f"`{term.name}` is both a factor and a group, so its sd is not identified"
+        return fact, "keep the group term alone"
     return None

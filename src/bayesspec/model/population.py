@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.column import Column, numbers_column, read_column
+from bayesspec.data.table import Table
 from bayesspec.model.model import Model
-from bayesspec.model.terms.curve import Design, columns_in
+from bayesspec.model.terms.algebra import Piece
+from bayesspec.model.terms.columns import columns_in
+from bayesspec.model.terms.curve import Design
 
 
 def curve_columns(model: Model) -> tuple[list[str], list[str]]:
@@ -16,7 +19,7 @@ def curve_columns(model: Model) -> tuple[list[str], list[str]]:
     table, predictors = model.rows.table, model.curve.predictors
     measured = [name for key in predictors.ranges for name in sorted(columns_in(key, table))]
     grouped = [name for key in predictors.levels for name in columns_in(key, table)]
-    grouped += [name for g in model.curve.groupings for name in g.term.columns(table)]
+    grouped += [name for term in model.curve.latents for name in term.by]
     numeric = [name for name in measured if name in table and table.is_numeric(name)]
     other = [name for name in (*measured, *grouped) if name in table and name not in numeric]
     return list(dict.fromkeys(numeric)), list(dict.fromkeys(other))
@@ -24,14 +27,17 @@ def curve_columns(model: Model) -> tuple[list[str], list[str]]:
 
 def shaping_columns(model: Model, column: str) -> set[str]:
     """The other columns that change the curve's shape along `column`, and not just its level."""
-    table, formula = model.rows.table, model.curve.formula
-    shaping = set()
-    grouped = [(group.varying, group.columns(table)) for group in formula.groups]
-    for terms, by in [(formula.common, []), *grouped]:
-        for term in terms.terms:
-            within = {name for piece in term.pieces for name in columns_in(piece, table)}
-            if column in within:
-                shaping |= within.union(by)
+    table, shaping = model.rows.table, set()
+    parts: list[tuple[frozenset[Piece], tuple[str, ...]]]
+    parts = [(term.pieces, ()) for term in model.curve.formula.common.terms]
+    for latent in model.curve.latents:
+        varying, along = latent.spec.varying, latent.spec.along
+        parts += [(term.pieces, latent.by) for term in (varying.terms if varying else ())]
+        parts += [(frozenset({along}), latent.by)] if along else []
+    for pieces, by in parts:
+        within = {name for piece in pieces for name in columns_in(piece, table)}
+        if column in within:
+            shaping |= within.union(by)
     return shaping - {column}
 
 
@@ -43,29 +49,49 @@ def with_traits(model: Model, named: Collection[str]) -> set[str]:
 def missing_partners(model: Model, column: str, named: Collection[str]) -> list[str]:
     """What else must be named before `column` has any effect, as `team` in `(1 | team:player)`."""
     table, curve = model.rows.table, model.curve
-    if any(column in columns_in(piece, table) for piece in curve.formula.pieces):
+    if any(column in columns_in(piece, table) for piece in curve.formula.inputs):
         return []
     settled = with_traits(model, named)
-    keys = (set(g.term.columns(table)) for g in curve.groupings)
+    keys = [
+        {*term.by} if term.needs_every_column else {*term.by} & {column} for term in curve.latents
+    ]
     return min((sorted(key - settled) for key in keys if column in key), key=len, default=[])
 
 
 def typical_design(model: Model, chosen: Mapping[str, NDArray], per: str | None = None) -> Design:
-    """In `year + (1 | year)` a chosen year is on the trend, unless answers are `per` year."""
+    """The curve at chosen values of some columns, and at the weighted means of the rest.
+
+    In `year + (1 | year)` a chosen year is on the trend, unless answers are `per` year.
+    """
     count, numeric = len(next(iter(chosen.values()), [0])), curve_columns(model)[0]
-    fitted = (
-        model.rows.table.take(model.informative) if model.informative.size else model.rows.table
-    )
-    means = {name: numbers_column(np.full(count, fitted.numbers(name).mean())) for name in numeric}
-    stated = {
-        name: numbers_column(values) if values.dtype == float else read_column(values.tolist())
-        for name, values in chosen.items()
+    table = model.rows.table
+    means = {
+        name: np.full(count, mean) for name, mean in model.curve.predictors.column_means.items()
     }
+    stated = _columns(table, chosen)
     groups = {name: stated[name] for name in stated if name not in numeric or name == per}
     traits = {name: own for name, own in _traits(model, groups) if name not in stated}
-    table = fitted.take(np.zeros(count, int)).with_columns(means | traits | stated)
-    asked = replace(table, origin="the question")
+    first = np.full(count, model.informative[0] if model.informative.size else 0)
+    asked = table.take(first).with_columns(_columns(table, means) | traits | stated)
+    asked = replace(asked, origin="the question")
     return model.curve.design_at(asked, [*stated, *traits], [*groups, *traits])
+
+
+def design_with(model: Model, table: Table, chosen: Mapping[str, NDArray]) -> Design:
+    """The design of these rows, had some columns each had one value. Other columns are kept."""
+    stated = _columns(table, {name: np.resize(cell, len(table)) for name, cell in chosen.items()})
+    traits = {name: own for name, own in _traits(model, stated) if name not in stated}
+    return model.curve.design(replace(table.with_columns(traits | stated), origin="the question"))
+
+
+def _columns(table: Table, chosen: Mapping[str, NDArray]) -> dict[str, Column]:
+    def column(name: str, values: NDArray) -> Column:
+        if values.dtype != float:
+            return read_column(values.tolist())
+        made, kind = numbers_column(values), table.column(name).kind
+        return replace(made, kind=kind) if kind == "date" else made
+
+    return {name: column(name, values) for name, values in chosen.items()}
 
 
 def _traits(model: Model, groups: Mapping[str, Column]) -> Iterator[tuple[str, Column]]:

@@ -13,17 +13,21 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.model.arrays import NUMPY
+from bayesspec.model.likelihood.conditional import draw_count, draw_true
+from bayesspec.model.likelihood.evidence import Evidence
+from bayesspec.model.likelihood.outcomes import Scales
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import (
     LATENT,
+    TRUE,
+    TRUE_LINEAR,
     Parameters,
     count_draws,
-    draw_group_effects,
     linear_predictor,
 )
 from bayesspec.model.terms.curve import Design
+from bayesspec.model.terms.latent import LatentTerm, Loading
 from bayesspec.runtime.randomness import Stream
-from bayesspec.runtime.threads import blocks, in_order
 
 KEPT_CELLS = 100_000_000
 
@@ -66,54 +70,115 @@ class Simulation:
     def some_draws(self, draws: slice) -> "Simulation":
         return self.with_parameters({k: v[..., draws] for k, v in self.parameters.items()})
 
+    def with_design(self, design: Design) -> "Simulation":
+        """For the curve of the same rows under other conditions."""
+        return replace(self, design=design)
+
     @property
     def is_exact(self) -> bool:
         """Whether `law` gives each row's true value in closed form."""
-        return self.model.is_fixed and LATENT not in self.parameters
+        return self.model.is_fixed and self.is_conjugate and self.model.rows.y_high is None
+
+    @property
+    def is_conjugate(self) -> bool:
+        """Whether `conditional` gives the law of each row's true value in each draw."""
+        return self.model.family.conjugate is not None and LATENT not in self.parameters
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The likelihood of all these rows, by their own positions."""
+        return self.model.evidence_of(self.rows, self.design)
+
+    def scales(self, index: NDArray) -> Scales:
+        """Precision, spread, nu and noise in these rows; each broadcasts to (row, draw)."""
+        return self.evidence.scales(self.parameters, index)
 
     def linear(self, index: NDArray) -> NDArray:
         return self.linear_at(self.design.take(index))
 
     def linear_at(self, design: Design) -> NDArray:
-        return linear_predictor(self.model.curve, design, self.parameters, self._unseen(design))
+        return linear_predictor(self.model.curve, design, self.parameters, self._unseen)
 
     def curve(self, index: NDArray) -> NDArray:
         return self.model.outcome.link.inverse(NUMPY, self.linear(index))
 
     def true(self, index: NDArray) -> NDArray:
-        return self._draw_true(index) if self._kept is None else self._kept[index]
+        if TRUE in self.parameters and not self.fitted:
+            return self.parameters[TRUE][index]
+        link = self.model.outcome.link
+        if self._kept is None:
+            return link.inverse(NUMPY, self.true_linear(index))
+        kept, is_drawn = self._kept
+        if (new := index[~is_drawn[index]]).size:  # Two threads would only draw the same twice.
+            kept[new] = link.inverse(NUMPY, self.true_linear(new))
+            is_drawn[new] = True
+        return kept[index]
+
+    def true_linear(self, index: NDArray) -> NDArray:
+        """The same draws on the link scale, where rates that round to 0 or 1 still differ."""
+        if TRUE_LINEAR in self.parameters and not self.fitted:
+            return self.parameters[TRUE_LINEAR][index]
+        if TRUE in self.parameters and not self.fitted:
+            return self.model.outcome.link.forward(self.model.outcome.off_bounds(self.true(index)))
+        family, eta = self.model.family, self.linear(index)
+        if not family.scales:
+            return eta
+        law = family.conjugate if self.is_conjugate else None
+        first, second = self._conditional(index, eta) if law else (eta, eta)
+        true = np.empty_like(eta)
+        for i, row in enumerate(index):
+            if self.fitted and self.rows.same_as[row] >= 0:
+                true[i] = self.fitted.true_linear(self.rows.same_as[row : row + 1])[0]
+            elif not law and self._latent_position[row] >= 0:
+                true[i] = self.parameters[LATENT][self._latent_position[row]]
+            else:
+                rng, one = (self._own_stream / row).generator(), index[i : i + 1]
+                if law:
+                    true[i] = law.draw_linear(rng, first[i], second[i])
+                elif self.updated[row]:
+                    true[i] = draw_true(self.evidence.take(one), eta[i, None], self.parameters, rng)
+                else:
+                    true[i] = family.draw_linear(rng, eta[i, None], self.scales(one))
+        return true
 
     def shrinkage(self, index: NDArray, curve: NDArray | None = None) -> NDArray:
         """The curve's weight in each row's estimate: v / (v + τ²)."""
         curve = self.model.outcome.off_bounds(self.curve(index) if curve is None else curve)
-        size = self.rows.size[index]
+        size, scales = self.rows.size[index], self.scales(index)
         if self.fitted:  # A forecast row has only the data of the fitted row that it is.
             same = self.rows.same_as[index]
             size = np.where(same >= 0, self.fitted.rows.size[same], 0)
         size = size[:, None]
-        error = self.model.outcome.error_variance(curve, size, self.parameters)
-        weight = 1 / (1 + self.model.family.variance(curve, self.parameters) / error)
+        error = self.model.outcome.error_variance(curve, np.where(size > 0, size, 1), scales)
+        weight = 1 / (1 + self.model.family.variance(curve, scales) / error)
         return np.broadcast_to(np.where(size > 0, weight, 1.0), curve.shape)
 
     def future(self, index: NDArray, size: NDArray) -> NDArray:
-        """The outcome that each row would show at that size."""
-        outcome, stream = self.model.outcome, self._own_stream / "future"
-        futures = [
-            outcome.simulate((stream / row / float(n).hex()).generator(), true, n, self.parameters)
-            for row, true, n in zip(index, self.true(index), size, strict=True)
-        ]
-        return outcome.observed(np.array(futures, float), size[:, None])
+        """The rate or value that each row would show at that size."""
+        return self.model.outcome.observed(self.future_count(index, size), size[:, None])
+
+    def future_count(self, index: NDArray, size: NDArray) -> NDArray:
+        """The successes, events or value behind `future`."""
+        outcome, stream, futures = self.model.outcome, self._own_stream / "future", self.true(index)
+        for i, (row, n) in enumerate(zip(index, size, strict=True)):
+            rng = (stream / row / float(n).hex()).generator()
+            futures[i] = outcome.simulate(rng, futures[i, None], n, self.scales(index[i : i + 1]))
+        return futures
+
+    def conditional(self, index: NDArray) -> tuple[NDArray, NDArray]:
+        """The two arguments of each true value's conjugate law, given each draw's parameters."""
+        first, second = self._conditional(index, self.linear(index))
+        if self.fitted and (shared := self.rows.same_as[index] >= 0).any():
+            first, second = first.copy(), second.copy()
+            first[shared], second[shared] = self.fitted.conditional(
+                self.rows.same_as[index][shared]
+            )
+        return first, second
 
     def law(self, index: NDArray) -> tuple[NDArray, NDArray]:
-        """The conjugate law's two arguments, where the prior is fixed: each (row,)."""
-        law = self.model.family.conjugate
-        assert law is not None
-        first = {name: draws[..., :1] for name, draws in self.parameters.items()}
-        eta = linear_predictor(self.model.curve, self.design.take(index), first)
-        one, two = (part[:, 0].copy() for part in self._conditional(index, eta, first))
-        if self.fitted and (shared := self.rows.same_as[index] >= 0).any():
-            one[shared], two[shared] = self.fitted.law(self.rows.same_as[index][shared])
-        return one, two
+        """`conditional` where the prior is fixed, and so every draw has the same: each (row,)."""
+        first, second = self.some_draws(slice(1)).conditional(index)
+        return first[:, 0], second[:, 0]
 
     @cached_property
     def _own_stream(self) -> Stream:
@@ -121,72 +186,53 @@ class Simulation:
 
     @cached_property
     def _latent_position(self) -> NDArray:
-        return np.cumsum(self.updated) - 1
+        """Each row's place among the true values that the engine sampled, or −1."""
+        position, sampled = np.full(len(self.rows), -1), self.model.informative
+        if LATENT in self.parameters and self.updated.any():
+            position[sampled] = np.arange(len(sampled))
+        return position
 
     @cached_property
-    def _kept(self) -> NDArray | None:
+    def _kept(self) -> tuple[NDArray, NDArray] | None:
+        """Room for every row's draws, and which have been made."""
         if len(self.rows) * self.draws > KEPT_CELLS:
             return None
-        kept, index = np.empty((len(self.rows), self.draws)), np.arange(len(self.rows))
-
-        def fill(block: slice) -> None:
-            kept[block] = self._draw_true(index[block])
-
-        list(in_order(fill, blocks(len(index), self.draws)))
-        return kept
+        return np.empty((len(self.rows), self.draws)), np.zeros(len(self.rows), bool)
 
     def prepared(self) -> "Simulation":
-        """Itself, with the kept draws made now, before several threads could each make them."""
-        if self.fitted:
-            self.fitted.prepared()
+        """Itself, with the room for kept draws made now, before several threads each make one."""
         _ = self._kept
         return self
 
-    def _conditional(self, index: NDArray, eta: NDArray, scales: Parameters) -> Any:
+    def _conditional(self, index: NDArray, eta: NDArray) -> Any:
         law, updated = self.model.family.conjugate, self.updated[index, None]
         assert law is not None
+        scales, y = self.scales(index), self.rows.y[index, None]
         prior = law.around(eta, scales)
-        y, size = self.rows.y[index, None], self.rows.size[index, None]
-        posterior = law.update(prior, self.model.outcome, y, size, scales)
+        if not updated.any():
+            return prior
+        if (half_range := self.evidence.half_range) is not None:
+            y = np.repeat(y, self.draws, axis=1)
+            for i in np.flatnonzero(half_range[index] * updated[:, 0]):
+                rng = (self._own_stream / "count" / index[i]).generator()
+                row = self.evidence.take(index[i : i + 1])
+                y[i] = draw_count(row, eta[i, None], self.parameters, rng)
+        posterior = law.update(prior, self.model.outcome, y, self.rows.size[index, None], scales)
         if updated.all():
             return posterior
         return [np.where(updated, *pair) for pair in zip(posterior, prior, strict=True)]
 
-    def _draw_true(self, index: NDArray) -> NDArray:
-        family, link, eta = self.model.family, self.model.outcome.link, self.linear(index)
-        if not family.scales:
-            return link.inverse(NUMPY, eta)
-        sampled = LATENT in self.parameters
-        if family.conjugate and not sampled:
-            first, second = self._conditional(index, eta, self.parameters)
-        true = np.empty_like(eta)
-        for i, row in enumerate(index):
-            if self.fitted and self.rows.same_as[row] >= 0:
-                true[i] = self.fitted.true(self.rows.same_as[row : row + 1])[0]
-            elif sampled and self.updated[row]:
-                true[i] = link.inverse(NUMPY, self.parameters[LATENT][self._latent_position[row]])
-            elif family.conjugate and not sampled:
-                rng = (self._own_stream / row).generator()
-                true[i] = family.conjugate.draw(rng, first[i], second[i])
-            else:
-                rng = (self._own_stream / row).generator()
-                true[i] = family.draw(rng, eta[i], self.parameters, link)
-        return true
+    def _unseen(self, term: LatentTerm, loading: Loading, wanted: NDArray) -> NDArray:
+        """A process draws whole paths, so those that are asked for block by block are kept."""
+        stream, count = self.stream / "new group" / term.effects[0].name, len(loading.unseen)
+        if len(wanted) == count or count * self.draws * len(term.effects) > KEPT_CELLS // 4:
+            return term.extend(loading.unseen, wanted, self.parameters, stream)
+        nodes, values = self._extensions.get(term.effects[0].name, ((), np.empty(0)))
+        if nodes is not loading.unseen:
+            values = term.extend(loading.unseen, np.arange(count), self.parameters, stream)
+            self._extensions[term.effects[0].name] = loading.unseen, values
+        return values[:, wanted]
 
-    def _unseen(self, design: Design) -> Parameters:
-        """Effects of the new groups in `design`, each drawn from a stream named after it."""
-        effects: dict[str, Any] = {}
-        for grouping, members in zip(self.model.curve.groupings, design.groups, strict=True):
-            beyond = members.index - len(grouping.levels)
-            stream = self.stream / "new group" / grouping.effects[0].name
-            drawn = {
-                int(new): draw_group_effects(
-                    grouping, self.parameters, (stream / members.unseen[new]).generator(), 1
-                )
-                for new in np.unique(beyond[beyond >= 0])
-            }
-            for effect in grouping.effects if drawn else ():
-                effects[effect.name] = np.concatenate(
-                    [drawn[new][effect.name] for new in beyond[beyond >= 0]]
-                )
-        return effects
+    @cached_property
+    def _extensions(self) -> dict[str, tuple[tuple, NDArray]]:
+        return {}

@@ -13,7 +13,7 @@ import scipy
 from numpy.random import Generator
 
 from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, log_rising
-from bayesspec.model.likelihood.outcomes import Link, Outcome, Scales
+from bayesspec.model.likelihood.outcomes import IDENTITY, LOG, LOGIT, Link, Outcome, Scales
 from bayesspec.model.priors.distributions import normal, student_t
 from bayesspec.model.priors.prior import Prior
 
@@ -32,27 +32,52 @@ class Conjugate:
     centred: Callable[[float, float], Pair]  # the inverse: arguments -> (eta, scale)
     scale_for_sd: Callable[[float, float], float]  # (mean, sd) -> scale
     update: Callable[[Pair, Outcome, Array, Array, Scales], Pair]  # (prior, outcome, y, size, ...)
-    draw: Callable[[Generator, Array, Array], Array]
+    draw_linear: Callable[[Generator, Array, Array], Array]  # on the link scale: exact near 0 and 1
+    link: Link
+    moments: Callable[[Array, Array], Pair]  # mean and variance
     frozen: Callable[[Array, Array], Any]
     mode: Callable[[Array, Array], Array]
+
+    def draw(self, rng: Generator, first: Array, second: Array) -> Array:
+        return self.link.inverse(NUMPY, self.draw_linear(rng, first, second))
 
 
 @dataclass(frozen=True)
 class Family:
     symbols: str
     scales: tuple[str, ...]  # the first says how far true values stray from the curve
-    draw: Callable[[Generator, Array, Scales, Link], Array]  # true values that have no outcome yet
+    draw_linear: Callable[[Generator, Array, Scales], Array]  # true values with no outcome yet
     variance: Callable[[Array, Scales], Array]  # (curve, scales): τ², on the link scale
     log_density: Callable[[Arrays, Array, Array, Scales], Array] | None = None  # (xp, x, eta, ...)
     # (xp, outcome, y, size, eta, scales): the log likelihood with the true value integrated out,
     # less the outcome's `log_constant`. Without it, true values must be sampled.
     log_marginal: Callable[[Arrays, Outcome, Array, Array, Array, Scales], Array] | None = None
     conjugate: Conjugate | None = None
-    # (pooled value, a median row's error variance) -> the prior under which that row's
-    # shrinkage is uniform on (0, 1)
-    default: Callable[[float, float], Prior] | None = None
+    is_normal_on_link: bool = False
     other_defaults: dict[str, Prior] = field(default_factory=dict)
     reliable_size: Callable[[Array, Scales], Array] | None = None  # (curve, scales): half weight
+
+    def draw(self, rng: Generator, eta: Array, scales: Scales, link: Link) -> Array:
+        return link.inverse(NUMPY, self.draw_linear(rng, eta, scales))
+
+    @property
+    def power(self) -> float:
+        """τ is proportional to this power of the first scale."""
+        at_one, at_e = (self.variance(0.5, {self.scales[0]: value}) for value in (1.0, math.e))
+        return round(math.log(at_e / at_one)) / 2
+
+    def scale_giving(self, sd: float, curve: float) -> float:
+        """The first scale at which τ is `sd`."""
+        return float(
+            (sd / math.sqrt(self.variance(curve, {self.scales[0]: 1.0}))) ** (1 / self.power)
+        )
+
+
+def _log_gamma_draws(rng: Generator, shape: Array) -> Array:
+    """Small shapes use G(a) = G(a + 1) U^(1/a), since G(a) itself would round to 0."""
+    if np.min(shape) >= 1:
+        return np.log(rng.standard_gamma(shape))
+    return np.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential(np.shape(shape)) / shape
 
 
 def _beta_shapes(xp: Arrays, eta: Array, scales: Scales) -> Pair:
@@ -118,7 +143,9 @@ BETA = Conjugate(
     centred=lambda alpha, beta: (math.log(alpha / beta), alpha + beta),
     scale_for_sd=lambda mean, sd: mean * (1 - mean) / sd**2 - 1,
     update=lambda prior, _, y, n, scales: (prior[0] + y, prior[1] + (n - y)),
-    draw=lambda rng, alpha, beta: rng.beta(alpha, beta),
+    draw_linear=lambda rng, a, b: _log_gamma_draws(rng, a) - _log_gamma_draws(rng, b),
+    link=LOGIT,
+    moments=lambda a, b: (a / (a + b), a / (a + b) * (b / (a + b)) / (a + b + 1)),
     frozen=lambda alpha, beta: scipy.stats.beta(alpha, beta),
     mode=_beta_mode,
 )
@@ -132,7 +159,9 @@ GAMMA = Conjugate(
     centred=lambda shape, rate: (math.log(shape / rate), shape),
     scale_for_sd=lambda mean, sd: (mean / sd) ** 2,
     update=lambda prior, _, y, t, scales: (prior[0] + y, prior[1] + t),
-    draw=lambda rng, shape, rate: rng.standard_gamma(shape) / rate,
+    draw_linear=lambda rng, shape, rate: _log_gamma_draws(rng, shape) - np.log(rate),
+    link=LOG,
+    moments=lambda shape, rate: (shape / rate, shape / rate / rate),
     frozen=lambda shape, rate: scipy.stats.gamma(shape, scale=1 / rate),
     mode=lambda shape, rate: np.maximum(shape - 1, 0) / rate,
 )
@@ -143,24 +172,22 @@ NORMAL = Conjugate(
     centred=lambda mu, sd: (mu, sd),
     scale_for_sd=lambda mean, sd: sd,
     update=_normal_update,
-    draw=lambda rng, mu, sd: mu + sd * rng.standard_normal(np.shape(mu)),
+    draw_linear=lambda rng, mu, sd: mu + sd * rng.standard_normal(np.shape(mu)),
+    link=IDENTITY,
+    moments=lambda mu, sd: (mu, sd**2),
     frozen=lambda mu, sd: scipy.stats.norm(mu, sd),
     mode=lambda mu, sd: mu,
 )
-
-
-def _uniform_shrinkage_spread(_: float, error_variance: float) -> Prior:
-    return Prior("log_logistic", (math.sqrt(error_variance), 2.0))
 
 
 def _normal_on_link(symbols: str, **closed_forms: Any) -> Family:
     return Family(
         symbols,
         ("spread",),
-        draw=lambda rng, eta, s, link: link.inverse(NUMPY, rng.normal(eta, s["spread"])),
+        draw_linear=lambda rng, eta, s: rng.normal(eta, s["spread"]),
         variance=lambda curve, s: s["spread"] ** 2,
         log_density=lambda xp, x, eta, s: normal(xp, x, eta, s["spread"]),
-        default=_uniform_shrinkage_spread,
+        is_normal_on_link=True,
         **closed_forms,
     )
 
@@ -169,23 +196,21 @@ FAMILIES = {
     "beta": Family(
         "true ~ Beta(precision × curve, precision × (1 − curve))",
         ("precision",),
-        draw=lambda rng, eta, s, link: BETA.draw(rng, *BETA.around(eta, s)),
+        draw_linear=lambda rng, eta, s: BETA.draw_linear(rng, *BETA.around(eta, s)),
         variance=lambda curve, s: 1 / (s["precision"] * curve * (1 - curve)),
         log_density=_beta_density,
         log_marginal=_beta_marginal,
         conjugate=BETA,
-        default=lambda p, error: Prior("log_logistic", (1 / (error * p * (1 - p)), 1.0)),
         reliable_size=lambda curve, s: s["precision"] + np.zeros_like(curve),
     ),
     "gamma": Family(
         "true ~ Gamma(precision, precision / curve)",
         ("precision",),
-        draw=lambda rng, eta, s, link: GAMMA.draw(rng, *GAMMA.around(eta, s)),
+        draw_linear=lambda rng, eta, s: GAMMA.draw_linear(rng, *GAMMA.around(eta, s)),
         variance=lambda curve, s: 1 / s["precision"],
         log_density=_gamma_density,
         log_marginal=_gamma_marginal,
         conjugate=GAMMA,
-        default=lambda rate, error: Prior("log_logistic", (1 / error, 1.0)),
         reliable_size=lambda curve, s: s["precision"] / curve,
     ),
     "normal": _normal_on_link(
@@ -196,16 +221,15 @@ FAMILIES = {
     "student-t": Family(
         "true ~ StudentT(nu, curve, spread)",
         ("spread", "nu"),
-        draw=lambda rng, eta, s, link: eta + s["spread"] * rng.standard_t(s["nu"], np.shape(eta)),
+        draw_linear=lambda rng, eta, s: eta + s["spread"] * rng.standard_t(s["nu"], np.shape(eta)),
         variance=lambda curve, s: s["spread"] ** 2,
         log_density=lambda xp, x, eta, s: student_t(xp, x, s["nu"], eta, s["spread"]),
-        default=_uniform_shrinkage_spread,
         other_defaults={"nu": Prior("gamma", (2.0, 0.1))},
     ),
     "none": Family(
         "true = curve",
         (),
-        draw=lambda rng, eta, s, link: link.inverse(NUMPY, eta),
+        draw_linear=lambda rng, eta, s: eta,
         variance=lambda curve, s: 0.0,
         log_marginal=lambda xp, outcome, y, size, eta, s: outcome.log_kernel(xp, y, size, eta, s),
     ),

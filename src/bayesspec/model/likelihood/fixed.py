@@ -7,12 +7,13 @@ import numpy as np
 import scipy
 
 from bayesspec.errors import listed, mistake, place_of, suggest
+from bayesspec.language.arguments import bind, constant
 from bayesspec.language.nodes import Call
 from bayesspec.language.parse import parse
 from bayesspec.model.likelihood.families import FAMILIES, Family
 from bayesspec.model.likelihood.outcomes import Link, Outcome
 from bayesspec.model.priors.distributions import SIGNED_ARGUMENTS
-from bayesspec.model.priors.prior import bind, constant, positive
+from bayesspec.model.priors.prior import positive
 
 type Fixed = tuple[float, float]  # the curve on the link scale, and the family's scale
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, logistic
 from bayesspec.model.priors.distributions import normal
@@ -53,6 +54,10 @@ class Outcome:
     def observed(self, y: Array, size: Array) -> Array:
         return y / size if self.is_count else y
 
+    def weights(self, size: Array) -> Array:
+        """How much of the population each row is: its trials, exposure or weight, or else 1."""
+        return size if self.is_count or self.scales else np.ones_like(size)
+
     def pooled(self, y: Array, size: Array) -> float:
         """The one value that all rows together suggest."""
         if self.is_count:
@@ -71,6 +76,21 @@ class Outcome:
 
     def log_likelihood(self, y: Array, size: Array, x: Array, scales: Scales) -> Array:
         return self.log_kernel(NUMPY, y, size, x, scales) + self.log_constant(y, size)
+
+
+def data_scale(outcome: Outcome, y: NDArray, size: NDArray) -> float:
+    """`s`: the rows' dispersion, or 1 on a scale without units."""
+    return dispersion(outcome, y, size) if outcome.link.has_units else 1.0
+
+
+def dispersion(outcome: Outcome, y: NDArray, size: NDArray) -> float:
+    """On the link scale, the larger of the observed values' sd and a median row's error."""
+    observed = outcome.link.forward(outcome.rough(y, size))
+    spread = float(np.std(observed, ddof=1)) if np.ptp(observed) else 0.0
+    if outcome.scales:  # The error is yet to be learned.
+        return spread
+    errors = outcome.relative_variance(outcome.pooled(y, size), size)
+    return max(spread, math.sqrt(np.median(errors)))
 
 
 def _log_factorial(count: Array) -> Array:

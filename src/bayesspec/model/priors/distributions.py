@@ -88,6 +88,12 @@ DISTRIBUTIONS = {
         lambda xp, x, scale: _cauchy(xp, x, 0, scale) + LOG_TWO,
         lambda p, scale: scale * np.tan(np.pi * p / 2),
     ),
+    "half_student_t": Distribution(
+        ("nu", "sd"),
+        _positive,
+        lambda xp, x, nu, sd: student_t(xp, x, nu, 0, sd) + LOG_TWO,
+        lambda p, nu, sd: sd * scipy.special.stdtrit(nu, (1 + p) / 2),
+    ),
     "exponential": Distribution(
         ("rate",),
         _positive,

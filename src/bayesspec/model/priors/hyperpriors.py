@@ -1,35 +1,31 @@
-"""The prior on every parameter: the one that the spec states, or else the default."""
+"""The prior on every parameter, and how a spec states one in place of a default."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-import numpy as np
-from numpy.typing import NDArray
-
-from bayesspec.data.rows import Rows
 from bayesspec.data.table import Table
 from bayesspec.errors import Mistakes, SpecError, listed, mistake, place_of, suggest
+from bayesspec.language.arguments import bind
 from bayesspec.language.nodes import Call, Name, Node, Operation
 from bayesspec.language.parse import parse
 from bayesspec.model.likelihood.families import Family
-from bayesspec.model.likelihood.outcomes import Outcome
+from bayesspec.model.likelihood.outcomes import data_scale  # noqa: F401
 from bayesspec.model.priors.prior import (
     Belief,
     Held,
     Prior,
-    bind,
     read_lkj,
     read_positive_prior,
     read_prior,
 )
-from bayesspec.model.terms.curve import Curve, Design, Grouping
-from bayesspec.model.terms.formula import read_terms
+from bayesspec.model.terms.algebra import LatentSpec, Term, read_terms
+from bayesspec.model.terms.curve import Curve
+from bayesspec.model.terms.formula import read_latent
+from bayesspec.model.terms.groups import MAX_CORRELATED
+from bayesspec.model.terms.latent import LatentTerm
 
-WIDE = 2.5
-DEFAULT_LKJ = 2.0
-MAX_CORRELATED = 8
-PARAMETER_WORDS = ("intercept", "joint", "precision", "spread", "nu", "noise")
+PARAMETER_WORDS = ("intercept", "joint", "precision", "spread", "nu", "noise", "scatter")
 
 
 @dataclass(frozen=True)
@@ -47,64 +43,31 @@ class Joint:
 @dataclass(frozen=True)
 class Hyperpriors:
     coefficients: tuple[Belief, ...]  # one for each column of the design
-    scales: Mapping[str, Belief]  # precision, spread, nu, noise and every effect's sd
+    scales: Mapping[str, Belief]  # precision, spread, nu, noise, every sd and every half-life
     correlations: Mapping[str, float]  # LKJ shapes
     joint: Joint | None = None  # stands in for `coefficients` and the family's first scale
     stated: frozenset[str] = frozenset()
+    scatter: Prior | None = None  # on each coefficient of `scatter`
 
     def with_scale(self, name: str, belief: Belief) -> "Hyperpriors":
         return replace(self, scales={**self.scales, name: belief})
 
 
-def names_a_term(key: str) -> bool:
-    """A prior on a term is in its own units, so the design may not mix that term with others."""
-    try:
-        node = parse(key)
-    except SpecError:
-        return False  # `apply_stated` reports it, along with the other mistakes.
-    match node:
-        case Name(name, quoted=False):
-            return name not in PARAMETER_WORDS
-        case Call("sd" | "cor"):
-            return False
-    return True
+def stated_terms(written: Iterable[str], table: Table) -> list[Term]:
+    """The terms with a prior of their own, whose coefficients must keep their units."""
+    terms = []
+    for key in written:
+        with suppress(SpecError):  # `apply_stated` reports it, along with the other mistakes.
+            terms += [] if _is_parameter(parse(key)) else read_terms(parse(key), table)
+    return terms
 
 
-def data_scale(outcome: Outcome, y: NDArray, size: NDArray) -> float:
-    """`s`: the larger of the values' sd and their median error, or 1 on a scale without units."""
-    if not outcome.link.has_units:
-        return 1.0
-    spread = float(np.std(y, ddof=1)) if np.ptp(y) else 0.0
-    if outcome.scales:  # The error is yet to be learned.
-        return spread
-    return max(spread, math.sqrt(np.median(outcome.relative_variance(y, size))))
+def states_intercept(written: Iterable[str]) -> bool:
+    return any(key.strip() in ("intercept", "joint") for key in written)
 
 
-def default_priors(
-    outcome: Outcome, family: Family, rows: Rows, curve: Curve, design: Design
-) -> Hyperpriors:
-    s = data_scale(outcome, rows.y, rows.size)
-    unit = WIDE * s if outcome.link.has_units else 1.0
-    centre = outcome.centre(rows.y, rows.size) - float(design.offset.mean())
-    if curve.common.has_intercept:
-        slopes = [Prior("normal", (0.0, unit))] * len(curve.common.columns)
-        coefficients = (Prior("student_t", (3.0, centre, WIDE * s)), *slopes)
-    else:  # The terms must then carry the overall level between them.
-        shares = design.matrix.mean(axis=0)
-        coefficients = tuple(Prior("normal", (centre * float(k), WIDE * s)) for k in shares)
-    median_size = float(np.median(rows.size))
-    scales: dict[str, Belief] = {}
-    if family.default:
-        pooled = outcome.pooled(rows.y, rows.size)
-        default = family.default(pooled, outcome.relative_variance(pooled, median_size))
-        scales[family.scales[0]] = replace(default, per="".join(outcome.scales))
-    scales |= family.other_defaults
-    for name in outcome.scales:
-        scales[name] = Prior("half_normal", (unit * math.sqrt(median_size),))
-    for effect in curve.effects:
-        scales[effect.sd] = Prior("half_normal", (float(unit / effect.unit),))
-    correlations = {g.correlation: DEFAULT_LKJ for g in curve.groupings if g.correlation}
-    return Hyperpriors(coefficients, scales, correlations)
+def _is_parameter(key: Node) -> bool:
+    return isinstance(key, Name) and not key.quoted and key.name in PARAMETER_WORDS
 
 
 def apply_stated(
@@ -118,46 +81,45 @@ def apply_stated(
     return priors
 
 
-def in_held_units(priors: Hyperpriors, held: Hyperpriors) -> Hyperpriors:
-    """A prior that is relative to a parameter becomes a plain one where that parameter is held."""
-    for name, belief in priors.scales.items():
-        if isinstance(belief, Prior) and isinstance(other := held.scales.get(belief.per), Held):
-            priors = priors.with_scale(name, replace(belief.scaled(other.value), per=""))
-    return priors
-
-
 def coefficient_names(curve: Curve) -> list[str]:
     return ["intercept"] * curve.common.has_intercept + [c.name for c in curve.common.columns]
 
 
 def sd_name(call: Call, curve: Curve, table: Table) -> str:
-    """The name of the sd that `sd(player)`, `sd(player, age)` or `sd(smooth(age))` means."""
-    known = [effect.sd for effect in curve.effects]
+    """The parameter that `sd(player, age)`, `sd(smooth(age))` or `half_life(drift(year))` means."""
+    known = [name for term in curve.latents for name in term.default_scales(1.0)]
     match call.arguments:
-        case (Call("smooth", (subject,)),):
-            wanted = f"sd(smooth({term_name(subject, table)}))"
+        case (Call() as term,) if specs := read_latent(term, table):
+            names = (own.name for own in curve.latents if _is_same(own.spec, specs[-1]))
+            wanted = f"{call.function}({next(names, term.text)})"
         case (group, *slopes):
-            wanted = (
-                f"sd({', '.join([_group_name(group), *(term_name(s, table) for s in slopes)])})"
-            )
+            parts = [_group_name(group), *(term_name(slope, table) for slope in slopes)]
+            wanted = f"{call.function}({', '.join(parts)})"
         case _:
             wanted = call.text
     for name in known:
         if name.casefold() == wanted.casefold():
             return name
-    raise call.mistake(f"the curve has no `{call.text}`", suggest(wanted, known, "sds"))
+    raise call.mistake(f"the curve has no `{call.text}`", suggest(wanted, known, "parameters"))
 
 
-def correlated_grouping(call: Call, curve: Curve) -> Grouping:
+def _is_same(first: LatentSpec, second: LatentSpec) -> bool:
+    def key(spec: LatentSpec) -> str:
+        return f"{spec.kind} {spec.along and spec.along.name} {spec.name}".casefold()
+
+    return key(first) == key(second)
+
+
+def correlated_grouping(call: Call, curve: Curve) -> LatentTerm:
     wanted = f"cor({_group_name(call.arguments[0])})" if call.arguments else call.text
-    groupings = {g.correlation: g for g in curve.groupings if g.correlation}
-    if wanted not in groupings:
+    terms = {term.correlation: term for term in curve.latents if term.correlation}
+    if wanted not in terms:
         raise call.mistake(
             f"the curve has no correlated group term for `{call.text}`",
             "write one with a single bar, as in `(1 + age | player)`; "
-            + suggest(wanted, groupings, "correlations"),
+            + suggest(wanted, terms, "correlations"),
         )
-    return groupings[wanted]
+    return terms[wanted]
 
 
 def _group_name(node: Node) -> str:
@@ -188,7 +150,10 @@ def _apply(priors: Hyperpriors, key: Node, value: Node, curve: Curve, table: Tab
             return _with_coefficients(priors, {0: read_prior(value)}, curve)
         case Name(name, quoted=False) if name in priors.scales:
             return _with_scales(priors, {name: read_positive_prior(value, name)})
-        case Call("sd"):
+        case Name("scatter", quoted=False) if priors.scatter:
+            stated = priors.stated | {"scatter"}
+            return replace(priors, scatter=_unbounded(value, "scatter"), stated=stated)
+        case Call("sd" | "half_life"):
             return _with_scales(priors, _stated_sds(key, value, priors, curve, table))
         case Call("cor"):
             name = str(correlated_grouping(key, curve).correlation)
@@ -202,14 +167,16 @@ def _stated_terms(
 ) -> dict[int, Belief]:
     """The prior on each of a term's coefficients, moved from its own units to the design's."""
     first, common = curve.common.has_intercept, curve.common
-    try:
-        terms = read_terms(key, table)
-    except SpecError:
-        terms = []
+    terms = stated_terms([key.source], table)
     positions = [i for i, column in enumerate(common.columns) if column.term in terms]
-    if not positions or not names_a_term(key.text):
+    if not positions:
         valid = ["intercept"] * first + [column.term.name for column in common.columns]
-        valid += [*priors.scales, *priors.correlations, "joint"]
+        valid += [
+            *priors.scales,
+            *priors.correlations,
+            *["scatter"] * bool(priors.scatter),
+            "joint",
+        ]
         raise key.mistake(
             f"this model has no parameter `{key.text}`", suggest(key.text, valid, "parameters")
         )
@@ -222,12 +189,13 @@ def _stated_sds(
 ) -> dict[str, Belief]:
     """`sd(player)` also covers that group's slopes, per standard deviation of their predictors."""
     belief = read_positive_prior(value, key.text)
-    group = _group_name(key.arguments[0]) if len(key.arguments) == 1 else None
+    is_whole = key.function == "sd" and len(key.arguments) == 1
+    group = _group_name(key.arguments[0]) if is_whole else None
     covered = {
         effect.sd: belief.scaled(float(1 / effect.unit))
-        for grouping in curve.groupings
-        for effect in grouping.effects
-        if grouping.term.name == group and effect.sd not in priors.stated
+        for term in curve.latents
+        for effect in term.effects
+        if term.spec.varying and term.name == group and effect.sd not in priors.stated
     }
     return covered or {sd_name(key, curve, table): belief}
 
@@ -247,6 +215,14 @@ def _with_coefficients(
     )
 
 
+def _unbounded(node: Node, name: str) -> Prior:
+    prior = read_prior(node)
+    if isinstance(prior, Held) or prior.is_bounded:
+        fact = f"`{name}` needs a distribution over all numbers"
+        raise node.mistake(fact, "write one such as `normal(0, 1)`")
+    return prior
+
+
 def _read_joint(node: Node, priors: Hyperpriors) -> Joint:
     example = "write `multinormal(mean=normal(0, 5), sd=half_normal(2), cor=lkj(2))`"
     if not isinstance(node, Call) or node.function != "multinormal":
@@ -258,9 +234,7 @@ def _read_joint(node: Node, priors: Hyperpriors) -> Joint:
             "use a simpler curve, or remove `joint`",
         )
     given = bind(node, ["mean", "sd", "cor"])
-    mean = read_prior(given["mean"])
-    if isinstance(mean, Held) or mean.is_bounded:
-        raise given["mean"].mistake("`mean` needs a distribution over all numbers", example)
+    mean = _unbounded(given["mean"], "mean")
     return Joint(mean, read_positive_prior(given["sd"], "sd"), read_lkj(given["cor"]))
 
 

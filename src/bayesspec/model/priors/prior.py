@@ -1,18 +1,16 @@
 """A prior on one parameter, and how a spec writes it."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesspec.errors import suggest
-from bayesspec.language.nodes import Call, Name, Node, Number, Operation
-from bayesspec.language.operators import FUNCTIONS, OPERATORS
+from bayesspec.language.arguments import LARGEST_ARGUMENT, bind, constant
+from bayesspec.language.nodes import Call, Name, Node
+from bayesspec.language.operators import FUNCTIONS
 from bayesspec.model.arrays import NUMPY, Array, Arrays, logistic
 from bayesspec.model.priors.distributions import DISTRIBUTIONS, SIGNED_ARGUMENTS
-
-LARGEST_ARGUMENT = 1e30
 
 
 @dataclass(frozen=True)
@@ -102,42 +100,6 @@ class Held:
 type Belief = Prior | Held
 
 
-def constant(node: Node) -> float:
-    """A number, or arithmetic on numbers such as `log(500)`."""
-    match node:
-        case Number(value):
-            result = value
-        case Operation(operator, operands) if operator in ("+", "-", "*", "/", "^", "negate"):
-            result = OPERATORS[operator](*(np.float64(constant(part)) for part in operands))
-        case Call(function, (argument,), ()) if function in FUNCTIONS:
-            result = FUNCTIONS[function](np.float64(constant(argument)))
-        case _:
-            raise node.mistake(f"`{node.text}` is not a number", "write a number here")
-    if not abs(result) <= LARGEST_ARGUMENT:
-        raise node.mistake(
-            f"`{node.text}` is not a number of a usable size",
-            f"write a number between ±{LARGEST_ARGUMENT:g}",
-        )
-    return float(result)
-
-
-def bind(call: Call, names: Sequence[str], optional: int = 0) -> Mapping[str, Node]:
-    """A call's arguments by name. The last `optional` names may be left out."""
-    usage = f"write `{call.function}({', '.join(names)})`"
-    if len(call.arguments) > len(names):
-        raise call.mistake(f"`{call.function}` is given too many arguments", usage)
-    bound = dict(zip(names, call.arguments, strict=False))
-    for name, value in call.keywords:
-        if name not in names or name in bound:
-            fault = f"is given `{name}` twice" if name in bound else f"has no argument `{name}`"
-            raise call.mistake(f"`{call.function}` {fault}", usage)
-        bound[name] = value
-    for name in names[: len(names) - optional]:
-        if name not in bound:
-            raise call.mistake(f"`{call.function}` needs `{name}`", usage)
-    return bound
-
-
 def positive(node: Node, name: str) -> float:
     value = constant(node)
     if value < 1 / LARGEST_ARGUMENT:
@@ -148,7 +110,7 @@ def positive(node: Node, name: str) -> float:
 def read_prior(node: Node) -> Belief:
     if isinstance(node, Name):
         node = Call(node.name, source=node.source, start=node.start, end=node.end)
-    if not isinstance(node, Call) or node.function in FUNCTIONS:
+    if not isinstance(node, Call) or node.function in FUNCTIONS.keys() - DISTRIBUTIONS.keys():
         return Held(constant(node))
     if node.function not in DISTRIBUTIONS:
         remedy = suggest(node.function, DISTRIBUTIONS, "distributions")

@@ -8,12 +8,13 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.data.expressions import numbers
 from bayesspec.data.table import Table
 from bayesspec.errors import Problem, SpecError, listed, mistake
-from bayesspec.language.evaluate import is_aggregate, numbers
+from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Call, Name, Node, Number, Operation
-from bayesspec.model.terms.formula import Formula, Piece, Term, Terms
-from bayesspec.model.terms.splines import SMOOTH_KNOTS, natural_basis, place_knots
+from bayesspec.model.terms.algebra import Formula, Piece, Term, Terms
+from bayesspec.model.terms.splines import natural_basis, place_knots
 
 MAX_COLUMNS = 500
 # Building the design holds about five copies of it, at 8 bytes a cell.
@@ -53,24 +54,44 @@ class Predictors:
     """What the fitted rows say about each predictor."""
 
     levels: Levels
-    typical: Inputs
+    means: Inputs  # what powers and group slopes are centred on
+    typical: Inputs  # what a predictor is held at when a question does not state it
+    column_means: Mapping[str, float]  # the same of the columns of numbers behind them
     ranges: Mapping[Piece, tuple[float, float]]
     knots: Mapping[Piece, NDArray]
     subjects: Mapping[Piece, Node]  # with summaries such as `mean(age)` held at their fitted values
 
     @classmethod
-    def learn(cls, formula: Formula, table: Table) -> tuple["Predictors", Inputs]:
+    def learn(
+        cls,
+        formula: Formula,
+        table: Table,
+        weights: NDArray | None = None,
+        merges_alike: bool = False,
+    ) -> tuple["Predictors", Inputs, NDArray]:
+        """The predictors, their values in every row, and the rows that set centres and knots.
+
+        With `merges_alike`, rows that agree in every predictor and group count once, so that
+        splitting a row in two changes nothing. `weights` are for the typical values.
+        """
         pieces = list(dict.fromkeys(formula.pieces))
-        levels = {piece: _learn_levels(piece, table) for piece in pieces if piece.kind == "levels"}
+        subjects = {source(p): _hold_summaries(p.subject, table) for p in formula.inputs}
+        levels = {p: _learn_levels(p, subjects[p], table) for p in pieces if p.kind == "levels"}
         refuse_too_wide(formula, levels, table)
-        sources = list(map(source, pieces))
-        offsets = [Piece("power", node) for node in formula.offsets]
-        subjects = {key: _hold_summaries(key.subject, table) for key in (*sources, *offsets)}
         inputs = {key: _read(key, subject, levels, table) for key, subject in subjects.items()}
-        typical = {key: values.mean(axis=0) for key, values in inputs.items()}
+        counted = _distinct_rows(formula, inputs, table) if merges_alike else np.arange(len(table))
+        means = {key: x[counted].mean(axis=0) for key, x in inputs.items()}
+        weights = np.ones(len(table)) if weights is None else weights
+        typical = {key: weights @ x / weights.sum() for key, x in inputs.items()}
         ranges = {key: (x.min(), x.max()) for key, x in inputs.items() if key not in levels}
-        knots = {p: _learn_knots(p, inputs[source(p)]) for p in pieces if p.kind == "spline"}
-        return cls(levels, typical, ranges, knots, subjects), inputs
+        # Rounding must not put the mean of equal values outside their range.
+        typical |= {key: typical[key].clip(*ends) for key, ends in ranges.items()}
+        names = (name for key in ranges for name in sorted(columns_in(key, table)))
+        behind = {name: table.column(name).numbers for name in names if table.is_numeric(name)}
+        column_means = {name: float(weights @ x / weights.sum()) for name, x in behind.items()}
+        splines = (piece for piece in pieces if piece.kind == "spline")
+        knots = {piece: _learn_knots(piece, inputs[source(piece)][counted]) for piece in splines}
+        return cls(levels, means, typical, column_means, ranges, knots, subjects), inputs, counted
 
     def read(self, table: Table, keys: Iterable[Piece] | None = None) -> dict[Piece, NDArray]:
         keys = self.subjects if keys is None else keys
@@ -86,7 +107,7 @@ class Predictors:
             for piece, index in sorted(column.parts, key=lambda part: part[0].name):
                 x = inputs[source(piece)]
                 if piece.kind == "power":
-                    x = (x - self.typical[source(piece)] if centred else x) ** piece.setting
+                    x = (x - self.means[source(piece)] if centred else x) ** piece.setting
                 elif piece.kind == "hinge":
                     x = np.maximum(x - piece.setting, 0)
                 else:
@@ -114,7 +135,7 @@ class Predictors:
         piece = part[0]
         if piece.kind != "power":
             return [(part, 1.0)]
-        power, mean = int(piece.setting), self.typical[source(piece)]
+        power, mean = int(piece.setting), self.means[source(piece)]
         return [
             (
                 (replace(piece, setting=k), 0) if k else None,
@@ -158,8 +179,7 @@ def _choices(piece: Piece, levels: Levels) -> list[tuple[Part, str]]:
 
 
 def refuse_too_wide(formula: Formula, levels: Levels, table: Table) -> None:
-    width = SMOOTH_KNOTS * len(formula.smooths)
-    width += sum(t.has_intercept + len(columns_of(t, levels)) for t in formula.every_terms)
+    width = sum(t.has_intercept + len(columns_of(t, levels)) for t in formula.every_terms)
     if len(table) * width > MAX_DESIGN_CELLS:
         raise mistake(
             f"the curve's {width:,} columns × the {len(table):,} rows of {table.origin} "
@@ -181,9 +201,51 @@ def varied(piece: Piece, x: NDArray, needed: int) -> NDArray:
     return x
 
 
-def _learn_levels(piece: Piece, table: Table) -> tuple[str, ...]:
-    assert isinstance(piece.subject, Name)
-    levels = table.levels(piece.subject.name, piece.subject.place)[1]
+def column_sizes(raw: NDArray, centre: NDArray, columns: Sequence[Column]) -> NDArray:
+    """Each column's root mean square about its centre. One that does not vary is refused."""
+    size = np.sqrt(np.mean((raw - centre) ** 2, axis=0))
+    for column, spread, mean in zip(columns, size, centre, strict=True):
+        if not np.isfinite(spread):
+            raise column.term.written.mistake(
+                f"`{column.name}` is too large to compute", "divide the column by a large number"
+            )
+        if spread <= 1e-12 * abs(mean):
+            raise unidentified(
+                f"`{column.name}` is the same in every fitted row",
+                "remove it from the curve",
+                column.term.written,
+            )
+    return size
+
+
+def with_ones(matrix: NDArray, wanted: bool) -> NDArray:
+    return np.column_stack([np.ones(len(matrix)), matrix]) if wanted else matrix
+
+
+def columns_in(piece: Piece, table: Table) -> set[str]:
+    names = (node.name for node in piece.subject.walk() if isinstance(node, Name))
+    return {spelling for name in names if (spelling := table.spelling(name))}
+
+
+def _distinct_rows(formula: Formula, inputs: Inputs, table: Table) -> NDArray:
+    keys = [x if x.ndim == 1 else x.argmax(axis=1) for x in inputs.values()]
+    keys += [table.levels(name)[0] for spec in formula.latents for name in spec.columns(table)]
+    if not keys:
+        return np.arange(1)
+    order = np.lexsort(keys)
+    is_new = np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0)
+    return np.sort(order[np.append(True, is_new)])
+
+
+def _levels(subject: Node, table: Table) -> tuple[NDArray, tuple[str, ...]]:
+    if isinstance(subject, Name):
+        return table.levels(subject.name, subject.place)
+    distinct, codes = np.unique(numbers(subject, table), return_inverse=True)
+    return codes, tuple(f"{value + 0.0:.15g}" for value in distinct)
+
+
+def _learn_levels(piece: Piece, subject: Node, table: Table) -> tuple[str, ...]:
+    levels = _levels(subject, table)[1]
     if len(levels) > MAX_COLUMNS:
         raise piece.subject.mistake(
             f"`{piece.name}` has {len(levels):,} levels, too many for a factor",
@@ -221,14 +283,13 @@ def _hold_summaries(node: Node, table: Table) -> Node:
 def _read(key: Piece, subject: Node, levels: Levels, table: Table) -> NDArray:
     if key not in levels:
         return numbers(subject, table)
-    assert isinstance(key.subject, Name)
-    codes, labels = table.levels(key.subject.name, key.subject.place)
+    codes, labels = _levels(subject, table)
     indicators = (np.array(labels, object)[:, None] == np.array(levels[key], object))[codes]
     unseen = np.flatnonzero(~indicators.any(axis=1))
     if unseen.size:
         raise key.subject.mistake(
             f"`{key.name}` is `{labels[codes[unseen[0]]]}` in {table.where_is(unseen[0])}, "
-            "and no row with an outcome has that value",
+            "and no row that the curve learns from has that value",
             f"the fitted values are {listed(levels[key])}; "
             f"the group term `(1 | {key.subject.text})` can handle new ones",
         )

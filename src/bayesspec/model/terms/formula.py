@@ -1,312 +1,50 @@
-"""Read a curve's formula into its terms."""
+"""Read a curve's formula into its common terms, offsets and latent terms."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
 
 from bayesspec.data.table import Table
-from bayesspec.errors import Mistakes, suggest
-from bayesspec.language.nodes import Call, Name, Node, Number, Operation
-from bayesspec.language.operators import FUNCTIONS
-from bayesspec.model.priors.prior import bind, constant
+from bayesspec.errors import Mistakes
+from bayesspec.language.arguments import bind
+from bayesspec.language.nodes import Call, Node, Operation
+from bayesspec.model.terms.algebra import Formula, LatentSpec, plain, sum_of_terms, summands
+from bayesspec.model.terms.groups import Grouping, Versus
+from bayesspec.model.terms.latent import LatentTerm
+from bayesspec.model.terms.processes import Drift, Walk
+from bayesspec.model.terms.smooth import Smooth
 
-MAX_TERMS = 200
-MAX_DEGREE = 10
-MAX_SPLINE_DF = 50
-DEFAULT_SPLINE_DF = 4
-CURVE_FUNCTIONS = ("poly", "spline", "smooth", "hinge", "factor", "offset", "I")
-ROW_FUNCTIONS = (*FUNCTIONS, "max", "min", "mean", "sum", "count", "rank")
-COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "in")
-
-
-@dataclass(frozen=True)
-class Piece:
-    """One predictor, transformed. `setting` is the power, the spline's df or the hinge's knot."""
-
-    kind: Literal["power", "levels", "spline", "hinge"]
-    subject: Node
-    setting: float = 1
-
-    @property
-    def name(self) -> str:
-        subject = self.subject.name if isinstance(self.subject, Name) else self.subject.text
-        if self.kind in ("spline", "hinge"):
-            return f"{self.kind}({subject}, {self.setting:g})"
-        if isinstance(self.subject, Operation) and not subject.startswith("("):
-            subject = f"({subject})"
-        return subject if self.setting == 1 else f"{subject}^{self.setting:g}"
-
-
-@dataclass(frozen=True)
-class Term:
-    """A product of pieces. With none, it is the intercept."""
-
-    pieces: frozenset[Piece]
-    written: Node = field(compare=False)
-
-    @property
-    def ordered(self) -> list[Piece]:
-        return sorted(self.pieces, key=lambda piece: piece.name)
-
-    @property
-    def name(self) -> str:
-        return ":".join(piece.name for piece in self.ordered) or "1"
-
-
-@dataclass(frozen=True)
-class Terms:
-    has_intercept: bool
-    terms: tuple[Term, ...]
-
-
-@dataclass(frozen=True)
-class GroupTerm:
-    """`(terms | by)`."""
-
-    by: tuple[Name, ...]
-    varying: Terms
-    correlated: bool
-    written: Node
-
-    @property
-    def name(self) -> str:
-        return ":".join(column.name for column in self.by)
-
-    def columns(self, table: Table) -> list[str]:
-        """What it is grouped by, as the table spells it."""
-        return [table.resolve(column.name) for column in self.by]
-
-
-@dataclass(frozen=True)
-class Formula:
-    common: Terms
-    offsets: tuple[Node, ...]
-    smooths: tuple[Piece, ...]
-    groups: tuple[GroupTerm, ...]
-
-    @property
-    def every_terms(self) -> list[Terms]:
-        return [self.common, *(group.varying for group in self.groups)]
-
-    @property
-    def pieces(self) -> list[Piece]:
-        """All that have coefficients, which offsets do not."""
-        terms = (term for terms in self.every_terms for term in terms.terms)
-        return [*(piece for term in terms for piece in term.ordered), *self.smooths]
+LATENT_TERMS: dict[str, type[LatentTerm]] = {
+    term.kind: term for term in (Smooth, Grouping, Versus, Walk, Drift)
+}
 
 
 def read_formula(node: Node, table: Table) -> Formula:
-    plain: list[Node] = []
-    groups: list[GroupTerm] = []
-    offsets, smooths, mistakes = [], [], Mistakes()
-    for part in _summands(node):
+    common: list[Node] = []
+    latents: list[LatentSpec] = []
+    offsets, mistakes = [], Mistakes()
+    for part in summands(node):
         with mistakes.noted():
-            match part:
-                case Operation("|" | "||"):
-                    groups += _group_terms(part, table, mistakes)
-                case Call("offset"):
-                    offsets.append(_plain(bind(part, ["x"])["x"]))
-                case Call("smooth"):  # Its straight part is a term like any other.
-                    smooths.append(Piece("power", _plain(bind(part, ["x"])["x"])))
-                    plain.append(replace(part, function="I"))
-                case _:
-                    plain.append(part)
-    common = _terms(plain, table, mistakes)
+            if specs := read_latent(part, table):
+                latents += specs
+                if specs[0].kind == Smooth.kind and isinstance(part, Call):
+                    common.append(replace(part, function="I"))  # Its straight part.
+            elif isinstance(part, Call) and part.function == "offset":
+                offsets.append(plain(bind(part, ["x"])["x"]))
+            else:
+                common.append(part)
+    terms = sum_of_terms(common, table, mistakes)
     mistakes.raise_any()
-    if not (common.has_intercept or common.terms):
+    if not (terms.has_intercept or terms.terms or latents):
         remedy = "remove the `0 +`; to hold the level at zero, give `intercept: 0` in `hyperpriors`"
         raise node.mistake("this curve has no intercept and no term", remedy)
-    return Formula(common, tuple(offsets), tuple(dict.fromkeys(smooths)), tuple(groups))
+    in_order = sorted(dict.fromkeys(latents), key=lambda spec: [*LATENT_TERMS].index(spec.kind))
+    return Formula(terms, tuple(offsets), tuple(in_order))
 
 
-def _group_terms(node: Operation, table: Table, mistakes: Mistakes) -> list[GroupTerm]:
-    varying, by = node.operands
-    terms, groupings = _terms(_summands(varying), table, mistakes), _groupings(by)
-    _require_columns(by, table)
-    return [GroupTerm(names, terms, node.operator == "|", node) for names in groupings]
-
-
-def read_terms(node: Node, table: Table) -> list[Term]:
-    """The terms that one summand, such as `poly(age, 2)` or `a*b`, stands for."""
+def read_latent(node: Node, table: Table) -> list[LatentSpec]:
+    """The latent terms that one summand stands for; none, if it is of another kind."""
     match node:
-        case Operation("+", operands):
-            return _checked(node, (t for part in operands for t in read_terms(part, table)))
-        case Operation(":" | "*" as operator, (left, right)):
-            lefts, rights = read_terms(left, table), read_terms(right, table)
-            crossed = [_product(a, b, node) for a in lefts for b in rights]
-            return _checked(node, crossed if operator == ":" else [*lefts, *rights, *crossed])
-    pieces = _pieces(node, table)
-    _require_columns(pieces[0].subject, table)
-    return [Term(frozenset({piece}), node) for piece in pieces]
-
-
-def _require_columns(node: Node, table: Table) -> None:
-    """Finds a misspelt column along with the curve's other mistakes."""
-    if isinstance(node, Name):
-        table.resolve(node.name, node.place)
-    elif not (isinstance(node, Operation) and node.operator in COMPARISONS):
-        for child in node.children:
-            _require_columns(child, table)
-
-
-def _plain(node: Node) -> Node:
-    return replace(node, quoted=False) if isinstance(node, Name) else node
-
-
-def _summands(node: Node) -> Iterator[Node]:
-    match node:
-        case Operation("+", operands):
-            for operand in operands:
-                yield from _summands(operand)
-        case Operation("-", (left, Number(1) as one)):
-            yield from _summands(left)
-            yield replace(one, value=0)
-        case _:
-            yield node
-
-
-def _terms(summands: Iterable[Node], table: Table, mistakes: Mistakes) -> Terms:
-    has_intercept = True
-    terms: list[Term] = []
-    for part in summands:
-        if part in (Number(0), Number(-1)):
-            has_intercept = False
-        elif part != Number(1):
-            found = []
-            with mistakes.noted():
-                found = read_terms(part, table)
-            terms = _checked(part, [*terms, *found])
-    return Terms(has_intercept, tuple(terms))
-
-
-def _checked(node: Node, terms: Iterable[Term]) -> list[Term]:
-    distinct = list(dict.fromkeys(terms))
-    if len(distinct) > MAX_TERMS:
-        raise node.mistake(
-            f"the curve expands to more than {MAX_TERMS} terms",
-            "keep the interactions that matter, written as `a:b`",
-        )
-    return distinct
-
-
-def _product(left: Term, right: Term, written: Node) -> Term:
-    """Powers of one predictor multiply, so that `age:age` is the square."""
-    powers: dict[Node, float] = {}
-    others = set()
-    for piece in (*left.pieces, *right.pieces):
-        if piece.kind == "power":
-            powers[piece.subject] = powers.get(piece.subject, 0) + piece.setting
-        elif piece in others and piece.kind != "levels":
-            remedy = "use it once; `spline` with a higher `df` bends more"
-            raise written.mistake(f"`{piece.name}` is multiplied by itself", remedy)
-        else:
-            others.add(piece)
-    if max(powers.values(), default=0) > MAX_DEGREE:
-        raise written.mistake(f"this is a power above {MAX_DEGREE}", "use `spline` or `smooth`")
-    return Term(frozenset({*others, *(Piece("power", *pair) for pair in powers.items())}), written)
-
-
-def _groupings(node: Node) -> list[tuple[Name, ...]]:
-    match node:
-        case Name():
-            return [(node,)]
-        case Call("factor", (column,), ()):
-            return _groupings(column)
-        case Operation(":" | "/" as operator, (outer, Name() as inner)):
-            outers = _groupings(outer)
-            return [*(outers if operator == "/" else ()), (*outers[-1], inner)]
-    raise node.mistake(
-        f"`{node.text}` does not name a column of groups",
-        "write a column after the bar, as in `(1 | player)`; `define` can make one",
-    )
-
-
-def _whole(node: Node, what: str, most: int) -> int:
-    value = constant(node)
-    if value != int(value) or not 1 <= value <= most:
-        raise node.mistake(f"the {what} is {value:g}", f"give a whole number from 1 to {most}")
-    return int(value)
-
-
-def _pieces(node: Node, table: Table) -> list[Piece]:
-    match node:
-        case Name(name):
-            return [Piece("levels" if _is_category(name, node, table) else "power", _plain(node))]
-        case Call("I", (Operation("^") as power,), ()):
-            return [_power(power)]
-        case Call("I"):
-            return [Piece("power", _plain(bind(node, ["x"])["x"]))]
-        case Operation("^", (Operation("+", operands), _)) if not any(
-            isinstance(operand, Number) for operand in operands
-        ):
-            raise node.mistake(
-                f"`{node.text}` could mean interactions or a square",
-                f"write `a*b` for interactions, or `I({node.text})` for the arithmetic",
-            )
-        case Operation("^"):
-            return [_power(node)]
-        case Call(function) if function not in ROW_FUNCTIONS:
-            return _called_pieces(node)
         case Operation("|" | "||"):
-            raise node.mistake("a group term cannot be part of another term", "add it with `+`")
-        case Operation(operator, operands) if operator in COMPARISONS and _has_sum(operands):
-            raise node.mistake(
-                f"`{node.text}` is read as one comparison, with a whole sum on one side",
-                "put the comparison in `I(...)`, as in `age + I(year > 1920)`",
-            )
-        case Number() | Operation("-" | "negate"):
-            raise node.mistake(
-                f"`{node.text}` is not a term of a curve",
-                "put arithmetic inside `I(...)`, as in `I(age - 28)` or `I(2 * age)`",
-            )
-    return [Piece("power", node)]
-
-
-def _has_sum(operands: Iterable[Node]) -> bool:
-    return any(isinstance(part, Operation) and part.operator == "+" for part in operands)
-
-
-def _power(node: Operation) -> Piece:
-    base, exponent = node.operands
-    if isinstance(exponent, Number) and exponent.value >= 1 and exponent.value % 1 == 0:
-        return Piece("power", _plain(base), _whole(exponent, "power", MAX_DEGREE))
-    return Piece("power", node)
-
-
-def _called_pieces(call: Call) -> list[Piece]:
-    match call.function:
-        case "poly":
-            given = bind(call, ["x", "degree"])
-            degree = _whole(given["degree"], "degree", MAX_DEGREE)
-            return [Piece("power", _plain(given["x"]), power + 1) for power in range(degree)]
-        case "spline":
-            given = bind(call, ["x", "df"], optional=1)
-            df = _whole(given.get("df", Number(DEFAULT_SPLINE_DF)), "df", MAX_SPLINE_DF)
-            return [Piece("spline", _plain(given["x"]), df)]
-        case "hinge":
-            given = bind(call, ["x", "knot"])
-            return [Piece("hinge", _plain(given["x"]), constant(given["knot"]))]
-        case "factor":
-            column = bind(call, ["column"])["column"]
-            if not isinstance(column, Name):
-                raise column.mistake("`factor` takes a column", "make one with `define`")
-            return [Piece("levels", _plain(column))]
-        case "smooth" | "offset":
-            raise call.mistake(
-                f"`{call.function}` cannot be part of another term",
-                "add it to the curve with `+`; a `spline` can interact and vary by group",
-            )
-    remedy = suggest(call.function, (*CURVE_FUNCTIONS, *FUNCTIONS), "functions of a curve")
-    raise call.mistake(f"a curve has no function `{call.function}`", remedy)
-
-
-def _is_category(name: str, node: Node, table: Table) -> bool:
-    """Text is a factor, but a column of numbers with one typo is a mistake, not 24 levels."""
-    if name not in table or table.is_numeric(name):
-        table.numbers(name, node.place)
-        return False
-    labels = table.labels(name, node.place)[:1000]
-    numeric = sum(label.strip("+-").replace(".", "").replace(",", "").isdigit() for label in labels)
-    if 2 * numeric > len(labels):
-        table.numbers(name, node.place)
-    return True
+            return Grouping.read(node, table)
+        case Call(function) if function in LATENT_TERMS and function != Grouping.kind:
+            return LATENT_TERMS[function].read(node, table)
+    return []

@@ -1,0 +1,113 @@
+"""The log likelihood of rows given their curve: the one density that engines and checks share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.model.arrays import NUMPY, Array, Arrays
+from bayesspec.model.likelihood.families import Family
+from bayesspec.model.likelihood.outcomes import Outcome, Scales
+from bayesspec.model.terms.curve import Design
+
+SCATTER = "scatter"  # the parameter with its coefficients: (coefficient, draw)
+ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """The counts that rows may have had, where only a range is known; padded to one width."""
+
+    rows: NDArray
+    counts: NDArray  # (ranged row, count)
+    log_constants: NDArray  # of each count; minus infinity in the padding
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Rows with outcomes. Curves and true values are on the link scale, and (..., row, draw)."""
+
+    outcome: Outcome
+    family: Family
+    y: NDArray  # for a count that is known as a range, its middle
+    size: NDArray
+    design: Design
+    half_range: NDArray | None = None
+    scattered: str | None = None  # the scale that `design.scatter` varies
+
+    def take(self, rows: NDArray | slice) -> "Evidence":
+        half_range = None if self.half_range is None else self.half_range[rows]
+        parts = self.y[rows], self.size[rows], self.design.take(rows), half_range
+        return Evidence(self.outcome, self.family, *parts, self.scattered)
+
+    @cached_property
+    def ranges(self) -> Ranges | None:
+        if self.half_range is None or not (rows := np.flatnonzero(self.half_range)).size:
+            return None
+        low, high = (self.y[rows, None] + k * self.half_range[rows, None] for k in (-1, 1))
+        counts = low + np.arange(np.max(high - low) + 1)
+        constants = self.outcome.log_constant(counts.clip(max=high), self.size[rows, None])
+        return Ranges(rows, counts.clip(max=high), np.where(counts <= high, constants, -np.inf))
+
+    @cached_property
+    def log_constant(self) -> NDArray:
+        """What `log_likelihood` leaves out of each row, since no parameter changes it."""
+        constant = self.outcome.log_constant(self.y, self.size)
+        return constant if self.half_range is None else np.where(self.half_range > 0, 0, constant)
+
+    def scales(
+        self, parameters: Mapping[str, Array], rows: NDArray | slice = ALL, xp: Arrays = NUMPY
+    ) -> dict[str, Array]:
+        """The family's and the outcome's scales. One that `scatter` varies is (row, draw)."""
+        scales = {name: parameters[name] for name in (*self.family.scales, *self.outcome.scales)}
+        if self.scattered:
+            shift = xp.data(self.design.scatter[rows]) @ parameters[SCATTER]
+            scales[self.scattered] = scales[self.scattered] * xp.exp(shift)
+        return scales
+
+    def log_kernel(
+        self, xp: Arrays, y: Array, size: Array, eta: Array, scales: Scales, given_true: bool
+    ) -> Array:
+        """log p(y | eta), less a constant.
+
+        `eta` is the curve, and the true value is integrated out. With `given_true`, or where the
+        family has no closed form for that, `eta` is the true value.
+        """
+        if given_true or self.family.log_marginal is None:
+            return self.outcome.log_kernel(xp, y, size, eta, scales)
+        return self.family.log_marginal(xp, self.outcome, y, size, eta, scales)
+
+    def log_likelihood(
+        self,
+        eta: NDArray,
+        parameters: Mapping[str, Array],
+        rows: NDArray | slice = ALL,
+        given_true: bool = False,
+    ) -> NDArray:
+        """`log_kernel` of these rows. For a range, it is the log of the sum over its counts."""
+        if self.half_range is not None and rows is not ALL:
+            return self.take(rows).log_likelihood(eta, parameters, ALL, given_true)
+        y, size = self.y[rows, None], self.size[rows, None]
+        logs = self.log_kernel(NUMPY, y, size, eta, self.scales(parameters, rows), given_true)
+        if self.ranges:
+            each = self.log_count_probabilities(eta, parameters, given_true)
+            top = each.max(axis=0).clip(-1e300)
+            logs[..., self.ranges.rows, :] = top + np.log(np.exp(each - top).sum(axis=0))
+        return logs
+
+    def log_count_probabilities(
+        self, eta: NDArray, parameters: Mapping[str, Array], given_true: bool = False
+    ) -> NDArray:
+        """Of each count that the ranged rows may have had: (count, ..., ranged row, draw)."""
+        assert self.ranges is not None
+        rows = self.ranges.rows
+        size, own, scales = self.size[rows, None], eta[..., rows, :], self.scales(parameters, rows)
+        pairs = zip(self.ranges.counts.T[..., None], self.ranges.log_constants.T, strict=True)
+        return np.array(
+            [
+                self.log_kernel(NUMPY, y, size, own, scales, given_true) + k[:, None]
+                for y, k in pairs
+            ]
+        )

@@ -1,0 +1,53 @@
+"""The priors that a spec leaves unstated: weak, and heavy-tailed so that strong data overrule them.
+
+benchmarks/studies/default_priors.py has the simulations by which they were chosen.
+"""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from bayesspec.model.likelihood.evidence import Evidence
+from bayesspec.model.likelihood.outcomes import data_scale, dispersion
+from bayesspec.model.priors.hyperpriors import Hyperpriors
+from bayesspec.model.priors.prior import Belief, Prior
+from bayesspec.model.terms.curve import Curve
+
+WIDE = 2.5
+FREEDOM = 3.0
+DEFAULT_LKJ = 2.0
+SCATTER_SD = 1.5  # of the log of a ratio of sds
+
+
+def default_priors(evidence: Evidence, curve: Curve) -> Hyperpriors:
+    outcome, family, y, size = evidence.outcome, evidence.family, evidence.y, evidence.size
+    unit = WIDE * data_scale(outcome, y, size)
+    scales: dict[str, Belief] = {}
+    if family.scales:
+        # τ is log-logistic with shape 1: flat at zero, with the tail of a Cauchy.
+        median = family.scale_giving(WIDE * dispersion(outcome, y, size), outcome.pooled(y, size))
+        scales[family.scales[0]] = Prior("log_logistic", (median, abs(family.power)))
+    scales |= family.other_defaults
+    for name in outcome.scales:
+        scales[name] = Prior("half_normal", (unit * math.sqrt(np.median(size)),))
+    for term in curve.latents:
+        scales |= term.default_scales(unit)
+    correlations = {term.correlation: DEFAULT_LKJ for term in curve.latents if term.correlation}
+    scatter_sd = SCATTER_SD / abs(family.power if family.scales else 1)
+    scatter = Prior("normal", (0.0, scatter_sd)) if curve.scatter else None
+    return Hyperpriors(_coefficients(evidence, curve, unit), scales, correlations, scatter=scatter)
+
+
+def _coefficients(evidence: Evidence, curve: Curve, unit: float) -> tuple[Prior, ...]:
+    """A term's columns share its variance, so a factor's levels vary as far however many."""
+    outcome, common, design = evidence.outcome, curve.common, evidence.design
+    weights = outcome.weights(evidence.size) / outcome.weights(evidence.size).sum()
+    level = outcome.centre(evidence.y, evidence.size) - float(weights @ design.offset)
+    if not common.has_intercept:  # The terms must then carry the overall level between them.
+        shares = (weights @ design.matrix).tolist()
+        return tuple(Prior("student_t", (FREEDOM, level * share, unit)) for share in shares)
+    widths = Counter(column.term for column in common.columns)
+    scales = (unit / math.sqrt(widths[column.term]) for column in common.columns)
+    slopes = (Prior("student_t", (FREEDOM, 0.0, scale)) for scale in scales)
+    return Prior("student_t", (FREEDOM, level, unit)), *slopes

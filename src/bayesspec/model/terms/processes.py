@@ -1,0 +1,271 @@
+"""Change through time, for all rows or for each group: `walk` lasts, and `drift` fades.
+
+Both are Gaussian Markov processes. Over a gap Δ, x′ = φ x + s · sd · z, with
+
+    walk     φ = 1                    s² = Δ           x = 0 in the (group's) first row
+    drift    φ = 2^(−Δ / half-life)   s² = 1 − φ²      stationary (Ornstein-Uhlenbeck)
+
+which is exact for any gap, so times may be uneven.
+"""
+
+import math
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.data.table import Table
+from bayesspec.language.arguments import bind
+from bayesspec.language.nodes import Call, Operation
+from bayesspec.model.arrays import NUMPY, Array, Arrays
+from bayesspec.model.priors.prior import Prior
+from bayesspec.model.terms.algebra import LatentSpec, Piece, groupings, plain, require_columns
+from bayesspec.model.terms.columns import Inputs, Predictors, columns_in, unidentified
+from bayesspec.model.terms.latent import (
+    Effect,
+    Fitting,
+    LatentTerm,
+    Loading,
+    Values,
+    group_codes,
+    positions_among,
+)
+from bayesspec.runtime.randomness import Stream
+
+# Times that agree to this share of their size are one: 0.1 + 0.2 is 0.3.
+TIME_DIGITS = 40  # bits
+FOR_EVER = 1e200  # the gap before a group's first time
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The distinct (group, time) points of the fitted rows, by group and then by time."""
+
+    groups: NDArray
+    times: NDArray
+    weights: NDArray  # of each point's rows
+
+    @cached_property
+    def is_first(self) -> NDArray:
+        return np.diff(self.groups, prepend=-1) > 0
+
+    @cached_property
+    def gaps(self) -> NDArray:
+        return np.where(self.is_first, FOR_EVER, np.diff(self.times, prepend=0))
+
+    @cached_property
+    def typical_gap(self) -> float:
+        return float(np.median(self.gaps[~self.is_first]))
+
+    @cached_property
+    def typical_span(self) -> float:
+        """From first time to last, averaged over the groups that have several."""
+        spans = np.bincount(self.groups, np.where(self.is_first, 0, self.gaps))
+        return float(spans[spans > 0].mean())
+
+    def of_group(self, group: int) -> NDArray:
+        return np.arange(*np.searchsorted(self.groups, [group, group + 1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Process(LatentTerm):
+    """Its unseen nodes are (group's label, time). A time that is not stated is averaged over."""
+
+    starts_at_zero: ClassVar[bool]
+
+    time: Piece
+    timeline: Timeline
+
+    @classmethod
+    def read(cls, node: Call, table: Table) -> list[LatentSpec]:
+        time, by = bind(node, ["time"])["time"], None
+        if isinstance(time, Operation) and time.operator in ("|", "||"):
+            time, by = time.operands
+            require_columns(by, table)
+        require_columns(time, table)
+        along = Piece("power", plain(time))
+        return [LatentSpec(cls.kind, node, g, along=along) for g in (groupings(by) if by else [()])]
+
+    @classmethod
+    def fit(cls, spec: LatentSpec, rows: Fitting) -> Self:
+        assert spec.along is not None
+        codes, levels = group_codes(spec.by, rows.table)
+        points, inverse = _points(codes, rows.inputs[spec.along])
+        timeline = Timeline(
+            points.real.astype(int), points.imag, np.bincount(inverse, rows.weights)
+        )
+        name = f"{cls.kind}({' | '.join(filter(None, [spec.along.name, spec.name]))})"
+        if timeline.is_first.all():
+            whose = f"no `{spec.name}` has" if spec.by else "the rows do not have"
+            fact = f"{whose} two values of `{spec.along.name}`, so no change can be seen"
+            raise unidentified(fact, f"remove `{name}`", spec.written)
+        size = len(points) - cls.starts_at_zero * len(levels)
+        unit = math.sqrt(timeline.typical_span) if cls.starts_at_zero else 1.0
+        effect, by = Effect(name, f"sd({name})", size, unit), tuple(spec.columns(rows.table))
+        return cls(name, (effect,), spec, spec.along, timeline, by=by, levels=levels * bool(by))
+
+    @abstractmethod
+    def over(self, xp: Arrays, gap: Array, parameters: Values) -> tuple[Array, Array]:
+        """φ and s² over a gap of time."""
+
+    @cached_property
+    def points(self) -> NDArray:
+        """Each node's position in the timeline."""
+        return np.flatnonzero(~(self.timeline.is_first & self.starts_at_zero))
+
+    @cached_property
+    def _nodes(self) -> NDArray:
+        """Each point's node, or −1 where the process is zero."""
+        nodes = np.full(len(self.timeline.times), -1)
+        nodes[self.points] = np.arange(self.size)
+        return nodes
+
+    @cached_property
+    def _group_of(self) -> dict[str, int]:
+        return {label: i for i, label in enumerate(self.levels or ("",))}
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        groups, times = self.timeline.groups[self.points], self.timeline.times[self.points]
+        names = [f"{label} " for label in self.levels] or [""]
+        return tuple(f"{names[g]}{time:.12g}" for g, time in zip(groups, times, strict=True))
+
+    @cached_property
+    def parents(self) -> NDArray:
+        before = np.where(self.timeline.is_first, -1, np.roll(self._nodes, 1))[self.points]
+        return np.where(before >= 0, before, np.arange(self.size))
+
+    def transition(self, xp: Arrays, parameters: Values) -> tuple[Array, Array]:
+        gaps, follows = self._links
+        phi, variance = self.over(xp, xp.data(gaps), parameters)
+        return phi * xp.data(follows), xp.sqrt(variance)
+
+    @cached_property
+    def _links(self) -> tuple[NDArray, NDArray]:
+        follows = self.parents != np.arange(self.size)
+        return self.timeline.gaps[self.points, None], follows[:, None] * 1.0
+
+    def load(
+        self, predictors: Predictors, inputs: Inputs, table: Table, stated: Collection[str] | None
+    ) -> Loading:
+        if stated is not None and not {*self.by} <= {*stated}:
+            return Loading.nothing(1, len(table))
+        codes, labels = group_codes(self.spec.by, table)
+        known = dict(self._group_of)
+        groups = positions_among(known, labels)[codes]
+        if stated is not None and not columns_in(self.time, table) & {*stated}:
+            return self._averaged(groups, tuple(known))
+        points, inverse = _points(groups, inputs[self.time])
+        fitted = self.timeline.groups + 1j * self.timeline.times
+        at = np.searchsorted(fitted, points).clip(max=len(fitted) - 1)
+        is_new = fitted[at] != points
+        nodes = np.where(is_new, self.size + np.cumsum(is_new) - 1, self._nodes[at])[inverse]
+        names = tuple(known)
+        unseen = tuple((names[int(point.real)], float(point.imag)) for point in points[is_new])
+        return Loading(nodes.clip(0)[:, None], (nodes >= 0)[None, :, None] * 1.0, unseen)
+
+    def _averaged(self, groups: NDArray, names: tuple[str, ...]) -> Loading:
+        """Each row's group at its mean over that group's fitted rows."""
+        own = {group: self.timeline.of_group(group) for group in np.unique(groups).tolist()}
+        slots = max(1, *map(len, own.values()))
+        index, weights = np.zeros((len(groups), slots), int), np.zeros((1, len(groups), slots))
+        for group, points in own.items():
+            shares = self.timeline.weights[points] / self.timeline.weights[points].sum()
+            index[groups == group, : len(points)] = self._nodes[points].clip(0)
+            weights[0, groups == group, : len(points)] = shares * (self._nodes[points] >= 0)
+        is_new = groups >= len(self._group_of)
+        index[is_new, 0], weights[0, is_new, 0] = (
+            groups[is_new] - len(self._group_of) + self.size,
+            1,
+        )
+        return Loading(index, weights, tuple((name, 0.0) for name in names[len(self._group_of) :]))
+
+    def extend(
+        self, unseen: Sequence[Any], wanted: NDArray, parameters: Values, stream: Stream
+    ) -> NDArray:
+        groups = {unseen[at][0] for at in wanted}
+        values: dict[tuple[str, float], NDArray] = {}
+        for label, own in groupby(unseen, lambda node: node[0]):
+            if label in groups:
+                times = [time for _, time in own]
+                path = self._path(label, times, parameters, (stream / label).generator())
+                values |= {(label, time): x for time, x in zip(times, path, strict=True)}
+        return np.array([[values[unseen[at]] for at in wanted]])
+
+    def _path(
+        self, label: str, times: Sequence[float], parameters: Values, rng: np.random.Generator
+    ) -> list[NDArray]:
+        """One group's values at new times in rising order, given those at its fitted times.
+
+        Given x₁ before and x₂ after, x has the precision 1 / s₁² + φ₂² / s₂² and, times that, the
+        mean φ₁ x₁ / s₁² + φ₂ x₂ / s₂², in units of the sd.
+        """
+        sd, fitted = parameters[self.effects[0].sd], parameters[self.effects[0].name]
+        points = self.timeline.of_group(self._group_of.get(label, -1))
+        known, zero = self.timeline.times[points], np.zeros(len(sd))
+
+        def at(position: int) -> NDArray:
+            node = self._nodes[points[position]]
+            return fitted[node] if node >= 0 else zero
+
+        path: list[NDArray] = []
+        last_time, last = -FOR_EVER, zero
+        for time in times:
+            after = int(np.searchsorted(known, time))
+            if after and known[after - 1] > last_time:
+                last_time, last = known[after - 1], at(after - 1)
+            phi, variance = self.over(NUMPY, time - last_time, parameters)
+            precision, pull = 1 / variance, phi * last / variance
+            if after < len(known):
+                phi, variance = self.over(NUMPY, known[after] - time, parameters)
+                precision, pull = precision + phi**2 / variance, pull + phi * at(after) / variance
+            is_start = self.starts_at_zero and not (path or len(known))
+            noise = sd * rng.standard_normal(len(sd)) / np.sqrt(precision)
+            last_time, last = time, zero if is_start else pull / precision + noise
+            path.append(last)
+        return path
+
+
+@dataclass(frozen=True, eq=False)
+class Walk(Process):
+    kind, starts_at_zero = "walk", True
+
+    def over(self, xp: Arrays, gap: Array, parameters: Values) -> tuple[Array, Array]:
+        return 1.0, gap
+
+
+@dataclass(frozen=True, eq=False)
+class Drift(Process):
+    kind, starts_at_zero = "drift", False
+
+    @property
+    def half_life(self) -> str:
+        return f"half_life({self.name})"
+
+    def over(self, xp: Arrays, gap: Array, parameters: Values) -> tuple[Array, Array]:
+        phi = xp.exp(gap * (-math.log(2) / parameters[self.half_life]))
+        return phi, (1 + 1e-12) - phi * phi
+
+    def default_scales(self, unit: float) -> dict[str, Prior]:
+        """A priori the half-life is from a quarter of a gap to four spans, at 95%.
+
+        Much shorter ones look like single rows' scatter, and much longer ones like a constant.
+        """
+        low, high = (
+            math.log(self.timeline.typical_gap / 4),
+            math.log(4 * self.timeline.typical_span),
+        )
+        half_life = Prior("log_normal", ((low + high) / 2, max((high - low) / 4, 0.5)))
+        return super().default_scales(unit) | {self.half_life: half_life}
+
+
+def _points(groups: NDArray, times: NDArray) -> tuple[NDArray, NDArray]:
+    """Distinct group + i · time, which NumPy sorts by group and then by time; and each row's."""
+    mantissa, exponent = np.frexp(times)
+    rounded = np.ldexp(np.round(np.ldexp(mantissa, TIME_DIGITS)), exponent - TIME_DIGITS)
+    return np.unique(groups + 1j * rounded, return_inverse=True)
