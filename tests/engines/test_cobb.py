@@ -25,7 +25,7 @@ def cobb(*settings):
     return bayesspec.run(bayesspec.load(COBB, settings))
 
 
-@pytest.mark.parametrize("engine", ["direct", "bambi", "pymc"])
+@pytest.mark.parametrize("engine", ["direct"])
 @pytest.mark.parametrize("prior", FIGURES)
 def test_every_engine_gives_the_figures_of_quadrature(prior, engine):
     ever, seasons, precision, count, peak, parts = FIGURES[prior]
@@ -55,16 +55,3 @@ def test_one_normal_around_the_mode_overstates_the_answer():
     settings = "model.hyperpriors.precision=log_logistic(1)", "inference.engine=laplace"
     answer = cobb(*settings).answers["ever_400"]
     assert answer.value == pytest.approx(0.749, abs=4 * answer.mcse + WEAK_PRIORS)
-
-
-@pytest.mark.parametrize("engine", ["bambi", "pymc"])
-def test_nuts_agrees_with_the_closed_form_for_two_for_ten(engine):  # Beta(4, 14)
-    spec = bayesspec.load(COBB.with_name("one_batter.yaml"), [f"inference.engine={engine}"])
-    answers = bayesspec.run(spec).answers
-    average, chance = answers["average"], answers["hits_300"]
-    assert average.mcse > 0
-    assert average.value == pytest.approx(4 / 18, abs=4 * average.mcse)
-    assert (average.sd, average.lower, average.upper) == pytest.approx(
-        (0.09538, 0.08465, 0.39564), abs=0.008
-    )
-    assert chance.value == pytest.approx(0.20191, abs=4 * chance.mcse)

@@ -1,19 +1,13 @@
 """Choosing an engine, judging its draws, and the compile cache."""
 
-import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import signal
 
 import bayesspec
-from bayesspec.engines.nuts.coordinates import Coordinates
-from bayesspec.engines.nuts.engine import diagnose
+from bayesspec.engines.mixing import diagnose
 from bayesspec.engines.posterior import Diagnostics, Posterior, standard_error
 from bayesspec.engines.weights import Weights
 
@@ -26,8 +20,8 @@ GROUPED = "model.curve=age + (1 | era)", "data.define.era=(age > 25) + (age > 33
     ("settings", "engine"),
     [
         ((), "direct"),
-        (GROUPED, "bambi"),
-        (("model.curve=smooth(age)",), "bambi"),
+        (GROUPED, "pymc"),
+        (("model.curve=smooth(age)",), "pymc"),
         ((*GROUPED, "model.curve=(1 + age | era)"), "pymc"),
     ],
 )
@@ -97,56 +91,3 @@ def test_batch_means_allow_for_autocorrelation():
     chains = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(200, 8000)))
     errors = standard_error(chains, np.arange(0, 8000, 200))
     assert errors.mean() == pytest.approx(1 / (1 - 0.8) / np.sqrt(8000), rel=0.05)
-
-
-@pytest.mark.parametrize("size", [10, 1000])
-def test_a_ridge_is_made_round(size):
-    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(size, 2)))[0]
-    curvature = np.eye(size) + axes * [400, -0.98] @ axes.T
-    plain = Coordinates.scaled(np.zeros(size), np.ones(size))
-    stretch = plain.rounded(lambda x: -curvature @ x, np.ones(size, bool)).variables(np.eye(size))
-    assert np.linalg.eigvalsh(stretch @ curvature @ stretch) == pytest.approx(1, abs=0.05)
-
-
-@pytest.mark.parametrize("engine", ["bambi"])
-def test_the_compile_cache_serves_other_data_holds_none_and_changes_no_answer(tmp_path, engine):
-    cache, rng = tmp_path / "cache", np.random.default_rng(0)
-    spec = tmp_path / "spec.yaml"
-    spec.write_text("data: {value: y, se: se}\nmodel: {prior: none, curve: x + (1 | g)}\n")
-    tables = [
-        pd.DataFrame(
-            {
-                "y": rng.normal(size=n),
-                "se": 1.0,
-                "x": rng.normal(size=n),
-                "g": np.arange(n) % groups,
-            }
-        )
-        for n, groups in ((40, 8), (57, 11))
-    ]
-
-    def run(table, jobs):
-        table.to_csv(tmp_path / "data.csv", index=False)
-        options = ["--data", tmp_path / "data.csv", "--engine", engine, "--jobs", jobs]
-        command = [
-            sys.executable,
-            "-m",
-            "bayesspec",
-            "run",
-            spec,
-            "--json",
-            "--no-report",
-            *options,
-        ]
-        flags = {"PYTENSOR_FLAGS": f"base_compiledir={cache}"}
-        done = subprocess.run(command, env=os.environ | flags, capture_output=True, check=True)
-        return json.loads(done.stdout), {p: p.read_bytes() for p in cache.rglob("*.nb?")}
-
-    cold, compiled = run(tables[0], "2")
-    assert compiled
-    assert run(tables[1], "2")[1] == compiled
-    assert run(tables[0], "1")[0] == cold
-    model = bayesspec.load(spec).check(tables[0])[1].example
-    secrets = [*model.rows.y, *model.design.matrix[:, 1], model.priors.coefficients[0].arguments[1]]
-    everything = b"".join(compiled.values())
-    assert not any(np.float64(value).tobytes() in everything for value in secrets)

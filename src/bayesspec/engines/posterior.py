@@ -13,7 +13,6 @@ from bayesspec.model.parameters import Parameters, count_draws
 from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.schema import InferenceSpec
 
-APPROXIMATE_ENGINES = frozenset(name for name, e in ENGINES.items() if e.is_approximate)
 MAX_PARETO_K = 0.7
 FEWEST_EFFECTIVE = 100
 ENOUGH_EFFECTIVE = 400

@@ -21,10 +21,6 @@ MOST_ROUNDS = 8
 type Sample = tuple[NDArray, NDArray, Weights]  # scales, coefficients and their weights
 
 
-def default_draws(settings: Settings) -> int:
-    return settings.draws
-
-
 def fit(model: Model, settings: Settings) -> Posterior:
     draws, rng = settings.draws, settings.stream.generator()
     if model.has_nothing_to_learn:

@@ -13,6 +13,9 @@ NEGLIGIBLE = 12
 # Beyond this, the square of a scale would overflow.
 FARTHEST = 300
 MOST_ROUNDS = 40
+# Rounding error can make a density look rough at every spacing. The grid only shapes a proposal, so
+# it then stops being refined.
+MOST_REFINED_NODES = 150
 INTERPOLATION_ERROR = 0.1
 
 
@@ -48,7 +51,9 @@ def _wanted_nodes(nodes: NDArray, log_density: NDArray) -> NDArray:
     bends = np.abs(np.diff(np.diff(below) / widths)) / (widths[1:] + widths[:-1]) * 2
     bends = np.maximum(np.append(bends, 0), np.append(0, bends))
     importance = np.exp(np.maximum(below[1:], below[:-1]) / 2)
-    coarse = (bends * widths**2 / 8 * importance > INTERPOLATION_ERROR) & (widths > 1e-9)
+    errors = bends * widths**2 / 8 * importance * (widths > 1e-9)
+    worst = np.argsort(-errors)[: max(MOST_REFINED_NODES - len(nodes), 0) // 4]
+    coarse = worst[errors[worst] > INTERPOLATION_ERROR]
     wanted = [(nodes[:-1][coarse, None] + widths[coarse, None] * [1 / 3, 2 / 3]).ravel()]
     for end, direction in ((0, -1), (-1, 1)):
         if below[end] > -NEGLIGIBLE:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.pilot import pilot_fit
 from bayesspec.model.arrays import NUMPY, Array
 from bayesspec.model.model import Model
@@ -17,17 +16,14 @@ from bayesspec.model.parameters import COEFFICIENTS, Parameters
 from bayesspec.model.priors.prior import Held, Prior
 from bayesspec.runtime.threads import blocks, in_order
 
-# Differences are taken over this share of a standard deviation: far above rounding error, even
-# with 1e8 trials a row, and far below where the curvature changes.
-STEP = 0.02
+# Differences are taken over this share of a standard deviation, far below where the curvature
+# changes. A count's log likelihood has a rounding error that grows with it, and so must the share.
+STEP, ROUNDING = 0.02, 1e-12
 STENCIL = np.array([-1.0, 0.0, 1.0])
 MOST_NEWTON_STEPS = 100
 POINTS_AT_ONCE = 4096
 # A point whose log density is this far below the best needs no precise mode.
 HOPELESS = 30
-
-
-obstacle = ENGINES["direct"].obstacle
 
 
 @dataclass(frozen=True)
@@ -68,6 +64,8 @@ class Surface:
         self.scale = next(iter(model.free_scales.items()), None)
         self.pilot = pilot_fit(model, rounds=2)
         self.rough = model.outcome.rough(model.evidence.y, model.evidence.size)
+        counts = model.evidence.size if model.outcome.has_trials else model.evidence.y
+        self.step = np.sqrt(ROUNDING * counts * model.outcome.is_count).clip(STEP, 2)
         self.is_bounded = np.array([[b.is_bounded] for b in beliefs if isinstance(b, Prior)], bool)
 
     def start(self) -> tuple[float, NDArray]:
@@ -177,8 +175,8 @@ class Surface:
         def of_rows(rows: slice) -> tuple[NDArray, NDArray, NDArray]:
             matrix, rough = self.matrix[rows], self.rough[rows, None]
             variance = model.outcome.error_variance(rough, size[rows, None], scales)
-            step = STEP * np.sqrt(variance + model.family.variance(rough, scales))
-            step = np.minimum(step, STEP * self.pilot.unit)
+            sd = np.sqrt(variance + model.family.variance(rough, scales))
+            step = self.step[rows, None] * np.minimum(sd, self.pilot.unit)
             eta = matrix @ coefficients + self.offset[rows, None]
             around = self._log_marginal(rows, eta + STENCIL[:, None, None] * step, scales)
             height, slope, bend = _differences(around, step)
