@@ -6,6 +6,7 @@ from functools import cache
 from lark import Lark
 
 GRAMMAR = r"""
+?whole: expression | expression GIVEN expression -> binary
 ?expression: conjunction | expression OR conjunction -> binary
 ?conjunction: negation | conjunction AND negation -> binary
 ?negation: comparison | NOT negation -> denial
@@ -27,11 +28,14 @@ GRAMMAR = r"""
     | "(" sum BAR sum ")" -> binary
 _items: sum ("," sum)* ","?
 _arguments: _argument ("," _argument)* ","?
-_argument: expression | keyword
-keyword: (NAME | QUOTED) "=" expression
+_argument: whole | keyword | barred
+barred: sum BAR sum -> binary
+keyword: (NAME | QUOTED) "=" (expression | several)
+several: "[" _items "]"
 
 OR.2: /or\b/i
 AND.2: /and\b/i
+GIVEN.2: /given\b/i
 IN.2: /in\b/i
 NOT.2: /not\b|(?:NOT|Not)(?= *\(| +(?!(?i:and|or)\b)[\w`])/
 TRUE_VALUE.2: /true +(?:average|rate|value)\b/i
@@ -60,7 +64,7 @@ _LOOK_ALIKES = {
 
 @cache
 def parser() -> Lark:
-    return Lark(GRAMMAR, start="expression", parser="lalr", propagate_positions=True)
+    return Lark(GRAMMAR, start="whole", parser="lalr", propagate_positions=True)
 
 
 def plain(text: str) -> str:

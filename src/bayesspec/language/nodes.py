@@ -61,7 +61,8 @@ class Operation(Node):
     """An operator and its operands.
 
     Operators have one spelling each: `+ - * / ^ < <= > >= == != and or not`, `negate`, `in`
-    (the subject, then the choices), `select` (`x[condition]`), and in curves `:`, `|` and `||`.
+    (the subject, then the choices), `select` (`x[condition]`), `given`, `list` (`per=[a, b]`),
+    and in curves `:`, `|` and `||`.
     """
 
     operator: str

@@ -111,6 +111,9 @@ class _Builder:
     def selection(self, tree: Tree, subject: Tree, condition: Tree) -> Node:
         return self.operation(tree, "select", subject, condition)
 
+    def several(self, tree: Tree, *items: Tree) -> Node:
+        return self.operation(tree, "list", *items)
+
     def signed(self, tree: Tree, sign: Token, operand: Tree) -> Node:
         if operand.data == "number":
             return Number(float(f"{sign}{operand.children[0]}"), **self.span(tree))

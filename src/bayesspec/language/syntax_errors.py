@@ -50,7 +50,7 @@ _SLIPS = (
          "write only what follows the `~`, as in `age + age^2`; the outcome is named in `data`"),
     Slip("", r"\|+", "`{text}` belongs inside the brackets of a group term",
          "in a curve, write `age + (1 | player)`; between conditions, write `or`; "
-         "for a probability of a given b, write `P(a and b) / P(b)`"),
+         "for a probability of a given b, write `P(a given b)`"),
     Slip("", "``", "these backticks are empty", "put a column's name between them"),
     Slip("", "`[^`]*$", "this backtick is never closed", "add a ` after the column's name"),
     Slip("", "\"[^\"]*$|'[^']*$|[“”„＂‘’＇「][^“”＂‘’＇」]*$", "this quote is never closed",
@@ -61,8 +61,12 @@ _SLIPS = (
          "write `year in [1911, 1912]`"),
     Slip(r"\[ *", r"\]", "these brackets are empty",
          "write a condition, as in `x[year == 1911]`, or choices, as in `year in [1911, 1912]`"),
-    Slip(r"\b(?:mean|sum|count|any|all|rank|log|exp|sqrt|abs|P) +", r"\w+",
+    Slip(r"\b(?:mean|median|sd|sum|count|any|all|rank|log|exp|sqrt|abs|round|P) +", r"\w+",
          "`{0}` needs brackets", "write `{0}(...)`; only `max` and `min` do without"),
+    Slip("", r"(?i:given)\b", "`given` has no place here",
+         "write it once, between two whole conditions, as in `P(a and b given c and d)`"),
+    Slip(r"\b(?i:if) +", r"\w+", "`if` needs brackets", "write `if(condition, a, b)`"),
+    Slip(r"(?<=[\w`)] )", "%", "`%` is not an operator", "for a remainder, write `mod(a, b)`"),
     Slip(rf"{_NAME} +", rf"(?!(?:and|or|in|not)\b){_NAME}", "nothing joins `{0}` and `{1}`",
          "put an operator between them, as in {0} + {1}; "
          f"if they are one column, {_BACKTICKS}, as in `{{text}}`; if they are text, in quotes"),
