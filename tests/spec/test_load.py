@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bayesspec.errors import SpecError, place_of
-from bayesspec.report.problems import printable
+from bayesspec.errors import printable
 from bayesspec.runtime.decoding import decode
 from bayesspec.spec.load import load_spec, parse_spec
 
@@ -93,7 +93,7 @@ def test_encodings_and_line_ends(tmp_path, encoding, newline):
 
 @pytest.mark.parametrize("text", ["name,H,AB\n€,8,500\n", "name,H,AB\nИван,76,500\n×,68,500\n"])
 def test_valid_utf_8_is_never_read_as_something_else(text):
-    assert decode(text.encode()) == (text, "utf_8")
+    assert decode(text.encode()) == (text, "utf-8")
 
 
 def test_the_folder_survives_copies_and_is_no_key(tmp_path):

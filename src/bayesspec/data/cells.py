@@ -5,17 +5,19 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, time
+from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
 TRUTHS = {"false": 0.0, "true": 1.0}
+NO_STORED_VALUE = "#UNCOMPUTED!"  # in place of a formula that a workbook holds no result for
 UNCLEAR = "?"  # In place of a decimal mark: nothing says whether it is a point or a comma.
 
 _PADDING = " \t\r\n\v\f\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _ASCII_FORMS = str.maketrans("０１２３４５６７８９．，＋－−–", "0123456789.,+---")
-_SWAPPED_MARKS = str.maketrans(".,", ",.")
+_INNER_MARK = re.compile(r"(?<![^\W\d])[.,]")  # not the point of `kr.`
 _GROUP_MARK = re.compile("[, '’\u00a0\u2009\u202f]")
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(
@@ -24,6 +26,20 @@ _GROUPED = re.compile(
 )
 _INFINITE = re.compile(r"[+-]?inf(?:inity)?", re.ASCII | re.IGNORECASE)
 _TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_CURRENCY = (
+    r"[A-Z]{0,3}[$¢-¥֏฿₠-⃀\\]|円|元|원|zł|Kč|kr\.?|Fr\.|Ft|Rs\.?"
+    "|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|INR|KRW|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|SGD|HKD"
+)
+# `-$5`, `$-5`, `5 €`, `31%` and the accountant's `($5)`
+_AMOUNT = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+])? ?(?:(?P<before>{_CURRENCY}|%) ?(?P<late>\()?)?"
+    rf"(?P<digits>[-+]?[\d.,](?:[\d.,'’ ]*\d)?) ?(?P<after>{_CURRENCY}|%|‰)?(?P<close>\))?"
+)
+_PERCENT_EXPONENTS = {"%": -2, "‰": -3}
+_NO_VALUE = re.compile(
+    r"[-–—−.?_ ]+|#?n[/.]?[ad]\.?|nan|null|none|missing|unknown|not (?:available|applicable)"
+    r"|#[a-z/0]+[!?]"
+)
 _FORMULA = re.compile("'*[-=+@\t\r＝＋－＠]")
 
 
@@ -41,25 +57,67 @@ def number_in(text: str) -> float:
     return TRUTHS.get(text.lower(), math.nan)
 
 
+def amount_in(text: str) -> float:
+    """As `number_in`, and also for percentages and money: `31%` is 0.31, and `$5` is 5."""
+    if not math.isnan(number := number_in(text)):
+        return number
+    digits, unit = split_unit(text)
+    if not unit or math.isnan(number := number_in(digits)):
+        return math.nan
+    # In decimal, since 5.52 / 100 is not the float that 0.0552 is.
+    return float(Decimal(repr(number)).scaleb(_PERCENT_EXPONENTS.get(unit, 0)))
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """The signed digits of a percentage or of money, and its symbol. Other text has no symbol."""
+    narrow = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_ASCII_FORMS)
+    found = _AMOUNT.fullmatch(narrow)
+    if not found or bool(found["before"]) == bool(found["after"]):
+        return text, ""
+    if bool(found["open"] or found["late"]) != bool(found["close"]):
+        return text, ""
+    sign = "-" if found["close"] else found["sign"] or ""
+    return sign + found["digits"], found["before"] or found["after"]
+
+
+def unlike_units(texts: Iterable[str]) -> tuple[str, str] | None:
+    """Two cells that cannot be on one scale: `$5` and `€5`, or `5%` and `20`."""
+    examples: dict[str, str] = {}
+    for text in texts:
+        if unit := split_unit(text)[1]:
+            examples.setdefault(unit, text)
+        elif abs(number_in(text)) > 1:
+            examples.setdefault("", text)
+    if "%" not in examples:
+        examples.pop("", None)
+    first, second, *_ = [*examples.values(), "", ""]
+    return (first, second) if second else None
+
+
+def means_no_value(text: str) -> bool:
+    """Whether a cell is a usual way to say that there is no value, such as `N/A` or `-`."""
+    return _NO_VALUE.fullmatch(fold(text)) is not None
+
+
 def is_number(text: str) -> bool:
-    """Whether a text spells a number with either decimal mark."""
-    return not (math.isnan(number_in(text)) and math.isnan(number_in(swap_marks(text))))
+    """Whether a text spells a number or an amount, with either decimal mark."""
+    return not (math.isnan(amount_in(text)) and math.isnan(amount_in(swap_marks(text))))
 
 
 def reads_two_ways(text: str) -> bool:
-    return _TWO_WAYS.fullmatch(text) is not None
+    return _TWO_WAYS.fullmatch(split_unit(text)[0]) is not None
 
 
 def swap_marks(text: str) -> str:
-    return text.translate(_SWAPPED_MARKS)
+    return _INNER_MARK.sub(lambda mark: "." if mark[0] == "," else ",", text)
 
 
 def decimal_mark(text: str) -> str | None:
     """The decimal mark that a number proves: a comma in `0,5` and `1.234.567`, none in `1,234`."""
     if "." not in text and "," not in text:
         return None
-    with_point = not math.isnan(number_in(text))
-    with_comma = not math.isnan(number_in(swap_marks(text)))
+    with_point = not math.isnan(amount_in(text))
+    with_comma = not math.isnan(amount_in(swap_marks(text)))
     return None if with_point == with_comma else "." if with_point else ","
 
 
@@ -73,7 +131,7 @@ def tidy(text: str) -> str:
     if text.isascii():
         return text
     narrow = text.translate(_ASCII_FORMS)
-    return narrow if is_number(narrow) else text
+    return narrow if is_number(narrow) and not split_unit(narrow)[1] else text
 
 
 def text_of(value: object) -> str:
@@ -87,8 +145,12 @@ def text_of(value: object) -> str:
             return "true" if value else "false"
         case float():
             return number_texts(np.array([value + 0.0]))[0]
+        case np.floating():  # Its shortest digits, so that a float32 0.2 is 0.2.
+            return text_of(float(str(value)))
         case datetime() if value.time() == time():
             return value.date().isoformat()
+        case datetime():
+            return value.replace(tzinfo=None).isoformat(" ")
     return str(value)
 
 

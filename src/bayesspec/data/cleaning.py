@@ -1,119 +1,230 @@
 """Leaves out the raw rows that are not data: those that `skip` names, and totals."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data.column import group_rows
+from bayesspec.data import dates, usage
+from bayesspec.data.cells import fold
+from bayesspec.data.expressions import Evaluator, column_or_expression
 from bayesspec.data.reading.sheet import Sheet
-from bayesspec.data.table import Table, shorten, skip_setting
-from bayesspec.data.totals import Verdict, find_totals
+from bayesspec.data.record import FIRST_ROWS, RowName, Step, change, removal
+from bayesspec.data.table import Table, is_among, quote_name, shorten, yaml_value
+from bayesspec.data.totals import Totals, find_totals, says_total
 from bayesspec.data.usage import NO_SKIP
-from bayesspec.errors import Mistakes, Place, listed, place_of
-from bayesspec.language.evaluate import Evaluator, column_or_expression
+from bayesspec.errors import Mistakes, Place, SpecError, listed, place_of
+from bayesspec.language.functions import is_aggregate
+from bayesspec.language.nodes import Node, Operation, String
 from bayesspec.spec.schema import DataSpec
 
 type Mask = NDArray[np.bool_]
 
-TOTAL = "a total of other rows"
-
-
-@dataclass(frozen=True)
-class Step:
-    name: str
-    description: str
-    rows_before: int
-    rows_after: int
-    changed: int
-
-
-def removal(name: str, description: str, before: int, removed: int) -> Step:
-    return Step(name, description, before, before - removed, removed)
+TOTAL = "totals of other rows"
+MOST_TEXTS = 60  # in advice on what to skip
 
 
 def clean(sheet: Sheet, data: DataSpec) -> tuple[Table, list[Step]]:
-    table, place = sheet.table, place_of(data.file)
-    skipped = _skipped(table, data.skip)
-    verdicts = _verdicts(table, data)
-    verdicts[skipped] = 0
+    table, place = replace(sheet.table, naming=data.label or data.id), place_of(data.file)
+    skipped = _holds(table, data.skip)
+    totals = _totals(table, data, skipped)
     mistakes = Mistakes()
     with mistakes.noted():
-        refuse_misshapen(sheet, ~skipped, place, can_skip=True)
+        refuse_misshapen(sheet, ~skipped, place, data)
     with mistakes.noted():
-        _refuse_likely_totals(table, verdicts == Verdict.LIKELY, place)
+        _refuse_doubtful_totals(table, totals, data, place)
     mistakes.raise_any()
-    totals = verdicts == Verdict.CERTAIN
-    left_out = sheet.left_out | {TOTAL: table.lines[totals].tolist()}
-    rows = len(table) - int(totals.sum())
-    steps = _reading_steps(left_out, rows)
-    if len(kept := table.lines[verdicts == Verdict.POSSIBLE]):
-        remark = "equal to the sum of other rows, which can be chance; `skip` leaves a total out"
-        steps.append(removal("read", f"kept {_rows(kept.tolist())}: {remark}", rows, 0))
+    steps = [*reading_steps(sheet), *_totals_steps(table, totals)]
+    table, skipped = table.take(~totals.certain), skipped[~totals.certain]
     if data.skip not in (None, NO_SKIP):
-        description = f"left out the rows where {data.skip}"
-        steps.append(removal("skip", description, rows, int(skipped.sum())))
-    return table.take(~(skipped | totals)).retyped(), steps
+        steps.append(removal("skip", f"left out the rows where {data.skip}", table, skipped))
+    return table.take(~skipped).retyped(), steps
 
 
-def refuse_misshapen(sheet: Sheet, among: Mask, place: Place | None, can_skip: bool) -> None:
+def clean_forecast(table: Table, data: DataSpec) -> tuple[Table, list[Step]]:
+    """A forecast's own rows, less their certain totals. `skip` is about the main table alone."""
+    table = replace(table, naming=data.label or data.id)
+    totals = _totals(table, data, np.zeros(len(table), dtype=bool))
+    return table.take(~totals.certain).retyped(), _totals_steps(table, totals)
+
+
+def needed_skip(sheet: Sheet, data: DataSpec) -> str | None:
+    """The expression for `skip` that leaves out the rows that `clean` would ask about."""
+    test = _advice(sheet.table, _totals(sheet.table, data, _holds(sheet.table, data.skip)))
+    return _with_own_skip(test, data) if test else None
+
+
+def reading_steps(sheet: Sheet, whose: str = "") -> list[Step]:
+    rows = len(sheet.table) + sum(map(len, sheet.left_out.values()))
+    steps = []
+    for what, lines in sheet.left_out.items():
+        first = tuple(map(RowName, lines[:FIRST_ROWS]))
+        steps.append(
+            Step("read", f"left out {what}{whose}", rows, rows - len(lines), len(lines), first)
+        )
+        rows -= len(lines)
+    return steps
+
+
+def date_steps(table: Table, data: DataSpec, used: list[str]) -> list[Step]:
+    """Says which order of day and month was taken from the cells."""
+    stated = set(map(fold, data.dates))
+    return [
+        Step("read", f"read {name} as dates in the form {form}", *[len(table)] * 3)
+        for name, column in table.only(used).columns.items()
+        if (form := column.date_format) not in (None, dates.ISO)
+        and not (column.doubt or fold(name) in stated)
+    ]
+
+
+def refuse_misshapen(
+    sheet: Sheet, among: Mask, place: Place | None, data: DataSpec | None = None
+) -> None:
     table = sheet.table
     if not (bad := among & np.isin(table.lines, list(sheet.misshapen))).any():
         return
     remedy = "give it one cell for each column, with quotes around a cell that holds the separator"
-    if can_skip:
-        remedy += f"; if it is not data, {_how_to_skip(table, bad)}"
+    if data is not None:
+        remedy += f"; if it is not data, {_how_to_skip(_picking(table, bad, ~among), data)}"
     table.refuse(bad, lambda row: f"this row {sheet.misshapen[table.lines[row]]}", remedy, place)
 
 
-def _skipped(table: Table, skip: str | None) -> Mask:
+def _holds(table: Table, skip: str | None) -> Mask:
     if skip is None or skip == NO_SKIP:
         return np.zeros(len(table), dtype=bool)
-    evaluator = Evaluator(table, words_are_blank=True, blank_is_a_label=True)
-    return evaluator.truths(column_or_expression(skip, table)) == 1
+    return _truths(table, column_or_expression(skip, table)) == 1
 
 
-def _verdicts(table: Table, data: DataSpec) -> NDArray[np.intp]:
-    verdicts = np.zeros(len(table), dtype=np.intp)
-    if data.skip != NO_SKIP and len(table):
-        counts = [data.successes, data.trials, data.events, data.exposure, data.weight, *data.sum]
-        groups = group_rows([table.labels(name) for name in data.id])[0] if data.sum else None
-        found = find_totals(
-            table, filter(None, counts), filter(None, [*data.id, data.label]), groups
-        )
-        verdicts[list(found)] = list(found.values())
-    return verdicts
+def _truths(table: Table, node: Node) -> NDArray[np.float64]:
+    return Evaluator(table, words_are_blank=True, blank_is_a_label=True).truths(node)
 
 
-def _refuse_likely_totals(table: Table, likely: Mask, place: Place | None) -> None:
-    if likely.any():
-        table.refuse(
-            likely,
-            lambda row: "this looks like a total or a summary of other rows",
-            f"{_how_to_skip(table, likely)}; if every row is real, say so with `skip: {NO_SKIP}`",
-            place,
-        )
+def _totals(table: Table, data: DataSpec, skipped: Mask) -> Totals:
+    """The totals, less those that the spec has dealt with itself."""
+    none = np.zeros(len(table), dtype=bool)
+    if data.skip == NO_SKIP or data.totals == "keep" or len(table) < 2 or not table.names:
+        return Totals(none, none, none, none, none, ())
+    stated = [data.successes, data.trials, data.events, data.exposure, data.weight]
+    texts = usage.with_definitions(list(filter(None, stated)), data.define)
+    named = table.only([*usage.names_in(texts, table), *data.sum]).columns
+    counts = [n for n, c in named.items() if np.isfinite(c.numbers).any() and not c.holds_dates]
+    nodes = [node for text in (data.skip, data.where) for node in usage.nodes_of(text or "0")]
+    asked = {node.value for node in nodes if isinstance(node, String) and says_total(node.value)}
+    ids = table.only(data.id).names
+    found = find_totals(table, counts, ids, bool(data.sum and ids), asked)
+    doubts = np.array([found.labelled, found.unlabelled, found.by_chance, found.stints]) & ~skipped
+    if doubts.any() and data.where and not data.sum:
+        doubts &= ~_fails(table, column_or_expression(data.where, table), data)
+    return Totals(found.certain & ~skipped, *doubts, found.names)
 
 
-def _how_to_skip(table: Table, rows: Mask) -> str:
-    """Advice that leaves out these rows and no others."""
-    for name, column in table.columns.items():
-        texts = list(dict.fromkeys(column.labels[rows]))
-        can_be_typed = len(texts) <= 5 and all(shorten(text, 200) == text for text in texts)
-        if can_be_typed and set(texts).isdisjoint(column.labels[~rows]):
-            return f"leave it out with `{skip_setting(name, *texts)}` under `data`"
-    return "delete it, or leave it out with `data.skip`"
+def _fails(table: Table, where: Node, data: DataSpec) -> Mask:
+    """The raw rows that `where` is sure to leave out, by those of its parts that can tell."""
+    if isinstance(where, Operation) and where.operator == "and":
+        return np.any([_fails(table, part, data) for part in where.operands], axis=0)
+    is_redefined = set(map(fold, usage.names_in([where.text]))) & set(map(fold, data.define))
+    with suppress(SpecError):
+        if not is_redefined and not any(map(is_aggregate, where.walk())):
+            return _truths(table, where) == 0
+    return np.zeros(len(table), dtype=bool)
 
 
-def _reading_steps(left_out: dict[str, list[int]], rows_after: int) -> list[Step]:
-    rows = rows_after + sum(map(len, left_out.values()))
+def _totals_steps(table: Table, totals: Totals) -> list[Step]:
     steps = []
-    for why, lines in left_out.items():
-        if lines:
-            steps.append(removal("read", f"left out {_rows(lines)}: {why}", rows, len(lines)))
-            rows -= len(lines)
+    if totals.certain.any():
+        step = removal("read", f"left out {TOTAL}", table, totals.certain)
+        rows = np.flatnonzero(totals.certain)[:FIRST_ROWS]
+        first = tuple(RowName(int(table.lines[row]), _label(table, row)) for row in rows)
+        steps.append(replace(step, first_rows=first))
+    if totals.by_chance.any():
+        kept = (
+            "kept a row that equals the sum of the others, as small or round numbers can by chance"
+        )
+        rest = ~totals.certain
+        steps.append(change("read", kept, table.take(rest), totals.by_chance[rest]))
     return steps
 
 
-def _rows(lines: list[int]) -> str:
-    return f"row{'s' if len(lines) > 1 else ''} {listed(lines, 8)}"
+def _label(table: Table, row: int) -> str:
+    texts = (table.cell(name, row) for name in table.names if not table.is_numeric(name))
+    return shorten(next(filter(says_total, texts), ""))
+
+
+def _refuse_doubtful_totals(
+    table: Table, totals: Totals, data: DataSpec, place: Place | None
+) -> None:
+    def fact(row: int) -> str:
+        if totals.unlabelled[row]:
+            return "this looks like a total, since it equals the sum of other rows"
+        if totals.stints[row]:
+            return f"this looks like a total (`{_label(table, row)}`) of other rows with its name"
+        return f"this looks like a total or a summary (`{_label(table, row)}`), but no sum shows it"
+
+    doubtful = totals.labelled | totals.unlabelled
+    if not (doubtful | totals.stints).any():
+        return
+    remedy = _how_to_skip(_advice(table, totals), data)
+    if totals.stints.any():
+        remedy = _remedy_for_stints(table, totals, data, remedy)
+    keeping = "totals: keep" if data.skip else f"skip: {NO_SKIP}"
+    remedy += f"; if every row is real, say so with `{keeping}`"
+    if doubtful.sum() > 1:
+        remedy += "; if some are, skip only the others, and add `totals: keep`"
+    table.refuse(doubtful | totals.stints, fact, remedy, place)
+
+
+def _remedy_for_stints(table: Table, totals: Totals, data: DataSpec, skipping: str) -> str:
+    if totals.names:
+        skipping = skipping.replace("leave it out", "keep each total and leave out its parts", 1)
+        return f"{skipping}; to fit the parts instead, skip the totals"
+    counts = listed(dict.fromkeys(usage.names_in(usage.outcome_texts(data).values(), table)))
+    return f"{skipping}, and add up its parts with `sum: [{counts}]` and an `id` that they share"
+
+
+def _advice(table: Table, totals: Totals) -> str | None:
+    """A condition that is true of the doubtful rows; or, of a name's total, of its parts."""
+    doubtful = totals.labelled | totals.unlabelled
+    tests = [_picking(table, doubtful, totals.certain)] if doubtful.any() else []
+    if totals.stints.any():
+        test = _picking(table, totals.stints, totals.certain, by_label=True)
+        names = [*map(quote_name, totals.names)]
+        per = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
+        tests.append(f"not ({test}) and any({test}, per={per})" if test and names else test)
+    return None if None in tests else " or ".join(filter(None, tests))
+
+
+def _picking(table: Table, rows: Mask, spare: Mask, by_label: bool = False) -> str | None:
+    """A condition that is true of these rows, and of no others except perhaps the `spare` ones."""
+    tests, left = [], rows.copy()
+    has_label = {name: any(map(says_total, table.labels(name)[rows])) for name in table.names}
+    for name in sorted(table.names, key=lambda name: (not has_label[name], table.is_numeric(name))):
+        labels = table.labels(name)
+        others = set(labels[~(rows | spare)])
+        texts = [
+            text
+            for text in dict.fromkeys(labels[left])
+            if (text not in others or (by_label and says_total(text))) and _can_be_typed(text)
+        ]
+        if 0 < len(texts) <= MOST_TEXTS and not table.column(name).doubt:
+            tests.append(is_among(name, texts))
+            left &= ~np.isin(labels, texts)
+    return None if left.any() else " or ".join(tests)
+
+
+def _can_be_typed(text: str) -> bool:
+    return shorten(text, 200) == text and not {'"', "'"} <= set(text)
+
+
+def _with_own_skip(test: str, data: DataSpec) -> str:
+    return test if data.skip in (None, NO_SKIP) else f"({data.skip}) or {test}"
+
+
+def _skip_line(test: str, data: DataSpec) -> str:
+    return f"skip: {yaml_value(_with_own_skip(test, data))}"
+
+
+def _how_to_skip(test: str | None, data: DataSpec) -> str:
+    if not test:
+        return "delete it, or leave it out with `data.skip`"
+    return f"leave it out with `{_skip_line(test, data)}` under `data`"

@@ -2,31 +2,47 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data import cells
+from bayesspec.data import cells, dates
+from bayesspec.errors import Place, mistake
 
 type Index = NDArray[np.integer] | NDArray[np.bool_] | slice
 type Codes = NDArray[np.intp]
 
+DATE_SAMPLE = 40
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Column:
-    numbers: NDArray[np.float64]  # NaN for a blank or for text
+    numbers: NDArray[np.float64]  # NaN for a blank or for text; for a date, days since 1970
     texts: NDArray[np.object_] | None = None  # None where the numbers were never text
-    kind: Literal["number", "truth", "text"] = "number"
-    is_ambiguous: bool = False  # holds `1,234`, and nothing says which number that is
+    kind: Literal["number", "truth", "date", "text"] = "number"
+    # What the cells leave open: `1,234`, `7/1/2024`, or `5%` beside `20`.
+    doubt: Literal["decimal", "dates", "units"] | None = None
     note: str = ""  # for messages: the step that made the column
+    date_format: str | None = None  # as the dates were written, which quoted dates follow
+    is_plain: bool = False  # see `Spec.with_plain_cells`
+    withheld: NDArray[np.object_] | None = None  # where a blank was a hidden count, its text
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return self.doubt is not None
+
+    @property
+    def holds_dates(self) -> bool:
+        """True also where a word among the dates makes the column text."""
+        return self.kind == "date" or self.date_format is not None
 
     @property
     def labels(self) -> NDArray[np.object_]:
         if self.texts is not None:
             return self.texts
         distinct, codes = np.unique(self.numbers, return_inverse=True)
-        texts = cells.number_texts(distinct + 0.0)
+        texts = (dates.date_texts if self.kind == "date" else cells.number_texts)(distinct + 0.0)
         if self.kind == "truth":
             texts = [{"0": "false", "1": "true"}.get(text, text) for text in texts]
         return np.array(texts, dtype=object)[codes]
@@ -45,7 +61,25 @@ class Column:
 
     def take(self, index: Index) -> "Column":
         texts = None if self.texts is None else self.texts[index]
-        return Column(self.numbers[index], texts, self.kind, self.is_ambiguous, self.note)
+        manner = self.kind, self.doubt, self.note, self.date_format, self.is_plain
+        withheld = None if self.withheld is None else self.withheld[index]
+        return Column(self.numbers[index], texts, *manner, withheld)
+
+    def literal(self, text: str, place: Place | None = None) -> "Column":
+        """One cell that a spec writes, read as this column's cells are."""
+        cell = read_column([text], is_plain=self.is_plain)
+        if not self.holds_dates or not text.strip():
+            return cell
+        read = _as_dates(cell, self.date_format or dates.ISO, keeps_text=self.doubt == "dates")
+        is_word = self.kind == "text" and not dates.looks_like_date(text)
+        if read.kind == "date" or is_word or self.doubt:
+            return read if read.kind == "date" else cell
+        raise mistake(
+            f"`{text}` is not plainly one date",
+            'write a date in quotes, year first, as in "2024-07-01"; '
+            "`year(...)` and `month(...)` give a date's parts",
+            place,
+        )
 
     def blanked(self, rows: NDArray[np.bool_]) -> "Column":
         texts = None if self.texts is None else np.where(rows, "", self.texts)
@@ -55,12 +89,19 @@ class Column:
         """The column judged on the cells that it holds now, as if no others had been there."""
         if self.texts is None:
             return self
-        ambiguous = self.is_ambiguous and any(map(cells.reads_two_ways, self.texts))
+        column = self if self._is_still_in_doubt() else replace(self, doubt=None)
         if self.words.any():
-            return replace(self, kind="text", is_ambiguous=ambiguous)
+            return replace(column, kind="text")
+        if self.holds_dates:
+            return replace(column, kind="date")
         filled = self.texts[~np.isnan(self.numbers)]
         is_truth = len(filled) and all(text.lower() in cells.TRUTHS for text in filled)
-        return replace(self, kind="truth" if is_truth else "number", is_ambiguous=ambiguous)
+        return replace(column, kind="truth" if is_truth else "number")
+
+    def _is_still_in_doubt(self) -> bool:
+        if self.doubt == "decimal":
+            return any(map(cells.reads_two_ways, self.labels))
+        return self.doubt != "units" or cells.unlike_units(set(self.labels)) is not None
 
 
 def numbers_column(numbers: NDArray) -> Column:
@@ -73,6 +114,7 @@ def read_column(
     blanks: Collection[str] = (),
     decimal: str | None = ".",
     likely: str = ".",
+    is_plain: bool = False,
 ) -> Column:
     """Cells (texts and floats) to a column whose texts spell its numbers with a decimal point.
 
@@ -86,12 +128,51 @@ def read_column(
     if mark == ",":
         written = [_with_point(text) for text in written]
     numbers = np.fromiter(map(cells.number_in, written), float, len(written))
+    doubt: Any = "decimal" if is_ambiguous else None
+    if not is_plain and (others := np.flatnonzero(np.isnan(numbers))).size:
+        numbers[others] = [cells.amount_in(written[at]) for at in others.tolist()]
+        has_units = np.isfinite(numbers[others]).any()
+        doubt = doubt or ("units" if has_units else None)
     texts = np.array(written, dtype=object)
     typed = [at for at, cell in enumerate(distinct) if not isinstance(cell, str)]
     numbers[typed] = [distinct[at] for at in typed]
     numbers += 0.0
     texts[typed] = cells.number_texts(numbers[typed])
-    return Column(numbers, texts, is_ambiguous=is_ambiguous).retyped().take(codes)
+    return Column(numbers, texts, doubt=doubt, is_plain=is_plain).retyped().take(codes)
+
+
+def dated(
+    column: Column, name: str, stated: str | None, likely: str | None, keeps_text: bool
+) -> Column:
+    """A column as dates, if most of its cells are dates or its format is `stated`.
+
+    Where the cells allow two readings, `likely` decides, or else the column is left in doubt.
+    """
+    if stated == dates.NOT_DATES or column.is_plain or column.holds_dates:
+        return column
+    words = column.labels[column.words] if column.kind == "text" else np.empty(0, dtype=object)
+    numbers = np.isfinite(column.numbers).sum()
+    if stated or len(words) <= numbers:
+        form = stated or dates.compact_format(name, column.numbers, likely)
+        return _as_dates(column, form, keeps_text) if form else column
+    sample = words[:: len(words) // DATE_SAMPLE + 1].tolist()
+    if 2 * sum(map(dates.looks_like_date, sample)) < len(sample) or dates.are_seasons(words):
+        return column
+    forms = dates.readings(words)
+    if len(forms) == 1 or (likely and dates.order_of(likely) in map(dates.order_of, forms)):
+        return _as_dates(column, forms[0] if len(forms) == 1 else likely or "", keeps_text)
+    return replace(_as_dates(column, forms[0], keeps_text=True), doubt="dates")
+
+
+def _as_dates(column: Column, form: str, keeps_text: bool) -> Column:
+    codes, written = factorize(column.labels.tolist())
+    found = [dates.read_date(text, form) for text in written]
+    days = np.array([reading[0] for reading in found], dtype=float)
+    if not keeps_text:
+        labels = zip(found, dates.date_texts(days), written, strict=True)
+        written = [period or day or text for (_, period), day, text in labels]
+    texts = np.array(written, dtype=object)
+    return Column(days, texts, note=column.note, date_format=form).retyped().take(codes)
 
 
 def _notation(texts: list[str], decimal: str | None, likely: str) -> tuple[str, bool]:
@@ -110,6 +191,13 @@ def _notation(texts: list[str], decimal: str | None, likely: str) -> tuple[str, 
 def _with_point(text: str) -> str:
     has_comma = cells.reads_two_ways(text) or cells.decimal_mark(text) == ","
     return cells.swap_marks(text) if has_comma else text
+
+
+def differs(column: Column, other: Column) -> NDArray[np.bool_]:
+    """The rows in which two columns have neither the same text nor the same number."""
+    if column.texts is None or other.texts is None:
+        return (column.numbers != other.numbers) & ~(column.blank & other.blank)
+    return (column.texts != other.texts) & (column.numbers != other.numbers)
 
 
 def factorize[T: Hashable](values: Sequence[T]) -> tuple[Codes, list[T]]:

@@ -1,27 +1,34 @@
 """A spec's data: read once, taken through the steps, and split into fitted and forecast rows."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from bayesspec.data import steps, usage
 from bayesspec.data.cells import TRUTHS, fold
-from bayesspec.data.cleaning import TOTAL, Step, clean, refuse_misshapen
-from bayesspec.data.column import Column
+from bayesspec.data.cleaning import (
+    clean,
+    clean_forecast,
+    date_steps,
+    reading_steps,
+    refuse_misshapen,
+)
+from bayesspec.data.expressions import column_or_expression
 from bayesspec.data.forecast import forecast_rows, held_out
-from bayesspec.data.reading.files import Source, digest_of, read_file, read_frame, read_inline
+from bayesspec.data.reading.files import read_file
+from bayesspec.data.reading.frames import read_frame, read_inline
 from bayesspec.data.reading.sheet import Request, Sheet
+from bayesspec.data.record import LARGE_SHARE, Loss, Source, Step
+from bayesspec.data.requirements import refuse_innings, require_columns, require_rows
 from bayesspec.data.rows import Rows, make_rows
 from bayesspec.data.table import Table
-from bayesspec.errors import Mistakes, Problem, SpecError, Text, mistake, place_of
-from bayesspec.language.evaluate import column_or_expression, is_aggregate
+from bayesspec.errors import SpecError, mistake, place_of
+from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Name
-from bayesspec.spec.schema import DataSpec, FileSpec, JoinSpec, Spec
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from bayesspec.spec.schema import FileSpec, JoinSpec, Spec
 
 type Joins = list[tuple[JoinSpec, Table]]
 
@@ -31,26 +38,42 @@ class Data:
     table: Table
     extra: Table | None  # the forecast's own file or rows
     steps: tuple[Step, ...]
-    source: Source
+    source: Source  # of the main table
+    inputs: tuple[Source, ...] = ()  # every file that was read
+    losses: tuple[Loss, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "inputs": [source.to_json() for source in self.inputs],
+            "steps": [step.to_json() for step in self.steps],
+        }
 
 
-def read_data(spec: Spec, frame: "DataFrame | None" = None) -> Data:
+def read_data(spec: Spec, frame: object = None) -> Data:
     """The table that the spec and all its alternatives share. A frame replaces its source."""
-    request = Request(
-        wanted=frozenset(map(fold, usage.all_columns(spec))),
-        as_written=frozenset(usage.naming_only_columns(spec)),
-        every_row_is_data=spec.data.skip == usage.NO_SKIP,
-    )
-    sheet, source = _read_main(spec, frame, request)
-    joins = [(how, _read_other(how, spec, request)) for how in spec.data.join]
-    _require_columns(spec.data, sheet.table, joins)
-    table, done = clean(sheet, spec.data)
-    _require_rows(table, done, spec.data)
+    data, reader = spec.data, _Reader(spec)
+    sheet, source = reader.main(frame)
+    joins = [(how, reader.other(how)) for how in data.join]
+    require_columns(data, sheet.table, joins)
+    table, done = clean(sheet, data)
+    require_rows(table, done, data)
+    done += date_steps(table, data, usage.all_columns(spec))
+    refuse_innings(spec, [table, *(other for _, other in joins)])
+    hidden = _hidden_counts(table, spec)
     for table, step in _prepare(table, joins, spec):  # noqa: B020
         done.append(step)
-        _require_rows(table, done, spec.data)
-    extra = _read_extra(spec, request, joins, sheet.table)
-    return Data(_used_part(table, spec), extra, tuple(done), source)
+        require_rows(table, done, data)
+        if step.name != "missing":
+            hidden = _hidden_counts(table, spec)
+    extra, further = _read_extra(reader, joins, sheet.table)
+    return Data(
+        reader.used_part(table),
+        extra,
+        (*done, *reader.steps, *further),
+        source,
+        tuple(dict.fromkeys(reader.inputs)),
+        (*hidden, *_large_losses(done, sum(loss.rows for loss in hidden))),
+    )
 
 
 def split_rows(spec: Spec, data: Data) -> tuple[Rows, Rows | None]:
@@ -66,89 +89,86 @@ def split_rows(spec: Spec, data: Data) -> tuple[Rows, Rows | None]:
     return fitted, forecast_rows(spec, data.table, data.extra, held, fitted)
 
 
-def _read_main(spec: Spec, frame: "DataFrame | None", request: Request) -> tuple[Sheet, Source]:
-    data = spec.data
-    if frame is not None:
-        sheet, name = read_frame(frame, "the DataFrame", data, request), "a DataFrame"
-    elif data.file is not None:
-        return read_file(data, spec.folder, request)
-    elif data.rows:
-        sheet, name = read_inline(data.rows, "data", data, request), "rows in the spec"
-    else:
-        remedy = "under `data`, name a table with `file`, or write its rows with `rows`"
-        raise mistake("the spec has no data", remedy)
-    return sheet, Source(name, digest_of(sheet.table))
+class _Reader:
+    """Reads a spec's tables alike, and keeps the record of them."""
 
-
-def _read_other(source: FileSpec, spec: Spec, request: Request) -> Table:
-    sheet, _ = read_file(source, spec.folder, request)
-    everywhere = np.ones(len(sheet.table), dtype=bool)
-    refuse_misshapen(sheet, everywhere, place_of(source.file), can_skip=False)
-    _require_rows(sheet.table, [], source)
-    return sheet.table
-
-
-def _require_columns(data: DataSpec, table: Table, joins: Joins) -> None:
-    """Reports together all the unknown names and faulty expressions under `data`."""
-    mistakes, table = Mistakes(), table.take(slice(0))
-
-    def require(names: list[str | None], expressions: list[str | None]) -> None:
-        for name in filter(None, names):
-            with mistakes.noted():
-                table.resolve(name)
-        for text in filter(None, expressions):
-            with mistakes.noted():
-                require(_bare_names(text, table), [])
-
-    require([], [None if data.skip == usage.NO_SKIP else data.skip])
-    for how, other in joins:
-        require([*how.on], [])
-        new = {name: column for name, column in other.columns.items() if name not in table}
-        table = replace(table, known=(*table.known, *other.known)).with_columns(new)
-    if data.sum and not data.id:
-        fact, remedy = "`sum` adds up the rows with one id", "name the id's columns with `data.id`"
-        mistakes.problems.append(
-            Problem(f"{fact}, and there is none", remedy, place_of(data.sum[0]))
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.inputs: list[Source] = []
+        self.steps: list[Step] = []
+        self.request = Request(
+            wanted=frozenset(map(fold, [*usage.all_columns(spec), *spec.data.dates])),
+            as_written=frozenset(usage.naming_only_columns(spec)),
+            every_row_is_data=spec.data.skip == usage.NO_SKIP,
+            outcomes=frozenset(map(fold, usage.outcome_amounts(spec))),
+            stated_dates={fold(name): form for name, form in spec.data.dates.items()},
+            hidden=frozenset(map(fold, spec.data.ranges)),
+            is_plain=spec.has_plain_cells,
+            allowed=spec.allowed,
         )
-    require([*data.fill, *data.sum, *(data.id if data.sum else ())], [])
-    for name, text in data.define.items():
-        require([], [text])
-        table = table.with_columns({str(name): Column(np.empty(0))})
-    require([*data.id, data.label], [data.where, *usage.outcome_texts(data).values()])
-    mistakes.raise_any()
+
+    def main(self, frame: object) -> tuple[Sheet, Source]:
+        data = self.spec.data
+        if frame is not None:
+            sheet = read_frame(frame, data, self.request)
+            source = Source("a DataFrame", _digest(sheet.table))
+        elif data.file is not None:
+            sheet, source = read_file(data, self.spec.folder, self.request)
+            self.inputs.append(source)
+        elif data.rows:
+            sheet = read_inline(data.rows, "data", data, self.request)
+            source = Source("rows in the spec", _digest(sheet.table))
+        else:
+            remedy = "under `data`, name a table with `file`, or write its rows with `rows`"
+            raise mistake("the spec has no data", remedy)
+        columns = sheet.table.columns.items()
+        known = {fold(name): c.date_format for name, c in columns if c.date_format and not c.doubt}
+        self.request = replace(self.request, likely_dates=known)
+        return sheet, source
+
+    def other(self, how: FileSpec) -> Table:
+        sheet, source = read_file(how, self.spec.folder, self.request)
+        everywhere = np.ones(len(sheet.table), dtype=bool)
+        refuse_misshapen(sheet, everywhere, place_of(how.file))
+        require_rows(sheet.table, [], how)
+        self.inputs.append(source)
+        self.steps += reading_steps(sheet, f" of {source.name}")
+        return sheet.table
+
+    def used_part(self, table: Table) -> Table:
+        """The columns that outlast the steps, each judged on the rows that are left."""
+        table = table.only(usage.columns_after_steps(self.spec, table)).retyped()
+        return table.with_columns({n: self.request.dated(n, c) for n, c in table.columns.items()})
 
 
-def _bare_names(text: str, table: Table) -> list[str | None]:
-    """An expression's column names, less those that may be `true` or text that lacks quotes."""
-    root = column_or_expression(text, table)
-    compared = {
-        id(choice)
-        for node in root.walk()
-        if getattr(node, "operator", "") in ("==", "!=", "in")
-        for choice in node.children[1:]
-    }
-    return [
-        Text.at(node.name, node.place)
-        for node in root.walk()
-        if isinstance(node, Name) and id(node) not in compared and node.name.lower() not in TRUTHS
-    ]
+def _digest(table: Table) -> str:
+    digest = hashlib.sha256()
+    for name, column in table.columns.items():
+        texts = [] if column.texts is None else column.texts.tolist()
+        digest.update("\0".join([name, *texts]).encode(errors="replace") + column.numbers.tobytes())
+    return digest.hexdigest()
 
 
-def _require_rows(table: Table, done: list[Step], source: FileSpec) -> None:
-    if len(table):
-        return
-    if not done or done[-1].name == "read" or not done[-1].rows_before:
-        remedy = "add a row for each observation, below the row of column names"
-        raise mistake(f"{table.origin} has no rows of data", remedy, place_of(source.file))
-    last = done[-1]
-    remedy = f"loosen or remove `data.{last.name}`; text is compared exactly, letter case included"
-    if any(step.description.endswith(TOTAL) for step in done):
-        remedy += "; to fit rows that are totals of others, pick them with `where` and `skip: none`"
-    raise mistake(
-        f"no rows are left: `{last.name}` removed all {last.rows_before:,} ({last.description})",
-        remedy,
-        place_of(getattr(source, last.name)),
+def _hidden_counts(table: Table, spec: Spec) -> tuple[Loss, ...]:
+    """The rows whose hidden count `blank` has emptied, to be dropped or filled."""
+    counts = usage.amounts_in(usage.behind_outcome(spec, ("successes", "events")), table)
+    sizes = table.only(usage.names_in(usage.behind_outcome(spec, ("trials", "exposure")), table))
+    # Without its size, a row could not be fitted as a range either.
+    is_sized = ~np.any([np.zeros(len(table), bool), *(c.blank for c in sizes.columns.values())], 0)
+    return tuple(
+        Loss("hidden-counts", len(texts), len(table), (name,), tuple(dict.fromkeys(texts)))
+        for name, column in table.only(counts).columns.items()
+        if column.withheld is not None and (texts := [*filter(None, column.withheld[is_sized])])
     )
+
+
+def _large_losses(done: list[Step], hidden: int) -> tuple[Loss, ...]:
+    dropping = [step for step in done if step.blanks]
+    lost = sum(step.blanks for step in dropping)
+    if lost <= hidden or lost - hidden < LARGE_SHARE * (of := lost + done[-1].rows_after):
+        return ()
+    columns = dict.fromkeys(name for step in dropping for name in step.blank_columns)
+    return (Loss("blanks", lost, of, tuple(columns)),)
 
 
 def _prepare(table: Table, joins: Joins, spec: Spec) -> Iterator[tuple[Table, Step]]:
@@ -162,10 +182,10 @@ def _prepare(table: Table, joins: Joins, spec: Spec) -> Iterator[tuple[Table, St
         table, step = steps.fill(table, data.fill)
         yield table, step
     if data.sum:
-        table, step = steps.add_up(table, data.sum, data.id, usage.columns_after_sum(spec, table))
+        table, step = steps.add_up(table, data.sum, spec)
         yield table, step
     if data.define:
-        table, step = steps.define(table, data.define, data.missing == "drop")
+        table, step = steps.define(table, data.define, spec)
         yield table, step
     if data.where is not None:
         table, step = steps.where(table, data)
@@ -182,7 +202,7 @@ def _needed_cells(table: Table, spec: Spec) -> dict[str, steps.Mask]:
     everywhere = np.ones(len(table), dtype=bool)
     fitted = ~held_out(spec, table, blanks_are_fitted=True)
     always = [
-        *usage.naming_columns(spec),
+        *spec.data.id,
         *usage.model_columns(spec, table),
         *usage.names_in([spec.forecast.where] if spec.forecast else [], table),
     ]
@@ -191,26 +211,25 @@ def _needed_cells(table: Table, spec: Spec) -> dict[str, steps.Mask]:
     return {name: rows for name, rows in needed.items() if name in table}
 
 
-def _used_part(table: Table, spec: Spec) -> Table:
-    return table.only(usage.columns_after_steps(spec, table)).retyped()
-
-
-def _read_extra(spec: Spec, request: Request, joins: Joins, raw: Table) -> Table | None:
+def _read_extra(reader: _Reader, joins: Joins, raw: Table) -> tuple[Table | None, list[Step]]:
     """The forecast's own rows, after those of the steps for which they have the columns."""
-    forecast, data = spec.forecast, spec.data
+    spec, forecast = reader.spec, reader.spec.forecast
     if forecast is None or not (forecast.file or forecast.rows):
-        return None
+        return None, []
     if forecast.file:
-        table = _read_other(forecast, spec, request)
+        table = reader.other(forecast)
     else:
-        table = read_inline(forecast.rows, "forecast", forecast, request).table
-    table = _define_extra(_gather_extra(table, joins, spec), raw, data)
-    names = [*usage.naming_columns(spec), *usage.curve_columns(spec, table)]
+        table = read_inline(forecast.rows, "forecast", forecast, reader.request).table
+    table, done = clean_forecast(table, spec.data)
+    table = _define_extra(_gather_extra(table, joins, spec), raw, spec)
+    names = [*spec.data.id, *usage.curve_columns(spec, table)]
     needed = {name: np.ones(len(table), dtype=bool) for name in names if name in table}
-    if data.missing == "drop" and len(complete := steps.drop_blanks(table, needed)[0]):
-        return _used_part(complete, spec)
-    steps.refuse_blanks(table, needed, {})
-    return _used_part(table, spec)
+    complete, step = steps.drop_blanks(table, needed)
+    if spec.data.missing != "drop" or not len(complete):
+        steps.refuse_blanks(table, needed, {})
+    done += [step] if step.changed else []
+    described = [replace(each, description=f"{each.description}, in the forecast") for each in done]
+    return reader.used_part(complete), described
 
 
 def _gather_extra(table: Table, joins: Joins, spec: Spec) -> Table:
@@ -221,15 +240,15 @@ def _gather_extra(table: Table, joins: Joins, spec: Spec) -> Table:
             table, _ = steps.join(table, other, how, lacking)
     table, _ = steps.fill(table, {name: text for name, text in data.fill.items() if name in table})
     if summed := [name for name in data.sum if name in table]:
-        table, _ = steps.add_up(table, summed, data.id, usage.columns_after_sum(spec, table))
+        table, _ = steps.add_up(table, summed, spec)
     return table
 
 
-def _define_extra(table: Table, raw: Table, data: DataSpec) -> Table:
+def _define_extra(table: Table, raw: Table, spec: Spec) -> Table:
     """A defined column that the rows bring along is kept, unless it redefines a raw one."""
-    for name, text in data.define.items():
+    for name, text in spec.data.define.items():
         if (name not in table or name in raw) and _applies(text, table):
-            table, _ = steps.define(table, {name: text}, data.missing == "drop")
+            table, _ = steps.define(table, {name: text}, spec)
         elif name in table and name in raw:
             raise mistake(
                 f"`{name}` is redefined in a way that {table.origin} cannot follow",

@@ -6,17 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data import usage
-from bayesspec.data.column import match_rows
-from bayesspec.data.outcome import KEYS, read_outcome
-from bayesspec.data.rows import Rows, make_rows, name_rows, refuse_repeated_ids
-from bayesspec.data.table import Table
-from bayesspec.errors import Mistakes, mistake, place_of
-from bayesspec.language.evaluate import (
+from bayesspec.data.column import Column, match_rows
+from bayesspec.data.dates import looks_like_date
+from bayesspec.data.expressions import (
     Evaluator,
     column_or_expression,
     condition,
     refuse_undefined,
 )
+from bayesspec.data.outcome import read_outcome
+from bayesspec.data.rows import Rows, make_rows, name_rows, refuse_repeated_ids
+from bayesspec.data.steps import refuse_bare_text
+from bayesspec.data.table import Table
+from bayesspec.errors import Mistakes, mistake, place_of
+from bayesspec.spec.outcomes import KEYS
 from bayesspec.spec.schema import ForecastSpec, Spec
 
 type Mask = NDArray[np.bool_]
@@ -69,9 +72,7 @@ def _changed_copies(
         chosen = condition(column_or_expression(forecast.from_, table), table)
         _require_some(chosen, "from", forecast.from_)
     for name, text in usage.forecast_changes(spec).items():
-        node = column_or_expression(text, table)
-        column = Evaluator(table).column(node)
-        refuse_undefined(node, table, column.blank & chosen)
+        column = _set_column(name, text, table, chosen)
         table = table.with_columns({table.resolve(name): replace(column, note=f"set to {text}")})
     copies = table.take(chosen).retyped()
     if spec.data.id:
@@ -81,8 +82,23 @@ def _changed_copies(
     size = fitted.size[chosen]
     if (text := stated.get(size_key, getattr(spec.data, size_key))) is not None:
         _require_names({size_key: text}, copies)
-        _, size = read_outcome(copies, fitted.outcome, {size_key: text}, is_fitted=False)
-    return name_rows(copies, np.full(len(copies), np.nan), size, spec.data)
+        size = read_outcome(copies, fitted.outcome, {size_key: text}, False, {})[1]
+    return name_rows(copies, np.full(len(copies), np.nan), size, spec)
+
+
+def _set_column(name: str, text: str, table: Table, chosen: Mask) -> Column:
+    before, written = table.column(name), text.strip("\"'")
+    # As arithmetic, 2024-08-01 would be 2015.
+    if before.holds_dates and text not in table and looks_like_date(written):
+        return before.literal(written, place_of(text)).take(np.zeros(len(table), dtype=np.intp))
+    refuse_bare_text(name, text, table)
+    node = column_or_expression(text, table)
+    column = Evaluator(table).column(node)
+    refuse_undefined(node, table, column.blank & chosen)
+    if before.holds_dates and not column.holds_dates:
+        remedy = f"write a date, as in 2024-07-01, or a number of days later, as in `{name} + 7`"
+        raise node.mistake(f"`{name}` holds dates, and `{text}` is not one", remedy)
+    return replace(column, date_format=before.date_format) if before.holds_dates else column
 
 
 def _require_names(texts: dict[str, str], table: Table) -> None:

@@ -1,58 +1,102 @@
 """A table's outcome as two checked arrays: `y`, and the `size` that says how noisy it is."""
 
+import re
 from collections.abc import Mapping
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.data.bounds import bounds, is_range
 from bayesspec.data.cells import TRUTHS, fold, number_texts, reads_two_ways
-from bayesspec.data.table import Table, quote_name, quote_text, shorten
-from bayesspec.errors import Mistakes, SpecError, place_of
-from bayesspec.language.evaluate import (
+from bayesspec.data.column import Column
+from bayesspec.data.expressions import (
     Evaluator,
     column_or_expression,
     numbers,
     refuse_undefined,
 )
+from bayesspec.data.ranges import Ranges
+from bayesspec.data.table import Table, quote_name, quote_text, shorten
+from bayesspec.data.usage import amounts_of
+from bayesspec.errors import Mistakes, SpecError, place_of
 from bayesspec.language.nodes import Name, Node, Operation, String
+from bayesspec.spec.outcomes import COUNT_KEYS, KEYS, Outcome
 
-type Outcome = Literal["binomial", "poisson", "known-error", "weighted"]
 type Floats = NDArray[np.float64]
 
-KEYS: dict[Outcome, tuple[str, str]] = {
-    "binomial": ("successes", "trials"),
-    "poisson": ("events", "exposure"),
-    "known-error": ("value", "se"),
-    "weighted": ("value", "weight"),
-}
 MAX_COUNT = 1e12
-_COUNTS = ("successes", "trials", "events")
+_INNINGS = re.compile(r"^(?:ip|inn)\b|innings|投球回")
 _CORRECT = "correct the cell, or leave the row out with `data.where`"
 
 
 def read_outcome(
-    table: Table, outcome: Outcome, texts: Mapping[str, str], is_fitted: bool
-) -> tuple[Floats, Floats]:
-    """Without an expression `y` is unknown and `size` is 1. Only a forecast row may be blank."""
+    table: Table, outcome: Outcome, texts: Mapping[str, str], is_fitted: bool, ranges: Ranges
+) -> tuple[Floats, Floats, Floats | None]:
+    """`y`, `size`, and the high end of `y` if some count is known only as a range.
+
+    Without an expression `y` is unknown and `size` is 1. Only a forecast row may be blank.
+    """
     y_key, size_key = KEYS[outcome]
     is_one_trial = outcome == "binomial" and size_key not in texts
     found = {y_key: np.full(len(table), np.nan), size_key: np.ones(len(table))}
-    mistakes = Mistakes()
+    mistakes, high = Mistakes(), None
     for key in [key for key in found if key in texts]:
         found[key] = np.full(len(table), np.nan)
         with mistakes.noted():
-            if node := _node(texts[key], table, is_fitted):
-                read = _one_trial if is_one_trial else _values
-                found[key] = read(node, table, is_fitted)
-                if key in _COUNTS:
-                    found[key] = _without_rounding_error(found[key])
-                _check_range(key, node, table, found[key])
+            if not (node := _node(texts[key], table, is_fitted)):
+                continue
+            if is_one_trial:
+                found[key] = _one_trial(node, table, is_fitted)
+            elif key == y_key and key in COUNT_KEYS:
+                found[key], high = _counts(node, table, is_fitted, ranges)
+            else:
+                found[key] = _values(node, table, is_fitted)
+            if key in COUNT_KEYS:
+                found[key] = _without_rounding_error(found[key])
+            _check_range(key, node, table, found[key])
     y, size = found.values()
     with mistakes.noted():
         _check_together(outcome, table, y, size, texts)
     mistakes.raise_any()
-    return np.where(np.isnan(size), np.nan, y), size
+    y = np.where(np.isnan(size), np.nan, y)
+    if high is None:
+        return y, size, None
+    high = np.minimum(high, size if outcome == "binomial" else np.where(size > 0, high, 0))
+    if not is_fitted:  # A forecast is scored only against an exact outcome.
+        return np.where(high == y, y, np.nan), size, None
+    table.refuse(
+        high > MAX_COUNT,
+        lambda row: f"`{texts[y_key]}` is known only to be {_shown(y[row])} or more",
+        "give the cell's text a highest count too, as in `ranges: {'>100': [101, 500]}`",
+        place_of(texts[y_key]),
+    )
+    return y, size, high if (high > y).any() else None
+
+
+def _counts(
+    node: Node, table: Table, is_fitted: bool, ranges: Ranges
+) -> tuple[Floats, Floats | None]:
+    """The lowest count that each row allows, and the highest unless all are exact."""
+    if (ends := bounds(node, table, ranges)) is None:
+        for name in filter(table.__contains__, amounts_of(node)):
+            unexplained = table.take(~is_range(table.column(name), ranges))
+            unexplained.refuse_words(name, place_of(name), is_count=True)
+        return _values(node, table, is_fitted), None
+    if is_fitted:
+        refuse_undefined(node, table, np.isnan(ends[0]))
+    low, high = map(_without_rounding_error, ends)
+    # `n - failures` can reach below zero at one end of a range.
+    return np.where(high > low, np.ceil(np.maximum(low, 0)), low), np.floor(high)
+
+
+def looks_like_innings(name: str, column: Column) -> bool:
+    """Whether a column's decimals are only .1 and .2, as baseball writes thirds of an inning."""
+    values = np.unique(column.numbers[np.isfinite(column.numbers)])
+    tenths = np.round(values % 1 * 10, 6)
+    if column.holds_dates or not tenths.any() or not np.isin(tenths, (0, 1, 2)).all():
+        return False
+    is_beyond_chance = np.count_nonzero(tenths) > 4 and {1, 2} <= {*tenths}
+    return is_beyond_chance or _INNINGS.search(fold(name)) is not None
 
 
 def _node(text: str, table: Table, is_fitted: bool) -> Node | None:
@@ -135,16 +179,20 @@ def _check_range(key: str, node: Node, table: Table, values: Floats) -> None:
         refuse(values <= 0, "but a standard error is above 0")
     elif key != "value":
         refuse(values < 0, f"but {key} cannot be negative")
-    if key in _COUNTS:
+    if key in COUNT_KEYS:
         refuse(values > MAX_COUNT, "and the limit for a count is 1e12")
         if (fractional := (values > 0) & (values % 1 > 0)).any():
-            remedy = _remedy_for_fraction(key, values[fractional][0])
+            remedy = _remedy_for_fraction(key, node, values[fractional][0])
             refuse(fractional, f"but {key} are counted in whole numbers", remedy)
     mistakes.raise_any()
 
 
-def _remedy_for_fraction(key: str, value: float) -> str:
-    remedy = f"give `{key}` the count itself, not a rate; a measurement belongs under `value`"
+def _remedy_for_fraction(key: str, node: Node, value: float) -> str:
+    count = quote_name(node.name) if isinstance(node, Name) else node.text
+    remedy = (
+        f"for a count that was shared out or estimated, write `{key}: round({count})`; "
+        "a rate must first be multiplied by what it is out of, and a measurement is a `value`"
+    )
     if reads_two_ways(_shown(value)):
         return f'{remedy}; if the point sets off thousands, add `decimal: ","`'
     return remedy

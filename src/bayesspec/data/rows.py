@@ -1,17 +1,18 @@
 """The rows that a model sees: a checked outcome, a name for each row, and the other columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data import usage
 from bayesspec.data.column import Codes, Index, group_rows
-from bayesspec.data.outcome import Outcome, read_outcome
+from bayesspec.data.outcome import read_outcome
 from bayesspec.data.steps import describe, require_agreement
 from bayesspec.data.table import Table
 from bayesspec.errors import Mistakes, listed, place_of
+from bayesspec.spec.outcomes import Outcome, outcome_of
 from bayesspec.spec.schema import DataSpec, Spec
 
 
@@ -24,10 +25,16 @@ class Rows:
     id_columns: tuple[str, ...]
     has_id: bool
     ids: NDArray[np.object_]  # (row, id column)
-    labels: NDArray[np.object_]
+    labels: NDArray[np.object_]  # where rows share a label, with what tells their ids apart
     same_as: Codes  # for a forecast row, the fitted row whose true value it shares, or -1
     # Where some count is known only as a range, `y` is each row's low end and this its high end.
     y_high: NDArray[np.float64] | None = None
+    names: NDArray[np.object_] | None = None  # the labels with nothing added, if that differs
+
+    @property
+    def shared_labels(self) -> NDArray[np.object_]:
+        """The labels as the data have them, which name a player and not one of his seasons."""
+        return self.labels if self.names is None else self.names
 
     def __len__(self) -> int:
         return len(self.y)
@@ -44,43 +51,43 @@ class Rows:
             self.labels[index],
             self.same_as[index],
             None if self.y_high is None else self.y_high[index],
+            None if self.names is None else self.names[index],
         )
 
 
-def outcome_of(data: DataSpec) -> Outcome:
-    if data.successes is not None:
-        return "binomial"
-    if data.events is not None:
-        return "poisson"
-    return "weighted" if data.se is None else "known-error"
+def _outcome(data: DataSpec) -> Outcome:
+    return outcome_of(usage.outcome_texts(data)) or "weighted"
 
 
 def make_rows(table: Table, texts: Mapping[str, str], spec: Spec, is_fitted: bool = True) -> Rows:
     """`texts` are the outcome's expressions by key. Forecast rows can leave the outcome unknown."""
-    data, outcome = spec.data, outcome_of(spec.data)
+    data, outcome = spec.data, _outcome(spec.data)
     counts_trials = outcome == "binomial" and "trials" not in texts
     mistakes = Mistakes()
     with mistakes.noted():
-        y, size = read_outcome(table, outcome, texts, is_fitted)
+        y, size, high = read_outcome(table, outcome, texts, is_fitted, data.ranges)
     if data.id and not counts_trials:
         with mistakes.noted():
             refuse_repeated_ids(table, data)
     mistakes.raise_any()
     if data.id and counts_trials:
         table, y, size = _count_trials(table, y, spec)
-    return name_rows(table, y, size, data)
+    return replace(name_rows(table, y, size, spec), y_high=high)
 
 
-def name_rows(table: Table, y: NDArray, size: NDArray, data: DataSpec) -> Rows:
+def name_rows(table: Table, y: NDArray, size: NDArray, spec: Spec) -> Rows:
+    data = spec.data
     numbered = [] if data.id else [np.array([*map(str, table.row_numbers.tolist())], dtype=object)]
     parts = [table.labels(name) for name in data.id] or numbered
-    if data.label is not None and data.label in table:
-        labels = table.labels(data.label)
-    else:
-        labels = np.array([*map(" ".join, zip(*parts, strict=True))], dtype=object)
+    labels = names = _joined(parts)
+    if shown := [table.labels(name) for name in data.label if name in table]:
+        given = _joined(shown)
+        labels = names = np.where(given == "", names, given)
+        if not spec.has_plain_cells:
+            labels = _told_apart(names, parts if data.id else ["row " + numbered[0]])
     return Rows(
         table,
-        outcome_of(data),
+        _outcome(data),
         y,
         size,
         id_columns=tuple(map(str, data.id)) or ("row",),
@@ -88,7 +95,24 @@ def name_rows(table: Table, y: NDArray, size: NDArray, data: DataSpec) -> Rows:
         ids=np.column_stack(parts),
         labels=labels,
         same_as=np.full(len(table), -1),
+        names=None if labels is names else names,
     )
+
+
+def _joined(parts: list[NDArray[np.object_]]) -> NDArray[np.object_]:
+    if len(parts) == 1:
+        return parts[0]
+    return np.array([" ".join(filter(None, row)) for row in zip(*parts, strict=True)], dtype=object)
+
+
+def _told_apart(labels: NDArray[np.object_], ids: list[NDArray[np.object_]]) -> NDArray[np.object_]:
+    """`Cobb (1911)`: a shared label, with the parts of the id that differ among its rows."""
+    groups, firsts = group_rows([labels])
+    if len(firsts) == len(labels):
+        return labels
+    varies = [np.bincount(groups, part != part[firsts[groups]])[groups] > 0 for part in ids]
+    added = _joined([np.where(mask, part, "") for mask, part in zip(varies, ids, strict=True)])
+    return np.where(added == "", labels, labels + " (" + added + ")")
 
 
 def refuse_repeated_ids(table: Table, data: DataSpec, remedy: str | None = None) -> None:

@@ -1,24 +1,35 @@
 """The steps that prepare a table. Each gives the new table and a record of what it did."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data.cleaning import Step, removal
-from bayesspec.data.column import Codes, Column, group_rows, match_rows, read_column
-from bayesspec.data.table import Table, shorten
-from bayesspec.data.usage import names_in
+from bayesspec.data.bounds import bounds, column_bounds, ranged_column
+from bayesspec.data.cells import TRUTHS, fold
+from bayesspec.data.column import Codes, Column, differs, group_rows, match_rows
+from bayesspec.data.dates import date_texts
+from bayesspec.data.expressions import Evaluator, column_or_expression, refuse_undefined
+from bayesspec.data.record import Step, change, named, removal
+from bayesspec.data.table import Table, quote_text, shorten, yaml_key
+from bayesspec.data.usage import (
+    amounts_in,
+    behind_outcome,
+    columns_after_sum,
+    names_in,
+    within_calls,
+)
 from bayesspec.errors import Mistakes, SpecError, listed, mistake, place_of
-from bayesspec.language.evaluate import Evaluator, column_or_expression, refuse_undefined
-from bayesspec.spec.schema import DataSpec, JoinSpec
+from bayesspec.language.nodes import Name
+from bayesspec.spec.schema import DataSpec, JoinSpec, Spec
 
 type Mask = NDArray[np.bool_]
 
 
 def join(table: Table, other: Table, how: JoinSpec, used: Iterable[str]) -> tuple[Table, Step]:
-    keys, other_keys = ([side.labels(name) for name in how.on] for side in (table, other))
+    keys, other_keys = zip(*(_keys(table, other, name) for name in how.on), strict=True)
     partners = match_rows(keys, other_keys)
     partners[np.any([key == "" for key in keys], axis=0)] = -1
     matched = partners >= 0
@@ -35,7 +46,18 @@ def join(table: Table, other: Table, how: JoinSpec, used: Iterable[str]) -> tupl
     description = f"added {listed(columns) or 'no column'} from {other.origin} by {listed(how.on)}"
     description += f"; {unmatched:,} had no match" if unmatched else ""
     joined = replace(table, known=(*table.known, *other.known)).with_columns(columns)
-    return joined, Step("join", description, len(table), len(table), len(table) - unmatched)
+    step = change("join", description, table, matched)
+    return joined, replace(step, first_rows=named(table, ~matched))
+
+
+def _keys(table: Table, other: Table, name: str) -> list[NDArray[np.object_]]:
+    """Each table's keys as text. Dates match however they are spelled."""
+    columns = [side.column(name) for side in (table, other)]
+    if not all(column.holds_dates for column in columns) or all(c.doubt for c in columns):
+        return [column.labels for column in columns]
+    for side in (table, other):
+        side.take(~side.column(name).words).refuse_words(name, place_of(name))
+    return [np.where(c.words, c.labels, np.array(date_texts(c.numbers), object)) for c in columns]
 
 
 def no_match(table: Table, other: Table, how: JoinSpec) -> SpecError:
@@ -50,11 +72,11 @@ def no_match(table: Table, other: Table, how: JoinSpec) -> SpecError:
 def _require_one_partner(other: Table, names: Iterable[str], how: JoinSpec, used: Codes) -> None:
     groups, firsts = group_rows([other.labels(key) for key in how.on])
     first = firsts[groups]
-    differs = np.zeros(len(other), dtype=bool)
+    clashes = np.zeros(len(other), dtype=bool)
     for name in names:
-        differs |= _differs(other.column(name), other.column(name).take(first))
+        clashes |= differs(other.column(name), other.column(name).take(first))
     other.refuse(
-        differs & np.isin(first, used),
+        clashes & np.isin(first, used),
         lambda row: f"{describe(other, how.on, row)} is also in row {other.lines[first[row]]}",
         "a joined table needs one row for each key: remove the repeats, or add a column to `on`",
         place_of(how.on[0]),
@@ -63,24 +85,18 @@ def _require_one_partner(other: Table, names: Iterable[str], how: JoinSpec, used
 
 def _require_no_clash(table: Table, name: str, joined: Column, origin: str, how: JoinSpec) -> None:
     table.refuse(
-        _differs(table.column(name), joined) & ~joined.blank,
+        differs(table.column(name), joined) & ~joined.blank,
         lambda row: f"`{name}` is also a column of {origin}, where it has another value",
         f"rename `{name}` in one of the tables, or add it to `on` if rows should match by it",
         place_of(how.file),
     )
 
 
-def _differs(column: Column, other: Column) -> Mask:
-    if column.texts is None or other.texts is None:
-        return (column.numbers != other.numbers) & ~(column.blank & other.blank)
-    return (column.texts != other.texts) & (column.numbers != other.numbers)
-
-
 def fill(table: Table, fills: Mapping[str, str]) -> tuple[Table, Step]:
     changed = np.zeros(len(table), dtype=bool)
     for name, text in fills.items():
-        column, filler = table.column(name), read_column([text])
-        blank = column.blank
+        column = table.column(name)
+        blank, filler = column.blank, column.literal(text, place_of(text))
         numbers = np.where(blank, filler.numbers, column.numbers)
         filled = replace(
             column, numbers=numbers, texts=np.where(blank, filler.labels, column.labels)
@@ -88,25 +104,47 @@ def fill(table: Table, fills: Mapping[str, str]) -> tuple[Table, Step]:
         table = table.with_columns({table.resolve(name): filled.retyped()})
         changed |= blank
     description = "read a blank as " + listed(f"{text} in {name}" for name, text in fills.items())
-    return table, Step("fill", description, len(table), len(table), int(changed.sum()))
+    return table, change("fill", description, table, changed)
 
 
-def add_up(
-    table: Table, names: Iterable[str], ids: Iterable[str], used: Iterable[str]
-) -> tuple[Table, Step]:
+def add_up(table: Table, names: Iterable[str], spec: Spec) -> tuple[Table, Step]:
+    ids, used = spec.data.id, columns_after_sum(spec, table)
+    thirds = within_calls([*behind_outcome(spec), *spec.data.define.values()], "thirds")
     groups, firsts = group_rows([table.labels(name) for name in ids])
     summed = {table.resolve(name): name for name in names}
     remedy = "list it under `data.sum` or `data.id`, or leave rows out beforehand with `data.skip`"
     require_agreement(table, table.only(used).names - summed.keys(), ids, firsts[groups], remedy)
     totals = {}
     for spelling, name in summed.items():
-        table.refuse_words(name, place_of(name))
-        total = np.bincount(groups, weights=table.column(name).numbers)
-        totals[spelling] = Column(total, note="added up over the rows with this id")
-    merged = int((np.bincount(groups)[groups] > 1).sum())
+        column = table.column(name)
+        if _is_count(name, spec) and (ends := column_bounds(column, spec.data.ranges)):
+            total = ranged_column(*(np.bincount(groups, weights=end) for end in ends))
+        else:
+            table.refuse_words(name, place_of(name), is_count=_is_count(name, spec))
+            add = _add_thirds if fold(name) in thirds else np.bincount
+            total = Column(add(groups, column.numbers))
+        if column.withheld is not None:
+            withheld = np.full(len(firsts), "", dtype=object)
+            withheld[groups[column.withheld != ""]] = column.withheld[column.withheld != ""]
+            total = replace(total, withheld=withheld)
+        totals[spelling] = replace(total, note="added up over the rows with this id")
     description = f"added up {listed(summed)} over the rows with the same {listed(ids)}"
-    step = Step("sum", description, len(table), len(firsts), merged)
-    return table.take(firsts).with_columns(totals), step
+    step = change("sum", description, table, np.bincount(groups)[groups] > 1)
+    return table.take(firsts).with_columns(totals), replace(step, rows_after=len(firsts))
+
+
+def _is_count(name: str, spec: Spec) -> bool:
+    """Whether the successes or events are made of this column, which may so hold ranges."""
+    return fold(name) in map(fold, amounts_in(behind_outcome(spec, ("successes", "events"))))
+
+
+def _add_thirds(groups: Codes, innings: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Sums in baseball's notation, in which 6.2 + 3.2 is 10.1."""
+    outs = 3 * np.floor(innings) + np.round(innings % 1 * 10, 6)
+    if not np.isin((outs - 3 * np.floor(innings))[~np.isnan(outs)], (0, 1, 2)).all():
+        return np.bincount(groups, innings)
+    whole, rest = np.divmod(np.bincount(groups, outs), 3)
+    return (10 * whole + rest) / 10
 
 
 def require_agreement(
@@ -116,7 +154,7 @@ def require_agreement(
 
     def require(name: str) -> None:
         table.refuse(
-            _differs(table.column(name), table.column(name).take(first)),
+            differs(table.column(name), table.column(name).take(first)),
             lambda row: (
                 f"`{name}` is `{shorten(table.cell(name, row))}`, but "
                 f"`{shorten(table.cell(name, first[row]))}` in {table.unit} "
@@ -133,13 +171,32 @@ def require_agreement(
     mistakes.raise_any()
 
 
-def define(table: Table, definitions: Mapping[str, str], drops_blanks: bool) -> tuple[Table, Step]:
+def define(table: Table, definitions: Mapping[str, str], spec: Spec) -> tuple[Table, Step]:
     for name, text in definitions.items():
-        evaluator = Evaluator(table, aggregates_omit_blanks=drops_blanks)
-        column = evaluator.column(column_or_expression(text, table))
+        node = column_or_expression(text, table)
+        if _is_count(name, spec) and (ends := bounds(node, table, spec.data.ranges)):
+            column = ranged_column(*ends)
+        else:
+            refuse_bare_text(name, text, table)
+            omits_blanks = spec.data.missing == "drop"
+            column = Evaluator(table, aggregates_omit_blanks=omits_blanks).column(node)
         table = table.with_columns({str(name): replace(column, note=f"defined as {text}")})
     description = "computed " + listed(f"{name} = {text}" for name, text in definitions.items())
     return table, Step("define", description, len(table), len(table), len(table))
+
+
+def refuse_bare_text(name: str, text: str, table: Table) -> None:
+    """YAML takes one pair of quotes off, so `league: MLB` and `league: "MLB"` name a column."""
+    if text in table or text.lower() in TRUTHS or not re.fullmatch(r"[^\W\d][\w ]*", text):
+        return
+    try:
+        node = column_or_expression(text, table)
+        if isinstance(node, Name):
+            table.resolve(node.name, node.place)
+    except SpecError as error:
+        (problem,) = error.problems
+        as_text = f"for the text itself, write `{yaml_key(name)}: '{quote_text(text)}'`"
+        raise SpecError(replace(problem, remedy=f"{as_text}; {problem.remedy}")) from None
 
 
 def where(table: Table, data: DataSpec) -> tuple[Table, Step]:
@@ -154,7 +211,9 @@ def where(table: Table, data: DataSpec) -> tuple[Table, Step]:
     elif undecided.any():
         refuse_blanks(table, dict.fromkeys(names_in([text], table), undecided), data.define)
         refuse_undefined(node, table, undecided)
-    step = removal("where", description, len(table), int((truths != 1).sum()))
+    blank = [n for n in table.only(names_in([text], table)).names if table.column(n).blank.any()]
+    step = removal("where", description, table, truths != 1)
+    step = replace(step, blanks=int(undecided.sum()), blank_columns=tuple(blank))
     return table.take(truths == 1), step
 
 
@@ -162,9 +221,10 @@ def drop_blanks(table: Table, needed: Mapping[str, Mask]) -> tuple[Table, Step]:
     """`needed` gives, for each column, the rows that must have a value in it."""
     blanks = {table.resolve(name): table.column(name).blank & rows for name, rows in needed.items()}
     dropped = np.any([np.zeros(len(table), dtype=bool), *blanks.values()], axis=0)
-    names = listed(name for name, blank in blanks.items() if blank.any()) or "a used column"
-    description = f"left out the rows with a blank in {names}"
-    return table.take(~dropped), removal("missing", description, len(table), int(dropped.sum()))
+    names = tuple(name for name, blank in blanks.items() if blank.any())
+    description = f"left out the rows with a blank in {listed(names) or 'a used column'}"
+    step = removal("missing", description, table, dropped)
+    return table.take(~dropped), replace(step, blanks=step.changed, blank_columns=names)
 
 
 def refuse_blanks(table: Table, needed: Mapping[str, Mask], definitions: Mapping[str, str]) -> None:

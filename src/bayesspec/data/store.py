@@ -4,13 +4,16 @@ import csv
 import hashlib
 import io
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayesspec.data import usage
 from bayesspec.data.cells import escape, number_texts, text_of
+from bayesspec.data.column import Column, dated
 from bayesspec.data.dataset import Data
+from bayesspec.data.dates import ISO, NOT_DATES
 from bayesspec.data.reading.sheet import ROW_NUMBER
 from bayesspec.data.table import Table
 from bayesspec.spec.schema import DataSpec, FileSpec, Spec
@@ -22,25 +25,41 @@ FORECAST_FILE = "forecast_data.csv"
 def stored(spec: Spec, data: Data) -> tuple[Spec, dict[str, bytes]]:
     """A spec with no steps left to run, and the files from which it reads the very same rows."""
     files = {DATA_FILE: _table_bytes(data.table, spec)}
-    kept = {"id": spec.data.id, "label": spec.data.label, **usage.outcome_texts(spec.data)}
-    section = DataSpec.model_validate(_pinned(DATA_FILE, files) | kept | {"skip": usage.NO_SKIP})
+    kept: dict[str, Any] = {
+        "id": spec.data.id,
+        "label": spec.data.label,
+        **usage.outcome_texts(spec.data),
+    }
+    kept |= {"ranges": spec.data.ranges, "skip": usage.NO_SKIP}
+    section = DataSpec.model_validate(_pinned(DATA_FILE, files, data.table) | kept)
     forecast = spec.forecast
     if forecast is not None and data.extra is not None:
         files[FORECAST_FILE] = _table_bytes(data.extra, spec)
-        cleared = {key: field.default for key, field in FileSpec.model_fields.items()}
-        forecast = forecast.model_copy(
-            update=cleared | _pinned(FORECAST_FILE, files) | {"rows": ()}
-        )
+        pinned = _pinned(FORECAST_FILE, files, data.extra)
+        forecast = forecast.model_copy(update=dict(FileSpec()) | pinned | {"rows": ()})
     elif forecast is not None and forecast.set:
         forecast = forecast.model_copy(update={"set": usage.forecast_changes(spec)})
     return spec.model_copy(update={"data": section, "forecast": forecast}), files
 
 
-def _pinned(name: str, files: Mapping[str, bytes]) -> dict[str, Any]:
+def _pinned(name: str, files: Mapping[str, bytes], table: Table) -> dict[str, Any]:
     """Reading options that leave nothing to be guessed."""
     digest = hashlib.sha256(files[name]).hexdigest()
     options = {"header_row": 1, "separator": ",", "decimal": ".", "encoding": "utf-8"}
-    return {"file": name, "sha256": digest, **options}
+    forms = {
+        heading: form
+        for heading, column in table.columns.items()
+        if (form := _date_format(heading, column))
+    }
+    return {"file": name, "sha256": digest, "dates": forms, **options}
+
+
+def _date_format(name: str, column: Column) -> str | None:
+    """The cells are stored in ISO form, but the spec's quoted dates keep the original order."""
+    if column.holds_dates:
+        return NOT_DATES if column.doubt else column.date_format or ISO
+    would_be_dates = dated(replace(column, is_plain=False), name, None, None, True).holds_dates
+    return NOT_DATES if would_be_dates else None
 
 
 def _table_bytes(table: Table, spec: Spec) -> bytes:

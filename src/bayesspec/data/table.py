@@ -1,14 +1,16 @@
 """Named columns that know which row of which file each cell came from."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.data import cells, dates
 from bayesspec.data.cells import decimal_mark, fold, reads_two_ways
 from bayesspec.data.column import Codes, Column, Index, factorize
+from bayesspec.data.ranges import hides_a_count, range_in
 from bayesspec.errors import Place, Problem, SpecError, listed, mistake, place_of, suggest
 
 BLANK_REMEDY = (
@@ -26,6 +28,7 @@ class Table:
     row_numbers: Codes  # each row's number among the origin's data rows: the default id
     known: tuple[str, ...]  # every column that was available, used or not
     unit: str = "row"
+    naming: tuple[str, ...] = ()  # the columns by which the record of steps names a row
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -64,7 +67,7 @@ class Table:
     def take(self, index: Index) -> "Table":
         columns = {name: column.take(index) for name, column in self.columns.items()}
         lines, row_numbers = self.lines[index], self.row_numbers[index]
-        return Table(columns, self.origin, lines, row_numbers, self.known, self.unit)
+        return Table(columns, self.origin, lines, row_numbers, self.known, self.unit, self.naming)
 
     def only(self, names: Iterable[str]) -> "Table":
         """The table with those of the named columns that it has."""
@@ -85,6 +88,7 @@ class Table:
         column = self.column(name, place)
         if column.is_ambiguous or not np.isfinite(column.numbers).all():
             self.refuse_words(name, place)
+            self._refuse_withheld(name, column, place)
             self.refuse(column.blank, self._cell_fact(name, "is blank"), BLANK_REMEDY, place)
             remedy = "correct the cell, or leave the row out with `data.where`"
             self.refuse(
@@ -99,7 +103,7 @@ class Table:
         """Each row's level, and the levels' labels in natural order."""
         column = self.column(name, place)
         codes, labels = factorize(column.labels.tolist())
-        if column.kind == "text":
+        if column.kind == "text" or column.doubt == "dates":
             keys: list[tuple] = [(_natural(label), label) for label in labels]
         else:
             values = np.empty(len(labels))
@@ -126,16 +130,57 @@ class Table:
         described = f"{self.where_is(first)}: {fact(first)}{likewise if others else ''}"
         raise SpecError(Problem(described, remedy, place))
 
-    def refuse_words(self, name: str, place: Place | None) -> None:
+    def refuse_words(self, name: str, place: Place | None, is_count: bool = False) -> None:
         """Raises unless each of the column's cells is blank or plainly one number."""
         column = self.column(name, place)
-        if column.is_ambiguous:
-            unclear = np.array([reads_two_ways(text) for text in column.labels], dtype=bool)
+        if column.doubt:
+            self._refuse_doubt(name, column, place)
+        if column.kind == "text" and (words := column.words).any():
+            remedy = remedy_for_words(name, self.cell(name, int(words.argmax())), column, is_count)
+            wanted = "a date" if column.holds_dates else "a number"
+            self.refuse(words, self._cell_fact(name, f"is `{{}}`, not {wanted}"), remedy, place)
+
+    def refuse_disguised(self, name: str, place: Place | None, is_ordered: bool = False) -> None:
+        """Raises if text that is about to become levels, or to be ordered, stands for numbers."""
+        column = self.column(name, place)
+        if column.kind != "text" or column.is_plain or not column.words.any():
+            return
+        numbers, words = np.isfinite(column.numbers).sum(), column.labels[column.words]
+        if numbers >= len(words) or (numbers and all(map(_stands_for_a_number, set(words)))):
+            self.refuse_words(name, place)
+        distinct = sorted(set(column.labels) - {""})
+        if 2 * sum(map(_spells_a_quantity, distinct)) > len(distinct):
+            fact = f"`{name}` holds times, dates or numbers as text, such as `{shorten(words[0])}`"
+            remedy = f"write them as plain numbers, or for levels use `factor({quote_name(name)})`"
+            raise mistake(fact, remedy, place)
+        is_calendar = all(map(dates.names_a_month_or_day, distinct))
+        if is_ordered and (is_calendar or distinct != sorted(distinct, key=_by_numbers)):
+            raise mistake(
+                f"`{name}` is text, such as `{shorten(words[0])}`, whose order is not alphabetical",
+                f"list the values that you mean, as in `{quote_name(name)} in "
+                f"[{', '.join(map(quote_text, distinct[:2]))}]`",
+                place,
+            )
+
+    def _refuse_withheld(self, name: str, column: Column, place: Place | None) -> None:
+        if (texts := column.withheld) is not None and (
+            hidden := column.blank & (texts != "")
+        ).any():
+            remedy = remedy_for_words(name, texts[hidden][0], column, is_count=True)
+            fact = "`{}` is `{}`, a hidden count, which `blank` reads as no value"
+            self.refuse(hidden, lambda row: fact.format(name, texts[row]), remedy, place)
+
+    def _refuse_doubt(self, name: str, column: Column, place: Place | None) -> None:
+        labels = column.labels
+        if column.doubt == "decimal":
+            unclear = np.array([reads_two_ways(text) for text in labels], dtype=bool)
             fact = self._cell_fact(name, "is `{}`, whose mark may set off thousands or decimals")
             self.refuse(unclear, fact, DECIMAL_REMEDY, place)
-        if column.kind == "text" and (words := column.words).any():
-            remedy = _remedy_for_words(name, self.cell(name, int(words.argmax())), column)
-            self.refuse(words, self._cell_fact(name, "is `{}`, not a number"), remedy, place)
+        elif column.doubt == "units" and (unlike := cells.unlike_units(labels)):
+            fact = self._cell_fact(name, f"is `{{}}`, but another cell is `{unlike[0]}`")
+            self.refuse(labels == unlike[1], fact, "write the whole column in one unit", place)
+        elif column.doubt == "dates" and len(labels):
+            raise mistake(*_two_readings(self.resolve(name), column, self.origin), place)
 
     def _cell_fact(self, name: str, wording: str) -> Callable[[int], str]:
         note = self.column(name).note
@@ -158,27 +203,91 @@ def quote_text(text: str) -> str:
     return f"'{text}'" if '"' in text else f'"{text}"'
 
 
-def skip_setting(name: str, *texts: str) -> str:
-    """The line of YAML that leaves out the rows whose cell in a column is one of these texts."""
+def is_among(name: str, texts: Sequence[str]) -> str:
+    """The condition that a column's cell is one of these texts."""
     choices = ", ".join(map(quote_text, texts))
-    test = f"{quote_name(name)} {f'== {choices}' if len(texts) == 1 else f'in [{choices}]'}"
-    if test.startswith("`") or ": " in test or " #" in test:
-        test = "'" + test.replace("'", "''") + "'"
-    return f"skip: {test}"
+    return f"{quote_name(name)} {f'== {choices}' if len(texts) == 1 else f'in [{choices}]'}"
 
 
-def _remedy_for_words(name: str, text: str, column: Column) -> str:
+def yaml_value(expression: str) -> str:
+    """An expression as it can be written after a key."""
+    is_plain = not (expression.startswith("`") or ": " in expression or " #" in expression)
+    return expression if is_plain else "'" + expression.replace("'", "''") + "'"
+
+
+def yaml_key(name: str) -> str:
+    return name if re.fullmatch(r"\w+(?: \w+)*", name) else "'" + name.replace("'", "''") + "'"
+
+
+def remedy_for_words(name: str, text: str, column: Column, is_count: bool = False) -> str:
+    quoted = quote_text(shorten(text))
+    as_range = f"`ranges: {{{yaml_key(shorten(text))}: [0, 9]}}` under `data`"
+    if text == cells.NO_STORED_VALUE:
+        return "open the workbook in a spreadsheet and save it, which stores each formula's value"
+    if column.holds_dates and dates.looks_like_date(text):
+        return "write the column's dates in one order of day and month, or correct `data.dates`"
     if decimal_mark(text) == ",":
         return 'correct the cell, or if decimals follow a comma, add `decimal: ","`'
-    if np.isnan(column.numbers).all():
+    if is_count and hides_a_count(text):
+        if range_in(text):
+            return "take it out of `blank`, and it is fitted as the range that it spells"
+        return f"fit it as a range, with the limits that its publisher gives, such as {as_range}"
+    if np.isnan(column.numbers).all() and not column.holds_dates:
         return (
             "use a column of plain numbers here; text is compared in quotes, as in "
-            f"{quote_name(name)} == {quote_text(shorten(text))}, or used in `factor()`"
+            f"{quote_name(name)} == {quoted}, or used in `factor()`"
         )
+    if hides_a_count(text):
+        return (
+            "a hidden count has no one value, and can only be the `successes` or `events`, where "
+            "it is fitted as a range; use another column here, or write a number in the cell"
+        )
+    as_blank = f"add `blank: [{quoted}]` if it means no value"
+    or_skip = f"or `skip: {yaml_value(is_among(name, [shorten(text)]))}` to leave the row out"
+    if is_count and not cells.means_no_value(text):
+        return f"if it hides a count, give its limits, as in {as_range}; or {as_blank}, {or_skip}"
+    return f"correct the cell; or under `data`, {as_blank}, {or_skip}"
+
+
+def _two_readings(name: str, column: Column, origin: str) -> tuple[str, str]:
+    written = column.labels[~column.blank].tolist()
+    forms = dates.readings(written)
+    forms = forms if len(forms) > 1 else [column.date_format or "", *forms]
+
+    def days(text: str) -> list[str]:
+        return dates.date_texts(np.array([dates.read_date(text, form)[0] for form in forms]))
+
+    example = max(written[:100], key=lambda text: len(set(days(text)) - {""}))
+    choices = [
+        f'`dates: {{{yaml_key(name)}: "{form}"}}` if it is {day}'
+        for form, day in zip(forms, days(example), strict=True)
+        if day
+    ]
     return (
-        f"correct the cell; or under `data`, add `blank: [{quote_text(shorten(text))}]` if it "
-        f"means no value, or `{skip_setting(name, shorten(text))}` to leave the row out"
+        f"{origin}: the dates in `{name}`, such as `{example}`, can be read in more than one way",
+        f"under `data`, add {', or '.join(choices)}",
     )
+
+
+def _stands_for_a_number(text: str) -> bool:
+    return cells.means_no_value(text) or (hides_a_count(text) and not _is_band(text))
+
+
+def _is_band(text: str) -> bool:
+    """`3+` and `18-24` are levels as often as not."""
+    return range_in(text) is not None and not text.startswith(("<", "≤"))
+
+
+def _spells_a_quantity(text: str) -> bool:
+    """A time of day, a duration, `(8.5)`, `1.2K`, `6 1/3`, or a date that was not read as one."""
+    pattern = r".*\d:\d\d.*|\([\d.,]+\)|[-+$€£]*[\d.,]+ ?(?:[kKMB]|bn)|\d+ \d/\d|[\d.,]+-"
+    is_date = dates.looks_like_date(text) and not dates.are_seasons([text])
+    return is_date or re.fullmatch(pattern, text) is not None
+
+
+def _by_numbers(label: str) -> list[str | float]:
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", label)
+    return [float(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
 def _natural(label: str) -> list[str | tuple[int, str]]:

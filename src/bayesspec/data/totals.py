@@ -1,206 +1,89 @@
-"""Finds rows that add up other rows, by their arithmetic.
+"""Finds rows that add up other rows: for certain if label and counts agree, else in doubt."""
 
-A real row can equal the sum of others by chance, most easily among a few round numbers. So a sum
-is weighed by the odds against that, and by whether the row is labelled unlike the rest.
-"""
-
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bayesspec.data.column import Codes
+from bayesspec.data.column import factorize
+from bayesspec.data.sums import Mask, Sums
 from bayesspec.data.table import Table
 
-type Mask = NDArray[np.bool_]
-type Totals = dict[int, Codes]  # a row -> the rows that it adds up
-
-LIKELY_ODDS = 100
-CERTAIN_ODDS = 1e6
-MANY_ADDENDS = 4
-
-# Words never make a row a total. They only tip the balance where the sums alone could be chance.
-_TOTAL_WORDS = re.compile(
-    r"\b(?:(?:sub)?tot(?:als?|ale|aal|alt|aux)?|sum(?:me?|m?a)?|(?:ins)?gesamt\w*|overall|career"
-    r"|average|mean|итого|всего|razem|celkem|yhteensä|toplam)\b|^all$|[合小総总][計计]|^計$|通算|平均|합계"
+_WORD = (
+    r"(?:(?:grand|sub)[- ]?)?total(?:s|e|es|i|t)?|totaal|totaux|overall|summ[ea]|(?:ins)?gesamt\w*"
+    r"|итого|всего|razem|ogółem|celkem|összesen|yhteensä|toplam|합계|소계"
 )
-
-
-class Verdict(IntEnum):
-    POSSIBLE = 1
-    LIKELY = 2
-    CERTAIN = 3
-
-
-def find_totals(
-    table: Table, counts: Iterable[str], ids: Iterable[str], groups: Codes | None
-) -> dict[int, Verdict]:
-    """The rows that look like totals.
-
-    `counts` are columns that any total adds up; `groups` are the rows that `sum` will merge.
-    """
-    names = [name for name, c in table.columns.items() if np.isfinite(c.numbers).mean() > 0.5]
-    if len(table) < 3 or not names:
-        return {}
-    numbers = np.column_stack([table.columns[name].numbers for name in names])
-    counted, naming = table.only(counts).names, table.only(ids).names
-    numbers = np.where(np.abs(numbers) < 1e100, numbers, 0.0)
-    sums = _Sums(
-        numbers,
-        whole=(numbers == np.round(numbers)).all(axis=0),
-        required=np.array([name in counted for name in names]),
-        eligible=np.array([name not in naming for name in names]),
-    )
-    worded, order = _worded_rows(table), np.arange(len(table))
-    marked = worded | _odd_rows(table, naming)
-    found = (
-        _marked_totals(sums, marked, worded)
-        or _graded(sums, _grand_total(sums, order))
-        or _graded(sums, _subtotals(sums, order))
-        or _graded(sums, _subtotals(sums, order[::-1]))
-    )
-    suspects = [*_summaries(sums, found, marked, worded), *_totals_of_groups(sums, groups)]
-    return dict.fromkeys(suspects, Verdict.LIKELY) | found
+_LABELS = {
+    "total": rf"\W*(?:{_WORD}|all|sum|both sexes|[合小総总]?[計计]|総数)\W*",
+    # `Total: Search`, `East total` and `All ages`; but also `Total knee` and `All Saints`.
+    "phrase": rf"\W*(?:{_WORD}|all(?= ))\b.{{0,40}}|.{{0,40}}(?:\b(?:{_WORD})|[合小総总][計计])\W*",
+    "stints": r"tot\.?|\d+ ?(?:tms?|teams)",  # TOT is also Tottenham.
+    "career": r"career|通算|\d+ (?:yrs?|seasons)\b.*",
+    "summary": r"(?:.{0,20} )?(?:average|avg\.?|mean|pooled|combined)|.*平均|\w+[- ]effects? model",
+}
+_LABEL = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LABELS.items()))
 
 
 @dataclass(frozen=True)
-class _Sums:
-    values: NDArray[np.float64]  # (row, column), with zero for a blank
-    required: Mask  # the columns that must add up
-    whole: Mask  # the columns of whole numbers
-    eligible: Mask  # the columns whose adding up means anything
-
-    def matches(self, rows: int | Codes, total: NDArray[np.float64]) -> Mask:
-        """The columns in which a row is this total; none, unless the required ones all are."""
-        # A printed total of decimals is rounded.
-        slack = np.where(self.whole, 0.0, np.minimum(1e-3 * np.abs(total), 1.0))
-        equal = np.abs(self.values[rows] - total) <= slack
-        return (
-            equal
-            & self.eligible
-            & (total != 0)
-            & equal[..., self.required].all(axis=-1, keepdims=True)
-        )
-
-    def odds(self, row: int, addends: Codes) -> float:
-        """Roughly, the odds against a real row matching: the round values that each sum skips."""
-        parts = self.values[addends]
-        telling = self.matches(row, parts.sum(axis=0)) & ((parts > 0).sum(axis=0) > 1)
-        telling &= (parts >= 0).all(axis=0)
-        if not telling.any() or (telling.sum() == 1 and len(addends) < MANY_ADDENDS):
-            return 0.0
-        thousandths = np.round(np.minimum(parts[:, telling], 1e12) * 1000).astype(np.int64)
-        steps = thousandths.sum(axis=0, dtype=float) / np.maximum(np.gcd.reduce(thousandths), 1)
-        odds = math.prod(steps.tolist())
-        return max(odds, LIKELY_ODDS) if len(addends) >= MANY_ADDENDS else odds
+class Totals:
+    certain: Mask
+    labelled: Mask  # The label says total, and the counts do not bear it out.
+    unlabelled: Mask  # The counts say total, and no label does.
+    by_chance: Mask  # Likewise, but as small or round numbers often do.
+    stints: Mask  # One name's total, beside its parts.
+    names: tuple[str, ...]  # The columns that set each of those and its parts apart, if any do.
 
 
-def _worded_rows(table: Table) -> Mask:
-    worded = np.zeros(len(table), dtype=bool)
+def says_total(text: str) -> bool:
+    return _LABEL.fullmatch(text.lower()) is not None
+
+
+def find_totals(
+    table: Table, counts: Sequence[str], ids: Sequence[str], is_summed: bool, asked: Collection[str]
+) -> Totals:
+    """`counts` are the columns that a total adds up, and `asked` labels that the spec quotes."""
+    sums, kinds = Sums(table, counts, ids), _kinds(table)
+    total, phrase, stints, career, summary = kinds
+    nameless = np.all([table.column(name).blank for name in sums.naming or table.names], axis=0)
+    plain = ~kinds.any(axis=0)
+    is_inner = np.maximum.accumulate(plain) & np.maximum.accumulate(plain[::-1])[::-1]
+    # A summary ends a table. Among other rows, `average` is a category.
+    closing = (summary | career) & ~(summary & is_inner).any() & (plain.mean() >= 0.5)
+    said = total | phrase | (closing & ~is_inner)
+    # A hint counts only if most rows that have one add up.
+    hinted = stints | career | nameless
+    adds_up = hinted & (sums.parts(said | hinted) > 1)
+    hinted = adds_up & (2 * adds_up.sum() > hinted.sum())
+    stints = stints & (hinted | sums.beside_namesake(stints))
+    marked = said | hinted | stints
+    parts = sums.parts(marked)
+    if (parts[total] < 0).any():  # `Total knee` or `average` may be one of the parts above it.
+        fewer = marked & (total | hinted | stints | (total.cumsum() == total.sum()))
+        if ((again := sums.parts(fewer))[total] >= 0).all():
+            marked, parts = fewer, again
+    # Where few names have a total, it is not plain whether it or its parts are the rows.
+    loose = total & ~_kinds(table.only(ids))[0]
+    names = sums.pairing(stints if stints.any() else loose, marked)
+    if not stints.any() and names and np.median(np.bincount(sums.groups(names))) == 1:
+        stints = loose
+    if is_summed:
+        stints = stints & ~sums.adds_up(sums.groups(tuple(ids)), marked)[0]
+    certain = (total | phrase | hinted) & marked & ~stints & (parts >= 0) & (parts > 1).any()
+    unlabelled, by_chance = sums.unlabelled(~marked, tuple(ids) * is_summed)
+    unasked = plain | _kinds(table, asked).any(axis=0) if asked else True
+    found = (certain, marked & ~certain & ~stints, unlabelled, by_chance, stints)
+    certain, labelled, unlabelled, by_chance, stints = (rows & unasked for rows in found)
+    return Totals(certain, labelled, unlabelled, by_chance, stints, names)
+
+
+def _kinds(table: Table, ignored: Collection[str] = ()) -> Mask:
+    """(kind of label, row). A column that says `All ages` in every row marks none."""
+    kinds = np.zeros((len(_LABELS), len(table)), dtype=bool)
     for column in table.columns.values():
-        if column.kind == "text":
-            labels = column.labels.tolist()
-            words = {text for text in set(labels) if _TOTAL_WORDS.search(text.lower())}
-            rows = np.fromiter(map(words.__contains__, labels), bool, len(labels))
-            worded |= rows & (rows.mean() <= 0.5)
-    return worded
-
-
-def _odd_rows(table: Table, naming: Iterable[str]) -> Mask:
-    """Rows with no name where others have one, or named by text where others have a number."""
-    odd = np.zeros(len(table), dtype=bool)
-    for column in table.only([*naming, table.names[0]]).columns.values():
-        for rows in (column.blank, column.words):
-            odd |= rows & (rows.mean() < 0.5)
-    return odd
-
-
-def _marked_totals(sums: _Sums, marked: Mask, worded: Mask) -> dict[int, Verdict]:
-    """Marked rows that add up all plain rows, or the run of them just above or below."""
-    plain, rows = np.flatnonzero(~marked), np.flatnonzero(marked)
-    cuts = np.concatenate([[0], plain.searchsorted(rows), [len(plain)]])
-    running = np.cumsum(np.vstack([np.zeros_like(sums.values[0]), sums.values[plain]]), axis=0)
-    addends = np.cumsum(np.vstack([np.zeros_like(sums.values[0]), sums.values[plain] != 0]), axis=0)
-
-    def adds_up(start: Codes, end: Codes) -> tuple[Mask, Mask]:
-        """Whether each marked row is the sum of its run, and whether that says anything."""
-        matched = sums.matches(rows, running[end] - running[start])
-        is_backed = sums.required.any() | worded[rows] | (matched.sum(axis=1) > 1)
-        has_parts = (matched & (addends[end] - addends[start] > 1)).any(axis=1)
-        return matched.any(axis=1), has_parts & is_backed
-
-    _, is_grand = adds_up(cuts[:1], cuts[-1:])
-    closes, telling = np.logical_or(adds_up(cuts[:-2], cuts[1:-1]), adds_up(cuts[1:-1], cuts[2:]))
-    # A category called "average" or "all" marks many rows, of which a few add up by chance.
-    are_subtotals = telling.any() and (closes | is_grand).mean() > 2 / 3
-    return dict.fromkeys(rows[is_grand | (closes & are_subtotals)].tolist(), Verdict.CERTAIN)
-
-
-def _grand_total(sums: _Sums, order: Codes) -> Totals:
-    """A row that holds half of everything. Without counts to go by, only the first or the last."""
-    halves = sums.matches(order, sums.values.sum(axis=0) / 2).any(axis=1)
-    halves[1:-1] &= sums.required.any()
-    return {int(row): order[order != row] for row in np.flatnonzero(halves)[:3]}
-
-
-def _subtotals(sums: _Sums, order: Codes) -> Totals:
-    """Rows that close runs which cover the table, and the total of those runs if it follows."""
-    last, rest = int(order[-1]), order[:-1]
-    if sums.matches(last, sums.values[rest].sum(axis=0) / 2).any() and (runs := _runs(sums, rest)):
-        return runs | {last: rest[:0]}
-    return _runs(sums, order)
-
-
-def _runs(sums: _Sums, order: Codes) -> Totals:
-    sizes = np.abs(sums.values[:, sums.required][order]).sum(axis=1)
-    running = np.concatenate([[0.0], sizes.cumsum()])
-    runs, end = {}, len(order) - 1
-    while end > 0:
-        start = int(running.searchsorted(running[end] - sizes[end] * (1 + 1e-9)))
-        row, addends = int(order[end]), order[start:end]
-        if not sums.matches(row, sums.values[addends].sum(axis=0)).any():
-            return {}
-        runs[row], end = addends, start - 1
-    return runs if end < 0 else {}
-
-
-def _graded(sums: _Sums, totals: Totals) -> dict[int, Verdict]:
-    odds = {row: sums.odds(row, addends) for row, addends in totals.items()}
-    best = max(odds.values(), default=0.0)
-    is_certain = best >= CERTAIN_ODDS and bool(sums.required.any())
-    return dict.fromkeys(totals, Verdict(1 + (best >= LIKELY_ODDS) + is_certain)) if best else {}
-
-
-def _totals_of_groups(sums: _Sums, groups: Codes | None) -> list[int]:
-    """A traded player's line for the whole season, among his stints: `sum` would count it twice."""
-    if groups is None or not sums.required.any():
-        return []
-    totals = np.column_stack([np.bincount(groups, weights=values) for values in sums.values.T])
-    sizes, order = np.bincount(groups), np.arange(len(groups))
-    halves = order[sums.matches(order, totals[groups] / 2).any(axis=1) & (sizes[groups] > 2)]
-    if 2 * len(halves) <= (sizes > 2).sum():
-        return []
-    odds = (sums.odds(row, order[(groups == groups[row]) & (order != row)]) for row in halves[:50])
-    return halves.tolist() if max(odds) >= LIKELY_ODDS else []
-
-
-def _summaries(sums: _Sums, found: dict[int, Verdict], marked: Mask, worded: Mask) -> Iterator[int]:
-    """Marked rows at an end of the table that sit beside a total, or are stale totals or means."""
-    plain = np.flatnonzero(~marked)
-    if len(plain) < 2:
-        return
-    total = sums.values[plain].sum(axis=0)
-    mean = total / len(plain)
-    for block in (range(plain[0]), range(plain[-1] + 1, len(marked))):
-        has_total = any(found.get(row) == Verdict.CERTAIN for row in block)
-        for row in block:
-            values = sums.values[row]
-            exceeds = sums.required.any() and (values >= total)[sums.required].all() and total.any()
-            near = np.isclose(values, mean, rtol=5e-3) & (values != sums.values[plain[0]])
-            is_mean = near[sums.required].all() and (near & sums.eligible).any()
-            if has_total or (worded[row] and (exceeds or is_mean)):
-                yield row
+        codes, texts = factorize(column.labels.tolist() if column.kind == "text" else [])
+        matches = [None if text in ignored else _LABEL.fullmatch(text.lower()) for text in texts]
+        if any(matches) and len(texts) > 1:
+            found = np.array([match.lastgroup if match else "" for match in matches])
+            kinds |= (found == np.array([*_LABELS])[:, None])[:, codes]
+    return kinds

@@ -1,17 +1,20 @@
 """Which columns a spec mentions, and at which point between the file and the answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from bayesspec.data.cells import fold
 from bayesspec.data.table import Table
 from bayesspec.errors import SpecError, Text
-from bayesspec.language.evaluate import is_aggregate
-from bayesspec.language.nodes import QUESTION_WORDS, Name
+from bayesspec.language.functions import is_aggregate
+from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node
 from bayesspec.language.parse import parse
+from bayesspec.spec.outcomes import OUTCOME_KEYS
 from bayesspec.spec.schema import OutcomeKeys, Spec
 
 NO_SKIP = "none"  # `skip: none` says that every row is data, whatever it looks like.
+# The names of these functions' arguments are columns, as in `average(arm="B")`.
+_SETTING_COLUMNS = {"curve", "average", "rate", "value", "peak", "trough"}
 
 
 def names_in(texts: Iterable[str | None], table: Table | None = None) -> list[str]:
@@ -23,16 +26,23 @@ def _names(text: str, table: Table | None, reserved: frozenset[str] = frozenset(
     if table is not None and text in table and text not in reserved:
         return [text]
     found = [text] if table is None else []
-    # The stage that evaluates a text is the one to report its mistakes.
-    with suppress(SpecError):
-        names = (node for node in parse(text).walk() if isinstance(node, Name))
-        used = (name for name in names if name.quoted or name.name not in reserved)
-        found += [Text.at(name.name, name.place) for name in used]
+    for node in nodes_of(text):
+        if isinstance(node, Name) and (node.quoted or node.name not in reserved):
+            found.append(Text.at(node.name, node.place))
+        elif isinstance(node, Call) and node.function.split()[-1].lower() in _SETTING_COLUMNS:
+            found += [Text.at(key, node.place) for key, _ in node.keywords]
     return found
 
 
+def nodes_of(text: str) -> list[Node]:
+    # The stage that evaluates a text is the one to report its mistakes.
+    with suppress(SpecError):
+        return list(parse(text).walk())
+    return []
+
+
 def outcome_texts(keys: OutcomeKeys | None) -> dict[str, str]:
-    stated = {key: getattr(keys, key, None) for key in OutcomeKeys.model_fields}
+    stated = {key: getattr(keys, key, None) for key in OUTCOME_KEYS}
     return {key: text for key, text in stated.items() if text is not None}
 
 
@@ -42,8 +52,56 @@ def outcome_columns(spec: Spec, table: Table | None = None) -> list[str]:
     return names_in((text for keys in sections for text in outcome_texts(keys).values()), table)
 
 
+def behind_outcome(spec: Spec, keys: Iterable[str] = OUTCOME_KEYS) -> list[str]:
+    """The expressions of these outcome keys, and of the definitions that they depend on."""
+    sections = [spec.data, spec.forecast, *spec.alternatives.values()]
+    texts = [text for each in sections for key, text in outcome_texts(each).items() if key in keys]
+    return with_definitions(texts, spec.data.define)
+
+
+def with_definitions(texts: list[str], definitions: Mapping[str, str]) -> list[str]:
+    for name, text in reversed(list(definitions.items())):
+        if fold(name) in map(fold, names_in(texts)):
+            texts = [*texts, text]
+    return texts
+
+
+def outcome_amounts(spec: Spec) -> list[str]:
+    """The columns that are counts, sizes or measurements. Dates may be subtracted to give one."""
+    texts = [text for text in behind_outcome(spec) if not _subtracts(text)]
+    return [*amounts_in(texts), *spec.data.sum]
+
+
+def _subtracts(text: str) -> bool:
+    return any(getattr(node, "operator", None) == "-" for node in nodes_of(text))
+
+
+def amounts_in(texts: Iterable[str], table: Table | None = None) -> list[str]:
+    """The columns that texts add, subtract, multiply or divide, and do nothing else with."""
+    found = []
+    for text in texts:
+        found += [text] if table is None or text in table else []
+        with suppress(SpecError):
+            found += [] if table is not None and text in table else amounts_of(parse(text))
+    return found
+
+
+def amounts_of(node: Node) -> list[str]:
+    if isinstance(node, Name):
+        return [Text.at(node.name, node.place)]
+    is_arithmetic = getattr(node, "operator", None) in ("+", "-", "*", "/", "negate")
+    return [name for child in node.children for name in amounts_of(child)] if is_arithmetic else []
+
+
+def within_calls(texts: Iterable[str], function: str | None = None) -> set[str]:
+    """The columns, folded, that texts pass to a function, or to any."""
+    calls = (node for text in texts for node in nodes_of(text) if isinstance(node, Call))
+    parts = (part for call in calls if function in (None, call.function) for part in call.arguments)
+    return {fold(name) for part in parts for name in amounts_of(part)}
+
+
 def naming_columns(spec: Spec) -> list[str]:
-    return [*spec.data.id, *filter(None, [spec.data.label])]
+    return [*spec.data.id, *spec.data.label]
 
 
 def curve_columns(spec: Spec, table: Table | None = None) -> list[str]:
@@ -128,7 +186,4 @@ def forecast_changes(spec: Spec) -> dict[str, str]:
 
 
 def _is_row_wise(text: str) -> bool:
-    try:
-        return not any(map(is_aggregate, parse(text).walk()))
-    except SpecError:
-        return True  # A column's name, such as `2B`.
+    return not any(map(is_aggregate, nodes_of(text)))

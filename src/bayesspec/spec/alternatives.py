@@ -1,7 +1,7 @@
 """A named alternative, as a spec of its own."""
 
 from bayesspec.errors import mistake, place_of, suggest
-from bayesspec.spec.outcomes import OUTCOME_KEYS, changed_outcome, likelihood_of
+from bayesspec.spec.outcomes import OUTCOME_KEYS, changed_outcome, outcome_of
 from bayesspec.spec.schema import AlternativeSpec, ModelSpec, Spec
 
 
@@ -13,7 +13,7 @@ def with_alternative(spec: Spec, name: str) -> Spec:
     changes = {key: getattr(alternative, key) for key in alternative.model_fields_set}
     before = {key: value for key, value in spec.data if key in OUTCOME_KEYS and value is not None}
     after = changed_outcome(before, {key: changes[key] for key in OUTCOME_KEYS if key in changes})
-    if likelihood_of(after) != likelihood_of(before):
+    if outcome_of(after) != outcome_of(before):
         changes.setdefault("prior", None)
     model = dict(spec.model) | {k: v for k, v in changes.items() if k in ModelSpec.model_fields}
     model["hyperpriors"] = _hyperpriors(spec.model, alternative)

@@ -1,19 +1,24 @@
-"""Which outcome keys go together."""
+"""The four outcomes, and the keys that state each."""
 
 from collections.abc import Collection
+from typing import Literal
 
-# The first key of each is the outcome itself; those after it say how much a row weighs.
-BINOMIAL = ("successes", "trials")
-POISSON = ("events", "exposure")
-NORMAL_WITH_SE = ("value", "se")
-NORMAL = ("value", "weight")
-LIKELIHOODS = (BINOMIAL, POISSON, NORMAL, NORMAL_WITH_SE)
-OUTCOME_KEYS = tuple(dict.fromkeys(key for keys in LIKELIHOODS for key in keys))
+type Outcome = Literal["binomial", "poisson", "weighted", "known-error"]
+
+# The first key of each is the outcome itself; the second says how much a row weighs.
+KEYS: dict[Outcome, tuple[str, str]] = {
+    "binomial": ("successes", "trials"),
+    "poisson": ("events", "exposure"),
+    "weighted": ("value", "weight"),
+    "known-error": ("value", "se"),
+}
+OUTCOME_KEYS = tuple(dict.fromkeys(key for keys in KEYS.values() for key in keys))
+COUNT_KEYS = ("successes", "trials", "events")
 
 
-def likelihood_of(keys: Collection[str]) -> tuple[str, str] | None:
-    """The first likelihood that takes all of `keys`."""
-    return next((pair for pair in LIKELIHOODS if set(keys) <= set(pair)), None)
+def outcome_of(keys: Collection[str]) -> Outcome | None:
+    """The first outcome that takes all of `keys`."""
+    return next((name for name, pair in KEYS.items() if set(keys) <= set(pair)), None)
 
 
 def changed_outcome[T](base: dict[str, T], changes: dict[str, T | None]) -> dict[str, T]:
@@ -22,6 +27,6 @@ def changed_outcome[T](base: dict[str, T], changes: dict[str, T | None]) -> dict
     kept = {
         key: value
         for key, value in base.items()
-        if key not in changes and likelihood_of([key, *given])
+        if key not in changes and outcome_of([key, *given])
     }
     return kept | given

@@ -9,10 +9,11 @@ from typing import Any
 
 from bayesspec.errors import Place, Problem, SpecError, listed, place_of
 from bayesspec.language.parse import parse
-from bayesspec.spec.outcomes import OUTCOME_KEYS, POISSON, changed_outcome, likelihood_of
+from bayesspec.spec.outcomes import KEYS, OUTCOME_KEYS, changed_outcome, outcome_of
 
 _EXPRESSIONS = (
     "data.skip", "data.define.*", "data.where", "model.curve", "model.hyperpriors.*",
+    "model.scatter", "model.learn_from", "alternatives.*.scatter", "alternatives.*.learn_from",
     "questions.*", "questions.*.ask", "questions.*.where", "questions.*.split.*",
     "forecast.where", "forecast.from", "forecast.set.*",
     "alternatives.*.curve", "alternatives.*.hyperpriors.*",
@@ -66,6 +67,10 @@ def _check_table(table: Mapping[str, Any]) -> Iterator[Problem]:
     if table.get("rows") in ([], ()):
         remedy = "list the rows under it, such as `- {H: 2, AB: 10}`"
         yield Problem("`rows` is empty", remedy, _place(table, "rows"))
+    for form in _given(table.get("dates")).values():
+        if isinstance(form, str) and form != "none" and not re.search("%-?[YymdbBjG]", form):
+            remedy = 'write %d, %m and %Y for day, month and year, in quotes, as in "%d/%m/%Y"'
+            yield Problem(f"`{form}` is not a date format", remedy, place_of(form))
     digest = table.get("sha256")
     if isinstance(digest, str) and not re.fullmatch("[0-9a-fA-F]{64}", digest):
         remedy = "give all 64 hexadecimal digits, or remove the key"
@@ -75,19 +80,19 @@ def _check_table(table: Mapping[str, Any]) -> Iterator[Problem]:
 def _check_outcome(
     keys: Mapping[str, Any], section: str, place: Place | None, meant: Collection[str]
 ) -> Iterator[Problem]:
-    likelihood = likelihood_of(keys)
-    if likelihood is None:
+    kind = outcome_of(keys)
+    if kind is None:
         fact = f"`{section}` mixes the keys of different outcomes: {listed(keys)}"
         yield Problem(fact, f"use one of {_OUTCOMES}", place_of(list(keys)[-1]))
     elif any(key in OUTCOME_KEYS for key in meant):
         return
     elif not keys:
         yield Problem(f"`{section}` names no outcome", f"add {_OUTCOMES}", place)
-    elif likelihood[0] not in keys:
-        outcome, size = likelihood
+    elif KEYS[kind][0] not in keys:
+        outcome, size = KEYS[kind]
         remedy = f"add `{outcome}:` with a column or an expression"
         yield Problem(f"`{size}` needs `{outcome}`", remedy, _place(keys, size))
-    elif likelihood == POISSON and "exposure" not in keys:
+    elif kind == "poisson" and "exposure" not in keys:
         remedy = "add `exposure:` with a column, or `exposure: 1` if all rows had the same"
         yield Problem("`events` needs `exposure`", remedy, _place(keys, "events"))
 
@@ -115,7 +120,7 @@ def _check_forecast(
     elif "where" in forecast and outcome:
         fact = "rows held out by `where` have their outcome already"
         yield Problem(fact, f"remove {listed(outcome)}, or `where`", _place(forecast, "where"))
-    elif outcome and base and likelihood_of(base) and not likelihood_of([*base, *outcome]):
+    elif outcome and base and outcome_of(base) and not outcome_of([*base, *outcome]):
         fact = "`forecast` has a different kind of outcome from `data`"
         yield Problem(fact, f"use the same keys: {listed(base)}", place_of(next(iter(outcome))))
     elif not meant:
@@ -138,6 +143,8 @@ def _check_forecast_is_whole(
 def _check_expressions(tree: Mapping[str, Any]) -> Iterator[Problem]:
     for path in _EXPRESSIONS:
         for text in _texts_at(tree, path.split(".")):
+            if path == "forecast.set.*" and re.fullmatch(r"\w[\w ,:./]*", text):
+                continue  # It may be a date or words, which the column to be set will tell.
             try:
                 parse(text)
             except SpecError as error:

@@ -1,12 +1,13 @@
 """The shape of a spec. Expressions stay text here; the stage that uses one parses it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
-from bayesspec.spec.values import AS_NUMBER, Names, Rows, Words, WordsOrMapping, one_or_more
+from bayesspec.spec.values import AS_NUMBER, Names, Range, Rows, Words, WordsOrMapping, one_or_more
 
 MAX_QUESTIONS = 1_000
 MAX_ALTERNATIVES = 100
@@ -54,8 +55,8 @@ class OutcomeKeys(Section):
 
 
 class FileSpec(Section):
-    file: Words | None = _key("A CSV, TSV, xlsx or Parquet file, relative to the spec.")
-    sheet: Words | None = _key("The sheet of a workbook to read.")
+    file: Words | None = _key("A CSV, TSV, Excel, HTML or Parquet file, relative to the spec.")
+    sheet: Words | None = _key("The sheet of a workbook, or the number of a page's table.")
     header_row: Annotated[int, Field(ge=1, le=MAX_HEADER_ROW), AS_NUMBER] | None = _key(
         "The row that holds the column names, counted from 1."
     )
@@ -63,6 +64,7 @@ class FileSpec(Section):
     decimal: Literal[".", ","] | None = _key("The decimal mark.")
     encoding: Words | None = _key("The encoding of a text file, such as cp1250.")
     blank: Names = _key("Cell texts that mean no value.", ())
+    dates: dict[Words, Words] = _key("For a column of dates, its format, such as %d/%m/%Y.", {})
     sha256: Words | None = _key("If given, the file's SHA-256 hash must match.")
 
 
@@ -78,7 +80,9 @@ class DataSpec(OutcomeKeys, FileSpec):
 
     rows: Rows = _key("Instead of `file`: the rows, each a mapping of columns to values.", ())
     id: Names = _key("The column or columns that name a row; by default, its number.", ())
-    label: Words | None = _key("A column to show people instead of the id.")
+    label: Names = _key("The column or columns to show people instead of the id.", ())
+    ranges: dict[Words, Range] = _key("For a cell that hides a count, [lowest, highest].", {})
+    totals: Literal["find", "keep"] = _key("Whether to look for rows of totals.", "find")
     skip: Words | None = _key("Leave out the raw rows for which this expression holds.")
     join: Annotated[tuple[JoinSpec, ...], one_or_more(JoinSpec)] = _key(
         "Other tables to add columns from.", ()
@@ -189,13 +193,38 @@ class Spec(Section):
     )
     words: WordsSpec = Field(default_factory=WordsSpec, description="Wording for readers.")
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _allowed: tuple[Path, ...] | None = PrivateAttr(default=None)
+    _has_plain_cells: bool = PrivateAttr(default=False)
 
     @property
     def folder(self) -> Path:
         """The folder that relative data files are resolved against."""
         return self._folder
 
+    @property
+    def allowed(self) -> tuple[Path, ...] | None:
+        """What the spec may read besides what came with it. None, for a mapping, is no limit."""
+        return self._allowed
+
+    @property
+    def has_plain_cells(self) -> bool:
+        return self._has_plain_cells
+
     def in_folder(self, folder: Path) -> Self:
+        """The spec as a file in that folder, which may be a stranger's."""
         moved = self.model_copy()
-        moved._folder = folder.absolute()
+        moved._folder, moved._allowed = folder.absolute(), self._allowed or ()
         return moved
+
+    def allowing(self, paths: Iterable[str | PathLike[str]]) -> Self:
+        """The spec with leave to read these files, and all that is below these folders."""
+        wider = self.model_copy()
+        if self._allowed is not None:
+            wider._allowed = (*self._allowed, *(Path(path).absolute() for path in paths))
+        return wider
+
+    def with_plain_cells(self) -> Self:
+        """The spec of a format 1 folder, in whose data dates and percentages are only text."""
+        plain = self.model_copy()
+        plain._has_plain_cells = True
+        return plain

@@ -20,6 +20,7 @@ _SECTIONS: dict[str, type[schema.Section]] = {
     "forecast": schema.ForecastSpec,
     "data.join": schema.JoinSpec,
     "alternatives.NAME": schema.AlternativeSpec,
+    "words": schema.WordsSpec,
 }
 # What other tools call our keys.
 _SYNONYMS = {
@@ -40,6 +41,9 @@ _EXAMPLES = {
     "fill": "BB: 0",
     "set": "age: age + 1",
     "join": "{file: people.csv, on: player}",
+    "dates": 'day: "%d/%m/%Y"',
+    "ranges": "Suppressed: [0, 9]",
+    "words": "row: season",
     "rows": "- {H: 2, AB: 10}",
 }
 _BOUNDS = {
@@ -158,6 +162,11 @@ def _wrong_value(error: ErrorDetails, spot: _Spot) -> tuple[str, str]:
         word = spot.value if isinstance(spot.value, str) else ""
         remedy = "write '.' or ','" if key == "decimal" else suggest(word, choices, "choices")
         return f"{spot.name} cannot be {f'`{word}`' if word else 'this'}", remedy
+    if "a range" in error["msg"]:
+        remedy = "give the lowest and the highest count that it can stand for, as in `[0, 9]`"
+        return f"{spot.name} is not a range of counts", remedy
+    if kind == "too_long" and key == "row":
+        return f"{spot.name} has more than two words", "write `season`, or `[match, matches]`"
     if kind == "too_long":
         limit = f"{context['max_length']:,}"
         return f"{spot.name} has more entries than the limit of {limit}", "split the spec in two"

@@ -12,7 +12,7 @@ from bayesspec.runtime.decoding import decode
 MAX_SPEC_SIZE = 2_000_000
 ROWS_TO_A_FILE = "put the rows in a CSV file, and name it in `data.file`"
 
-_DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".parquet"}
+_DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".html", ".parquet"}
 _YAML_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 

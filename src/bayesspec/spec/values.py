@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
-from numbers import Number
+from numbers import Number, Real
 from os import PathLike
 from typing import Annotated, Any
 
@@ -45,6 +45,14 @@ def _number(value: Any) -> Any:
     return value
 
 
+def _range(value: Any) -> tuple[int, int]:
+    ends = [_number(end) for end in value] if isinstance(value, list | tuple) else []
+    are_counts = all(isinstance(end, Real) and 0 <= float(end) <= 1e12 for end in ends)
+    if len(ends) != 2 or not are_counts or ends[0] > ends[1] or any(end % 1 for end in ends):
+        raise ValueError("a range")
+    return int(ends[0]), int(ends[1])
+
+
 def _listed(value: Any) -> Any:
     return (value,) if isinstance(value, str | Number | Mapping) else value
 
@@ -72,5 +80,11 @@ WordsOrMapping = Annotated[
     Discriminator(lambda value: "<mapping>" if isinstance(value, Mapping) else "<words>"),
 ]
 Names = Annotated[tuple[Words, ...], one_or_more(Cell)]
+Range = Annotated[
+    tuple[int, int],
+    PlainValidator(_range),
+    PlainSerializer(list, return_type=list[int]),
+    WithJsonSchema({"type": "array", "minItems": 2, "maxItems": 2}),
+]
 Rows = tuple[dict[Words, Cell], ...]
 AS_NUMBER = BeforeValidator(_number)

@@ -83,7 +83,7 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_mapping("tag:yaml.org,2002:map", row, flow_style=True)
 
     def represent_items(self, items: list[Any]) -> yaml.Node:
-        are_names = isinstance(items[0], str)
+        are_names = isinstance(items[0], str | int)
         return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=are_names)
 
 

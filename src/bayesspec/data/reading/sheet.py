@@ -2,18 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayesspec.data import cells
-from bayesspec.data.column import Column, read_column
+from bayesspec.data.column import Column, dated, differs, numbers_column, read_column
+from bayesspec.data.dates import NOT_DATES
+from bayesspec.data.ranges import hides_a_count
 from bayesspec.data.table import Table
-from bayesspec.errors import mistake, place_of
+from bayesspec.errors import SpecError, listed, mistake, place_of
 from bayesspec.spec.schema import FileSpec
 
 type Row = Sequence[Any]  # texts, and from a workbook also floats
@@ -23,9 +28,15 @@ SAMPLE_ROWS = 1_000
 SMALL_ROWS = 500
 SAMPLE_CELLS = 20_000
 TITLE_ROWS = 100
+TEXT_COLUMNS = 8
 
-_REPEAT, _NOTE = "a repeat of the header", "a note"
-_FOOTNOTE = re.compile("^[#*†※©(（]|: |：")
+_REPEAT, _NOTE = "repeats of the header", "notes"
+_FOOTNOTE = re.compile(r"^[#*†※©(（]|: |：|^[-=_]{3}|:$|^(?i:notes?|sources?)\b|(?:\S+ ){7}")
+_COPY_NUMBER = re.compile(r" \(\d+\)$")
+
+
+class Merged(float):
+    """A number in a merged cell, seen from a row below its first. It labels that row too."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +46,38 @@ class Request:
     wanted: frozenset[str] = frozenset()
     as_written: frozenset[str] = frozenset()  # ids and labels, in which `1,5` is no number
     every_row_is_data: bool = False
+    outcomes: frozenset[str] = frozenset()  # amounts: never dates, and not repeated by a merge
+    stated_dates: Mapping[str, str] = field(default_factory=dict)
+    likely_dates: Mapping[str, str] = field(default_factory=dict)  # as the main table has them
+    hidden: frozenset[str] = frozenset()  # cells that `ranges` explains, whatever `blank` says
+    is_plain: bool = False
+    allowed: tuple[Path, ...] | None = None  # see `Spec.allowed`
 
-    def columns_to_read(self, header: Sequence[str], rows: int) -> list[int]:
-        """Other columns only help to spot a totals row, so a large table does without them."""
-        wanted = self.wanted | {ROW_NUMBER}
+    def wants(self, name: str) -> bool:
+        return cells.fold(name) in self.headings
+
+    @cached_property
+    def headings(self) -> frozenset[str]:
+        """The wanted names as a header has them, where `SO (2)` is the second `SO`."""
+        return self.wanted | {_COPY_NUMBER.sub("", name) for name in self.wanted}
+
+    def columns_to_read(
+        self, header: Sequence[str], rows: int, is_text: Callable[[int], bool]
+    ) -> list[int]:
+        """Other columns only help to spot totals, so of a large table's only a few are read."""
         named = [at for at, name in enumerate(header) if name]
         if not self.wanted or (rows < SMALL_ROWS and rows * len(named) < SAMPLE_CELLS):
             return named
-        return [at for at in named if at == named[0] or cells.fold(header[at]) in wanted]
+        texts = [] if self.every_row_is_data else islice(filter(is_text, named), TEXT_COLUMNS)
+        used = (at for at in named if header[at] == ROW_NUMBER or self.wants(header[at]))
+        return sorted({*named[:1], *used, *texts})
+
+    def dated(self, name: str, column: Column, source: FileSpec | None = None) -> Column:
+        key = cells.fold(name)
+        own = {cells.fold(each): form for each, form in source.dates.items()} if source else {}
+        stated = own.get(key) or self.stated_dates.get(key)
+        stated = stated or (NOT_DATES if key in self.outcomes else None)
+        return dated(column, name, stated, self.likely_dates.get(key), key in self.as_written)
 
 
 @dataclass(frozen=True)
@@ -52,10 +87,10 @@ class Sheet:
     misshapen: dict[int, str] = field(default_factory=dict)  # line -> what is wrong with it
 
 
-def find_header(rows: Sequence[Row], wanted: frozenset[str]) -> tuple[int, int]:
+def find_header(rows: Sequence[Row], request: Request) -> tuple[int, int]:
     """The index of the header, and how many of the wanted names it holds."""
     filled = [[text for cell in row if (text := _name(cell))] for row in rows[:TITLE_ROWS]]
-    matches = [len(wanted.intersection(map(cells.fold, row))) for row in filled]
+    matches = [len(request.headings.intersection(map(cells.fold, row))) for row in filled]
     if any(matches):
         # Of equals the first, unless it is a title that happens to be a column's name.
         best = max(range(len(filled)), key=lambda at: (matches[at], len(filled[at]) > 1))
@@ -74,47 +109,111 @@ def read_sheet(
     sample = list(islice(grid, SAMPLE_ROWS + (source.header_row or 0)))
     at = _header_index(sample, origin, source, request)
     header, body = [_name(cell) for cell in sample[at]], sample[at + 1 :]
-    reading = _Reading(header, request.columns_to_read(header, len(body)), request, body)
+    chosen = request.columns_to_read(header, len(body), lambda at: _is_text(body, at))
+    reading = _Reading(header, chosen, request, body)
     reading.read(enumerate(chain(body, grid), start=at + 2))
     titles = [line for line, row in enumerate(sample[:at], start=1) if any(map(_name, row))]
-    left_out = {"above the header": titles, **reading.left_out}
+    left_out = {"what is above the header": titles, **reading.left_out}
     likely = _likely_decimal(body, separator)
-    columns = [
-        (header[at], text_column(header[at], given, source, request, likely))
+    columns = {
+        at: typed_column(header[at], given, source, request, likely)
         for at, given in reading.columns()
-    ]
-    table = assemble(columns, header, origin, reading.lines, source, request)
+    }
+    table = assemble(columns, header, origin, reading.lines, request)
     return Sheet(table, {why: at for why, at in left_out.items() if at}, reading.misshapen)
 
 
-def text_column(name: str, given: Row, source: FileSpec, request: Request, likely: str) -> Column:
-    decimal = "." if cells.fold(name) in request.as_written else source.decimal
-    return read_column(given, {cells.tidy(text) for text in source.blank}, decimal, likely)
+def typed_column(
+    name: str, given: Row | NDArray, source: FileSpec, request: Request, likely: str = "."
+) -> Column:
+    """Cells, or an array of numbers, as a column. Every source ends here, so they all agree."""
+    key = cells.fold(name)
+    if isinstance(given, np.ndarray):
+        column = replace(numbers_column(given), is_plain=request.is_plain)
+    else:
+        if key in request.outcomes and Merged in set(map(type, given)):
+            given = ["" if type(cell) is Merged else cell for cell in given]
+        decimal = "." if key in request.as_written else source.decimal
+        blanks = _blanks(source, request, key)
+        column = read_column(given, blanks, decimal, likely, request.is_plain)
+        column = (
+            replace(column, withheld=_withheld(given, blanks))
+            if key in request.outcomes
+            else column
+        )
+    codes = [cells.number_in(text) for text in _blanks(source, request, key)]
+    if (is_code := np.isin(column.numbers, codes)).any() and column.kind != "truth":
+        if key in request.as_written:  # `blank: [0]` leaves the id `00` alone.
+            is_code &= np.isin(column.labels, source.blank)
+        column = column.blanked(is_code)
+    return request.dated(name, column, source)
+
+
+def _blanks(source: FileSpec, request: Request, key: str) -> set[str]:
+    hidden = request.hidden if key in request.outcomes else ()
+    return {cells.tidy(text) for text in source.blank if cells.fold(text) not in hidden}
+
+
+def _withheld(given: Row, blanks: set[str]) -> NDArray[np.object_] | None:
+    """The text of each cell that hides a count and that `blank` has emptied."""
+    if not (hiding := set(filter(hides_a_count, blanks))):
+        return None
+    return np.array([text if text in hiding else "" for text in map(_name, given)], dtype=object)
 
 
 def assemble(
-    columns: Sequence[tuple[str, Column]],
+    columns: Mapping[int, Column],
     header: Sequence[str],
     origin: str,
     lines: Sequence[int],
-    source: FileSpec,
     request: Request,
-    unit: str = "row",
 ) -> Table:
-    for name, count in Counter(header).items():
-        if name and count > 1 and cells.fold(name) in request.wanted:
-            raise mistake(
-                f"{origin} has {count} columns called `{name}`",
-                "rename or remove all but one of them",
-                place_of(source.file),
-            )
-    named = dict(columns)
+    """`columns` are those that were read, by their position in the header."""
+    positions: dict[str, list[int]] = {}
+    for at, name in enumerate(header):
+        positions.setdefault(name, []).append(at)
+    positions.pop("", None)
+    named: dict[str, Column] = {}
+    for name, places in positions.items():
+        copies = [columns[at] for at in places if at in columns]
+        named |= _copies(name, copies, origin, request) if copies else {}
     row_numbers = np.arange(1, len(lines) + 1)
     stored = named.pop(ROW_NUMBER, None)
     if stored is not None and (np.abs(stored.numbers) < 2**53).all():
         row_numbers = stored.numbers.astype(np.intp)
-    known = tuple(dict.fromkeys(name for name in header if name not in ("", ROW_NUMBER)))
-    return Table(named, origin, np.array(lines, dtype=np.intp), row_numbers, known, unit)
+    unread = [name for name, places in positions.items() if columns.keys().isdisjoint(places)]
+    known = [name for name in positions if name in named or name in unread]
+    known += [name for name in named if name not in positions]
+    return Table(named, origin, np.array(lines, dtype=np.intp), row_numbers, tuple(known))
+
+
+def _copies(name: str, copies: list[Column], origin: str, request: Request) -> dict[str, Column]:
+    """Columns with one name are `name (1)`, `name (2)` and so on, and `name` too if they agree."""
+    if len(copies) == 1:
+        return {name: copies[0]}
+    numbered = {f"{name} ({number})": copy for number, copy in enumerate(copies, start=1)}
+    if not any(differs(copies[0], copy).any() for copy in copies[1:]):
+        chosen = {each: c for each, c in numbered.items() if cells.fold(each) in request.wanted}
+        return {name: copies[0], **chosen}
+    if cells.fold(name) in request.wanted:
+        raise mistake(
+            f"{origin} has {len(copies)} columns called `{name}`, and they differ",
+            f"choose one, counting from the left: {listed(f'`{each}`' for each in numbered)}; "
+            "inside an expression, keep the backticks",
+        )
+    return numbered
+
+
+def damaged(name: str, form: str, error: Exception, source: FileSpec) -> SpecError:
+    fact = f"{name} cannot be read as {form}: {str(error).strip()[:200]}"
+    remedy = "export it again as CSV, xlsx or Parquet, with no password"
+    return mistake(fact, remedy, place_of(source.file))
+
+
+def _is_text(body: list[Row], at: int) -> bool:
+    """Whether a column's first cells are mostly words."""
+    filled = [text for row in body[:50] if at < len(row) and (text := _name(row[at]))]
+    return 2 * sum(map(cells.is_number, filled)) < len(filled)
 
 
 def _header_index(sample: list[Row], origin: str, source: FileSpec, request: Request) -> int:
@@ -122,11 +221,11 @@ def _header_index(sample: list[Row], origin: str, source: FileSpec, request: Req
         remedy = "give it a row of column names, then one row for each observation"
         raise mistake(f"{origin} is empty", remedy, place_of(source.file))
     if source.header_row is None:
-        return find_header(sample, request.wanted)[0]
+        return find_header(sample, request)[0]
     if source.header_row > len(sample) or not any(map(_name, sample[source.header_row - 1])):
         raise mistake(
             f"`header_row` is {source.header_row}, but that row of {origin} is empty",
-            f"the column names seem to be in row {find_header(sample, request.wanted)[0] + 1}",
+            f"the column names seem to be in row {find_header(sample, request)[0] + 1}",
             place_of(source.file),
         )
     return source.header_row - 1
@@ -197,7 +296,9 @@ class _Reading:
             if self._repeats_header(row):
                 self.left_out[_REPEAT].append(line)
                 return False
-            if is_lone and self._reads_as_footnote(line, filled[0]):
+            # A comma in a note parts it into cells.
+            is_prose = len(row) != width and not any(cells.is_number(_name(c)) for c in row)
+            if (is_lone or is_prose) and self._reads_as_footnote(line, filled[0]):
                 self.possible_footnotes.add(line)
         if len(row) < self.least_width or any(map(_name, row[width:])):
             self.misshapen[line] = f"has {len(row)} cells, but the header has {width}"

@@ -1,0 +1,226 @@
+"""Dates as people spell them, held as days since 1970-01-01, with a fraction for the time of day.
+
+A spelling is reduced to its fields, which `strptime` reads in each order that they allow. The
+order of a column is the one that suits the most of its cells.
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+ISO = "%Y-%m-%d"
+NOT_DATES = "none"  # as a format: the column only looks like dates
+LAST_SHORT_YEAR = 2039  # 39 is 2039, and 40 is 1940
+
+_EPOCH, _MILLISECOND, _PER_DAY = datetime(1970, 1, 1), timedelta(milliseconds=1), 86_400_000
+# How each month's name starts in English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTHS = [
+    r"jan(?:uary?|uari|v|vier|eiro|ner)?|ene(?:ro)?|gen(?:naio)?",
+    r"feb(?:r|ruary?|ruari|rero|braio)?|fev(?:r|rier|ereiro)?",
+    r"mar(?:ch|z|s|zo|co)?|mrz|maart|mrt",
+    r"apr(?:ile?)?|a[vb]r(?:il)?",
+    r"ma[yi]o?|mag(?:gio)?|mei",
+    r"jun(?:e|io?|ho)?|juin|giu(?:gno)?",
+    r"jul(?:y|io?|ho)?|juil(?:l|let)?|lug(?:lio)?",
+    r"aug(?:ust|ustus)?|aout|ago(?:sto)?",
+    r"sep(?:t|tember|ti?embre)?|set(?:tembre|embro)?",
+    r"o[ck]t(?:ober|obre|ubre)?|ott(?:obre)?|out(?:ubro)?",
+    r"nov(?:ember|i?embre|embro)?",
+    r"de[cz](?:ember|embre|embro)?|dic(?:i?embre)?",
+]
+_MONTH = re.compile("|".join(f"({names})" for names in _MONTHS))
+_WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
+_FILLER = re.compile(rf"\b(?:{_WEEKDAY}|of|de|at)\b|(?<=\d)(?:st|nd|rd|th|er)\b|\(\w\)|\w曜日?")
+_FIELD = re.compile(r"\d+|[^\W\d_年月日년월일]+")
+_MARKS = re.compile(r"[\w\s\-/.,']+")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+_CLOCK = re.compile(
+    r"(?:(?<=\d)t|[\s,_]+)(\d\d?)(?::|時)(\d\d)分?(?::(\d\d(?:\.\d+)?))?\s*(?:([ap])\.?m\.?)?"
+    r"\s*(?:z|utc|gmt|[a-z]{1,3}[sd]?t)?\s*(?:[+-]\d\d?:?(?:\d\d)?)?$"
+)
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
+_ERA_YEAR = re.compile(f"^({'|'.join(_ERAS)})(\\d+|元)")
+_SEASON = re.compile(r"\d\d(\d\d)[-/–](\d\d)")
+_ORDERS = ("mdy", "dmy", "ymd")
+# The fields of a spelling: y is a year of four digits, b a month's name, n one or two digits.
+# Each gives formats that need no choice, or a format for each order of day, month and year.
+_SHAPES: dict[str, str | dict[str, str]] = {
+    "ynn": "%Y %m %d", "nby": "%d %m %Y", "bny": "%m %d %Y", "ybn": "%Y %m %d",
+    "nbn": "%d %m %y", "bnn": "%m %d %y",
+    "yn": "%Y %m", "ny": "%m %Y", "by": "%m %Y", "yb": "%Y %m",
+    "nny": {"mdy": "%m %d %Y", "dmy": "%d %m %Y"},
+    "nnn": {"mdy": "%m %d %y", "dmy": "%d %m %y", "ymd": "%y %m %d"},
+}  # fmt: skip
+_PERIODS = {"yqn": "%Y q %m", "qny": "q %m %Y", "nqy": "%m q %Y", "ywn": "%G w %V"}
+_OPEN_SHAPES = ("bn", "nb")  # `Jul-24` is a month of 2024, or a day with no year.
+
+type Reading = tuple[float, str | None]  # days, and the label of a month, quarter or week
+
+
+def date_texts(days: NDArray[np.float64]) -> list[str]:
+    """ISO dates, with the time of day where there is one. A number that is no date is blank."""
+    texts = np.datetime_as_string(as_datetimes(days, "ms")).tolist()
+    return [
+        text.replace("NaT", "").replace("T", " ").removesuffix(".000").removesuffix(" 00:00:00")
+        for text in texts
+    ]
+
+
+def as_datetimes(days: NDArray[np.float64], unit: str = "s") -> NDArray[np.datetime64]:
+    milliseconds = np.where(np.abs(days) < 1e9, np.round(np.multiply(days, _PER_DAY)), np.nan)
+    return milliseconds.astype("datetime64[ms]").astype(f"datetime64[{unit}]")
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(_by_order(text)) or _fields(text)[0] in _OPEN_SHAPES
+
+
+def names_a_month_or_day(text: str) -> bool:
+    return bool(_MONTH.fullmatch(text.lower()) or re.fullmatch(_WEEKDAY, text.lower()))
+
+
+def are_seasons(texts: Iterable[str]) -> bool:
+    """`2009-10` among `2010-11` and `2011-12` is a season, not October."""
+    spans = [match for text in texts if (match := _SEASON.fullmatch(text))]
+    return bool(spans) and all((int(span[1]) + 1) % 100 == int(span[2]) for span in spans)
+
+
+def readings(texts: Iterable[str]) -> list[str]:
+    """The formats that suit a column's cells best. Several mean that the cells do not decide."""
+    found = {text: _by_order(text) for text in set(texts)}
+    if spelled := sorted(t for t in found if not found[t] and _fields(t)[0] in _OPEN_SHAPES):
+        choices = ("%b %y", "%b %d") if _fields(spelled[0])[0] == "bn" else ("%y %b", "%d %b")
+        return [_like(spelled[0], choice) for choice in choices]
+    open_texts = sorted(text for text, orders in found.items() if 0 < len(orders) < 3) or sorted(
+        text for text, orders in found.items() if len(set(orders.values())) > 1
+    )
+    if not open_texts:
+        return [ISO]
+    suited = Counter(order for orders in found.values() for order in orders)
+    best = [order for order in _ORDERS if suited[order] == max(suited.values())]
+    outcomes = {tuple(orders.get(order) for orders in found.values()): order for order in best}
+    formats = []
+    for order in sorted(outcomes.values(), key=_ORDERS.index):
+        example = next(text for text in open_texts if order in found[text])
+        choices = _SHAPES[_fields(example)[0]]
+        assert isinstance(choices, dict)
+        formats.append(_like(example, choices[order]))
+    return formats
+
+
+def read_date(text: str, form: str) -> Reading:
+    """A cell in a column's format, or in any other spelling with that order. NaN if it is none."""
+    if form != ISO and not _ISO_DAY.fullmatch(text) and (moment := _strptime(text, form)):
+        is_month = not re.search("%[dej]", form) and re.search("%[mbB]", form)
+        return _days(moment), moment.isoformat()[:7] if is_month else None
+    found = _by_order(text)
+    if order := order_of(form):
+        return found.get(order, (math.nan, None))
+    return next(iter(found.values())) if len(set(found.values())) == 1 else (math.nan, None)
+
+
+@lru_cache
+def order_of(form: str) -> str | None:
+    """The order of month, day and year that a format gives to a date such as `7/1/2024`."""
+    letters = re.findall("%-?([dmy])", re.sub("%[bB]", "%m", form))
+    order = "".join(letters) + "y" * (not form.startswith("%Y") and "%Y" in form)
+    return order if order in _ORDERS else None
+
+
+def compact_format(name: str, numbers: NDArray[np.float64], likely: str | None) -> str | None:
+    """The format of a column such as 20240701. A few such numbers need a name that says date."""
+    filled = numbers[~np.isnan(numbers)]
+    is_named = re.search("date|day|month|period|week|ymd|datum|日|月", name, re.IGNORECASE)
+    for form, scale in (("%Y%m%d", 1e4), ("%Y%m", 1e2)):
+        if len(filled) and filled.min() > 1900 * scale and filled.max() < 2100 * scale:
+            distinct = np.unique(filled).tolist()
+            are_dates = all(n % 1 == 0 and _strptime(f"{n:.0f}", form) for n in distinct)
+            if are_dates and (is_named or form == likely or (scale == 1e4 and len(distinct) > 4)):
+                return form
+    return None
+
+
+@lru_cache(maxsize=2**16)
+def _by_order(text: str) -> dict[str, Reading]:
+    """The date that a text is under each order in which it is one."""
+    if _ISO_DAY.fullmatch(text):
+        with suppress(ValueError):
+            return dict.fromkeys(_ORDERS, (_days(datetime.fromisoformat(text)), None))
+    shape, fields, clock = _fields(text)
+    if shape in _PERIODS:
+        return dict.fromkeys(_ORDERS, period) if (period := _period(shape, fields)) else {}
+    forms = _SHAPES.get(shape, {})
+    found: dict[str, Reading] = {}
+    for order, form in (dict.fromkeys(_ORDERS, forms) if isinstance(forms, str) else forms).items():
+        if moment := _strptime(" ".join(fields), form):
+            found[order] = _days(moment + clock), None if "%d" in form else moment.isoformat()[:7]
+    return found
+
+
+def _period(shape: str, fields: Sequence[str]) -> Reading | None:
+    """A quarter or an ISO week, as its first day."""
+    year, count = int(fields[shape.index("y")]), int(fields[shape.index("n")])
+    with suppress(ValueError):
+        if "q" in shape:
+            return _days(datetime(year, 3 * count - 2, 1)), f"{year}-Q{count}"
+        return _days(datetime.fromisocalendar(year, count, 1)), f"{year}-W{count:02}"
+    return None
+
+
+def _fields(text: str) -> tuple[str, list[str], timedelta]:
+    """A spelling's shape, its fields with months as numbers, and its time of day."""
+    clock = timedelta()
+    if len(text) > 60 or not any(map(str.isdigit, text)):
+        return "", [], clock
+    text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
+    text = unicodedata.normalize("NFC", text)
+    if time := _CLOCK.search(text):
+        hours = int(time[1]) % 12 + 12 * (time[4] == "p") if time[4] else int(time[1])
+        clock = timedelta(hours=hours, minutes=int(time[2]), seconds=float(time[3] or 0))
+        text = text[: time.start()]
+    text = _ERA_YEAR.sub(lambda era: str(_ERAS[era[1]] + int(era[2].replace("元", "1"))), text)
+    text = _FILLER.sub(" ", text).strip()
+    fields, shape = _FIELD.findall(text), ""
+    for at, field in enumerate(fields):
+        if month := _MONTH.fullmatch(field):
+            fields[at] = str(month.lastindex)
+        is_year = field.isdigit() and len(field) == 4 and "1500" < field < "2200"
+        is_short = field.isdigit() and len(field) < 3
+        shape += "b" if month else "y" if is_year else "n" if is_short else field
+    is_number = len(fields) == 2 and re.fullmatch(r"\d+[., ]\d+", text)
+    is_spaced = shape == "nnn" and not re.search(r"[-/.年년]", text)
+    if is_number or is_spaced or len(shape) != len(fields) or not _MARKS.fullmatch(text):
+        return "", [], clock
+    return shape, fields, clock
+
+
+@lru_cache(maxsize=2**14)
+def _strptime(text: str, form: str) -> datetime | None:
+    form = form.replace("%-", "%")
+    if not re.search("%[YyGcx]", form):  # A leap year, so that every day exists.
+        text, form = f"2000 {text}", f"%Y {form}"
+    try:
+        moment = datetime.strptime(text, form)
+        is_late = "%y" in form and moment.year > LAST_SHORT_YEAR
+        return moment.replace(year=moment.year - 100) if is_late else moment
+    except (ValueError, re.error):
+        return None
+
+
+def _days(moment: datetime) -> float:
+    """The time is the one on the clock, whatever its zone."""
+    return round((moment.replace(tzinfo=None) - _EPOCH) / _MILLISECOND) / _PER_DAY
+
+
+def _like(example: str, form: str) -> str:
+    """A format, with the mark that an example has between its fields."""
+    mark = re.search("[-/. ]", example)
+    return form.replace(" ", mark[0] if mark else " ")

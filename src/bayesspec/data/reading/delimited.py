@@ -1,0 +1,65 @@
+"""Text whose cells are parted by commas, tabs, semicolons or bars."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from bayesspec.data.reading.sheet import TITLE_ROWS, Request, Row, Sheet, find_header, read_sheet
+from bayesspec.errors import mistake, place_of
+from bayesspec.spec.schema import FileSpec
+
+SEPARATORS = ",\t;|"
+
+_SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+
+
+def read_delimited(text: str, name: str, source: FileSpec, request: Request) -> Sheet:
+    csv.field_size_limit(2**30)
+    text = text.removesuffix("\x1a")  # DOS programs end a file with it.
+    declared = None if source.header_row == 1 else _SEPARATOR_LINE.match(text)
+    if declared:
+        text = text[declared.end() :]
+    separator = _stated_separator(source) or (declared and declared[1])
+    separator = separator or max(SEPARATORS, key=lambda each: _fitness(text, each, request))
+    return read_sheet(_records(text, separator, name, source), name, source, request, separator)
+
+
+def _stated_separator(source: FileSpec) -> str | None:
+    if source.separator is None:
+        return None
+    separator = _SEPARATOR_WORDS.get(source.separator.lower(), str(source.separator))
+    if len(separator) != 1 or separator in '"\r\n':
+        raise mistake(
+            f"`{source.separator}` cannot separate cells",
+            'give one character in quotes, as in `separator: ";"`, or `separator: tab`',
+            place_of(source.separator),
+        )
+    return separator
+
+
+def _fitness(text: str, separator: str, request: Request) -> tuple[int, int, int]:
+    """How many wanted names a separator reveals, and how well its rows then fit the header."""
+    opening = io.StringIO(text[:1_000_000], newline="")
+    rows = list(islice(csv.reader(opening, delimiter=separator), TITLE_ROWS)) or [[]]
+    at, matches = find_header(rows, request)
+    width = len(rows[at])
+    return matches, Counter(map(len, rows[at:]))[width] if width > 1 else 0, max(map(len, rows))
+
+
+def _records(text: str, separator: str, name: str, source: FileSpec) -> Iterator[Row]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    finished = 0
+    try:
+        for finished, row in enumerate(reader, start=1):  # noqa: B007
+            yield row
+    except csv.Error:
+        raise mistake(
+            f"{name}, row {finished + 1}: a cell opens with a quote but does not end with one",
+            'close the quote at the end of the cell; a quote inside a cell is doubled: "a ""b"" c"',
+            place_of(source.file),
+        ) from None
