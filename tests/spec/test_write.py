@@ -88,7 +88,7 @@ WORDS = st.text() | st.sampled_from(AWKWARD)
 @given(WORDS, st.dictionaries(WORDS, WORDS | st.none(), max_size=3))
 def test_any_words_load_back(words, row):
     spec = load_spec({"title": words, "data": {"value": words, "id": [words, "b"], "rows": [row]}})
-    assert load(dump_spec(spec)) == spec
+    assert load(dump_spec(spec)) == spec.in_folder(spec.folder)
 
 
 @pytest.mark.parametrize(

@@ -54,8 +54,8 @@ def bounds(node: Node, table: Table, stated: Ranges) -> Ends | None:
     if not 0 < len(ranged) <= MOST_COLUMNS:
         return None
     corners = []
-    for ends in product(*ranged.values()):
-        exact = table.with_columns(dict(zip(ranged, map(Column, ends), strict=True)))
+    for corner in product(*ranged.values()):
+        exact = table.with_columns(dict(zip(ranged, map(Column, corner), strict=True)))
         corners.append(Evaluator(exact).numbers(node))
     return np.min(corners, axis=0), np.max(corners, axis=0)
 

@@ -71,7 +71,7 @@ def date_steps(table: Table, data: DataSpec, used: list[str]) -> list[Step]:
     """Says which order of day and month was taken from the cells."""
     stated = set(map(fold, data.dates))
     return [
-        Step("read", f"read {name} as dates in the form {form}", *[len(table)] * 3)
+        Step("read", f"read {name} as dates in the form {form}", len(table), len(table), len(table))
         for name, column in table.only(used).columns.items()
         if (form := column.date_format) not in (None, dates.ISO)
         and not (column.doubt or fold(name) in stated)
@@ -116,7 +116,8 @@ def _totals(table: Table, data: DataSpec, skipped: Mask) -> Totals:
     doubts = np.array([found.labelled, found.unlabelled, found.by_chance, found.stints]) & ~skipped
     if doubts.any() and data.where and not data.sum:
         doubts &= ~_fails(table, column_or_expression(data.where, table), data)
-    return Totals(found.certain & ~skipped, *doubts, found.names)
+    labelled, unlabelled, by_chance, stints = doubts
+    return Totals(found.certain & ~skipped, labelled, unlabelled, by_chance, stints, found.names)
 
 
 def _fails(table: Table, where: Node, data: DataSpec) -> Mask:

@@ -107,12 +107,11 @@ def readings(texts: Iterable[str]) -> list[str]:
     suited = Counter(order for orders in found.values() for order in orders)
     best = [order for order in _ORDERS if suited[order] == max(suited.values())]
     outcomes = {tuple(orders.get(order) for orders in found.values()): order for order in best}
-    formats = []
+    formats: list[str] = []
     for order in sorted(outcomes.values(), key=_ORDERS.index):
         example = next(text for text in open_texts if order in found[text])
-        choices = _SHAPES[_fields(example)[0]]
-        assert isinstance(choices, dict)
-        formats.append(_like(example, choices[order]))
+        forms = _SHAPES[_fields(example)[0]]
+        formats.append(_like(example, forms[order] if isinstance(forms, dict) else forms))
     return formats
 
 

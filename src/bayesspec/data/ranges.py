@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from bayesspec.data.cells import fold
 
@@ -11,7 +11,7 @@ type Range = tuple[float, float]  # ends included
 type Ranges = Mapping[str, Range]  # `data.ranges`: a cell's text -> what it stands for
 
 _N = r"(\d{1,3}(?:,\d{3})+|\d+)"
-_SPELLINGS = [
+_SPELLINGS: list[tuple[re.Pattern[str], Callable[..., Range]]] = [
     (re.compile(pattern), ends)
     for pattern, ends in [
         (rf"(?:<|less than|fewer than|under|below) ?{_N}", lambda n: (0, n - 1)),

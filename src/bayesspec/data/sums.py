@@ -77,7 +77,7 @@ class Sums:
                 :, -1
             ].all()
             if fits and np.bincount(groups[rows]).max() == 1 and agreeing[rows].sum() > most:
-                best, most = keys, agreeing[rows].sum()
+                best, most = keys, int(agreeing[rows].sum())
         return best if most >= adding else ()
 
     def beside_namesake(self, rows: Mask) -> Mask:

@@ -42,7 +42,8 @@ def read_workbook(
         titles = [sheet.name for sheet in tables if sheet.visible == SheetVisibleEnum.Visible]
         if source.sheet is not None:
             titles = [_stated_sheet([sheet.name for sheet in tables], name, source.sheet)]
-        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in titles}
+        merges = b"opendocument.spreadsheet" not in raw[:200]  # The library has none for ods.
+        sheets = {t: book.get_sheet_by_name(t, load_merged_cells=merges) for t in titles}
         grids: dict[str, Grid] = {t: partial(_rows, sheet, {}) for t, sheet in sheets.items()}
         title = _choose_sheet(grids, name, source, request)
         uncomputed = _uncomputed_cells(raw, title)
@@ -55,7 +56,7 @@ def read_workbook(
 
 def _rows(sheet: Any, uncomputed: Mapping[int, list[int]]) -> Iterator[Row]:
     """A sheet's rows from A1 on, with an error cell as its text, as a CSV export has it."""
-    from python_calamine import CellError, MergedCellsNotSupported
+    from python_calamine import CellError, MergedCellsNotLoaded, MergedCellsNotSupported
 
     def plain(cell: object) -> str | float:
         if type(cell) is int:
@@ -66,7 +67,7 @@ def _rows(sheet: Any, uncomputed: Mapping[int, list[int]]) -> Iterator[Row]:
     try:
         for (top, left), (bottom, _) in sheet.merged_cell_ranges:
             merges.setdefault(top, []).append((left, bottom))
-    except MergedCellsNotSupported:
+    except (MergedCellsNotLoaded, MergedCellsNotSupported):
         pass
     carried: dict[int, tuple[int, Any]] = {}
     grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
