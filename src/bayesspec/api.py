@@ -13,7 +13,7 @@ from bayesspec.analysis.plan import Plan, make_plans
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.run import Run, carry_out
 from bayesspec.analysis.study import Study, ask_fits
-from bayesspec.checks.agreement import Verdict, compare_answers
+from bayesspec.checks.agreement import Verdict
 from bayesspec.checks.calibration import Calibration, simulate_and_refit
 from bayesspec.checks.findings import Status
 from bayesspec.checks.loo import Loo
@@ -26,9 +26,10 @@ from bayesspec.runtime.threads import computing
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
 from bayesspec.spec.schema import Spec
-from bayesspec.store import netcdf
-from bayesspec.store.read import Stored, changes_in, read_folder, reading
+from bayesspec.store.inference_data import data_tree
+from bayesspec.store.read import Stored, read_folder
 from bayesspec.store.record import notices_of, record
+from bayesspec.store.verify import verify_folder
 from bayesspec.store.write import write_results
 
 if TYPE_CHECKING:
@@ -155,7 +156,7 @@ class Result:
     @cached_property
     def posterior(self) -> "DataTree":
         with computing(self.jobs):
-            return netcdf.data_tree(self.study.fits)
+            return data_tree(self.study.fits)
 
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
         """Answers a new question, written as in a spec, from the same draws."""
@@ -218,20 +219,14 @@ def run(
     scheduler: str | None = None,
 ) -> Result:
     """Fits a spec and answers its questions. `data` replaces the spec's file or rows."""
-    return _fit(load(spec), data, Workers(jobs, scheduler), with_tables=True)
+    workers, checked = Workers(jobs, scheduler), load(spec).check(data)
+    with computing(jobs):
+        return Result(carry_out(*checked, workers), jobs)
 
 
-def _fit(
-    experiment: Experiment, data: "DataFrame | None", workers: Workers, with_tables: bool
-) -> Result:
-    checked = experiment.check(data)
-    with computing(workers.jobs):
-        return Result(carry_out(*checked, workers, with_tables), workers.jobs)
-
-
-def open_results(folder: Folder) -> Stored:
+def open_results(folder: Folder, *, jobs: int | None = None) -> Stored:
     """A stored run: its `.answers` as saved, `.posterior`, and `.ask(...)` for new questions."""
-    return read_folder(Path(folder))
+    return read_folder(Path(folder), Workers(jobs))
 
 
 def verify(
@@ -243,17 +238,11 @@ def verify(
     scheduler: str | None = None,
 ) -> Verdict:
     """Checks that a results folder is unedited, and that a fit with a fresh seed agrees with it."""
-    if changes := changes_in(Path(folder)):
-        return Verdict(changes=tuple(changes))
-    stored = read_folder(Path(folder))
-    stored.require_draws()
     settings = [f"inference.seed={secrets.randbelow(2**31) if seed is None else seed}"]
     if engine:  # It may be unable to fit the alternatives.
         settings += [f"inference.engine={engine}", "alternatives=null"]
-    experiment = load(stored.folder / "spec.yaml", settings)
-    fresh = _fit(experiment, None, Workers(jobs, scheduler), with_tables=False).to_json()
-    with reading(stored.folder, "answers.json"):
-        return compare_answers(stored.record, fresh)
+    with computing(jobs):
+        return verify_folder(Path(folder), settings, Workers(jobs, scheduler))
 
 
 def calibrate(

@@ -154,11 +154,12 @@ def ask(
     where: Annotated[str | None, typer.Option(help="Consider only these rows.")] = None,
     per: Annotated[str | None, typer.Option(help="Answer for each value of this column.")] = None,
     as_json: AsJson = False,
+    jobs: Jobs = None,
 ) -> None:
     """Answer a new question from a stored run."""
     from bayesspec.report.terminal import answer_lines, finding_lines
 
-    stored = bayesspec.open_results(results)
+    stored = bayesspec.open_results(results, jobs=jobs)
     asked = {"ask": question, "where": where, "per": per}
     answer, findings = stored.ask_and_examine(
         {key: _as_typed(words) for key, words in asked.items() if words is not None}

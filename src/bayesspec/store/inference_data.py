@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from bayesspec.analysis.fit import Fit
 from bayesspec.checks.loo import log_predictive
 from bayesspec.engines.budget import Budget
-from bayesspec.model.model import Model
 from bayesspec.model.parameters import Parameters, count_draws, draw_from_prior, own_units
 from bayesspec.model.simulation import Simulation
 from bayesspec.runtime.threads import blocks, in_order

@@ -1,202 +1,243 @@
-"""`posterior.nc`: draws for ArviZ in the group `posterior`, and what `ask` needs in `sampler`."""
+"""`posterior.nc`: the groups that ArviZ reads, and what `ask` needs in the group `sampler`.
+
+`sampler/values` has every fit's arrays one after another, and the attribute `fits` is their index.
+The attribute `models` has what they mean, for the alternatives too.
+"""
 
 import io
 import json
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import batched
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import to_json
 
 from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.run import Run
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Diagnostics, Posterior
-from bayesspec.model.parameters import own_units
+from bayesspec.model.parameters import TRUE, TRUE_LINEAR
+from bayesspec.runtime.interrupts import held
+from bayesspec.store.inference_data import Layout, Variables, key, layout
+from bayesspec.store.meaning import Meaning, meaning_of
 
-if TYPE_CHECKING:
-    from xarray import DataTree
-
-# True values are stored up to this many rows × draws.
-STORED_TRUE_CELLS = 2_000_000
-# Under `separately`, the group `posterior` shows this many of each group's draws.
-SHOWN_DRAWS = 500
-ARRAYS_AT_ONCE = 200
+# Under `separately`, more draws than this are not kept if their engine needs only milliseconds to
+# make a group's again.
+MOST_GROUP_CELLS = 1_000_000
+# Larger arrays are stored in single precision, whose rounding is far below any Monte Carlo error.
+MOST_DOUBLE_CELLS = 20_000_000
+# Large arrays are moved a slab at a time, since transposing one whole would double the memory.
+SLAB_CELLS = 2_000_000
+# A rate this near 0 or 1 no longer says precisely where it is on the link scale.
+NEAR_ZERO, NEAR_ONE = 1e-100, 1 - 1e-6
 BATCHES = "batches"
 
-type Variables = dict[str, tuple[tuple[str, ...], NDArray]]
+type ModelKey = tuple[str | None, str | None]  # the alternative's name and the group's value
 
 
 @dataclass(frozen=True)
-class Layout:
-    """NetCDF groups of named arrays with their dimensions. A coordinate is named after its own."""
-
-    groups: Mapping[str, Variables]
-    attributes: Mapping[str, Any]
+class Contents:
+    posteriors: dict[str | None, Posterior | None]  # by group; None where draws were not kept
+    meanings: dict[ModelKey, Meaning]  # empty in format 1
 
 
-def data_tree(fits: Sequence[Fit]) -> "DataTree":
-    import xarray
-
-    layout = _public_layout(fits)
-    return xarray.DataTree.from_dict(
-        {
-            name: xarray.Dataset(group, attrs=layout.attributes)
-            for name, group in layout.groups.items()
-        }
-    )
-
-
-def file_bytes(fits: Sequence[Fit]) -> bytes:
-    """Made in memory, because HDF5 crashes the process when a write to disk fails.
-
-    It goes through h5netcdf itself, since importing xarray would double the time of a small run.
-    """
+def write(path: Path, run: Run) -> None:
+    """It goes through h5netcdf itself, since importing xarray would double a small run's time."""
     import h5netcdf
-    import h5py
 
-    layout, (packed, index) = _public_layout(fits), _sampler_layout(fits)
-    content = io.BytesIO()
-    with h5netcdf.File(content, "w") as file:
-        for name, variables in layout.groups.items():
-            group = file.create_group(name)
-            group.attrs.update(layout.attributes)
-            group.dimensions = {
-                dim: size
-                for dims, values in variables.values()
-                for dim, size in zip(dims, values.shape, strict=True)
-            }
-            for key, (dims, values) in variables.items():
-                dtype = h5py.string_dtype() if values.dtype == object else values.dtype
-                variable = group.create_variable(key, dims, dtype)
-                # A slab at a time, since transposing a whole large array would double the memory.
-                for part in range(len(values)) if values.ndim > 2 else [slice(None)]:
-                    variable[part] = values[part]
+    public = layout(run.study.fits)
+    index, packed = _sampler(run.study.fits, public)
+    models = [
+        {"alternative": name, "group": fit.group and fit.group.value, **meaning_of(fit.model)}
+        for name, study in run.studies.items()
+        for fit in study.fits
+    ]
+    with _shielded(path) as target, h5netcdf.File(target, "w") as file:
+        for name, variables in public.groups.items():
+            _write_group(file.create_group(name), variables, public.attributes)
         sampler = file.create_group("sampler")
-        sampler.attrs.update({**layout.attributes, "fits": json.dumps(index)})
+        sampler.attrs.update({**public.attributes, "fits": _text(index), "models": _text(models)})
         sampler.dimensions = {"position": sum(part.size for part in packed)}
         variable, position = sampler.create_variable("values", ("position",), float), 0
-        for parts in batched(packed, ARRAYS_AT_ONCE):
-            slab = np.concatenate(parts, axis=None, dtype=float)
+        for slab in _joined(packed):
             variable[position : position + len(slab)] = slab
             position += len(slab)
-    return content.getvalue()
 
 
-def read(path: Path) -> dict[str | None, Posterior]:
-    """The posterior of each fit, by its group's value; None stands for the whole data."""
+def read(path: Path) -> Contents:
     import h5netcdf
 
     with h5netcdf.File(path, "r") as file:
-        packed, position, posteriors = file["sampler/values"][:], 0, {}
-        for entry in json.loads(file["sampler"].attrs["fits"]):
-            parameters = {}
-            for name, shape in entry["packed"].items():
-                size = int(np.prod(shape))
-                parameters[name] = packed[position : position + size].reshape(shape)
-                position += size
-            for name, key in entry["shown"].items():
-                values = file["posterior"][key][:]
-                parameters[name] = np.ascontiguousarray(values.reshape(-1, values.shape[-1]).T)
-            batches = parameters.pop(BATCHES).astype(int)
-            diagnostics = Diagnostics(**entry["diagnostics"])
-            posteriors[entry["group"]] = Posterior(
-                entry["engine"], parameters, batches, diagnostics, entry["chains"]
-            )
-    if not posteriors or not all(map(_is_sound, posteriors.values())):
+        sampler, shown = file["sampler"], file["posterior"]
+        values = _Unpacker(sampler["values"][:])
+        posteriors = {
+            entry["group"]: _posterior(entry, values, shown) if "packed" in entry else None
+            for entry in json.loads(sampler.attrs["fits"])
+        }
+        models = json.loads(sampler.attrs.get("models", "[]"))
+    if not posteriors or not all(map(_is_sound, filter(None, posteriors.values()))):
         raise ValueError("these are not draws that an engine made")
-    return posteriors
+    return Contents(posteriors, {(one["alternative"], one["group"]): one for one in models})
 
 
-def _is_sound(posterior: Posterior) -> bool:
-    arrays, edges = posterior.parameters.values(), np.append(posterior.batches, posterior.draws)
-    has_numbers = all(values.dtype.kind == "f" and not np.isnan(values).any() for values in arrays)
-    is_in_batches = edges[0] == 0 and len(edges) > 1 and bool(np.all(np.diff(edges) > 0))
-    is_in_chains = type(posterior.chains) is int and posterior.chains > 0
-    return has_numbers and is_in_batches and is_in_chains and posterior.engine in ENGINES
+class _Shield(io.FileIO):
+    """Keeps a failure to write from HDF5, which would crash the process on one."""
+
+    failure: OSError | None = None
+
+    def write(self, content: Any) -> int:
+        whole = rest = memoryview(content).cast("B")
+        try:
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error
+            return size or 0
 
 
-def _key(name: str) -> str:
-    """NetCDF reads a slash as a path, and ends a text at a NUL."""
-    return name.replace("/", "÷").replace("\0", "")
+@contextmanager
+def _shielded(path: Path) -> Iterator[_Shield]:
+    """A file for HDF5 to write, which sees neither a full disk nor Ctrl-C until it is done."""
+    with held(), _Shield(path, "w+") as file:
+        try:
+            yield file
+        finally:
+            if file.failure:
+                raise file.failure
 
 
-def _texts(labels: Sequence[str] | NDArray) -> NDArray:
-    clean = [str(label).replace("\0", "").encode(errors="replace").decode() for label in labels]
-    return np.array(clean, object)
+def _write_group(group: Any, variables: Variables, attributes: Mapping[str, Any]) -> None:
+    import h5py
 
-
-def _public_layout(fits: Sequence[Fit]) -> Layout:
-    first = fits[0]
-    attributes = {"inference_library": "bayesspec", "engine": first.posterior.engine}
-    attributes["approximate"] = "yes" if first.posterior.is_approximate else "no"
-    if first.group:
-        return Layout({"posterior": _by_group(fits)}, attributes)
-    rows, keys = first.model.rows, first.model.outcome.keys
-    named = {"row": (("row",), _texts([" ".join(id_) for id_ in rows.ids]))}
-    observed: Variables = {keys[0]: (("row",), rows.y), **named}
-    constant: Variables = {keys[1]: (("row",), rows.size), **named}
-    posterior = dict(_of_one_fit(first))
-    posterior |= named if "true" in posterior else {}
-    return Layout(
-        {"posterior": posterior, "observed_data": observed, "constant_data": constant}, attributes
-    )
-
-
-def _of_one_fit(fit: Fit) -> Iterator[tuple[str, tuple[tuple[str, ...], NDArray]]]:
-    model, posterior = fit.model, fit.posterior
-
-    def in_chains(draws: NDArray, *dims: str) -> tuple[tuple[str, ...], NDArray]:
-        return ("chain", "draw", *dims), draws.T.reshape(posterior.chains, -1, *draws.shape[:-1])
-
-    yield "chain", (("chain",), np.arange(posterior.chains))
-    yield "draw", (("draw",), np.arange(posterior.draws // posterior.chains))
-    for name, draws in own_units(model, posterior.parameters).items():
-        yield _key(name), in_chains(draws)
-    for grouping in model.curve.groupings:
-        dim = _key(f"{grouping.term.name}_level")
-        yield dim, ((dim,), _texts(grouping.levels))
-        for effect in grouping.effects:
-            yield _key(effect.name), in_chains(posterior.parameters[effect.name], dim)
-    if len(model.rows) * posterior.draws <= STORED_TRUE_CELLS:
-        yield "true", in_chains(fit.simulation.true(np.arange(len(model.rows))), "row")
-
-
-def _by_group(fits: Sequence[Fit]) -> Variables:
-    count = min(SHOWN_DRAWS, *(fit.posterior.draws for fit in fits))
-    named: dict[str, NDArray] = defaultdict(lambda: np.full((1, count, len(fits)), np.nan))
-    for position, fit in enumerate(fits):
-        picks = np.arange(count) * fit.posterior.draws // count
-        parameters = {name: draws[..., picks] for name, draws in fit.posterior.parameters.items()}
-        for name, draws in own_units(fit.model, parameters).items():
-            named[name][0, :, position] = draws
-    return {_key(name): (("chain", "draw", "group"), draws) for name, draws in named.items()} | {
-        "chain": (("chain",), np.arange(1)),
-        "draw": (("draw",), np.arange(count)),
-        "group": (("group",), _texts([fit.group.value for fit in fits if fit.group])),
+    group.attrs.update(attributes)
+    group.dimensions = {
+        dim: size
+        for dims, values in variables.values()
+        for dim, size in zip(dims, values.shape, strict=True)
     }
+    for name, (dims, values) in variables.items():
+        if values.dtype == bool:  # NetCDF has no truths, and this is how xarray marks them.
+            group.create_variable(name, dims, data=values.astype(np.int8)).attrs["dtype"] = "bool"
+        elif values.dtype == object:
+            group.create_variable(name, dims, h5py.string_dtype(), data=values)
+        elif values.size <= SLAB_CELLS or values.ndim < 3:
+            group.create_variable(name, dims, data=values)
+        else:
+            dtype = np.float32 if values.size > MOST_DOUBLE_CELLS else values.dtype
+            variable = group.create_variable(name, dims, dtype)
+            for slab in _slabs(values.shape):
+                variable[slab] = values[slab].astype(dtype)
 
 
-def _sampler_layout(fits: Sequence[Fit]) -> tuple[list[NDArray], list[dict[str, Any]]]:
-    """Every fit's own parameters, and an index. Group effects are not stored twice."""
-    arrays, index = list[NDArray](), []
+def _slabs(shape: Sequence[int]) -> Iterator[tuple[int, slice]]:
+    """Runs of draws of an array that is (chain, draw, ...)."""
+    chains, draws, *rest = shape
+    step = max(SLAB_CELLS // math.prod(rest), 1)
+    for chain in range(chains):
+        yield from ((chain, slice(at, min(at + step, draws))) for at in range(0, draws, step))
+
+
+def _joined(arrays: Sequence[NDArray]) -> Iterator[NDArray]:
+    """The arrays' values in a row, in slabs: a write has a cost, however little it writes."""
+    waiting, cells = [], 0
+    for array in arrays:
+        for part in array if array.size > SLAB_CELLS and array.ndim > 1 else [array]:
+            waiting.append(part)
+            cells += part.size
+            if cells >= SLAB_CELLS:
+                yield np.concatenate(waiting, axis=None, dtype=float)
+                waiting, cells = [], 0
+    if cells:
+        yield np.concatenate(waiting, axis=None, dtype=float)
+
+
+def _text(content: Any) -> str:
+    return to_json(content, fallback=lambda number: number.item()).decode()
+
+
+def _sampler(fits: Sequence[Fit], public: Layout) -> tuple[list[dict[str, Any]], list[NDArray]]:
+    """An index, and the arrays that it lists. What ArviZ is shown whole is not stored twice."""
+    cells = sum(draws.size for fit in fits for draws in fit.posterior.parameters.values())
+    index, arrays = [], list[NDArray]()
     for fit in fits:
-        posterior, groupings = fit.posterior, () if fit.group else fit.model.curve.groupings
-        shown = {e.name: _key(e.name) for grouping in groupings for e in grouping.effects}
-        packed = {k: v for k, v in posterior.parameters.items() if k not in shown}
+        posterior, entry = fit.posterior, {"group": fit.group and fit.group.value}
+        if fit.group and cells > MOST_GROUP_CELLS and not posterior.capabilities.is_mcmc:
+            index.append(entry)
+            continue
+        variables = {} if fit.group else public.groups["posterior"]
+        effects = (effect.name for effect in fit.model.curve.effects)
+        shown = {name: key(name) for name in effects if key(name) in variables}
+        packed = {name: x for name, x in posterior.parameters.items() if name not in shown}
         packed[BATCHES] = posterior.batches
-        arrays += packed.values()
+        if TRUE in variables and _has_rounded(fit, variables[TRUE][1]):
+            packed[TRUE_LINEAR] = fit.simulation.true_linear(np.arange(len(fit.model.rows)))
+        arrays += [*packed.values(), *posterior.statistics.values()]
         index.append(
-            {
-                "group": fit.group.value if fit.group else None,
+            entry
+            | {
                 "engine": posterior.engine,
                 "chains": posterior.chains,
                 "diagnostics": vars(posterior.diagnostics),
                 "packed": {name: values.shape for name, values in packed.items()},
+                "statistics": {name: x.dtype.name for name, x in posterior.statistics.items()},
                 "shown": shown,
             }
         )
-    return arrays, index
+    return index, arrays
+
+
+def _has_rounded(fit: Fit, true: NDArray) -> bool:
+    outcome = fit.model.outcome
+    is_near_one = outcome.has_trials and true.max() > NEAR_ONE
+    return outcome.is_count and bool(is_near_one or true.min() < NEAR_ZERO)
+
+
+@dataclass
+class _Unpacker:
+    rest: NDArray
+
+    def take(self, shape: Sequence[int]) -> NDArray:
+        taken, self.rest = np.split(self.rest, [math.prod(shape)])
+        return taken.reshape(shape)
+
+
+def _posterior(entry: Mapping[str, Any], values: _Unpacker, shown: Any) -> Posterior:
+    parameters = {name: values.take(shape) for name, shape in entry["packed"].items()}
+    batches, draws = parameters.pop(BATCHES).astype(int), next(iter(parameters.values())).shape[-1]
+    statistics = {
+        name: values.take([draws]).astype(dtype)
+        for name, dtype in entry.get("statistics", {}).items()
+    }
+    names = entry["shown"] | ({TRUE: TRUE} if TRUE in shown.variables else {})
+    parameters |= {name: _draws_last(shown[stored]) for name, stored in names.items()}
+    diagnostics = Diagnostics(**entry["diagnostics"])
+    return Posterior(entry["engine"], parameters, batches, diagnostics, entry["chains"], statistics)
+
+
+def _draws_last(variable: Any) -> NDArray:
+    """(chain, draw, node) -> (node, draw), chain after chain."""
+    chains, draws, nodes = variable.shape
+    values = np.empty((nodes, chains, draws))
+    for chain, part in _slabs(variable.shape):
+        values[:, chain, part] = variable[chain, part].T
+    return values.reshape(nodes, -1)
+
+
+def _is_sound(posterior: Posterior) -> bool:
+    arrays, edges = posterior.parameters.values(), np.append(posterior.batches, posterior.draws)
+    has_numbers = not any(np.isnan(values.max(initial=0)) for values in arrays)
+    is_in_batches = edges[0] == 0 and len(edges) > 1 and bool(np.all(np.diff(edges) > 0))
+    is_in_chains = type(posterior.chains) is int and posterior.chains > 0
+    return has_numbers and is_in_batches and is_in_chains and posterior.engine in ENGINES

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,24 +12,24 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from bayesspec.analysis.fit import Fit
-from bayesspec.analysis.plan import make_plan
+from bayesspec.analysis.plan import Case
 from bayesspec.analysis.study import ask_and_examine, ask_fits
 from bayesspec.checks.findings import Status
-from bayesspec.data.dataset import read_data
+from bayesspec.data.dataset import Data, read_data
 from bayesspec.data.store import DATA_FILE, FORECAST_FILE
 from bayesspec.engines.posterior import Posterior
 from bayesspec.errors import Problem, SpecError, mistake
-from bayesspec.model.model import Model
-from bayesspec.model.parameters import LATENT, draw_from_prior
 from bayesspec.questions.answer import Answer
 from bayesspec.report.findings import Notice, notices
 from bayesspec.report.vocabulary import Vocabulary
-from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.threads import computing
+from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
 from bayesspec.spec.schema import FileSpec, Fraction, Spec
-from bayesspec.store import netcdf
+from bayesspec.store import format_1, netcdf
+from bayesspec.store.fits import StoredFits, fitted
 from bayesspec.store.folder import ALWAYS_WRITTEN, MANIFEST, is_as_written, read_manifest
+from bayesspec.store.inference_data import data_tree
 from bayesspec.store.record import FORMAT
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Summary(BaseModel):
 
     model_config = ConfigDict(defer_build=True)
 
-    format: Literal[1]
+    format: Literal[1, 2]
     status: Status
     approximate: bool
     interval: Fraction
@@ -64,6 +64,7 @@ class Stored:
     folder: Path
     record: Mapping[str, Any]  # answers.json
     summary: Summary
+    workers: Workers
 
     @property
     def answers(self) -> Mapping[str, Any]:
@@ -71,19 +72,19 @@ class Stored:
 
     @cached_property
     def posterior(self) -> "DataTree":
-        with computing(), reading(self.folder, "posterior.nc"):
-            return netcdf.data_tree(self._fits)
+        with computing(self.workers.jobs):
+            return data_tree(self._fits)
 
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
-        with computing():
+        with computing(self.workers.jobs):
             return ask_fits(self._fits, question, self.spec.questions)
 
     def ask_and_examine(self, question: str | Mapping[str, Any]) -> tuple[Answer, list[Notice]]:
         """The answer, with the run's findings that concern all answers, and then its own."""
-        with computing():
+        with computing(self.workers.jobs):
             answer, own = ask_and_examine(self._fits, question, self.spec.questions)
-        general = [finding for finding in self.summary.findings if finding.answer is None]
-        return answer, [*general, *notices(own, self.words)]
+            general = [finding for finding in self.summary.findings if finding.answer is None]
+            return answer, [*general, *notices(own, self.words)]
 
     @cached_property
     def words(self) -> Vocabulary:
@@ -93,38 +94,37 @@ class Stored:
     def spec(self) -> Spec:
         if changes := changes_in(self.folder, INPUTS):
             raise SpecError(*(Problem(change, RESTORE) for change in changes))
-        return load_spec(self.folder / "spec.yaml")
+        return self.spec_with(())
+
+    def spec_with(self, settings: Sequence[str]) -> Spec:
+        spec = load_spec(self.folder / "spec.yaml", settings)
+        return format_1.spec_as_read(spec) if self.summary.format == 1 else spec
+
+    @cached_property
+    def data(self) -> Data:
+        return read_data(self.spec)
+
+    @cached_property
+    def stored_fits(self) -> StoredFits:
+        with reading(self.folder, "posterior.nc"):
+            return StoredFits(self.summary.format, netcdf.read(self.folder / "posterior.nc"))
 
     def require_draws(self) -> None:
         """Refuses a `posterior.nc` that is damaged, or that is not of this spec's model."""
-        with computing():
-            _ = self._fits
+        _ = self._cases
 
     def __repr__(self) -> str:
         return f"<Stored results in {self.folder}>"
 
     @cached_property
-    def _fits(self) -> list[Fit]:
-        spec = self.spec
-        plan = make_plan(spec, read_data(spec), excuses_questions=True)
-        cases = {case.group.value if case.group else None: case for case in plan.cases}
-        fits = []
+    def _cases(self) -> list[tuple[Case, Posterior | None]]:
+        spec, data = self.spec, self.data
         with reading(self.folder, "posterior.nc"):
-            for group, posterior in netcdf.read(self.folder / "posterior.nc").items():
-                model = cases[group].model or plan.blueprint.build(cases[group].rows)
-                _require_match(model, posterior)
-                fits.append(cases[group].fitted(model, posterior))
-        return fits
+            return self.stored_fits.cases(spec, data)
 
-
-def _require_match(model: Model, posterior: Posterior) -> None:
-    example = draw_from_prior(model, Stream.seeded(0).generator(), 1)
-    shapes = {name: values.shape[:-1] for name, values in example.items()}
-    if posterior.capabilities.draws_true_values(model):
-        shapes[LATENT] = (len(model.informative),)
-    for name, shape in shapes.items():
-        if posterior.parameters[name].shape != (*shape, posterior.draws):
-            raise ValueError(f"the draws of {name} are not those of this model")
+    @cached_property
+    def _fits(self) -> list[Fit]:
+        return fitted(self._cases, self.workers)
 
 
 @contextmanager
@@ -132,13 +132,13 @@ def reading(folder: Path, name: str) -> Iterator[None]:
     """Parsers fail on a damaged file in more ways than can be listed."""
     try:
         yield
-    except SpecError:
+    except (SpecError, MemoryError):
         raise
     except Exception as error:
         raise mistake(f"{name} in {folder} is missing or damaged", RESTORE) from error
 
 
-def read_folder(folder: Path) -> Stored:
+def read_folder(folder: Path, workers: Workers) -> Stored:
     _require_manifest(folder)
     path = folder / "answers.json"
     with reading(folder, path.name):
@@ -146,7 +146,7 @@ def read_folder(folder: Path) -> Stored:
         if record["format"] > FORMAT:
             fact = f"{folder} has format {record['format']}, and this release reads up to {FORMAT}"
             raise mistake(fact, "upgrade bayesspec")
-        return Stored(folder, record, Summary.model_validate(record))
+        return Stored(folder, record, Summary.model_validate(record), workers)
 
 
 def changes_in(folder: Path, names: tuple[str, ...] | None = None) -> list[str]:

@@ -31,8 +31,7 @@ def write_results(folder: Path, run: Run, record: Mapping[str, Any], page: str |
             files[name] = _csv(table.columns, study)
     if page is not None:
         files["report.html"] = page.encode(errors="replace")
-    files["posterior.nc"] = netcdf.file_bytes(study.fits)
-    write_folder(folder, files)
+    write_folder(folder, {**files, "posterior.nc": lambda path: netcdf.write(path, run)})
 
 
 def _spec_text(spec: Spec, study: Study) -> str:

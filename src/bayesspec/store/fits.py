@@ -1,0 +1,98 @@
+"""A stored run's fits: its draws, with the models that they were drawn under."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import batched, chain
+
+import numpy as np
+
+from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.plan import Case, cases_of
+from bayesspec.analysis.study import GROUPS_PER_TASK, SECONDS_PER_GROUP
+from bayesspec.analysis.work import fit_case
+from bayesspec.data.dataset import Data, split_rows
+from bayesspec.engines.posterior import Posterior
+from bayesspec.errors import SpecError
+from bayesspec.model.model import Blueprint, Model, read_blueprint
+from bayesspec.model.parameters import LATENT, TRUE, TRUE_LINEAR, draw_from_prior
+from bayesspec.runtime.randomness import Stream
+from bayesspec.runtime.workers import Workers
+from bayesspec.spec.schema import Spec
+from bayesspec.store import format_1
+from bayesspec.store.meaning import restored
+from bayesspec.store.netcdf import Contents
+
+
+@dataclass(frozen=True)
+class StoredFits:
+    format: int
+    contents: Contents
+
+    def model(
+        self, blueprint: Blueprint, case: Case, alternative: str | None = None
+    ) -> Model | None:
+        """The model that the run fitted to a case, if it fitted one."""
+        group = _value(case)
+        if self.format > 1:
+            meaning = self.contents.meanings.get((alternative, group))
+            return restored(blueprint, case.rows, meaning) if meaning else None
+        posterior = self.contents.posteriors.get(group)
+        noise = posterior and posterior.parameters.get("noise")
+        try:
+            return format_1.model_as_built(
+                blueprint, case.rows, None if noise is None else float(np.median(noise))
+            )
+        except SpecError:
+            if posterior and not alternative:
+                raise
+            return None  # The run left this group out.
+
+    def cases(self, spec: Spec, data: Data) -> list[tuple[Case, Posterior | None]]:
+        """Each of the main fits' rows and model, and its draws if they were kept."""
+        blueprint = read_blueprint(spec.model, split_rows(spec, data)[0])
+        by_group, found = {_value(case): case for case in cases_of(spec, data)}, []
+        for group, posterior in self.contents.posteriors.items():
+            if not (model := self.model(blueprint, by_group[group])):
+                raise ValueError("these draws have no model")
+            posterior = _matched(model, posterior)
+            found.append((replace(by_group[group], model=model), posterior))
+        return found
+
+
+def fitted(cases: Sequence[tuple[Case, Posterior | None]], workers: Workers) -> list[Fit]:
+    """Draws that were not kept are made again, from the same model and seed."""
+    missing = [case for case, posterior in cases if posterior is None]
+    tasks, seconds = list(batched(missing, GROUPS_PER_TASK)), SECONDS_PER_GROUP * len(missing)
+    again = chain(*workers.map(_draw_again, tasks, "Drawing", seconds)) if tasks else iter(())
+    return [case.fitted(_model(case), posterior or next(again)) for case, posterior in cases]
+
+
+def _draw_again(cases: Sequence[Case]) -> list[Posterior]:
+    return [fit_case(case, _model(case)).posterior for case in cases]
+
+
+def _model(case: Case) -> Model:
+    assert case.model is not None
+    return case.model
+
+
+def _value(case: Case) -> str | None:
+    return case.group.value if case.group else None
+
+
+def _matched(model: Model, posterior: Posterior | None) -> Posterior | None:
+    """The posterior, if it has this model's parameters, and the model's priors can be drawn from."""
+    example = draw_from_prior(model, Stream.seeded(0).generator(), 1)
+    if posterior is None:
+        return None
+    parameters = dict(posterior.parameters)
+    if not model.family.scales:  # True values are then the curve, which the parameters give.
+        parameters = {k: x for k, x in parameters.items() if k not in (TRUE, TRUE_LINEAR)}
+    shapes = {name: values.shape[:-1] for name, values in example.items()}
+    shapes |= {name: (len(model.rows),) for name in (TRUE, TRUE_LINEAR) if name in parameters}
+    if LATENT in parameters or model.family.log_marginal is None:
+        shapes[LATENT] = (len(model.informative),)
+    for name, shape in shapes.items():
+        if parameters[name].shape != (*shape, posterior.draws):
+            raise ValueError(f"the draws of {name} are not those of this model")
+    return replace(posterior, parameters=parameters)

@@ -1,0 +1,103 @@
+"""Format 1 stored no design and no defaults, so they are worked out as release 0.1 chose them.
+
+Nothing here may follow a change in model/: tests/store/format_1 holds it to the release's numbers.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from bayesspec.data.rows import Rows
+from bayesspec.model.likelihood.families import FAMILIES
+from bayesspec.model.likelihood.outcomes import OUTCOMES
+from bayesspec.model.model import Blueprint, Model
+from bayesspec.model.priors.hyperpriors import Hyperpriors, apply_stated
+from bayesspec.model.priors.prior import Belief, Prior
+from bayesspec.model.terms.curve import Curve, fit_curve
+from bayesspec.spec.schema import Spec
+from bayesspec.store.meaning import learning_rows
+
+WIDE = 2.5
+
+
+def spec_as_read(spec: Spec) -> Spec:
+    """Dates, percentages and prices were text."""
+    return spec.with_plain_cells()
+
+
+def model_as_built(blueprint: Blueprint, rows: Rows, noise: float | None) -> Model:
+    """All rows had one noise, and typical values were plain means.
+
+    The default prior on `spread` was in units of the noise where that was learned. No prior is any
+    longer, so the fit's median `noise` stands in; the stored draws do not depend on that.
+    """
+    if blueprint.fixed:
+        return blueprint.build(rows)
+    known = learning_rows(blueprint, rows)[1]
+    curve = fit_curve(blueprint.formula, known.table)
+    if any(column.term in blueprint.stated for column in curve.common.columns):
+        curve = _standardised_one_by_one(curve, known)
+    defaults = _default_priors(blueprint.family_name, curve, known, noise)
+    priors = apply_stated(defaults, blueprint.spec.hyperpriors, curve, known.table)
+    design = curve.design(rows.table)
+    return Model(rows, blueprint.family_name, curve, design, priors, defaults, is_fixed=False)
+
+
+def _standardised_one_by_one(curve: Curve, rows: Rows) -> Curve:
+    """A prior on any term turned off the orthogonal basis for them all."""
+    common = replace(curve.common, centred_powers=False)
+    written = replace(curve, common=common).written_columns(rows.table)
+    centre = written.mean(axis=0) * common.has_intercept
+    scaling = np.diag(1 / np.sqrt(np.mean((written - centre) ** 2, axis=0)))
+    common = replace(common, centre=centre, transform=scaling, to_own_units=scaling)
+    return replace(curve, common=common)
+
+
+def _default_priors(family: str, curve: Curve, rows: Rows, noise: float | None) -> Hyperpriors:
+    outcome, y, size, design = OUTCOMES[rows.outcome], rows.y, rows.size, curve.design(rows.table)
+    s, median_size = _data_scale(rows), float(np.median(size))
+    unit = 1.0 if outcome.is_count else WIDE * s
+    level = _level(rows) - float(design.offset.mean())
+    if curve.common.has_intercept:
+        slopes = [Prior("normal", (0.0, unit))] * len(curve.common.columns)
+        coefficients = (Prior("student_t", (3.0, level, WIDE * s)), *slopes)
+    else:
+        shares = design.matrix.mean(axis=0).tolist()
+        coefficients = tuple(Prior("normal", (level * share, WIDE * s)) for share in shares)
+    scales: dict[str, Belief] = {}
+    if names := FAMILIES[family].scales:
+        in_units = (noise or s * math.sqrt(median_size)) if outcome.scales else 1.0
+        scales[names[0]] = _uniform_shrinkage(family, rows).scaled(in_units)
+    if "nu" in names:
+        scales["nu"] = Prior("gamma", (2.0, 0.1))
+    if outcome.scales:
+        scales["noise"] = Prior("half_normal", (unit * math.sqrt(median_size),))
+    scales |= {effect.sd: Prior("half_normal", (unit / effect.unit,)) for effect in curve.effects}
+    correlations = {term.correlation: 2.0 for term in curve.latents if term.correlation}
+    return Hyperpriors(coefficients, scales, correlations)
+
+
+def _level(rows: Rows) -> float:
+    if rows.outcome == "poisson":
+        return math.log((rows.y.sum() + 0.5) / rows.size.sum())
+    return 0.0 if rows.outcome == "binomial" else float(rows.y.mean())
+
+
+def _data_scale(rows: Rows) -> float:
+    if OUTCOMES[rows.outcome].is_count:
+        return 1.0
+    spread = float(np.std(rows.y, ddof=1)) if np.ptp(rows.y) else 0.0
+    error = math.sqrt(np.median(rows.size**2)) if rows.outcome == "known-error" else 0.0
+    return max(spread, error)
+
+
+def _uniform_shrinkage(family: str, rows: Rows) -> Prior:
+    """The prior under which a row of the median size is shrunk by a uniform share."""
+    outcome, median_size = OUTCOMES[rows.outcome], float(np.median(rows.size))
+    if family == "beta":
+        return Prior("log_logistic", (median_size, 1.0))
+    variance = float(outcome.relative_variance(outcome.pooled(rows.y, rows.size), median_size))
+    if family == "gamma":
+        return Prior("log_logistic", (1 / variance, 1.0))
+    return Prior("log_logistic", (math.sqrt(variance), 2.0))

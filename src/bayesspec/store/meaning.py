@@ -1,0 +1,201 @@
+"""What gives a fit's draws their meaning, as plain lists and numbers, and the model they restore.
+
+A spec says which terms there are. Everything that was then learned from the rows or left to a
+default is stored: centres, the transform to the data's units, knots, levels, typical values and
+every prior. So a later release may choose any of these otherwise, and a folder means what it did.
+"""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.data.expressions import condition
+from bayesspec.data.rows import Rows
+from bayesspec.language.parse import parse
+from bayesspec.model.model import Blueprint, Model
+from bayesspec.model.priors.hyperpriors import Hyperpriors, Joint
+from bayesspec.model.priors.prior import Belief, Held, Prior
+from bayesspec.model.terms.algebra import Piece
+from bayesspec.model.terms.columns import Predictors, columns_of
+from bayesspec.model.terms.curve import Curve, fit_curve
+from bayesspec.model.terms.latent import LatentTerm
+from bayesspec.model.terms.scatter import Scatter, fit_scatter
+
+type Meaning = dict[str, Any]
+
+
+def meaning_of(model: Model) -> Meaning:
+    curve, scatter = model.curve, model.curve.scatter
+    return {
+        "predictors": _of_predictors(curve.predictors),
+        "columns": [column.name for column in curve.common.columns],
+        "centred_powers": curve.common.centred_powers,
+        "common": _arrays(curve.common),
+        "latents": [_of_latent(term) for term in curve.latents],
+        "scatter": scatter and _of_scatter(scatter),
+        "priors": _of_priors(model.priors),
+        "defaults": _of_priors(model.defaults),
+    }
+
+
+def restored(blueprint: Blueprint, rows: Rows, meaning: Meaning) -> Model:
+    """The model that `meaning` was taken from. No default is chosen, and no model is refused."""
+    learns, known = learning_rows(blueprint, rows)
+    curve = _curve(blueprint, known, meaning)
+    priors, defaults = _priors(meaning["priors"]), _priors(meaning["defaults"])
+    design, is_fixed = curve.design(rows.table), bool(blueprint.fixed)
+    return Model(rows, blueprint.family_name, curve, design, priors, defaults, is_fixed, learns)
+
+
+def learning_rows(blueprint: Blueprint, rows: Rows) -> tuple[NDArray | None, Rows]:
+    """Whether each row meets `learn_from`, and the rows to which the curve was fitted."""
+    learn_from = blueprint.spec.learn_from
+    learns = condition(parse(learn_from), rows.table) if learn_from else None
+    index = np.flatnonzero((rows.size > 0) & (True if learns is None else learns))
+    return learns, rows if index.size in (0, len(rows)) else rows.take(index)
+
+
+def _curve(blueprint: Blueprint, rows: Rows, meaning: Meaning) -> Curve:
+    curve = fit_curve(blueprint.formula, rows.table)
+    predictors = _predictors(curve.predictors, meaning["predictors"])
+    columns = tuple(columns_of(curve.formula.common, predictors.levels))
+    if [column.name for column in columns] != meaning["columns"]:
+        raise ValueError("the stored coefficients are those of other columns")
+    common = replace(curve.common, columns=columns, centred_powers=meaning["centred_powers"])
+    return replace(
+        curve,
+        predictors=predictors,
+        common=_with_arrays(common, meaning["common"]),
+        latents=tuple(
+            _latent(term, own) for term, own in zip(curve.latents, meaning["latents"], strict=True)
+        ),
+        scatter=meaning["scatter"] and _scatter(blueprint, rows, meaning["scatter"]),
+    )
+
+
+def _arrays(part: Any) -> Meaning:
+    """A dataclass's arrays, and those of any of its fields that holds nothing else."""
+    found: Meaning = {}
+    for field in fields(part):
+        value = getattr(part, field.name)
+        if isinstance(value, np.ndarray):
+            found[field.name] = value.tolist()
+        elif is_dataclass(value) and all(
+            isinstance(getattr(value, inner.name), np.ndarray) for inner in fields(value)
+        ):
+            found[field.name] = _arrays(value)
+    return found
+
+
+def _with_arrays(part: Any, stored: Meaning) -> Any:
+    def like(own: Any, values: Any) -> Any:
+        return _with_arrays(own, values) if is_dataclass(own) else _like(own, values)
+
+    return replace(part, **{name: like(getattr(part, name), x) for name, x in stored.items()})
+
+
+def _like(own: NDArray, values: Any) -> NDArray:
+    array = np.array(values, own.dtype).reshape(own.shape)
+    if not np.isfinite(array).all():
+        raise ValueError("a stored number is not finite")
+    return array[()]
+
+
+def _label(piece: Piece) -> str:
+    return f"factor({piece.name})" if piece.kind == "levels" else piece.name
+
+
+def _of_predictors(predictors: Predictors) -> Meaning:
+    def named(values: Mapping[Piece, Any]) -> Meaning:
+        return {_label(piece): np.asarray(own).tolist() for piece, own in values.items()}
+
+    return {
+        "levels": {_label(piece): list(own) for piece, own in predictors.levels.items()},
+        "means": named(predictors.means),
+        "typical": named(predictors.typical),
+        "knots": named(predictors.knots),
+        "column_means": dict(predictors.column_means),
+    }
+
+
+def _predictors(own: Predictors, stored: Meaning) -> Predictors:
+    def numbers(part: str) -> dict[Piece, NDArray]:
+        return {key: _like(x, stored[part][_label(key)]) for key, x in getattr(own, part).items()}
+
+    return replace(
+        own,
+        levels={piece: tuple(stored["levels"][_label(piece)]) for piece in own.levels},
+        means=numbers("means"),
+        typical=numbers("typical"),
+        knots=numbers("knots"),
+        column_means={name: float(stored["column_means"][name]) for name in own.column_means},
+    )
+
+
+def _of_latent(term: LatentTerm) -> Meaning:
+    units = {effect.name: effect.unit for effect in term.effects}
+    return {"levels": list(term.levels), "units": units, "arrays": _arrays(term)}
+
+
+def _latent(term: LatentTerm, stored: Meaning) -> LatentTerm:
+    if sorted(stored["levels"]) != sorted(term.levels):
+        raise ValueError(f"the stored groups of {term.name} are not those of the data")
+    effects = tuple(replace(one, unit=float(stored["units"][one.name])) for one in term.effects)
+    term = replace(term, levels=tuple(stored["levels"]), effects=effects)
+    return _with_arrays(term, stored["arrays"])
+
+
+def _of_scatter(scatter: Scatter) -> Meaning:
+    predictors = _of_predictors(scatter.predictors)
+    return {"scale": scatter.scale, "predictors": predictors, "arrays": _arrays(scatter)}
+
+
+def _scatter(blueprint: Blueprint, rows: Rows, stored: Meaning) -> Scatter:
+    """One that the spec does not state is the curve's own terms."""
+    terms = blueprint.scatter or blueprint.formula.common
+    scatter = fit_scatter(terms, stored["scale"], rows.table)
+    scatter = replace(scatter, predictors=_predictors(scatter.predictors, stored["predictors"]))
+    return _with_arrays(scatter, stored["arrays"])
+
+
+def _of_priors(priors: Hyperpriors) -> Meaning:
+    joint = priors.joint
+    return {
+        "coefficients": [*map(_of_belief, priors.coefficients)],
+        "scales": {name: _of_belief(belief) for name, belief in priors.scales.items()},
+        "correlations": dict(priors.correlations),
+        "joint": joint and [_of_belief(joint.mean), _of_belief(joint.sd), joint.lkj],
+        "stated": sorted(priors.stated),
+        "scatter": priors.scatter and _of_belief(priors.scatter),
+    }
+
+
+def _priors(stored: Meaning) -> Hyperpriors:
+    joint = stored["joint"]
+    return Hyperpriors(
+        coefficients=tuple(map(_belief, stored["coefficients"])),
+        scales={name: _belief(belief) for name, belief in stored["scales"].items()},
+        correlations={name: float(shape) for name, shape in stored["correlations"].items()},
+        joint=joint and Joint(_prior(joint[0]), _belief(joint[1]), float(joint[2])),
+        stated=frozenset(stored["stated"]),
+        scatter=stored["scatter"] and _prior(stored["scatter"]),
+    )
+
+
+def _of_belief(belief: Belief) -> Any:
+    """A held value; or a factor, and the distribution that it multiplies, with its arguments."""
+    if isinstance(belief, Held):
+        return belief.value
+    return [belief.factor, belief.distribution, *belief.arguments]
+
+
+def _belief(stored: Any) -> Belief:
+    return _prior(stored) if isinstance(stored, list) else Held(float(stored))
+
+
+def _prior(stored: list[Any]) -> Prior:
+    factor, distribution, *arguments = stored
+    return Prior(distribution, tuple(map(float, arguments)), float(factor))

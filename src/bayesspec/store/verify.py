@@ -1,0 +1,113 @@
+"""Whether a results folder is unedited, and a fresh fit of its spec agrees with it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bayesspec.analysis.plan import Plan, make_plans
+from bayesspec.analysis.run import carry_out
+from bayesspec.checks.agreement import ChangedDefault, Verdict, compare_answers
+from bayesspec.errors import listed
+from bayesspec.model.model import Model
+from bayesspec.model.priors.hyperpriors import coefficient_names
+from bayesspec.runtime.workers import Workers
+from bayesspec.store.read import Stored, changes_in, read_folder, reading
+from bayesspec.store.record import record
+
+type Plans = Mapping[str | None, Plan]  # the main one under None, and the alternatives
+
+
+def verify_folder(folder: Path, settings: Sequence[str], workers: Workers) -> Verdict:
+    """The fit takes today's defaults, and nothing from the draws' file, which could be forged."""
+    if changes := changes_in(folder):
+        return Verdict(changes=tuple(changes))
+    stored = read_folder(folder, workers)
+    stored.require_draws()
+    main, alternatives = make_plans(stored.spec_with(settings), stored.data)
+    plans: Plans = {None: main, **alternatives}
+    verdict = _refit(stored, plans, workers)
+    if not (verdict.differences and verdict.is_trusted):
+        return verdict
+    with reading(folder, "posterior.nc"):
+        earlier = {name: _as_stored(stored, plan, name) for name, plan in plans.items()}
+    changed = tuple(
+        replace(default, subject=f"in the alternative {name}, {default.subject}")
+        if name
+        else default
+        for name, plan in earlier.items()
+        for default in _first_changes(plan)
+    )
+    explains = bool(changed) and _refit(stored, earlier, workers).agrees
+    return replace(verdict, changed_defaults=changed, agrees_under_stored_defaults=explains)
+
+
+def _refit(stored: Stored, plans: Plans, workers: Workers) -> Verdict:
+    alternatives = {name: plan for name, plan in plans.items() if name is not None}
+    fresh = record(carry_out(stored.data, plans[None], alternatives, workers, with_tables=False))
+    with reading(stored.folder, "answers.json"):
+        return compare_answers(stored.record, fresh)
+
+
+def _as_stored(stored: Stored, plan: Plan, name: str | None) -> Plan:
+    models = (stored.stored_fits.model(plan.blueprint, case, name) for case in plan.cases)
+    cases = (replace(case, model=model) for case, model in zip(plan.cases, models, strict=True))
+    return replace(plan, cases=tuple(cases))
+
+
+def _first_changes(plan: Plan) -> list[ChangedDefault]:
+    """Under `separately`, those of the first group, since all have the same kinds."""
+    for case in plan.cases:
+        if case.model:
+            whose = f" (for {case.group.label})" if case.group else ""
+            changes = changed_defaults(case.model, plan.blueprint.build(case.rows))
+            return [replace(change, subject=change.subject + whose) for change in changes]
+    return []
+
+
+def changed_defaults(then: Model, now: Model) -> Iterator[ChangedDefault]:
+    old, new = then.design.matrix, now.design.matrix
+    if old.shape != new.shape or not np.allclose(old, new, atol=1e-6):
+        subject = "the columns that the coefficients' default priors are put on"
+        yield ChangedDefault(subject, _basis(then), _basis(now, unlike=_basis(then)))
+    if _scatter(then) != _scatter(now):
+        yield ChangedDefault("`scatter`", _scatter(then), _scatter(now))
+    earlier, names = _default_priors(then), defaultdict(list)
+    for name, prior in _default_priors(now).items():
+        if earlier.get(name, prior) != prior:
+            names[earlier[name], prior].append(name)
+    for priors, alike in names.items():
+        yield ChangedDefault(f"the prior on {listed(alike, 4)}", *priors)
+    for piece, after in now.curve.predictors.typical.items():
+        before = then.curve.predictors.typical[piece]
+        if not np.allclose(before, after, rtol=1e-9):
+            subject = f"what {piece.name} is held at where a question does not state it"
+            yield ChangedDefault(subject, _typical(before), _typical(after))
+
+
+def _basis(model: Model, unlike: str = "") -> str:
+    transform = model.curve.common.transform
+    is_diagonal = len(transform) > 1 and np.array_equal(transform, np.diag(np.diag(transform)))
+    words = "the terms, each standardised alone" if is_diagonal else "the terms, made orthogonal"
+    return f"{words} over other rows" if words == unlike else words
+
+
+def _scatter(model: Model) -> str:
+    return model.curve.scatter.formula if model.curve.scatter else "1"
+
+
+def _default_priors(model: Model) -> dict[str, str]:
+    priors = model.priors
+    named = dict(zip(coefficient_names(model.curve), priors.coefficients, strict=True))
+    texts = {name: str(prior) for name, prior in {**named, **priors.scales}.items()}
+    texts |= {name: f"lkj({shape:g})" for name, shape in priors.correlations.items()}
+    joined = {*named, *model.family.scales[:1]} if priors.joint else set()
+    return {name: text for name, text in texts.items() if name not in priors.stated | joined}
+
+
+def _typical(values: np.ndarray) -> str:
+    if np.ndim(values):
+        return "a mix of its levels, " + listed((f"{share:.0%}" for share in values), 6)
+    return f"{values:.6g}"
