@@ -1,7 +1,7 @@
 """The Python API, which the command line also uses."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -52,6 +52,8 @@ __all__ = [
 ]
 
 type Folder = str | PathLike[str]
+type Paths = Folder | Iterable[Folder]
+type Frame = Any  # a pandas or Polars DataFrame, or an Arrow table
 type SpecLike = str | PathLike[str] | Mapping[str, Any] | Experiment
 
 
@@ -65,28 +67,25 @@ class Experiment:
         """The same spec, reading another file. A relative path starts from the working folder."""
         source = {"file": str(Path(path).absolute()), "rows": (), "sha256": None}
         data = self.spec.data.model_copy(update=source)
-        return Experiment(self.spec.model_copy(update={"data": data}))
+        return Experiment(self.spec.model_copy(update={"data": data}).allowing([path]))
 
-    def check(self, data: "DataFrame | None" = None) -> tuple[Data, Plan, dict[str, Plan]]:
+    def check(self, data: Frame | None = None) -> tuple[Data, Plan, dict[str, Plan]]:
         """Reads the data and checks the model, its alternatives and the questions; fits nothing."""
-        if data is not None and not hasattr(data, "iloc"):
-            remedy = "pass a DataFrame, or name a file in the spec's `data.file`"
-            raise mistake(f"`data` is a {type(data).__name__}, not a pandas DataFrame", remedy)
         with computing():
             table = read_data(self.spec, data)
             return table, *make_plans(self.spec, table)
 
-    def to_pymc(self, data: "DataFrame | None" = None) -> "pymc.Model":
+    def to_pymc(self, data: Frame | None = None) -> "pymc.Model":
         from bayesspec.engines.nuts.pymc import build
 
         return build(self._graph("pymc", data))
 
-    def to_bambi(self, data: "DataFrame | None" = None) -> "bambi.Model":
+    def to_bambi(self, data: Frame | None = None) -> "bambi.Model":
         from bayesspec.engines.nuts.bambi import build
 
         return build(self._graph("bambi", data))
 
-    def _graph(self, engine: str, data: "DataFrame | None") -> "Graph":
+    def _graph(self, engine: str, data: Frame | None) -> "Graph":
         from bayesspec.engines.nuts.graph import Graph
 
         if self.spec.model.separately:
@@ -202,24 +201,29 @@ def _frame(table: RowTable) -> "DataFrame":
     return data_frame({}, table.columns)
 
 
-def load(spec: SpecLike, settings: Sequence[str] = ()) -> Experiment:
-    """Validates a spec's file or mapping. Settings are as for `--set`: `model.curve=age`."""
+def load(spec: SpecLike, settings: Sequence[str] = (), *, allow: Paths = ()) -> Experiment:
+    """Validates a spec's file or mapping. Settings are as for `--set`: `model.curve=age`.
+
+    A spec's file reads only what came with it, and the files and folders in `allow`.
+    """
     if not isinstance(spec, Experiment):
-        return Experiment(load_spec(spec if isinstance(spec, Mapping) else Path(spec), settings))
-    if settings:
+        spec = Experiment(load_spec(spec if isinstance(spec, Mapping) else Path(spec), settings))
+    elif settings:
         raise mistake("a loaded spec takes no more settings", "pass them to the first `load`")
-    return spec
+    paths = [allow] if isinstance(allow, str | PathLike) else list(allow)
+    return Experiment(spec.spec.allowing(paths)) if paths else spec
 
 
 def run(
     spec: SpecLike,
-    data: "DataFrame | None" = None,
+    data: Frame | None = None,
     *,
+    allow: Paths = (),
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Result:
     """Fits a spec and answers its questions. `data` replaces the spec's file or rows."""
-    workers, checked = Workers(jobs, scheduler), load(spec).check(data)
+    workers, checked = Workers(jobs, scheduler), load(spec, allow=allow).check(data)
     with computing(jobs):
         return Result(carry_out(*checked, workers), jobs)
 
@@ -247,13 +251,14 @@ def verify(
 
 def calibrate(
     spec: SpecLike,
-    data: "DataFrame | None" = None,
+    data: Frame | None = None,
     *,
+    allow: Paths = (),
     simulations: int = 200,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Calibration:
     """Simulates data from the spec's model, refits, and sees whether the truth is recovered."""
-    workers, plan = Workers(jobs, scheduler), load(spec).check(data)[1]
+    workers, plan = Workers(jobs, scheduler), load(spec, allow=allow).check(data)[1]
     with computing(jobs):
         return simulate_and_refit(plan.example, plan.spec.inference, simulations, workers)

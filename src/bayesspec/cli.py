@@ -39,6 +39,10 @@ Settings = Annotated[
 DataFile = Annotated[
     Path | None, typer.Option("--data", help="Read this file instead of the spec's.")
 ]
+Allow = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", help="Let the spec read this file or folder, beyond its own."),
+]
 Engine = Annotated[
     str | None, typer.Option(help="As under `inference`: auto, direct, sparse, pymc and others.")
 ]
@@ -80,6 +84,7 @@ def run(
     engine: Engine = None,
     seed: Seed = None,
     data: DataFile = None,
+    allow: Allow = None,
     settings: Settings = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -92,7 +97,7 @@ def run(
         raise mistake(
             "`--open` opens the report, and `--no-report` writes none", "drop one of them"
         )
-    experiment = _load(spec, settings, data, engine, seed)
+    experiment = _load(spec, settings, data, allow, engine, seed)
     folder = out or spec.with_suffix(".results")
     require_usable(folder)
     result = bayesspec.run(experiment, jobs=jobs, scheduler=scheduler)
@@ -114,14 +119,18 @@ def run(
 
 @app.command()
 def check(
-    spec: SpecPath, engine: Engine = None, data: DataFile = None, settings: Settings = None
+    spec: SpecPath,
+    engine: Engine = None,
+    data: DataFile = None,
+    allow: Allow = None,
+    settings: Settings = None,
 ) -> None:
     """Validate a spec and its data, and print the model with every prior. Fits nothing."""
     from bayesspec.report.commands import check_lines
     from bayesspec.runtime.threads import computing
 
     with computing():
-        _show(check_lines(*_load(spec, settings, data, engine, None).check()))
+        _show(check_lines(*_load(spec, settings, data, allow, engine, None).check()))
 
 
 @app.command()
@@ -198,6 +207,7 @@ def calibrate(
     engine: Engine = None,
     seed: Seed = None,
     data: DataFile = None,
+    allow: Allow = None,
     settings: Settings = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -207,7 +217,7 @@ def calibrate(
 
     from bayesspec.report.commands import calibration_lines
 
-    experiment = _load(spec, settings, data, engine, seed)
+    experiment = _load(spec, settings, data, allow, engine, seed)
     found = bayesspec.calibrate(experiment, simulations=simulations, jobs=jobs, scheduler=scheduler)
     if as_json:
         _print_json({"calibrated": found.is_calibrated} | asdict(found))
@@ -226,11 +236,18 @@ def schema() -> None:
 
 
 def _load(
-    spec: Path, settings: list[str] | None, data: Path | None, engine: str | None, seed: int | None
+    spec: Path,
+    settings: list[str] | None,
+    data: Path | None,
+    allow: list[Path] | None,
+    engine: str | None,
+    seed: int | None,
 ) -> "bayesspec.Experiment":
     options: dict[str, Any] = {"inference.engine": engine, "inference.seed": seed}
     changes = [f"{key}={value}" for key, value in options.items() if value is not None]
-    experiment = bayesspec.load(spec, [*changes, *map(_as_typed, settings or [])])
+    experiment = bayesspec.load(
+        spec, [*changes, *map(_as_typed, settings or [])], allow=allow or ()
+    )
     return experiment.with_data_file(data) if data else experiment
 
 

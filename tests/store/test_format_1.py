@@ -1,43 +1,78 @@
 """Folders that release 0.1 wrote. Later releases must keep opening them: never rewrite them."""
 
+import re
 from pathlib import Path
 
 import arviz as az
+import pandas as pd
 import pytest
 
 import bayesspec
-from bayesspec.spec.load import load_spec
 from bayesspec.store.read import changes_in
+from bayesspec.store.verify import _default_priors
 
 FOLDERS = Path(__file__).parent / "format_1"
-# These follow from the stored draws alone. True values are drawn anew, by NumPy's own methods.
-EXACT = {"curve": ("peak_age", "at_30", "ahead"), "groups": ("at_30", "in_1911", "eras")}
+NAMES = sorted(path.name for path in FOLDERS.iterdir())
+# These need draws that no folder holds. The rest follow from the stored ones.
+DRAWN_ANEW = {("one_factor", "new"), ("separately", "best")}
 
 
-@pytest.fixture(params=EXACT)
-def folder(request):
-    return FOLDERS / request.param
+@pytest.fixture(scope="module", params=NAMES)
+def stored(request):
+    return bayesspec.open_results(FOLDERS / request.param, jobs=1)
 
 
-def test_its_bytes_are_as_they_were_written(folder):
-    assert changes_in(folder) == []
+def test_its_bytes_are_as_they_were_written(stored):
+    assert changes_in(stored.folder) == []
 
 
-def test_asking_again_gives_the_stored_answers(folder):
-    stored = bayesspec.open_results(folder)
-    for name, question in load_spec(folder / "spec.yaml").questions.items():
-        pinned = stored.answers[name]
-        tolerance = {"rel": 1e-6} if name in EXACT[folder.name] else {"abs": 5 * pinned["mcse"]}
-        asked = stored.ask(question.model_dump(exclude_unset=True))
-        assert asked.value == pytest.approx(pinned["value"], **tolerance), name
+def test_asking_again_gives_the_stored_answers(stored):
+    for name, question in stored.spec.questions.items():
+        old = stored.answers[name]
+        new = stored.ask(question.model_dump(exclude_unset=True)).to_json()
+        # An estimate whose mean does not settle is now headed by its median.
+        figure = "value" if new.get("statistic") == old.get("statistic") else "median"
+        is_drawn = (stored.folder.name, name) in DRAWN_ANEW
+        for before, after in zip(old.get("rows", [old]), new.get("rows", [new]), strict=True):
+            assert after.get("id") == before.get("id")
+            slack = 7 * before["mcse"] + 0.02 if is_drawn else 0
+            assert after[figure] == pytest.approx(before[figure], rel=1e-6, abs=slack), name
 
 
-def test_its_parameters_mean_what_they_did(folder):
-    written = az.from_netcdf(folder / "posterior.nc").posterior
-    rebuilt = bayesspec.open_results(folder).posterior.posterior
-    for name in set(written.data_vars) - {"true"}:
-        assert rebuilt[name].values == pytest.approx(written[name].values), name
+def test_its_parameters_and_true_values_mean_what_they_did(stored):
+    written = az.from_netcdf(stored.folder / "posterior.nc").posterior
+    rebuilt = stored.posterior.posterior
+    for name, draws in written.data_vars.items():
+        assert rebuilt[name].values.ravel() == pytest.approx(draws.values.ravel(), rel=1e-6), name
 
 
-def test_it_verifies(command):
+def test_its_curve_is_the_one_in_its_estimates(stored):
+    written = pd.read_csv(stored.folder / "estimates.csv")
+    written = written.dropna(subset="observed")  # A row with no trials has no answer.
+    assert stored.ask("curve").columns["value"] == pytest.approx(written.curve.values)
+
+
+def test_its_default_priors_are_those_that_its_spec_lists(stored):
+    listed = re.findall(r"#   (.*): (.*)", (stored.folder / "spec.yaml").read_text())
+    expected = {prior for name, prior in listed if name not in stored.spec.model.hyperpriors}
+    if not stored.spec.model.separately:
+        assert set(_default_priors(stored._fits[0].model).values()) == expected
+
+
+def test_one_that_no_new_default_moves_verifies(command):
     assert command("verify", FOLDERS / "curve", "--seed", 2).code == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("stated_prior", "was the terms, each standardised alone; is now the terms, made orthog"),
+        ("one_factor", "`scatter`: was 1; is now arm"),
+        ("text_columns", "what off is held at where a question does not state it"),
+    ],
+)
+def test_verify_names_the_default_that_changed_an_answer(command, name, words):
+    done = command("verify", FOLDERS / name, "--seed", 2, "--jobs", 1)
+    assert done.code == 1
+    assert words in done.words
+    assert "They explain the difference" in done.words

@@ -8,9 +8,11 @@ from bayesspec.checks.calibration import Calibration
 from bayesspec.data.dataset import Data
 from bayesspec.report import wording
 from bayesspec.report.describe import in_symbols, in_words
+from bayesspec.report.inputs import input_lines
 from bayesspec.report.numerals import counted
 from bayesspec.report.tables import MOST_ENTRIES, prior_table
 from bayesspec.report.terminal import Lines, line, table
+from bayesspec.report.vocabulary import Vocabulary
 
 BARS = " ▁▂▃▄▅▆▇█"
 
@@ -20,9 +22,8 @@ def check_lines(data: Data, plan: Plan, alternatives: Mapping[str, Plan]) -> Lin
     if spec.title:
         yield from (line(spec.title, "bold"), "")
     yield line("Data", "bold")
-    yield line(f"{counted(rows, 'row')} to fit, from {wording.source_text(data.source)}", indent=2)
-    for step in data.steps:
-        yield line(f"{step.name}: {step.description} ({wording.step_rows_text(step)})", indent=2)
+    yield from (line(words, indent=2) for words in input_lines(data))
+    yield line(f"{Vocabulary.of_words(spec.words).counted(rows)} to fit.", indent=2)
     yield from _model_lines("Model", plan)
     for name, other in alternatives.items():
         yield from _model_lines(f"Alternative: {name}", other)

@@ -81,7 +81,7 @@ def _value(case: Case) -> str | None:
 
 
 def _matched(model: Model, posterior: Posterior | None) -> Posterior | None:
-    """The posterior, if it has this model's parameters, and the model's priors can be drawn from."""
+    """Refuses draws that are not this model's, and priors that cannot be drawn from."""
     example = draw_from_prior(model, Stream.seeded(0).generator(), 1)
     if posterior is None:
         return None

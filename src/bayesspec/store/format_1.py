@@ -55,8 +55,8 @@ def _standardised_one_by_one(curve: Curve, rows: Rows) -> Curve:
 
 
 def _default_priors(family: str, curve: Curve, rows: Rows, noise: float | None) -> Hyperpriors:
-    outcome, y, size, design = OUTCOMES[rows.outcome], rows.y, rows.size, curve.design(rows.table)
-    s, median_size = _data_scale(rows), float(np.median(size))
+    outcome, design = OUTCOMES[rows.outcome], curve.design(rows.table)
+    s, median_size = _data_scale(rows), float(np.median(rows.size))
     unit = 1.0 if outcome.is_count else WIDE * s
     level = _level(rows) - float(design.offset.mean())
     if curve.common.has_intercept:

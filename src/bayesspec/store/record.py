@@ -26,7 +26,7 @@ def record(run: Run) -> dict[str, Any]:
         "versions": run.versions,
         "data": {"name": source.name, "sha256": source.sha256},
     }
-    found |= _study(study, run.findings) | {"status": run.status}
+    found |= run.data.to_json() | _study(study, run.findings) | {"status": run.status}
     if run.alternatives:
         scores = {name: _finite(vars(loo)) for name, loo in run.loo.items()}
         found["loo"] = scores.get(None)

@@ -33,13 +33,7 @@ def verify_folder(folder: Path, settings: Sequence[str], workers: Workers) -> Ve
         return verdict
     with reading(folder, "posterior.nc"):
         earlier = {name: _as_stored(stored, plan, name) for name, plan in plans.items()}
-    changed = tuple(
-        replace(default, subject=f"in the alternative {name}, {default.subject}")
-        if name
-        else default
-        for name, plan in earlier.items()
-        for default in _first_changes(plan)
-    )
+    changed = tuple(change for name, plan in earlier.items() for change in _changes(plan, name))
     explains = bool(changed) and _refit(stored, earlier, workers).agrees
     return replace(verdict, changed_defaults=changed, agrees_under_stored_defaults=explains)
 
@@ -57,14 +51,15 @@ def _as_stored(stored: Stored, plan: Plan, name: str | None) -> Plan:
     return replace(plan, cases=tuple(cases))
 
 
-def _first_changes(plan: Plan) -> list[ChangedDefault]:
+def _changes(plan: Plan, alternative: str | None) -> Iterator[ChangedDefault]:
     """Under `separately`, those of the first group, since all have the same kinds."""
     for case in plan.cases:
         if case.model:
-            whose = f" (for {case.group.label})" if case.group else ""
-            changes = changed_defaults(case.model, plan.blueprint.build(case.rows))
-            return [replace(change, subject=change.subject + whose) for change in changes]
-    return []
+            names = (alternative and f"alternative {alternative}", case.group and case.group.label)
+            whose = "".join(f" ({name})" for name in names if name)
+            for change in changed_defaults(case.model, plan.blueprint.build(case.rows)):
+                yield replace(change, subject=change.subject + whose)
+            return
 
 
 def changed_defaults(then: Model, now: Model) -> Iterator[ChangedDefault]:
