@@ -59,7 +59,7 @@ def test_a_result_shows_as_text_and_as_its_report(cobb_result):
     [
         (lambda spec: bayesspec.run(spec | {"modle": {}}), "did you mean `model`"),
         (lambda spec: bayesspec.run(spec, pd.DataFrame({"H": [1]})), "no column"),
-        (lambda spec: bayesspec.run(spec, "seasons.csv"), "not a pandas DataFrame"),
+        (lambda spec: bayesspec.run(spec, "seasons.csv"), "not a DataFrame"),
         (lambda spec: bayesspec.run(spec, jobs=-1), "give 1 or more"),
         (lambda spec: bayesspec.load(bayesspec.load(spec), ["title=x"]), "no more settings"),
         (lambda spec: bayesspec.load(spec, ["model.separately=age"]).to_pymc(), "each group"),

@@ -57,7 +57,9 @@ def careers(shipped):
     return {
         "data": {
             "rows": seasons[["player", "year", "H", "AB"]].to_dict("records"),
-            **{"id": ["player", "year"], "successes": "H", "trials": "AB"},
+            "id": ["player", "year"],
+            "successes": "H",
+            "trials": "AB",
         },
         "model": {"separately": "player"},
         "alternatives": {"wide": {"prior": "beta(1, 1)"}},

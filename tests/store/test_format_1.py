@@ -22,6 +22,10 @@ def stored(request):
     return bayesspec.open_results(FOLDERS / request.param, jobs=1)
 
 
+def without_rounding_error(priors):
+    return {re.sub(r"-?[\d.]+e-1\d", "0", prior) for prior in priors}
+
+
 def test_its_bytes_are_as_they_were_written(stored):
     assert changes_in(stored.folder) == []
 
@@ -54,9 +58,10 @@ def test_its_curve_is_the_one_in_its_estimates(stored):
 
 def test_its_default_priors_are_those_that_its_spec_lists(stored):
     listed = re.findall(r"#   (.*): (.*)", (stored.folder / "spec.yaml").read_text())
-    expected = {prior for name, prior in listed if name not in stored.spec.model.hyperpriors}
+    expected = [prior for name, prior in listed if name not in stored.spec.model.hyperpriors]
     if not stored.spec.model.separately:
-        assert set(_default_priors(stored._fits[0].model).values()) == expected
+        found = _default_priors(stored._fits[0].model).values()
+        assert without_rounding_error(found) == without_rounding_error(expected)
 
 
 def test_one_that_no_new_default_moves_verifies(command):
@@ -68,7 +73,7 @@ def test_one_that_no_new_default_moves_verifies(command):
     [
         ("stated_prior", "was the terms, each standardised alone; is now the terms, made orthog"),
         ("one_factor", "`scatter`: was 1; is now arm"),
-        ("text_columns", "what off is held at where a question does not state it"),
+        ("stated_prior", "what dose is held at where a question does not state it: was 2."),
     ],
 )
 def test_verify_names_the_default_that_changed_an_answer(command, name, words):
