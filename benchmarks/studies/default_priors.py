@@ -41,9 +41,10 @@ GROUP_PRIORS = {
 
 
 def normal(rng, rows, tau, has_units=True):
-    """The true mean, the observed values, √v, the intercept's prior, and the log likelihood."""
+    """The true mean, the observed values, √v, (intercept's centre, its scale, s), likelihood."""
     y = rng.normal(-1, np.hypot(tau, 0.05), rows)
-    prior = (y.mean(), max(y.std(ddof=1), 0.05)) if has_units else (0, 1)
+    s = max(y.std(ddof=1), 0.05)
+    prior = (y.mean(), 10 * s, s) if has_units else (0, 2.5, 1)
 
     def likelihood(mean, tau):
         return stats.norm.logpdf(y[:, None, None], mean, np.hypot(tau, 0.05)).sum(axis=0)
@@ -61,7 +62,7 @@ def beta(rng, rows, tau, rate=0.25):
         return (special.betaln(a + hits, b + (SIZE - hits)) - special.betaln(a, b)).sum(axis=0)
 
     observed, error = special.logit((y + 0.5) / (SIZE + 1)), (SIZE * pooled * (1 - pooled)) ** -0.5
-    return special.logit(rate), observed, error, (0, 1), likelihood
+    return special.logit(rate), observed, error, (0, 2.5, 1), likelihood
 
 
 def gamma(rng, rows, tau, rate=0.2):
@@ -73,7 +74,7 @@ def gamma(rng, rows, tau, rate=0.2):
         return stats.nbinom.logpmf(y[:, None, None], tau**-2, chance).sum(axis=0)
 
     observed, error = np.log((y + 0.5) / SIZE), (SIZE * pooled) ** -0.5
-    return np.log(rate), observed, error, (np.log(pooled), 1), likelihood
+    return np.log(rate), observed, error, (np.log(pooled), 2.5, 1), likelihood
 
 
 def logit_groups(rng, rows, tau):
@@ -81,10 +82,10 @@ def logit_groups(rng, rows, tau):
 
 
 def covers(priors, truth, observed, error, intercept, likelihood):
-    d, (centre, s) = max(observed.std(ddof=1), error), intercept
+    d, (centre, width, s) = max(observed.std(ddof=1), error), intercept
     mean, log_tau = observed.mean() + 0.2 * d * STEPS, np.log(d) + LOG_STEPS
     widths = np.gradient(mean[:, 0])[:, None]
-    logs = likelihood(mean, np.exp(log_tau)) + stats.t.logpdf(mean, 3, centre, 2.5 * s)
+    logs = likelihood(mean, np.exp(log_tau)) + stats.t.logpdf(mean, 3, centre, width)
     for prior in priors.values():
         mass = special.softmax(logs + np.log(widths) + prior(log_tau, error, d, s)).sum(axis=1)
         yield 0.025 < np.interp(truth, mean[:, 0], mass.cumsum() - mass / 2) < 0.975

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from bayesspec.model.arrays import Array
 from bayesspec.model.likelihood.evidence import ALL, Evidence
 
-# Differences are taken over this share of a standard deviation: far above rounding error, even
-# with 1e8 trials a row, and far below where the curvature changes.
+# Differences are taken over this share of a standard deviation, far below where curvature changes.
 STEP = 0.02
+# A count n brings a rounding error of about 5e-15 n, so beyond this one the step grows as √n.
+LARGE_COUNT = 2e8
 
 
 def differences(
@@ -42,7 +43,10 @@ def row_derivatives(
     variance = outcome.error_variance(rough, size, scales)
     if evidence.family.log_marginal and not given_true:
         variance = variance + evidence.family.variance(rough, scales)
-    sd = np.sqrt(variance) if outcome.link.has_units else np.sqrt(variance).clip(max=1)
+    sd = np.sqrt(variance)
+    if outcome.is_count:
+        count = size if outcome.has_trials else evidence.y[rows, None]
+        sd = sd.clip(max=1) * np.sqrt(count / LARGE_COUNT).clip(min=1)
     return differences(
         lambda x: evidence.log_likelihood(x, parameters, rows, given_true), eta, STEP * sd
     )

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, logistic
 from bayesspec.model.priors.distributions import normal
+from bayesspec.spec.outcomes import KEYS
 
 type Scales = Mapping[str, Array]  # precision, spread, nu, noise: whichever the model has
 
@@ -122,7 +123,7 @@ def _normal_outcome(
 
 OUTCOMES = {
     "binomial": Outcome(
-        ("successes", "trials"),
+        KEYS["binomial"],
         "successes ~ Binomial(trials, true)",
         LOGIT,
         ("beta", "logit-normal", "none"),
@@ -138,7 +139,7 @@ OUTCOMES = {
         has_trials=True,
     ),
     "poisson": Outcome(
-        ("events", "exposure"),
+        KEYS["poisson"],
         "events ~ Poisson(exposure × true)",
         LOG,
         ("gamma", "log-normal", "none"),
@@ -153,13 +154,13 @@ OUTCOMES = {
         ),
     ),
     "known-error": _normal_outcome(
-        ("value", "se"),
+        KEYS["known-error"],
         "value ~ Normal(true, se)",
         ("normal", "student-t", "none"),
         lambda se, s: se**2,
     ),
     "weighted": _normal_outcome(
-        ("value", "weight"),
+        KEYS["weighted"],
         "value ~ Normal(true, noise / √weight)",
         ("none", "normal"),
         lambda weight, s: s["noise"] ** 2 / weight,

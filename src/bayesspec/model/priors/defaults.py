@@ -50,4 +50,6 @@ def _coefficients(evidence: Evidence, curve: Curve, unit: float) -> tuple[Prior,
     widths = Counter(column.term for column in common.columns)
     scales = (unit / math.sqrt(widths[column.term]) for column in common.columns)
     slopes = (Prior("student_t", (FREEDOM, 0.0, scale)) for scale in scales)
-    return Prior("student_t", (FREEDOM, level, unit)), *slopes
+    # A few rows that happen to agree give a small `s`, which must not pin down their mean.
+    width = 4 * unit if outcome.link.has_units else unit
+    return Prior("student_t", (FREEDOM, level, width)), *slopes

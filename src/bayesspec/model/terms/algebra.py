@@ -284,8 +284,5 @@ def _is_category(name: str, node: Node, table: Table) -> bool:
     if name not in table or table.is_numeric(name):
         table.numbers(name, node.place)
         return False
-    labels = table.labels(name, node.place)[:1000]
-    numeric = sum(label.strip("+-").replace(".", "").replace(",", "").isdigit() for label in labels)
-    if 2 * numeric > len(labels):
-        table.numbers(name, node.place)
+    table.refuse_disguised(name, node.place)
     return True
