@@ -1,11 +1,9 @@
-import numpy as np
 import pytest
 
-from bayesspec.data.reading.files import read_inline
+from bayesspec.data.expressions import column_or_expression, condition, evaluate, numbers
+from bayesspec.data.reading.frames import read_inline
 from bayesspec.data.reading.sheet import Request
 from bayesspec.errors import SpecError
-from bayesspec.language.evaluate import column_or_expression, condition, evaluate, numbers
-from bayesspec.language.operators import OPERATORS
 from bayesspec.language.parse import parse
 from bayesspec.spec.schema import FileSpec
 
@@ -16,6 +14,7 @@ COLUMNS = {
     "AB": ["10", "20", "30", "0"],
     "2B": ["1", "4", "4", "0"],
     "gap": ["1", "", "3", "4"],
+    "share": ["5%", "20%", "100%", "10%"],
     "day": ["2020-01-05", "2020-11-01", "2021-02-01", "2019-12-31"],
 }
 ROWS = [dict(zip(COLUMNS, row, strict=True)) for row in zip(*COLUMNS.values(), strict=True)]
@@ -36,7 +35,7 @@ TABLE = read_inline(ROWS, "data", FileSpec(), Request()).table
         ('year == "1911" and not player != "ruth"', [False, False, True, False]),
         ('id in ["7", 10]', [False, True, True, False]),
         ("0 < AB <= 20", [True, True, False, False]),
-        ('day >= "2020-06"', [False, True, True, False]),
+        ('day >= "2020-06-01"', [False, True, True, False]),
         ('gap == ""', [False, True, False, False]),
         ("AB == 20 or gap > 3", [False, True, False, True]),
         ("max AB", [30] * 4),
@@ -55,12 +54,44 @@ TABLE = read_inline(ROWS, "data", FileSpec(), Request()).table
         ("count(AB < AB[id == 10])", [3] * 4),
         ("max(AB[year == 1912], per=player)", [20, 20, 0, 0]),
         ("sum((AB - mean(AB))[year == 1911])", [10] * 4),
+        ("sum(1, per=player) + sum(mean(AB))", [62] * 4),
+        ("round(AB / 4)", [3, 5, 8, 0]),
+        ("round(-2.675, 2) + round(AB + 45, -2)", [97.32, 97.32, 97.32, -2.68]),
+        ("floor(.29 * 100) + ceil(.07 * 100)", [36] * 4),
+        ("mod(year, 10) + mod(-1, 3) + log10(100)", [5, 6, 5, 6]),
+        ("logit(.5) + logistic(0)", [0.5] * 4),
+        ("3 * thirds(6 + `2B` / 20 * (`2B` > 1))", [18, 20, 20, 18]),
+        ("if(AB > 0, `2B` / AB, -1)", [0.1, 0.2, 4 / 30, -1]),
+        ('if(gap == "", 0, gap)', [1, 0, 3, 4]),
+        ('if(AB > 15, "full", player)', ["cobb", "full", "full", "ruth"]),
+        ("if(AB > 15, AB < 25, true)", [True, True, False, True]),
+        ("100 * year(day) + month(day)", [202001, 202011, 202102, 201912]),
+        ("weekday(day)", [7, 7, 1, 2]),
+        ('day - "2020-01-01"', [4, 305, 397, -1]),
+        ("day - min(day)", [5, 306, 398, 0]),
+        ('day + 1 == "1 Jan 2020"', [False, False, False, True]),
+        ('day + .5 <= "2020-01-05"', [True, False, False, True]),
+        ('max(day, per=player) in ["2020-11-01"]', [True, True, False, False]),
+        ('share > "10%"', [False, True, True, False]),
+        ("median(AB) + median(AB, per=year)", [35, 25, 35, 25]),
+        ("sd(AB, per=year)^2", pytest.approx([200] * 4)),
+        ("mean(`2B` / AB, weight=AB)", pytest.approx([0.15] * 4)),
+        ("mean(`2B`, weight=AB, per=player)", [3, 3, 4, 4]),
+        ("count(per=[year, AB > 5])", [2, 1, 2, 1]),
+        ("first(year, AB < 25, per=player)", [1911, 1911, 1912, 1912]),
+        ("last(year, AB > 25)", [1911] * 4),
+        ("year >= first(year, AB > 25, per=player)", [False, False, True, True]),
+        ("lag(player, along=day)", ["ruth", "cobb", "cobb", ""]),
+        ('if(lag(AB, along=year, per=player) == "", 0, AB)', [0, 20, 0, 0]),
+        ("mean(AB - lag(AB, along=year, per=player))", [-10] * 4),
+        ("max(rolling(AB, 2, along=year, per=player))", [15] * 4),
+        ("streak(AB > 5, along=year, per=player)", [2, 2, 1, 1]),
     ],
 )
 def test_values(text, expected):
     values = evaluate(column_or_expression(text, TABLE), TABLE)
     assert values.tolist() == expected
-    assert (values.dtype == bool) == isinstance(expected[0], bool)
+    assert (values.dtype == bool) == (type(expected) is list and isinstance(expected[0], bool))
 
 
 @pytest.mark.parametrize(
@@ -82,6 +113,17 @@ def test_values(text, expected):
         (numbers, "P(AB > 1)", "only after the fit"),
         (numbers, "AB:year", "only between the terms of a curve"),
         (numbers, "(1 | player)", "only between the terms of a curve"),
+        (numbers, "thirds(AB + .5)", "innings end in .0, .1 or .2"),
+        (numbers, "year(AB)", "takes a date"),
+        (numbers, "lag(AB, along=year)", "per=player"),
+        (numbers, "lag(AB, along=day)", "row 4: `lag(AB, along=day)` has no value"),
+        (numbers, "rolling(AB, 2)", "needs `along`"),
+        (numbers, "rolling(AB, 1.5, along=day)", "not a number of rows"),
+        (numbers, "max(rolling(AB, 3, along=year, per=player))", "no row has the rows before"),
+        (numbers, "mean(AB, weight=-AB)", "is negative"),
+        (numbers, "AB given year > 1", "P(a given b)"),
+        (condition, "day > 2020", "date"),
+        (condition, "day > AB", "is a date, and `AB` is not"),
         (condition, "AB", "as in `AB > 0`"),
         (condition, "gap > 1", "row 2: `gap` is blank"),
         (condition, "player > 1", "not a number"),
@@ -92,10 +134,3 @@ def test_mistakes(read, text, message):
     with pytest.raises(SpecError) as caught:
         read(parse(text), TABLE)
     assert message in str(caught.value)
-
-
-def test_operators_broadcast_over_draws_and_count_booleans():
-    draws = np.array([[True, False], [True, True]])
-    assert OPERATORS["+"](draws, draws[0]).tolist() == [[2, 0], [2, 1]]
-    assert OPERATORS["negate"](draws[0]).tolist() == [-1, 0]
-    assert OPERATORS["in"](np.array([1, 2, 3]), 1, 3).tolist() == [True, False, True]

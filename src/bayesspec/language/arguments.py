@@ -8,7 +8,6 @@ from bayesspec.language.nodes import Call, Node, Number, Operation
 from bayesspec.language.operators import FUNCTIONS, OPERATORS
 
 LARGEST_ARGUMENT = 1e30
-ARITHMETIC = ("+", "-", "*", "/", "^", "negate")
 
 
 def bind(
@@ -35,7 +34,7 @@ def constant(node: Node) -> float:
     match node:
         case Number(value):
             result = value
-        case Operation(operator, operands) if operator in ARITHMETIC:
+        case Operation(operator, operands) if operator in OPERATORS:
             result = OPERATORS[operator](*(np.float64(constant(part)) for part in operands))
         case Call(function, (argument,), ()) if function in FUNCTIONS:
             result = FUNCTIONS[function](np.float64(constant(argument)))

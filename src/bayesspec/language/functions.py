@@ -1,14 +1,16 @@
 """The names of the functions that data steps, curves and questions share."""
 
 from bayesspec.language.nodes import Call, Node, Operation
+from bayesspec.language.operators import DATE_FUNCTIONS, FUNCTIONS
 
-ROW_WISE = (
-    *("log", "log10", "exp", "sqrt", "abs", "logit", "logistic", "round", "floor", "ceil", "mod"),
-    *("thirds", "year", "month", "weekday", "if"),
-)
+ROW_WISE = (*FUNCTIONS, *DATE_FUNCTIONS, "mod", "if")
 OVER_ROWS = (
     *("max", "min", "mean", "sum", "count", "any", "all", "median", "sd", "first", "last"),
     *("rank", "lag", "rolling", "streak"),
+)
+QUESTION_FUNCTIONS = (
+    *("P", "curve", "average", "future", "future_count", "peak", "trough", "reliable_at"),
+    *("likelihood_at", "coef", "cor", "half_life"),
 )
 
 

@@ -21,7 +21,7 @@ GRAMMAR = r"""
 ?atom: NUMBER -> number
     | STRING -> string
     | (NAME | QUOTED) -> name
-    | TRUE_VALUE -> true_value
+    | TRUE_VALUE ("(" _arguments? ")")? -> true_value
     | NAME "(" _arguments? ")" -> call
     | atom "[" expression "]" -> selection
     | "(" expression ")" -> bracketed
@@ -31,7 +31,7 @@ _arguments: _argument ("," _argument)* ","?
 _argument: whole | keyword | barred
 barred: sum BAR sum -> binary
 keyword: (NAME | QUOTED) "=" (expression | several)
-several: "[" _items "]"
+several: "[" expression ("," expression)* ","? "]"
 
 OR.2: /or\b/i
 AND.2: /and\b/i

@@ -53,7 +53,13 @@ class Name(Node):
 
 @dataclass(frozen=True)
 class TrueValue(Node):
-    """`true average`, `true rate` or `true value`."""
+    """`true average`, `true rate` or `true value`; with keywords, under other conditions."""
+
+    keywords: tuple[tuple[str, Node], ...] = ()
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return tuple(value for _, value in self.keywords)
 
 
 @dataclass(frozen=True)

@@ -96,8 +96,12 @@ class _Builder:
     def name(self, tree: Tree, token: Token) -> Node:
         return Name(self.typed(token), quoted=token.type == "QUOTED", **self.span(tree))
 
-    def true_value(self, tree: Tree, _: Token) -> Node:
-        return TrueValue(**self.span(tree))
+    def true_value(self, tree: Tree, words: Token, *parts: Tree) -> Node:
+        arguments, keywords = self.arguments(parts)
+        if arguments:
+            remedy = f'write it as in `{words}(league="NL")`; select rows with `[...]`'
+            raise arguments[0].mistake(f"`{words}` takes only named values", remedy)
+        return TrueValue(keywords, **self.span(tree))
 
     def bracketed(self, _: Tree, inner: Tree) -> Node:
         return self.node(inner)
@@ -140,7 +144,11 @@ class _Builder:
     def keyword(self, tree: Tree, name: Token, _: Tree) -> Node:
         return Name(self.typed(name), **self.span(tree))
 
-    def call(self, tree: Tree, function: Token, *parts: Any) -> Node:
+    def call(self, tree: Tree, function: Token, *parts: Tree) -> Node:
+        known_as = str(function) if function.isascii() else self.typed(function)
+        return Call(known_as, *self.arguments(parts), **self.span(tree))
+
+    def arguments(self, parts: Any) -> tuple[tuple[Node, ...], tuple[tuple[str, Node], ...]]:
         arguments: list[Node] = []
         keywords: dict[str, Node] = {}
         for part in parts:
@@ -158,8 +166,7 @@ class _Builder:
                 )
             else:
                 arguments.append(node)
-        known_as = str(function) if function.isascii() else self.typed(function)
-        return Call(known_as, tuple(arguments), tuple(keywords.items()), **self.span(tree))
+        return tuple(arguments), tuple(keywords.items())
 
 
 def _spelling(operator: Token) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.data.expressions import column_or_expression, condition
 from bayesspec.errors import Problem, place_of
-from bayesspec.language.evaluate import column_or_expression, condition
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions import summaries
 from bayesspec.questions.answer import Answer, stack, within_group

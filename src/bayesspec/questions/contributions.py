@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.language.evaluate import column_or_expression, condition
+from bayesspec.data.expressions import column_or_expression, condition
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions.answer import Carrier, Contributions, Detail
 from bayesspec.questions.scope import Scope, groups_of

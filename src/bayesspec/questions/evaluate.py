@@ -7,15 +7,25 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.data import expressions as on_data
 from bayesspec.errors import Problem, suggest
-from bayesspec.language import evaluate as on_data
+from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, Operation, TrueValue
-from bayesspec.language.operators import FUNCTIONS, OPERATORS
+from bayesspec.language.operators import COMPARISONS, FUNCTIONS
+from bayesspec.language.operators import OPERATORS as ARITHMETIC
 from bayesspec.questions.pieces import CALLS, word
 from bayesspec.questions.ranks import rank
 from bayesspec.questions.scope import Scope
 from bayesspec.questions.values import Comparison, Extreme, NoRows, Value, fixed_number
 
+OPERATORS = {
+    **ARITHMETIC,
+    **COMPARISONS,
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "not": np.logical_not,
+    "in": lambda x, *c: reduce(np.logical_or, (x == y for y in c)),
+}
 ORDERINGS = {"<": False, "<=": False, ">": True, ">=": True}
 LOGIC = ("and", "or", "not")
 REDUCERS: dict[str, np.ufunc] = {
@@ -74,7 +84,7 @@ def _is_plain_data(node: Node) -> bool:
     """Whether a node is one number or one for each row, from columns alone."""
     return not mentions_model(node) and not any(
         part == Name("observed")
-        or (on_data.is_aggregate(part) and not getattr(part, "keywords", ()))
+        or (is_aggregate(part) and not getattr(part, "keywords", ()))
         or (isinstance(part, Call) and part.function not in (*FUNCTIONS, *REDUCERS, "rank", "I"))
         for part in node.walk()
     )

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.data import expressions as on_data
 from bayesspec.data.cells import TRUTHS
 from bayesspec.errors import listed, suggest
-from bayesspec.language import evaluate as on_data
 from bayesspec.language.nodes import Call, Name, Node, Number, String, TrueValue
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.parameters import correlation_names, own_units

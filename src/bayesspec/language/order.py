@@ -1,0 +1,78 @@
+"""Functions that sort the rows in each draw: `rank` and `median`."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.language.aggregates import arguments_of, kind_kept, omits_blanks
+from bayesspec.language.context import Context, checked, lazily
+from bayesspec.language.grouped import Grouped, with_draws
+from bayesspec.language.nodes import Call
+from bayesspec.language.values import Value
+from bayesspec.runtime.randomness import Stream
+
+
+def rank(context: Context, call: Call) -> Value:
+    """1 is the highest. Tied data share the better rank.
+
+    Tied draws are put in a random order, so that the rows' chances of being first add up to 1.
+    """
+    given = arguments_of(call, ["x"])
+    over = context.number(given["x"])
+    if over.is_single and (over.varies or over.span):
+        raise call.mistake(
+            f"`{given['x'].text}` is one value, so it cannot be ranked",
+            'rank first and select afterwards, as in `rank(x)[name == "A"]`',
+        )
+    grouped = Grouped.of(context, call, over, given.get("per"))
+    classes, stream = grouped.by_size(), context.ties()
+    residuals = over.residual and lazily(grouped.gathered(with_draws(over, over.residual)))
+
+    def of_tile(values: NDArray, tile: slice) -> NDArray:
+        ranks = np.empty(values.shape, np.float32)
+        for _, places in classes:
+            keys = -np.ascontiguousarray(np.moveaxis(values[places], 1, 2), float)
+            order = np.argsort(keys)
+            ordered = np.take_along_axis(keys, order, 2)
+            is_tied = ordered[..., 1:] == ordered[..., :-1]
+            found = np.arange(1, places.shape[1] + 1)
+            if not over.varies:
+                found = np.maximum.accumulate(
+                    np.where(np.insert(is_tied, 0, False, 2), 0, found), 2
+                )
+            elif is_tied.any():
+                finer = [-np.moveaxis(residuals().tile(tile)[places], 1, 2)] if residuals else []
+                order = _untied(keys, finer, stream / tile.start / places.shape[1])
+            own = np.empty(keys.shape, np.float32)
+            np.put_along_axis(own, order, found, 2)
+            ranks[places] = np.moveaxis(own, 2, 1)
+        return np.where(np.isnan(values), np.nan, ranks)
+
+    sorted_value = replace(over, at=checked(given["x"], over))
+    compute = grouped.by_draws(sorted_value, of_tile, len(grouped.rows), np.float32)
+    return grouped.for_rows(compute, replace(over, is_discrete=False), "number")
+
+
+def _untied(keys: NDArray, finer: list[NDArray], stream: Stream) -> NDArray:
+    return np.lexsort((stream.generator().random(keys.shape), *finer, keys))
+
+
+def median(context: Context, call: Call) -> Value:
+    given = arguments_of(call, ["x"])
+    over = context.number(given["x"])
+    grouped = Grouped.of(context, call, over, given.get("per"))
+    classes, omits = grouped.by_size(), omits_blanks(context, over)
+
+    def of_tile(values: NDArray, _: slice) -> NDArray:
+        medians = np.empty((len(grouped.starts), values.shape[1]))
+        for groups, places in classes:
+            ordered = np.sort(np.ascontiguousarray(np.moveaxis(values[places], 1, 2), float))
+            known = (~np.isnan(ordered)).sum(axis=2, keepdims=True)
+            middle = (np.take_along_axis(ordered, at // 2, 2) for at in (known - 1, known))
+            is_whole = omits | (known == places.shape[1])
+            medians[groups] = np.where(is_whole, sum(middle) / 2, np.nan)[..., 0]
+        return medians
+
+    compute = grouped.by_draws(over, of_tile, len(grouped.starts), float)
+    return grouped.for_groups(compute, over, kind_kept(over))
