@@ -29,6 +29,7 @@ SAME_TABLE = {
     "quoted decimal commas": CLEAN.replace("24.5", '"24,5"').replace("-0.25", '"-0,25"'),
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -43,6 +44,8 @@ SAME_TABLE = {
     "title": "Batting, by player\nH\n\n" + CLEAN,
     "repeated header": CLEAN.replace("Ruth", HEADER + "Ruth"),
     "footnotes": CLEAN + "\nFrom the yearbook\nSource: Lahman,,,\n",
+    "a block of notes": CLEAN + '"---"\n"Dataset: seasons"\n"Caveats:"\n"1. Made up."\n',
+    "a note with a comma": CLEAN + "Source: Lahman, 2024 edition\n",
     "comment": CLEAN.replace("Cobb", "# checked, twice\nCobb"),
     "remarks left off": CLEAN.replace("H\n", "H,note\n").replace("226", "226,hurt"),
 }
@@ -72,9 +75,9 @@ def test_reading_options(project):
 def test_what_reading_left_out_is_a_step(project):
     steps = project.write("Batting\n" + CLEAN + HEADER + "Source: Lahman\n").data().steps
     assert [(step.description, step.rows_before, step.rows_after) for step in steps] == [
-        ("left out row 1: above the header", 6, 5),
-        ("left out row 6: a repeat of the header", 5, 4),
-        ("left out row 7: a note", 4, 3),
+        ("left out what is above the header", 6, 5),
+        ("left out repeats of the header", 5, 4),
+        ("left out notes", 4, 3),
     ]
 
 
@@ -84,7 +87,7 @@ def test_ids_and_labels_stay_text(project):
     assert dict(zip(rows.ids[:, 0], rows.y, strict=True)) == {
         "1": 1, "2": 2, "10": 3, "007": 4, "7": 5,
     }  # fmt: skip
-    assert rows.labels.tolist() == ["NA", "NA", "NO", "null", "NA"]
+    assert rows.shared_labels.tolist() == ["NA", "NA", "NO", "null", "NA"]
     assert rows.table.levels("id")[1] == ("1", "2", "007", "7", "10")
 
 
@@ -132,6 +135,13 @@ def test_a_broken_file_is_explained(project, content, fact):
 
 def test_an_unused_column_may_be_repeated_or_blank(project):
     assert project.write("AB,x,H,x\n9,,1,?\n").seen() == [("1", 1, 9)]
+
+
+def test_two_columns_with_one_name(project):
+    assert project.write("H,AB,H\n2,9,2.0\n").seen() == [("1", 2, 9)]
+    assert "`H (1)`, `H (2)`" in project.write("H,AB,H\n2,9,5\n").problem().remedy
+    assert project.seen(outcome=["successes: H (2)", "trials: AB"]) == [("1", 5, 9)]
+    assert project.seen(outcome=["successes: '`H (1)` + 1'", "trials: AB"]) == [("1", 3, 9)]
 
 
 def test_a_ragged_row_can_be_skipped_as_advised(project):

@@ -83,6 +83,28 @@ def test_a_slice_keeps_its_type_and_pickles_small(project):
     assert pickle.loads(pickle.dumps(part)).table.where_is(0) == "t.csv, row 9"
 
 
+def test_a_label_of_several_columns_tells_its_rows_apart(project):
+    project.write(
+        "key,year,first,last,AB,H\nc1,1911,Ty,Cobb,9,1\nc1,1912,Ty,Cobb,8,1\nt1,1960,Al,Tate,7,1\n"
+        "t2,1994,Al,Tate,6,1\ni1,2001,,Ichiro,5,1\nx1,1871,,,4,1\n"
+    )
+    rows = project.rows("id: [key, year]", "label: [first, last]")
+    assert rows.labels.tolist() == [
+        "Ty Cobb (1911)", "Ty Cobb (1912)", "Al Tate (t1 1960)", "Al Tate (t2 1994)",
+        "Ichiro", "x1 1871",
+    ]  # fmt: skip
+    assert rows.take(np.array([1])).shared_labels.tolist() == ["Ty Cobb"]
+    assert project.rows("label: last").labels[0] == "Cobb (row 1)"
+
+
+@pytest.mark.parametrize("text", ["MLB", "Major League"])
+def test_text_without_quotes_is_told_how_to_be_text(project, text):
+    project.write("lg,AB,H\nNPB,9,1\n")
+    rest = "model: {{curve: lg}}\nforecast:\n  from: H > 0\n  set:\n    {}".format
+    advice = project.problem(rest=rest(f"lg: {text}")).remedy.split("`")[1]
+    assert project.split(rest=rest(advice))[1].table.labels("lg").tolist() == [text]
+
+
 def test_single_trials_are_counted_by_id(project):
     outcome = ['successes: converted == "yes"']
     assert project.write(VISITS).seen("id: arm", outcome=outcome) == [("B", 2, 3), ("A", 1, 2)]

@@ -128,6 +128,23 @@ def test_an_unclear_join_is_refused(project, people, fact):
     assert project.problem(JOIN, rest=BORN).fact.startswith(fact)
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        'average(x="B") - 1',
+        'true average(x="B")',
+        "sum(curve(without=x))",
+        "P(max(true rate) > 0.3 given max(x) > 1)",
+        "max(rolling(true rate, 2, along=x, per=[id, AB]))",
+        "{ask: mean(true rate), per: [id, x]}",
+    ],
+)
+def test_a_question_keeps_each_column_that_it_names(project, question):
+    project.write("id,x,secret,AB,H\na,1,7,10,2\n")
+    table = project.data(rest=f"questions:\n  q: {question}").table
+    assert "x" in table and "secret" not in table
+
+
 def test_only_used_columns_are_kept(project):
     project.write("id,a,b,c,d,e,curve,secret,AB,H\nx,1,2,3,4,5,6,7,10,2\n")
     rest = """

@@ -22,7 +22,7 @@ QUICK = settings(
 AWKWARD = [
     "Total", "NA", "1,234", "1.234", "1,5", "=1+1", "'=1", "-", "@x", "髙橋", "a\nb", "a\rb",
     '"', "007", "１２", "# note", "sep=;", "name", "true", "-0", "1e5", "\ufeffx",
-    "Source: x", "\0",
+    "Source: x", "\0", "5%", "$1,200", "7/1/2024", "13/1/2024", "2024-07-01", "Jul 2024", "<5",
 ]  # fmt: skip
 
 
@@ -34,7 +34,7 @@ def facts(rows):
         name: (table.labels(name).tolist(), column.kind, repr(column.numbers.tolist()))
         for name, column in table.columns.items()
     }
-    arrays = (rows.y, rows.size, rows.ids, rows.labels, rows.same_as)
+    arrays = (rows.y, rows.size, rows.ids, rows.labels, rows.same_as, np.array(rows.y_high))
     return [repr(array.tolist()) for array in arrays], rows.id_columns, columns
 
 
@@ -89,6 +89,33 @@ def test_steps_and_forecasts_survive_storing(project, forecast, id_line):
     files = assert_survives_storing(project, spec, read_data(spec))
     assert not any(b"secret" in content for content in files.values())
     assert (b"_row" in files["data.csv"]) == (not id_line)
+
+
+@pytest.mark.parametrize("ids", ["id: day", "id: [k, month]\nlabel: [k, cut]"])
+@pytest.mark.parametrize("curve", ["1", "day + cut + month + later + code"])
+def test_dates_amounts_and_ranges_survive_storing(project, ids, curve):
+    project.write(
+        "k,day,month,code,cut,AB,H\na,1/2/2024 9:30,Oct 2009,20240701,5%,50,<5\n"
+        "a,3/2/2024,Nov 2010,20240702,5%,60,Hidden\nb,25/2/2024,May 2024,1,7.5%,70,9\n"
+    )
+    steps = ["ranges: {Hidden: [1, 9]}", "define: {later: day + 1.5}", 'where: k == "a"']
+    rest = f"model: {{curve: {curve}}}\nforecast: {{rows: [{{k: c, day: 4/3/2024, month: 2025-01}}]}}"
+    spec = project.spec(ids, *steps, rest=rest)
+    assert_survives_storing(project, spec, read_data(spec))
+
+
+def test_a_stored_spec_reads_its_quoted_dates_as_before(project):
+    project.write("day,AB,H\n13/1/2024,9,1\n2/3/2024,8,2\n5/3/2024,7,4\n")
+    spec = project.spec(rest="forecast:\n  where: day > '3/3/2024'")
+    assert b"2024-03-02" in assert_survives_storing(project, spec, read_data(spec))["data.csv"]
+
+
+def test_plain_cells_are_read_as_format_1_wrote_them(project):
+    project.write("day,cut,k,AB,H\n2024-07-01,5%,a,9,1\n2024-07-02,20%,a,8,2\n")
+    spec = project.spec("label: k", rest="model: {curve: day + cut}").with_plain_cells()
+    rows, _ = split_rows(spec, read_data(spec))
+    assert not rows.table.is_numeric("day") and not rows.table.is_numeric("cut")
+    assert rows.labels.tolist() == ["a", "a"]
 
 
 def test_a_spec_that_uses_no_column_survives_storing(project):

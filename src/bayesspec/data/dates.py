@@ -59,7 +59,7 @@ _SHAPES: dict[str, str | dict[str, str]] = {
     "nny": {"mdy": "%m %d %Y", "dmy": "%d %m %Y"},
     "nnn": {"mdy": "%m %d %y", "dmy": "%d %m %y", "ymd": "%y %m %d"},
 }  # fmt: skip
-_PERIODS = {"yqn": "%Y q %m", "qny": "q %m %Y", "nqy": "%m q %Y", "ywn": "%G w %V"}
+_PERIODS = ("yqn", "qny", "nqy", "ywn")  # q and w are the letters of `2024-Q3` and `2024-W27`
 _OPEN_SHAPES = ("bn", "nb")  # `Jul-24` is a month of 2024, or a day with no year.
 
 type Reading = tuple[float, str | None]  # days, and the label of a month, quarter or week
@@ -186,6 +186,7 @@ def _fields(text: str) -> tuple[str, list[str], timedelta]:
         clock = timedelta(hours=hours, minutes=int(time[2]), seconds=float(time[3] or 0))
         text = text[: time.start()]
     text = _ERA_YEAR.sub(lambda era: str(_ERAS[era[1]] + int(era[2].replace("元", "1"))), text)
+    text = re.sub(r"^(\d{4})m(?=\d)", r"\1-", text)
     text = _FILLER.sub(" ", text).strip()
     fields, shape = _FIELD.findall(text), ""
     for at, field in enumerate(fields):
