@@ -97,7 +97,8 @@ def test_leaving_out_a_large_share_for_blanks_is_a_loss(project, blanks, is_larg
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("Åsa", "cp1252"), ("Wałęsa", "cp1250"), ("Москва", "cp1251"), ("北京", "gbk")]
+    ("name", "encoding"),
+    [("Åsa", "cp1252"), ("Wałęsa", "cp1250"), ("Москва", "cp1251"), ("北京", "gbk")],
 )
 def test_a_guessed_encoding_is_said_with_a_word_as_it_was_read(project, name, encoding):
     project.write(TABLE.replace("Cobb", name).encode(encoding))

@@ -144,6 +144,15 @@ def test_two_columns_with_one_name(project):
     assert project.seen(outcome=["successes: '`H (1)` + 1'", "trials: AB"]) == [("1", 3, 9)]
 
 
+def test_row_names_under_an_empty_heading_are_a_column(project):
+    frame = pd.DataFrame({"AB": [591, 553, 1144], "H": [248, 226, 474]}, ["Cobb", "Ruth", "All"])
+    spec = project.write(frame.to_csv()).spec("id: rownames")
+    frame.to_parquet(project.folder / "t.parquet")
+    assert read_data(spec, frame).table.labels("rownames").tolist() == ["Cobb", "Ruth"]
+    for file in ("t.csv", "t.parquet"):
+        assert project.rows("id: rownames", file=file).labels.tolist() == ["Cobb", "Ruth"]
+
+
 def test_a_ragged_row_can_be_skipped_as_advised(project):
     project.write("player,AB,H\nCobb,9,1\nprinted in May\nRuth,8,3\n")
     assert '`skip: player == "printed in May"`' in project.problem().remedy

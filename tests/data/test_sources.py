@@ -54,7 +54,10 @@ def as_xls(columns):
 
 
 def as_html(columns):
-    rows = ("".join(f"<td>{html.escape(str(c if c is not None else ''))}" for c in r) for r in grid(columns))
+    rows = (
+        "".join(f"<td>{html.escape(str(c if c is not None else ''))}" for c in r)
+        for r in grid(columns)
+    )
     return f"<html><table><tr>{'<tr>'.join(rows)}</table>".encode()
 
 
@@ -97,7 +100,9 @@ def result(project, source, data, **sections):
 ROWS = st.tuples(
     st.sampled_from(["Peña", "007", "NA", "a, b", "<b>", "髙橋", "Total", "#N/A", "true"]),
     st.dates(date(1990, 1, 1), date(2030, 1, 1)),
-    st.datetimes(datetime(2020, 1, 1), datetime(2021, 1, 1)).map(lambda t: t.replace(microsecond=0)),
+    st.datetimes(datetime(2020, 1, 1), datetime(2021, 1, 1)).map(
+        lambda t: t.replace(microsecond=0)
+    ),
     st.sampled_from([0.2, 0.1, -1.25, 3.0, 12345.6, -999.0, None]),
     st.booleans(),
     st.sampled_from([0, 1, 7, 12, -999, None]),
@@ -114,7 +119,9 @@ ROWS = st.tuples(
 )
 @given(
     st.lists(ROWS, min_size=1, max_size=5),
-    st.sampled_from([{}, {"where": "x <= 0.2"}, {"where": 'day > "2005-01-01"'}, {"fill": {"y": 0}}]),
+    st.sampled_from(
+        [{}, {"where": "x <= 0.2"}, {"where": 'day > "2005-01-01"'}, {"fill": {"y": 0}}]
+    ),
 )
 def test_one_table_gives_one_result(project, rows, step):
     whole = ("Cobb", date(2024, 7, 1), datetime(2020, 5, 1, 9, 30), 0.2, True, 3, 41)
@@ -140,10 +147,15 @@ def test_a_cell_that_a_workbook_could_not_compute_is_no_blank(project, cell):
 
 
 def test_a_formula_with_a_stored_value_has_that_value(project):
-    source, file = zipfile.ZipFile(io.BytesIO(as_xlsx({"y": [2, "=A2+1"], "n": [9, 8]}))), io.BytesIO()
+    source, file = (
+        zipfile.ZipFile(io.BytesIO(as_xlsx({"y": [2, "=A2+1"], "n": [9, 8]}))),
+        io.BytesIO(),
+    )
     with zipfile.ZipFile(file, "w") as book:
         for name in source.namelist():
-            computed = source.read(name).replace(b"<v />", b"<v>3</v>").replace(b"<v></v>", b"<v>3</v>")
+            computed = (
+                source.read(name).replace(b"<v />", b"<v>3</v>").replace(b"<v></v>", b"<v>3</v>")
+            )
             book.writestr(name, computed)
     assert result(project, file.getvalue(), COUNTS)[1] == [2, 3]
 
@@ -187,8 +199,15 @@ def test_unused_columns_of_odd_types_have_no_effect(project):
     }
     columns = {"y": [Decimal(2), Decimal(3)], "n": pa.array([9, 8], pa.uint8()), **odd}
     plain = pd.DataFrame({"y": [2, 3], "n": [9, 8], "arrays": [np.ones(2), object()]})
-    polars = pl.DataFrame({"y": [2, 3], "n": [9, 8], "o": pl.Series([object(), 1], dtype=pl.Object)})
-    for source in (as_arrow(columns), as_parquet({k: columns[k] for k in columns if k != "far"}), plain, polars):
+    polars = pl.DataFrame(
+        {"y": [2, 3], "n": [9, 8], "o": pl.Series([object(), 1], dtype=pl.Object)}
+    )
+    for source in (
+        as_arrow(columns),
+        as_parquet({k: columns[k] for k in columns if k != "far"}),
+        plain,
+        polars,
+    ):
         assert result(project, source, COUNTS)[1:3] == ([2, 3], [9, 8])
 
 

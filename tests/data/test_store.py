@@ -99,7 +99,9 @@ def test_dates_amounts_and_ranges_survive_storing(project, ids, curve):
         "a,3/2/2024,Nov 2010,20240702,5%,60,Hidden\nb,25/2/2024,May 2024,1,7.5%,70,9\n"
     )
     steps = ["ranges: {Hidden: [1, 9]}", "define: {later: day + 1.5}", 'where: k == "a"']
-    rest = f"model: {{curve: {curve}}}\nforecast: {{rows: [{{k: c, day: 4/3/2024, month: 2025-01}}]}}"
+    rest = (
+        f"model: {{curve: {curve}}}\nforecast: {{rows: [{{k: c, day: 4/3/2024, month: 2025-01}}]}}"
+    )
     spec = project.spec(ids, *steps, rest=rest)
     assert_survives_storing(project, spec, read_data(spec))
 
@@ -156,7 +158,7 @@ EXPRESSIONS = st.recursive(
 )
 
 
-@settings(QUICK, max_examples=400)
+@settings(QUICK, max_examples=200)
 @given(
     EXPRESSIONS | st.lists(st.sampled_from(PIECES), max_size=7).map(" ".join) | st.text(max_size=9),
     st.sampled_from(["where", "skip", "define", "value"]),

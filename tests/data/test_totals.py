@@ -143,6 +143,7 @@ def test_a_doubtful_row_that_where_leaves_out_needs_no_answer(project):
         "".join(f"s{n},500,150\n" for n in range(10)),
         "".join(f"s{n},50,0\n" for n in range(20)),
         "a,0,0\nb,0,0\nc,0,0\n",
+        "Homer Summa,591,248\nAll Saints,553,226\nOtt,428,167\nSumma Health,9,1\n",
         "ARS,38,26\nTOT,38,20\nWHU,38,14\n",
     ],
 )

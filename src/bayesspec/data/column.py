@@ -148,6 +148,8 @@ def dated(
 
     Where the cells allow two readings, `likely` decides, or else the column is left in doubt.
     """
+    if column.doubt == "dates":  # Fewer rows, such as 1/1/2024 alone, may leave no doubt.
+        column = replace(read_column(column.labels.tolist()), note=column.note)
     if stated == dates.NOT_DATES or column.is_plain or column.holds_dates:
         return column
     words = column.labels[column.words] if column.kind == "text" else np.empty(0, dtype=object)

@@ -57,7 +57,7 @@ def _pinned(name: str, files: Mapping[str, bytes], table: Table) -> dict[str, An
 def _date_format(name: str, column: Column) -> str | None:
     """The cells are stored in ISO form, but the spec's quoted dates keep the original order."""
     if column.holds_dates:
-        return NOT_DATES if column.doubt else column.date_format or ISO
+        return None if column.doubt else column.date_format or ISO
     would_be_dates = dated(replace(column, is_plain=False), name, None, None, True).holds_dates
     return NOT_DATES if would_be_dates else None
 

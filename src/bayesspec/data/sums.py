@@ -65,20 +65,16 @@ class Sums:
 
     def pairing(self, rows: Mask, marked: Mask) -> Names:
         """The columns that put each of these rows with its own parts, and with no other row."""
-        best: Names = ()
-        most, adding = -1, (self.parts(marked)[rows] > 1).sum() if rows.any() else 0
+        scores: dict[Names, tuple[int, float]] = {}
         for keys in filter(None, self._key_sets(rows)):
             groups = self.groups(keys)
-            parts, agreeing = (
-                self.totals(groups, ~marked)[groups[rows]],
-                self.adds_up(groups, marked)[0],
-            )
-            fits = (parts[:, :-1] <= self.values[rows] * (1 + self.slack)).all() and parts[
-                :, -1
-            ].all()
-            if fits and np.bincount(groups[rows]).max() == 1 and agreeing[rows].sum() > most:
-                best, most = keys, int(agreeing[rows].sum())
-        return best if most >= adding else ()
+            sums = self.totals(groups, ~marked)[groups[rows]]
+            parts, sizes = sums[:, :-1], sums[:, -1]
+            fits = sizes.all() and (parts <= self.values[rows] * (1 + self.slack)).all()
+            if fits and np.bincount(groups[rows]).max() == 1:
+                scores[keys] = self.agree(self.values[rows], parts).sum(), -sizes.sum()
+        best = max(scores, key=scores.__getitem__, default=())
+        return best if best and scores[best][0] >= (self.parts(marked)[rows] > 1).sum() else ()
 
     def beside_namesake(self, rows: Mask) -> Mask:
         """Whether a neighbour has the same name, in a table with a column of names."""
@@ -95,7 +91,7 @@ class Sums:
                 is_half = (2 * column == column.sum()) & (np.count_nonzero(column > 0) > 4)
                 likely[order[[0, -1]]] |= is_half[[0, -1]] & (column >= 0).all()
             return likely, possible
-        for keys in dict.fromkeys([(), summed_by, *((name,) for name in self.naming)]):
+        for keys in dict.fromkeys([(), summed_by, *((name,) for name in self.keys[:MOST_KEYS])]):
             groups = self.groups(keys)
             totals = self.totals(groups, rows)
             is_large = (totals[:, -1] > 2) & totals[:, :-1].any(axis=1)

@@ -11,15 +11,18 @@ from bayesspec.data.sums import Mask, Sums
 from bayesspec.data.table import Table
 
 _WORD = (
-    r"(?:(?:grand|sub)[- ]?)?total(?:s|e|es|i|t)?|totaal|totaux|overall|summ[ea]|(?:ins)?gesamt\w*"
+    r"(?:(?:grand|sub)[- ]?)?total(?:s|e|es|i|t)?|totaal|totaux|overall|(?:ins)?gesamt\w*|summe"
     r"|итого|всего|razem|ogółem|celkem|összesen|yhteensä|toplam|합계|소계"
 )
+_EVERY = "ages?|races?|sexes|causes|persons|groups|years|regions|sites|studies|teams|campaigns"
 _LABELS = {
-    "total": rf"\W*(?:{_WORD}|all|sum|both sexes|[合小総总]?[計计]|総数)\W*",
-    # `Total: Search`, `East total` and `All ages`; but also `Total knee` and `All Saints`.
-    "phrase": rf"\W*(?:{_WORD}|all(?= ))\b.{{0,40}}|.{{0,40}}(?:\b(?:{_WORD})|[合小総总][計计])\W*",
-    "stints": r"tot\.?|\d+ ?(?:tms?|teams)",  # TOT is also Tottenham.
-    "career": r"career|通算|\d+ (?:yrs?|seasons)\b.*",
+    "total": rf"\W*(?:{_WORD}|all|sum|summa|both sexes|[合小総总]?[計计]|総数)\W*",
+    # `Total: Search` and `East total`, but also `Total knee`.
+    "phrase": rf"\W*(?:{_WORD}|all (?:{_EVERY}))\b.{{0,40}}"
+    r"|.{0,40}(?:\b(?:(?:sub)?totals?|overall|gesamt)|[合小総总][計计])\W*",
+    # The rest are hints, since TOT is also Tottenham, and `All Saints` a school.
+    "stints": r"tot\.?|\d+ ?(?:tms?|teams)",
+    "span": r"career|通算|\d+ (?:yrs?|seasons)\b.*|all .{1,30}",
     "summary": r"(?:.{0,20} )?(?:average|avg\.?|mean|pooled|combined)|.*平均|\w+[- ]effects? model",
 }
 _LABEL = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LABELS.items()))
@@ -44,15 +47,15 @@ def find_totals(
 ) -> Totals:
     """`counts` are the columns that a total adds up, and `asked` labels that the spec quotes."""
     sums, kinds = Sums(table, counts, ids), _kinds(table)
-    total, phrase, stints, career, summary = kinds
+    total, phrase, stints, span, summary = kinds
     nameless = np.all([table.column(name).blank for name in sums.naming or table.names], axis=0)
     plain = ~kinds.any(axis=0)
     is_inner = np.maximum.accumulate(plain) & np.maximum.accumulate(plain[::-1])[::-1]
     # A summary ends a table. Among other rows, `average` is a category.
-    closing = (summary | career) & ~(summary & is_inner).any() & (plain.mean() >= 0.5)
+    closing = (summary | span) & ~(summary & is_inner).any() & (plain.mean() >= 0.5)
     said = total | phrase | (closing & ~is_inner)
     # A hint counts only if most rows that have one add up.
-    hinted = stints | career | nameless
+    hinted = stints | span | nameless
     adds_up = hinted & (sums.parts(said | hinted) > 1)
     hinted = adds_up & (2 * adds_up.sum() > hinted.sum())
     stints = stints & (hinted | sums.beside_namesake(stints))

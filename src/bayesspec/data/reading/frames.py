@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data import cells
-from bayesspec.data.reading.sheet import Request, Sheet, assemble, damaged, typed_column
+from bayesspec.data.reading.sheet import ROW_NAMES, Request, Sheet, assemble, damaged, typed_column
 from bayesspec.errors import SpecError, mistake, place_of
 from bayesspec.spec.schema import FileSpec
 
@@ -51,7 +51,10 @@ def read_parquet(raw: bytes, name: str, source: FileSpec, request: Request) -> S
             if isinstance(index, str):
                 at = [each.name for each in series].index(index)
                 level = series.pop(at)
-                series[:0] = [] if index.startswith("__index_level_") else [level]
+                if not index.startswith("__index_level_"):
+                    series.insert(0, level)
+                elif level.is_text and ROW_NAMES not in [each.name for each in series]:
+                    series.insert(0, replace(level, name=ROW_NAMES))
             elif index["name"] is not None and index["name"] not in table.column_names:
                 numbers = index["start"] + index["step"] * np.arange(len(table))
                 series.insert(0, _of_arrow(index["name"], pa.chunked_array([numbers])))
@@ -112,9 +115,11 @@ def _of_pandas(frame: Any) -> list[_Series]:
             f"the DataFrame's index has two levels called `{max(levels, key=levels.count)}`",
             "give each its own name with `rename_axis`, or drop one with `droplevel`",
         )
+    is_text = frame.index.nlevels == 1 and frame.index.dtype.kind == "O"
+    names = [ROW_NAMES] if is_text and not levels else frame.index.names
     index = [
         (name, frame.index.get_level_values(at).to_series())
-        for at, name in enumerate(frame.index.names)
+        for at, name in enumerate(names)
         if name is not None and name not in list(frame.columns)
     ]
     return [_pandas_series(name, series) for name, series in [*index, *frame.items()]]

@@ -24,6 +24,7 @@ from bayesspec.spec.schema import FileSpec
 type Row = Sequence[Any]  # texts, and from a workbook also floats
 
 ROW_NUMBER = "_row"  # In a stored table: the default ids, which its own row numbers are not.
+ROW_NAMES = "rownames"  # R and pandas write them under an empty heading.
 SAMPLE_ROWS = 1_000
 SMALL_ROWS = 500
 SAMPLE_CELLS = 20_000
@@ -109,6 +110,10 @@ def read_sheet(
     sample = list(islice(grid, SAMPLE_ROWS + (source.header_row or 0)))
     at = _header_index(sample, origin, source, request)
     header, body = [_name(cell) for cell in sample[at]], sample[at + 1 :]
+    first = next(position for position, name in enumerate(header) if name) - 1
+    has_names = first >= 0 and any(_name(row[first]) for row in body[:2] if len(row) > first)
+    if has_names and ROW_NAMES not in header:
+        header[first] = ROW_NAMES
     chosen = request.columns_to_read(header, len(body), lambda at: _is_text(body, at))
     reading = _Reading(header, chosen, request, body)
     reading.read(enumerate(chain(body, grid), start=at + 2))
@@ -306,7 +311,8 @@ class _Reading:
 
     def _repeats_header(self, row: Row) -> bool:
         return len(row) > self.named[-1] and all(
-            cells.fold(_name(row[at])) == cells.fold(self.header[at]) for at in self.named
+            cells.fold(_name(row[at]) or ROW_NAMES) == cells.fold(self.header[at])
+            for at in self.named
         )
 
     def _reads_as_footnote(self, line: int, text: str) -> bool:
