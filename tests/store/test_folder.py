@@ -122,7 +122,7 @@ def test_a_link_to_results_is_followed_and_kept(out, tmp_path):
 def test_a_link_to_anything_but_a_folder_is_refused(tmp_path, target):
     (tmp_path / "mine.txt").write_text("mine")
     (tmp_path / "link").symlink_to(target)
-    with pytest.raises(SpecError, match="not a folder|loop"):
+    with pytest.raises(SpecError, match=r"not a folder|loop"):
         write_folder(tmp_path / "link", files("new"))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "mine.txt"]
     assert (tmp_path / "mine.txt").read_text() == "mine"
