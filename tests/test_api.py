@@ -1,6 +1,7 @@
 from html import unescape
 
 import pandas as pd
+import polars
 import pytest
 import yaml
 
@@ -27,6 +28,23 @@ def test_a_path_a_dict_and_a_data_frame_give_the_same_answers(cobb_result, cobb_
     untouched = frame.copy()
     assert bayesspec.run(bayesspec.load(cobb_dict), data=frame).to_json()["answers"] == expected
     pd.testing.assert_frame_equal(frame, untouched)
+
+
+def test_polars_and_arrow_tables_are_data_too(cobb_result, cobb_dict):
+    table = polars.read_csv(cobb_dict["data"].pop("file"))
+    for data in (table, table.to_arrow()):
+        assert (
+            bayesspec.run(cobb_dict, data).to_json()["answers"] == cobb_result.to_json()["answers"]
+        )
+
+
+def test_allow_takes_a_path_or_several(shipped, tmp_path):
+    data = shipped / "data/ty_cobb.csv"
+    (tmp_path / "spec.yaml").write_text(f"data: {{file: {data}, successes: H, trials: AB}}")
+    with pytest.raises(bayesspec.SpecError, match="allow"):
+        bayesspec.run(tmp_path / "spec.yaml")
+    for allow in (str(data), [tmp_path, shipped]):
+        assert len(bayesspec.load(tmp_path / "spec.yaml", allow=allow).check()[0].table) == 24
 
 
 def test_answers_estimates_and_posterior_agree(cobb_result):

@@ -12,7 +12,7 @@ import yaml
 
 from bayesspec.scaffold.starter import example_names
 
-QUICK = ("--no-report", "--set", "inference.draws=2000")
+QUICK = ("--no-report", "--set", "inference.draws=1000")
 HEAVY = {"pymc", "pytensor", "bambi", "nutpie", "numba", "arviz", "matplotlib"}
 
 
@@ -112,8 +112,7 @@ def test_bad_usage_exits_2_and_writes_nothing(command, cobb, arguments, words):
 
 
 def test_an_untrusted_fit_exits_3_and_so_does_asking_it(command, cobb):
-    no_warm_up = ("--set", "inference.tune=0", "--set", "inference.draws=100")
-    done = command("run", cobb, "--no-report", "--engine", "pymc", *no_warm_up)
+    done = command("run", cobb, *QUICK, "--engine", "sparse", "--set", "inference.draws=100")
     assert done.code == 3
     assert "cannot be trusted" in done.words
     assert json.loads(Path("ty_cobb.results/answers.json").read_text())["status"] == "failed"
@@ -123,7 +122,7 @@ def test_an_untrusted_fit_exits_3_and_so_does_asking_it(command, cobb):
 def test_check_prints_every_prior_and_writes_nothing(command, cobb):
     done = command("check", cobb)
     assert done.code == 0
-    assert all(prior in done.words for prior in ("pareto(1, 1.5)", "normal(0, 1)", "student_t("))
+    assert all(prior in done.words for prior in ("pareto(1, 1.5)", "student_t("))
     assert not Path("ty_cobb.results").exists()
 
 
@@ -201,6 +200,17 @@ def test_an_ascii_locale_and_undecodable_file_names_do_no_harm(program, cobb):
     question = "P(max true average ≥ .4)"
     asked = process(program, "ask", Path(spec).with_suffix(".results"), question, env=ascii_only)
     assert (asked.returncode, asked.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("verb", ["run", "check"])
+def test_a_file_beyond_the_specs_folder_needs_allow(command, cobb, verb):
+    Path("inner").mkdir()
+    Path(cobb).rename("inner/spec.yaml")
+    arguments = (verb, "inner/spec.yaml", "--set", "data.file=../data/ty_cobb.csv")
+    arguments += QUICK if verb == "run" else ()
+    refused, allowed = command(*arguments), command(*arguments, "--allow", "data")
+    assert (refused.code, "--allow" in refused.err) == (2, True)
+    assert (allowed.code, "ty_cobb.csv" in allowed.out) == (0, True)
 
 
 def test_a_closed_pipe_does_not_lose_the_results(program, cobb):

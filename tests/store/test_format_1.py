@@ -14,7 +14,7 @@ from bayesspec.store.verify import _default_priors
 FOLDERS = Path(__file__).parent / "format_1"
 NAMES = sorted(path.name for path in FOLDERS.iterdir())
 # These need draws that no folder holds. The rest follow from the stored ones.
-DRAWN_ANEW = {("one_factor", "new"), ("separately", "best")}
+DRAWN_ANEW = {("groups", "ever_400"), ("one_factor", "new"), ("separately", "best")}
 
 
 @pytest.fixture(scope="module", params=NAMES)

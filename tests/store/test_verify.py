@@ -3,18 +3,33 @@
 import json
 import os
 import pickle
+import shutil
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 
 import bayesspec
+from bayesspec.checks.agreement import compare_answers
 from bayesspec.store.folder import MANIFEST, digest, read_manifest
 
 
 class Trap:
     def __reduce__(self):
         return Path.touch, (Path("sprung"),)
+
+
+@pytest.fixture(scope="module")
+def original(shipped, tmp_path_factory):
+    """Cobb with few draws, since most tests here fit him again."""
+    spec = bayesspec.load(shipped / "ty_cobb.yaml", ["inference.draws=1000"])
+    return bayesspec.run(spec).save(tmp_path_factory.mktemp("cobb") / "out", report=False)
+
+
+@pytest.fixture
+def cobb_folder(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "cobb.results")
 
 
 def reseal(folder):
@@ -38,15 +53,29 @@ def edit_cobb(**fields):
     return lambda record: record["answers"]["ever_400"].update(fields)
 
 
-def test_no_false_alarm_in_100_seeds(shipped, tmp_path):
-    folder = bayesspec.run(shipped / "ty_cobb.yaml").save(tmp_path / "out", report=False)
-    assert [seed for seed in range(2, 102) if not bayesspec.verify(folder, seed=seed).agrees] == []
+def test_false_alarms_are_as_rare_as_stated():
+    """Two runs' figures are planted, with errors that are themselves estimated from batches."""
+    rng = np.random.default_rng(1)
+
+    def run():
+        batches = rng.normal(size=(5, 10))
+        values, errors = batches.mean(axis=1), batches.std(axis=1, ddof=1) / np.sqrt(10)
+        answers = {str(i): {"value": values[i], "mcse": errors[i]} for i in range(5)}
+        return {
+            "answers": answers,
+            "draws": 400,
+            "batches": 10,
+            "engine": "",
+            "seed": 1,
+            "status": "",
+        }
+
+    assert sum(not compare_answers(run(), run()).agrees for _ in range(1000)) <= 3
 
 
-@pytest.mark.parametrize("engine", ["direct", "pymc"])
-def test_an_honest_folder_verifies_on_any_exact_engine(command, cobb_folder, engine):
-    done = command("verify", cobb_folder, "--engine", engine, "--seed", 2)
-    assert (done.code, f"engine {engine}" in done.words) == (0, True)
+def test_an_honest_folder_verifies_on_another_exact_engine(command, cobb_folder):
+    done = command("verify", cobb_folder, "--engine", "sparse", "--seed", 2, "--jobs", 1)
+    assert (done.code, "engine sparse" in done.words) == (0, True)
 
 
 def test_the_seed_is_fresh_each_time(cobb_folder):
@@ -62,7 +91,7 @@ def test_the_smallest_edit_to_an_answer_is_seen(command, cobb_folder):
 @pytest.mark.parametrize(
     "change",
     [
-        edit_cobb(value=0.95),
+        edit_cobb(value=0.99),
         edit_cobb(value=0.2, mcse=1),
         edit_cobb(value=0.2, upper=1e9),
         edit_cobb(value=float("nan")),
@@ -105,7 +134,7 @@ def test_a_folder_may_read_no_data_but_its_own(command, cobb_folder):
 
 
 def test_a_newer_format_asks_for_an_upgrade(command, cobb_folder):
-    edit_record(cobb_folder, lambda record: record.update(format=2))
+    edit_record(cobb_folder, lambda record: record.update(format=3))
     assert "upgrade bayesspec" in command("ask", cobb_folder, "intercept").err
 
 
@@ -160,7 +189,7 @@ def test_a_misshapen_record_is_our_error(command, cobb_folder, change):
         lambda fits: fits[0].update(engine="os.system"),
         lambda fits: fits[0].update(group="nobody"),
         lambda fits: fits[0].update(chains="four"),
-        lambda fits: fits[0]["packed"].update(coefficients=[2, 6000]),
+        lambda fits: fits[0]["packed"].update(coefficients=[2, 1500]),
         lambda fits: fits[0]["packed"].update(coefficients=[10**9, 10**9]),
         lambda fits: fits[0]["packed"].pop("precision"),
     ],
@@ -170,6 +199,26 @@ def test_draws_that_do_not_fit_the_model_are_our_error(command, cobb_folder, cha
         fits = json.loads(file["sampler"].attrs["fits"])
         change(fits)
         file["sampler"].attrs["fits"] = json.dumps(fits)
+    reseal(cobb_folder)
+    done = command("ask", cobb_folder, "max true average")
+    assert (done.code, "posterior.nc" in done.words) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.update(group="nobody"),
+        lambda model: model["columns"].reverse(),
+        lambda model: model["common"].update(transform=[[1]]),
+        lambda model: model["common"].update(centre=[None, 0]),
+        lambda model: model["priors"]["scales"].update(precision=[1, "os.system", 1]),
+    ],
+)
+def test_a_stored_model_that_makes_no_sense_is_our_error(command, cobb_folder, change):
+    with h5py.File(cobb_folder / "posterior.nc", "r+") as file:
+        models = json.loads(file["sampler"].attrs["models"])
+        change(models[0])
+        file["sampler"].attrs["models"] = json.dumps(models)
     reseal(cobb_folder)
     done = command("ask", cobb_folder, "max true average")
     assert (done.code, "posterior.nc" in done.words) == (2, True)

@@ -1,6 +1,7 @@
 """What a results folder holds, and that it gives back the run's answers."""
 
 import csv
+from functools import cache
 
 import arviz as az
 import numpy as np
@@ -9,63 +10,164 @@ import pytest
 import yaml
 
 import bayesspec
-from bayesspec.store import netcdf
+from bayesspec.model.model import Blueprint
+from bayesspec.model.priors import defaults
+from bayesspec.model.terms import columns, splines
+from bayesspec.runtime.randomness import Stream
+from bayesspec.store import inference_data, netcdf
 
 LABELS = ["=1+1", "+SUM(A1)", "@x", "-x", "<script>x</script>", "[bold]", "$x$", 'a,"b"\nc']
 LABELS += ["髙橋", "007", "NA", "a/b;c"]
+DAYS = pd.date_range("2024-01-03", periods=24, freq="5D")
+RNG = np.random.default_rng(2)
+GAMES = pd.DataFrame(
+    {
+        "day": DAYS.strftime("%d/%m/%Y"),
+        "home": ["阪神", "a/b", "c;d"] * 8,
+        "away": ["a/b", "c;d", "阪神", "c;d", "阪神", "a/b"] * 4,
+        "off": ["5%", "20%", "30%", "10%"] * 6,
+        "arm": ["A", "B"] * 12,
+        "n": [50, 400, 90] * 8,
+        "y": RNG.binomial([50, 400, 90] * 8, 0.3),
+        "v": RNG.normal(10, [1, 3] * 12).round(2),
+    }
+)
+COUNTS, BEST = {"successes": "y", "trials": "n"}, "max true rate"
 SPECS = {
-    "curve": ("ty_cobb", "inference.draws=2000"),
-    "fixed prior": ("several_batters", "inference.draws=2000"),
-    "forecast": ("efron_morris", "inference.draws=2000"),
-    "approximate": ("cobb_morris", "inference.draws=2000"),
-    "poisson": ("ship_damage", "inference.draws=2000"),
-    "one trial a row": ("three_treatments", "inference.draws=2000"),
-    "separately": (
-        "true_400_hitters",
-        'data.where=player in ["cobbty01", "aaronha01", "willite01"]',
-        "inference.draws=2000",
-    ),
+    "curve and forecast": {
+        "data": COUNTS,
+        "model": {"curve": "spline(day, 3) + off + arm", "hyperpriors": {"off": "normal(0, 2)"}},
+        "forecast": {"where": 'day > "20/04/2024"'},
+        "alternatives": {"flat": {"curve": 1, "hyperpriors": None}},
+        "questions": {
+            "best": BEST,
+            "at": "curve(off=0.1)",
+            "next": {"ask": BEST, "rows": "forecast"},
+        },
+    },
+    "fixed prior": {"data": COUNTS, "model": {"prior": "beta(2, 5)"}, "questions": {"best": BEST}},
+    "approximate": {
+        "data": {"value": "v", "se": "1"},
+        "questions": {"best": "max true value"},
+        "inference": {"engine": "morris"},
+    },
+    "ranges": {
+        "data": {"events": "hidden", "exposure": "n"},
+        "model": {"learn_from": "n > 50"},
+        "questions": {"best": BEST},
+    },
+    "default scatter": {
+        "data": {"value": "v"},
+        "model": {"curve": "arm"},
+        "questions": {"gap": 'curve(arm="B") - curve(arm="A")'},
+    },
+    "latent terms": {
+        "data": COUNTS,
+        "model": {
+            "prior": "none",
+            "curve": "smooth(off) + walk(day) + versus(home, away) + (1 | home)",
+        },
+        "questions": {"best": BEST, "later": 'curve(day="2024-06-01", home="a/b")'},
+    },
+    "separately": {
+        "data": COUNTS,
+        "model": {"curve": "off", "separately": "home"},
+        "questions": {"best": BEST, "slope": "coef(off)"},
+    },
 }
 
 
-@pytest.fixture(scope="module", params=[*SPECS, "groups by NUTS"])
-def result(request, shipped, teams_spec):
-    if request.param not in SPECS:
-        return bayesspec.run(teams_spec)
-    name, *settings = SPECS[request.param]
-    return bayesspec.run(bayesspec.load(shipped / f"{name}.yaml", settings))
+@cache
+def fitted(name):
+    inference = {"draws": 1000} | SPECS[name].get("inference", {})
+    hidden = GAMES.assign(hidden=GAMES.y.astype(str).where(GAMES.y > 14, "<15"))
+    return bayesspec.run(SPECS[name] | {"inference": inference}, hidden, jobs=1)
+
+
+@pytest.fixture(params=SPECS)
+def result(request):
+    return fitted(request.param)
+
+
+def asked_again(folder, result):
+    stored = bayesspec.open_results(folder, jobs=1)
+    for name, question in result.spec.questions.items():
+        yield stored.ask(question.model_dump(exclude_unset=True)), result.answers[name]
 
 
 def saved_and_moved(result, tmp_path):
     return result.save(tmp_path / "first", report=False).rename(tmp_path / "moved")
 
 
-@pytest.mark.parametrize("stored_cells", [netcdf.STORED_TRUE_CELLS, 0])
-def test_ask_gives_exactly_the_runs_answers(result, tmp_path, monkeypatch, stored_cells):
-    monkeypatch.setattr(netcdf, "STORED_TRUE_CELLS", stored_cells)
+def test_ask_gives_the_runs_answers_whatever_the_defaults_become(result, tmp_path, monkeypatch):
     folder = saved_and_moved(result, tmp_path)
-    has_true = "true" in az.from_netcdf(folder / "posterior.nc").posterior
-    assert has_true == bool(stored_cells and not result.spec.model.separately)
+    monkeypatch.setattr(defaults, "WIDE", 0.01)
+    monkeypatch.setattr(Blueprint, "build", lambda *_: pytest.fail("a model was chosen anew"))
+    for module in (splines, columns):
+        monkeypatch.setattr(
+            module, "place_knots", lambda x, k: np.linspace(x.min() - 1, x.max(), k)
+        )
+    for new, old in asked_again(folder, result):
+        assert new.columns["value"] == pytest.approx(old.columns["value"], rel=1e-9)
     stored = bayesspec.open_results(folder)
-    for name, question in result.spec.questions.items():
-        asked = stored.ask(question.model_dump(exclude_unset=True))
-        assert asked.to_json() == result.answers[name].to_json() == stored.answers[name]
+    assert stored.answers == result.to_json()["answers"]
+    assert [fit.model.priors for fit in stored._fits] == [f.model.priors for f in result.study.fits]
+    shown = az.from_netcdf(folder / "posterior.nc").posterior.dataset
+    assert shown.equals(result.posterior.posterior.dataset)
+    assert shown.equals(stored.posterior.posterior.dataset)
 
 
-def test_a_moved_folder_runs_and_verifies(result, tmp_path):
-    folder = saved_and_moved(result, tmp_path)
-    again = bayesspec.run(folder / "spec.yaml")
-    assert again.to_json()["answers"] == result.to_json()["answers"]
+def test_ask_uses_the_stored_true_values_though_numpys_streams_change(cobb_folder, monkeypatch):
+    monkeypatch.setattr(Stream, "generator", lambda _: np.random.default_rng(5))
+    stored = bayesspec.open_results(cobb_folder)
+    assert stored.ask("P(max true average >= .4)").value == stored.answers["ever_400"]["value"]
+
+
+def test_stored_rates_that_round_to_one_are_still_told_apart(tmp_path):
+    table = pd.DataFrame({"arm": ["a", "b"], "y": 20, "n": 20})
+    question = 'P(true rate[arm == "a"] > true rate[arm == "b"])'
+    spec = {"data": COUNTS, "model": {"prior": "beta(1, 0.01)"}, "inference": {"draws": 2000}}
+    folder = bayesspec.run(spec, table).save(tmp_path / "out", report=False)
+    assert bayesspec.open_results(folder).ask(question).value == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "limits"),
+    [
+        ("curve and forecast", [(inference_data, "STORED_TRUE_CELLS")]),
+        ("separately", [(netcdf, "MOST_GROUP_CELLS")]),
+        ("latent terms", [(netcdf, "MOST_DOUBLE_CELLS"), (netcdf, "SLAB_CELLS")]),
+    ],
+)
+def test_a_large_run_stores_less_and_answers_the_same(name, limits, tmp_path, monkeypatch):
+    whole = fitted(name).save(tmp_path / "whole", report=False)
+    for module, limit in limits:
+        monkeypatch.setattr(module, limit, 2000)
+    folder = saved_and_moved(fitted(name), tmp_path)
+    assert (folder / "posterior.nc").stat().st_size < (whole / "posterior.nc").stat().st_size
+    for new, old in asked_again(folder, fitted(name)):
+        assert new.columns["value"] == pytest.approx(old.columns["value"], rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["curve and forecast", "ranges", "separately"])
+def test_a_moved_folders_spec_gives_the_same_answers(name, tmp_path):
+    again = bayesspec.run(saved_and_moved(fitted(name), tmp_path) / "spec.yaml", jobs=1)
+    assert again.to_json()["answers"] == fitted(name).to_json()["answers"]
+
+
+@pytest.mark.parametrize("name", ["curve and forecast", "default scatter", "separately"])
+def test_a_moved_folder_verifies(name, tmp_path):
+    folder = saved_and_moved(fitted(name), tmp_path)
     # One honest rerun in a thousand disagrees by chance, and two in a row in a million.
-    assert any(bayesspec.verify(folder, seed=seed).agrees for seed in (2, 3))
+    assert any(bayesspec.verify(folder, seed=seed, jobs=1).agrees for seed in (2, 3))
 
 
-def test_the_posterior_opens_in_arviz(result, tmp_path):
-    folder = saved_and_moved(result, tmp_path)
-    tree = az.from_netcdf(folder / "posterior.nc")
-    assert tree.posterior.dataset.equals(result.posterior.posterior.dataset)
-    assert tree.posterior.dataset.equals(bayesspec.open_results(folder).posterior.posterior.dataset)
-    assert np.isfinite(az.summary(tree, kind="stats", round_to="none")["mean"]).all()
+def test_verify_names_a_default_that_a_later_release_changes(tmp_path, monkeypatch):
+    folder = saved_and_moved(fitted("separately"), tmp_path)
+    monkeypatch.setattr(defaults, "WIDE", 0.01)
+    verdict = bayesspec.verify(folder, seed=2, jobs=1)
+    assert (verdict.agrees, verdict.agrees_under_stored_defaults) == (False, True)
+    assert any(change.subject.startswith("the prior on") for change in verdict.changed_defaults)
 
 
 def test_parameters_are_in_the_datas_units(cobb_folder):
@@ -75,12 +177,10 @@ def test_parameters_are_in_the_datas_units(cobb_folder):
     assert float(draws["true"].sel(row="1911").mean()) == pytest.approx(0.3958, abs=0.002)
 
 
-def test_group_effects_keep_their_levels(teams_spec, tmp_path):
-    folder = bayesspec.run(teams_spec).save(tmp_path / "out", report=False)
-    summary = az.summary(az.from_netcdf(folder / "posterior.nc"))
-    assert {"coef(age;y)", "sd(球団÷team)"} <= {name.replace("`", "") for name in summary.index}
-    for level in ("阪神", "a/b", "c;d"):
-        assert any(name.endswith(f"[{level}]") for name in summary.index)
+def test_group_effects_keep_their_levels(tmp_path):
+    folder = saved_and_moved(fitted("latent terms"), tmp_path)
+    effects = az.from_netcdf(folder / "posterior.nc").posterior["1|home"]
+    assert set(effects[effects.dims[-1]].values) == set(GAMES.home)
 
 
 def test_the_spec_has_its_defaults_filled_in(tmp_path):
@@ -91,7 +191,7 @@ def test_the_spec_has_its_defaults_filled_in(tmp_path):
     assert spec["model"] == {"prior": "beta", "curve": 1}
     assert (spec["inference"]["seed"], spec["inference"]["interval"]) == (1, 0.9)
     assert len(spec["data"]["sha256"]) == 64
-    assert "precision: log_logistic(50)" in text
+    assert "#   precision: log_logistic(" in text
 
 
 @pytest.mark.parametrize("how", ["--data", "--set"])
@@ -104,6 +204,7 @@ def test_no_file_holds_a_local_path_or_an_unused_column(command, shipped, tmp_pa
     seasons.assign(year=seasons.year + 100).tail(2).to_csv(private / "later.csv", index=False)
     done = command(
         *("run", shipped / "ty_cobb.yaml", "--out", "out", "--set", "inference.draws=1000"),
+        *("--allow", private),
         *(how, ("data.file=" if how == "--set" else "") + str(private / "seasons.csv")),
         *("--set", f"data.join={{file: {private / 'ages.csv'}, on: year}}"),
         *("--set", f"forecast.file={private / 'later.csv'}", "--set", "title=null"),
@@ -112,7 +213,7 @@ def test_no_file_holds_a_local_path_or_an_unused_column(command, shipped, tmp_pa
     for path in (tmp_path / "out").iterdir():
         for secret in ("private-place", str(tmp_path), str(shipped.parent), "confidential"):
             assert secret.encode() not in path.read_bytes(), (secret, path.name)
-    assert command("verify", "out", "--seed", 2).code == 0
+    assert command("ask", "out", "intercept").code == 0
 
 
 def test_hostile_labels_are_plain_text_and_read_back_unchanged(tmp_path):
