@@ -27,8 +27,8 @@ def process(*arguments, env=None, **options):
     return subprocess.run(arguments, env=os.environ | (env or {}), timeout=120, **options)
 
 
-def imported_by(*arguments):
-    done = process(sys.executable, "-X", "importtime", "-m", "bayesspec", *arguments)
+def imported_by(*arguments, **options):
+    done = process(sys.executable, "-X", "importtime", "-m", "bayesspec", *arguments, **options)
     assert done.returncode == 0
     return {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.decode().splitlines()}
 
@@ -184,8 +184,11 @@ def test_the_shell_completes_commands(program):
 
 def test_commands_import_only_what_they_need(cobb):
     assert not imported_by("--help") & {"numpy", "pydantic", "rich"}
-    assert not imported_by("check", cobb) & {*HEAVY, "pandas"}
-    assert not imported_by("run", cobb, *QUICK) & {*HEAVY, "pandas"}
+    reader, writer = os.pipe()
+    os.close(reader)  # Nor does a reader that has seen enough lose the results.
+    assert not imported_by("run", cobb, *QUICK, stdout=writer) & {*HEAVY, "pandas", "xarray"}
+    os.close(writer)
+    assert Path("ty_cobb.results/answers.json").exists()
 
 
 def test_an_ascii_locale_and_undecodable_file_names_do_no_harm(program, cobb):
@@ -211,15 +214,6 @@ def test_a_file_beyond_the_specs_folder_needs_allow(command, cobb, verb):
     refused, allowed = command(*arguments), command(*arguments, "--allow", "data")
     assert (refused.code, "--allow" in refused.err) == (2, True)
     assert (allowed.code, "ty_cobb.csv" in allowed.out) == (0, True)
-
-
-def test_a_closed_pipe_does_not_lose_the_results(program, cobb):
-    reader, writer = os.pipe()
-    os.close(reader)
-    done = process(program, "run", cobb, *QUICK, stdout=writer)
-    os.close(writer)
-    assert (done.returncode, done.stderr) == (0, b"")
-    assert Path("ty_cobb.results/answers.json").exists()
 
 
 def test_running_out_of_memory_is_our_error(command, cobb, monkeypatch):

@@ -50,10 +50,15 @@ def process_ids(jobs, seconds):
     return set(Workers(jobs).map(lambda _: os.getpid(), range(4), "", seconds))
 
 
+@pytest.fixture(autouse=True)
+def a_task_for_each_group(monkeypatch):
+    monkeypatch.setattr("bayesspec.analysis.study.GROUPS_PER_TASK", 1)
+
+
 @pytest.fixture(scope="module")
 def careers(shipped):
-    """Enough groups for several tasks, and an alternative."""
-    seasons = pd.read_csv(shipped / "data/seasons.csv", nrows=700)
+    """A few groups, and an alternative."""
+    seasons = pd.read_csv(shipped / "data/seasons.csv", nrows=100)
     return {
         "data": {
             "rows": seasons[["player", "year", "H", "AB"]].to_dict("records"),
@@ -138,7 +143,7 @@ def test_a_killed_process_is_our_error():
 
 
 def test_calibrate_runs_on_a_cluster(cluster, command, shipped):
-    arguments = ("calibrate", shipped / "eight_schools.yaml", "--simulations", 20, "--json")
+    arguments = ("calibrate", shipped / "one_batter.yaml", "--simulations", 20, "--json")
     before = sum(cluster.done().values())
     assert command(*arguments, "--scheduler", cluster.address).json == command(*arguments).json
     assert sum(cluster.done().values()) > before

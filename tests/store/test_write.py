@@ -126,7 +126,11 @@ def test_ask_uses_the_stored_true_values_though_numpys_streams_change(cobb_folde
 def test_stored_rates_that_round_to_one_are_still_told_apart(tmp_path):
     table = pd.DataFrame({"arm": ["a", "b"], "y": 20, "n": 20})
     question = 'P(true rate[arm == "a"] > true rate[arm == "b"])'
-    spec = {"data": COUNTS, "model": {"prior": "beta(1, 0.01)"}, "inference": {"draws": 2000}}
+    spec = {
+        "data": COUNTS | {"id": "arm"},
+        "model": {"prior": "beta(1, 0.01)"},
+        "inference": {"draws": 2000},
+    }
     folder = bayesspec.run(spec, table).save(tmp_path / "out", report=False)
     assert bayesspec.open_results(folder).ask(question).value == pytest.approx(0.5, abs=0.05)
 
