@@ -108,7 +108,7 @@ class Format:
     def _dressed(self, digits: str, value: float) -> str:
         if self.drops_zero and digits.startswith("0."):
             digits = digits[1:]
-        sign = "-" if value < 0 else "+" * (self.is_signed and value > 0)
+        sign = "-" if value < 0 else "+" if self.is_signed and value > 0 else ""
         return f"{sign}{self.prefix}{digits}{self.suffix}"
 
 

@@ -1,8 +1,10 @@
 """The reader's words for rows and values: the spec's `words`, with defaults for the rest."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+from bayesspec.data.rows import Rows
 from bayesspec.language.nodes import Name
 from bayesspec.model.model import Model
 from bayesspec.report.formats import DATE, PLAIN, UNGROUPED, Format
@@ -20,25 +22,28 @@ class Vocabulary:
     value: str | None = None  # "batting average"
     format: Format = PLAIN  # of true, observed and curve values
     better: str | None = None
+    naming: str = ""  # the columns that name a row
     link: str = "identity"
     baselines: Mapping[str, str] = field(default_factory=dict)  # by factor, its first level
     columns: Mapping[str, Format] = field(default_factory=dict)  # those of dates and of years
+    questions: Mapping[str, str] = field(default_factory=dict)  # each `ask`, by its name
+    name_of: Callable[[str, str], str | None] = lambda column, value: None  # "Mike Piazza"
 
     @classmethod
     def of(cls, spec: Spec, model: Model | None = None) -> "Vocabulary":
         """Only the model knows the link, the factors' baselines and which columns are dates."""
-        plain = cls.of_words(spec.words)
+        asks = {str(name): question.ask for name, question in spec.questions.items()}
+        naming = " ".join(spec.data.label or spec.data.id)
+        plain = replace(cls.of_words(spec.words), questions=asks, naming=naming)
         if model is None:
             return plain
-        return cls(
-            plain.row,
-            plain.rows,
-            plain.value,
-            plain.format if spec.words.format else _default_format(model),
-            plain.better,
-            model.outcome.link.name,
-            _baselines(model),
-            _column_formats(model),
+        return replace(
+            plain,
+            format=plain.format if spec.words.format else _default_format(model),
+            link=model.outcome.link.name,
+            baselines=_baselines(model),
+            columns=_column_formats(model),
+            name_of=partial(_name_of, model.rows),
         )
 
     @classmethod
@@ -55,6 +60,10 @@ class Vocabulary:
     @property
     def true_value(self) -> str:
         return f"true {self.value or 'value'}"
+
+    def heading_of(self, noun: str) -> str:
+        """For a column of names. "row" says less than the column that they come from."""
+        return self.naming or noun if noun == "row" else noun
 
     def counted(self, count: int) -> str:
         return f"{count:,} {self.row if count == 1 else self.rows}"
@@ -87,6 +96,15 @@ def _default_format(model: Model) -> Format:
     if rate >= SMALL_RATE:
         return PLAIN
     return Format.like("per 100,000" if rate >= TINY_RATE else "per million")
+
+
+def _name_of(rows: Rows, column: str, value: str) -> str | None:
+    """The name that all the rows with this id share."""
+    table = rows.table
+    if not rows.has_id or table.spelling(column) != table.spelling(rows.id_columns[0]):
+        return None
+    names = {*rows.shared_labels[rows.ids[:, 0] == value]}
+    return names.pop() if len(names) == 1 and value not in names else None
 
 
 def _baselines(model: Model) -> dict[str, str]:
