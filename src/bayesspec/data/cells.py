@@ -35,6 +35,7 @@ _AMOUNT = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?:(?P<before>{_CURRENCY}|%) ?(?P<late>\()?)?"
     rf"(?P<digits>[-+]?[\d.,](?:[\d.,'’ ]*\d)?) ?(?P<after>{_CURRENCY}|%|‰)?(?P<close>\))?"
 )
+MAY_BE_AMOUNT = re.compile(r"[^a-z\d]{0,7}\d|\W*(?:kr|zł|Fr\.|Ft|Rs)")  # a quick first look
 _PERCENT_EXPONENTS = {"%": -2, "‰": -3}
 _NO_VALUE = re.compile(
     r"[-–—−.?_ ]+|#?n[/.]?[ad]\.?|nan|null|none|missing|unknown|not (?:available|applicable)"

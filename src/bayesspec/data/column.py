@@ -129,10 +129,10 @@ def read_column(
         written = [_with_point(text) for text in written]
     numbers = np.fromiter(map(cells.number_in, written), float, len(written))
     doubt: Any = "decimal" if is_ambiguous else None
-    if not is_plain and (others := np.flatnonzero(np.isnan(numbers))).size:
-        numbers[others] = [cells.amount_in(written[at]) for at in others.tolist()]
-        has_units = np.isfinite(numbers[others]).any()
-        doubt = doubt or ("units" if has_units else None)
+    for at in [] if is_plain else np.flatnonzero(np.isnan(numbers)).tolist():
+        if cells.MAY_BE_AMOUNT.match(written[at]):
+            numbers[at] = cells.amount_in(written[at])
+            doubt = doubt or "units"  # until `retyped` finds that they are alike
     texts = np.array(written, dtype=object)
     typed = [at for at, cell in enumerate(distinct) if not isinstance(cell, str)]
     numbers[typed] = [distinct[at] for at in typed]

@@ -60,6 +60,7 @@ _SHAPES: dict[str, str | dict[str, str]] = {
     "nnn": {"mdy": "%m %d %y", "dmy": "%d %m %y", "ymd": "%y %m %d"},
 }  # fmt: skip
 _PERIODS = ("yqn", "qny", "nqy", "ywn")  # q and w are the letters of `2024-Q3` and `2024-W27`
+_LETTERS = {"q": "q", "w": "w"}
 _OPEN_SHAPES = ("bn", "nb")  # `Jul-24` is a month of 2024, or a day with no year.
 
 type Reading = tuple[float, str | None]  # days, and the label of a month, quarter or week
@@ -194,10 +195,10 @@ def _fields(text: str) -> tuple[str, list[str], timedelta]:
             fields[at] = str(month.lastindex)
         is_year = field.isdigit() and len(field) == 4 and "1500" < field < "2200"
         is_short = field.isdigit() and len(field) < 3
-        shape += "b" if month else "y" if is_year else "n" if is_short else field
+        shape += "b" if month else "y" if is_year else "n" if is_short else _LETTERS.get(field, "?")
     is_number = len(fields) == 2 and re.fullmatch(r"\d+[., ]\d+", text)
     is_spaced = shape == "nnn" and not re.search(r"[-/.年년]", text)
-    if is_number or is_spaced or len(shape) != len(fields) or not _MARKS.fullmatch(text):
+    if is_number or is_spaced or not _MARKS.fullmatch(text):
         return "", [], clock
     return shape, fields, clock
 

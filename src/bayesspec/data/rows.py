@@ -100,9 +100,10 @@ def name_rows(table: Table, y: NDArray, size: NDArray, spec: Spec) -> Rows:
 
 
 def _joined(parts: list[NDArray[np.object_]]) -> NDArray[np.object_]:
-    if len(parts) == 1:
-        return parts[0]
-    return np.array([" ".join(filter(None, row)) for row in zip(*parts, strict=True)], dtype=object)
+    joined = parts[0]
+    for part in parts[1:]:
+        joined = joined + np.where((joined == "") | (part == ""), part, " " + part)
+    return joined
 
 
 def _told_apart(labels: NDArray[np.object_], ids: list[NDArray[np.object_]]) -> NDArray[np.object_]:

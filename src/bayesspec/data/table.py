@@ -147,7 +147,13 @@ class Table:
             return
         numbers, words = np.isfinite(column.numbers).sum(), column.labels[column.words]
         if numbers >= len(words) or (numbers and all(map(_stands_for_a_number, set(words)))):
-            self.refuse_words(name, place)
+            try:
+                self.refuse_words(name, place)
+            except SpecError as error:
+                (problem,) = error.problems
+                levels = f"; if the cells are levels, write `factor({quote_name(name)})`"
+                remedy = problem.remedy + levels * (not is_ordered)
+                raise SpecError(replace(problem, remedy=remedy)) from None
         distinct = sorted(set(column.labels) - {""})
         if 2 * sum(map(_spells_a_quantity, distinct)) > len(distinct):
             fact = f"`{name}` holds times, dates or numbers as text, such as `{shorten(words[0])}`"
@@ -237,7 +243,7 @@ def remedy_for_words(name: str, text: str, column: Column, is_count: bool = Fals
             "use a column of plain numbers here; text is compared in quotes, as in "
             f"{quote_name(name)} == {quoted}, or used in `factor()`"
         )
-    if hides_a_count(text):
+    if hides_a_count(text) and not _is_band(text):
         return (
             "a hidden count has no one value, and can only be the `successes` or `events`, where "
             "it is fitted as a range; use another column here, or write a number in the cell"

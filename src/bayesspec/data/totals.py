@@ -66,7 +66,7 @@ def find_totals(
         if ((again := sums.parts(fewer))[total] >= 0).all():
             marked, parts = fewer, again
     # Where few names have a total, it is not plain whether it or its parts are the rows.
-    loose = total & ~_kinds(table.only(ids))[0]
+    loose = total & ~_kinds(table.only(ids))[0] if total.any() else total
     names = sums.pairing(stints if stints.any() else loose, marked)
     if not stints.any() and names and np.median(np.bincount(sums.groups(names))) == 1:
         stints = loose
