@@ -158,7 +158,7 @@ def test_a_smooth_takes_any_expression():
 def test_codes_are_levels_in_factors_and_groups():
     data = COBB.assign(code=[1, 2, 30] * 8)
     assert model(data, curve="factor(code)").design.matrix.shape == (24, 3)
-    assert model(data, curve="(1 | code)").curve.groupings[0].levels == ("1", "2", "30")
+    assert model(data, curve="(1 | code)").curve.latents[0].levels == ("1", "2", "30")
 
 
 @pytest.mark.parametrize(

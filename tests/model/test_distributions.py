@@ -15,6 +15,7 @@ REFERENCES = {
     "cauchy(-1, 2)": stats.cauchy(-1, 2),
     "half_normal(2)": stats.halfnorm(0, 2),
     "half_cauchy(2)": stats.halfcauchy(0, 2),
+    "half_student_t(1, 3)": stats.halfcauchy(0, 3),
     "exponential(2)": stats.expon(0, 0.5),
     "gamma(.5, 2)": stats.gamma(0.5, scale=0.5),
     "inverse_gamma(3, 2)": stats.invgamma(3, scale=2),

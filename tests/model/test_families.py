@@ -78,9 +78,11 @@ def test_marginal_and_update_match_quadrature(name, family):
     assert marginal + outcome.log_constant(Y, SIZE) == pytest.approx(np.log(mass), abs=1e-5)
     updated = law.update(law.around(ETA, SCALES), outcome, Y, SIZE, SCALES)
     mean = np.average(true, weights=density)
-    assert law.frozen(*updated).mean() == pytest.approx(mean, rel=1e-5)
     variance = np.average((true - mean) ** 2, weights=density)
-    assert law.frozen(*updated).var() == pytest.approx(variance, rel=1e-5)
+    assert law.moments(*updated) == pytest.approx((mean, variance), rel=1e-5)
+    below = np.interp(mean, true, density.cumsum() / density.sum())
+    assert law.cdf(mean, *updated) == pytest.approx(below, abs=2e-3)
+    assert law.quantile(law.cdf(mean, *updated), *updated) == pytest.approx(mean)
     peak = true[np.argmax(density / np.gradient(true, X))]
     assert law.mode(*updated) == pytest.approx(peak, abs=1e-3)
 
@@ -97,9 +99,19 @@ def test_a_huge_precision_gives_the_plain_likelihood(name, family, precision):
 
 
 @pytest.mark.parametrize(("name", "family"), SCATTERED)
-def test_the_default_prior_makes_a_median_rows_shrinkage_uniform(name, family):
-    rows = fitting.COBB.iloc[1:]
-    fit = fitting.planted(rows, outcome=KEYS[name], prior=family)
-    median = np.flatnonzero(rows.AB.median() == rows.AB)[:1]
-    pooled = np.full((1, 4000), (rows.H.sum() + 0.5) / rows.AB.sum())
-    assert stats.kstest(fit.simulation.shrinkage(median, pooled)[0], "uniform").pvalue > 1e-4
+def test_the_default_prior_on_scatter_is_the_same_in_every_family(name, family):
+    rows, link = fitting.COBB, OUTCOMES[name].link
+    fit = fitting.planted(outcome=KEYS[name], prior=family)
+    rate = (rows.H.sum() + 0.5) / rows.AB.sum()
+    tau = np.sqrt(FAMILIES[family].variance(rate, fit.posterior.parameters))
+    law = stats.fisk(1, scale=2.5 * np.std(link.forward(rows.H / rows.AB), ddof=1))
+    assert stats.kstest(tau, law.cdf).pvalue > 1e-4
+
+
+def test_rates_that_round_to_one_still_differ_on_the_link_scale():
+    drawn = FAMILIES["beta"].conjugate.draw_linear(
+        np.random.default_rng(1), *np.full((2, 4000), [[50], [0.005]])
+    )
+    assert len(np.unique(drawn)) == 4000 and (drawn > 40).mean() > 0.5
+    expected = special.digamma(50) - special.digamma(0.005)
+    assert drawn.mean() == pytest.approx(expected, abs=4.5 * drawn.std() / np.sqrt(4000))

@@ -24,20 +24,21 @@ S = (COBB.H / COBB.AB).std()
 
 
 @pytest.mark.parametrize(
-    ("outcome", "intercept", "unit", "scale"),
+    ("outcome", "intercept", "unit"),
     [
-        (BINOMIAL, (3, 0, 2.5), 1, (507.5, 1)),
-        (POISSON, (3, np.log(RATE), 2.5), 1, (507.5 * RATE, 1)),
-        (KNOWN_ERROR, (3, (COBB.H / COBB.AB).mean(), 2.5 * S), 2.5 * S, (0.02129, 2)),
+        (BINOMIAL, (3, 0, 2.5), 2.5),
+        (POISSON, (3, np.log(RATE), 2.5), 2.5),
+        (KNOWN_ERROR, (3, (COBB.H / COBB.AB).mean(), 10 * S), 2.5 * S),
     ],
 )
-def test_defaults_are_those_of_the_documented_table(outcome, intercept, unit, scale):
-    priors = model(outcome=outcome, curve="age + (1 | era)").priors
-    first, group_sd = priors.scales.values()
-    assert priors.coefficients[0].arguments == pytest.approx(intercept)
-    assert priors.coefficients[1].arguments == pytest.approx((0, unit))
-    assert group_sd.arguments == pytest.approx((unit,))
-    assert first.arguments == pytest.approx(scale, rel=1e-3)
+def test_defaults_are_those_of_the_documented_table(outcome, intercept, unit):
+    priors = model(outcome=outcome, curve="age + era + (1 | half)").priors
+    expected = [intercept, (3, 0, unit), *[(3, 0, unit / np.sqrt(2))] * 2]
+    assert np.array([prior.arguments for prior in priors.coefficients]) == pytest.approx(
+        np.array(expected)
+    )
+    assert {prior.distribution for prior in priors.coefficients} == {"student_t"}
+    assert priors.scales["sd(half)"].arguments == pytest.approx((3, unit))
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_stated_priors_are_printed_as_written_with_what_they_imply():
     lines = {line.parameter: line for line in prior_lines(model(curve="age", hyperpriors=stated))}
     assert {name: lines[name].prior for name in stated} == stated
     assert lines["intercept"].implies.endswith("between 0.0500 and 0.950")
-    assert lines["precision"].implies.endswith("between 5.0% and 95%")
+    assert "shrinkage is from" in lines["precision"].implies
     assert "learned" not in in_words(model(hyperpriors={"precision": "100"}), "1")
 
 

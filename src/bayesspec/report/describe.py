@@ -1,6 +1,5 @@
 """A model in words and symbols, with every prior and what it implies."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -9,10 +8,15 @@ import numpy as np
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import coefficient_names
-from bayesspec.model.priors.prior import Belief, Held, Prior
+from bayesspec.model.priors.prior import Belief, Held
 from bayesspec.report.numerals import number, percent
 
 IMPLIED = np.array([0.05, 0.95])
+TERM_WORDS = {
+    "walk": "{} is change that lasts: each step starts where the last one ended.",
+    "drift": "{} is form that fades: half of it is gone after one half-life.",
+    "versus": "{} is the first side's strength less the second's.",
+}
 
 
 @dataclass(frozen=True)
@@ -39,15 +43,30 @@ def in_words(model: Model, curve: str) -> str:
             "each row is updated alone."
         )
     centre = "one overall level" if curve == "1" else f"a curve, {curve}"
+    closing = _extras_in_words(model)
     if not model.family.scales:
-        return f"{opening} The true {noun}s lie exactly on {centre}."
+        return f"{opening} The true {noun}s lie exactly on {centre}.{closing}"
     is_held = model.family.scales[0] in model.held_scales
-    source = "stated in the spec" if is_held else "learned from all rows together"
+    source = "stated in the spec" if is_held else "learned from the rows together"
     return (
         f"{opening} The true {noun}s scatter around {centre}, following a {model.family_name} "
         f"distribution. How widely they scatter is {source}. A row with little data is pulled "
-        "further toward the rest."
+        f"further toward the rest.{closing}"
     )
+
+
+def _extras_in_words(model: Model) -> str:
+    sentences = [
+        TERM_WORDS[t.kind].format(t.name) for t in model.curve.latents if t.kind in TERM_WORDS
+    ]
+    if scatter := model.curve.scatter:
+        sentences.append(f"The {scatter.scale} varies with {scatter.formula}.")
+    if len(model.informative) < len(model.observed):
+        sentences.append(
+            f"The prior and the curve are learned from {len(model.informative):,} of the "
+            f"{len(model.observed):,} rows."
+        )
+    return "".join(f" {sentence}" for sentence in sentences)
 
 
 def in_symbols(model: Model, curve: str) -> list[str]:
@@ -55,7 +74,9 @@ def in_symbols(model: Model, curve: str) -> list[str]:
         return [model.outcome.symbols, f"true ~ {fixed_prior(model)}"]
     link = model.outcome.link
     left = "curve" if link.has_units else f"{link.name}(curve)"
-    return [model.outcome.symbols, model.family.symbols, f"{left} ~ {curve}"]
+    lines = [model.outcome.symbols, model.family.symbols, f"{left} ~ {curve}"]
+    scatter = model.curve.scatter
+    return [*lines, f"log({scatter.scale}) ~ {scatter.formula}"] if scatter else lines
 
 
 def law_text(model: Model, first: float, second: float) -> str:
@@ -88,6 +109,9 @@ def prior_lines(model: Model) -> list[PriorLine]:
     for name, belief in priors.scales.items():
         if name not in joined:
             lines.append(PriorLine(name, str(belief), name not in priors.stated, model, belief))
+    if priors.scatter:
+        is_default = "scatter" not in priors.stated
+        lines.append(PriorLine("scatter", str(priors.scatter), is_default, model, priors.scatter))
     for name, shape in priors.correlations.items():
         lines.append(PriorLine(name, f"lkj({shape:g})", name not in priors.stated, model))
     return lines
@@ -115,16 +139,18 @@ def _coefficient_lines(model: Model) -> list[PriorLine]:
 def _implication(model: Model, parameter: str, belief: Belief) -> str:
     outcome, evidence, link = model.outcome, model.evidence, model.outcome.link
     if model.is_fixed and (law := model.family.conjugate):
-        return f"a true value of {_between(law.frozen(*fixed_arguments(model)).ppf(IMPLIED))}"
+        return f"a true value of {_between(law.quantile(IMPLIED, *fixed_arguments(model)))}"
     ends, typical = belief.quantile(IMPLIED), outcome.pooled(evidence.y, evidence.size)
     if parameter == "intercept":
         level = link.inverse(NUMPY, ends + evidence.design.offset.mean())
         return f"an overall level of {_between(level)}"
-    if parameter in model.family.scales[:1]:
+    if parameter in model.family.scales[:1] and not outcome.scales:
         error = outcome.relative_variance(typical, np.median(evidence.size))
         shrinkage = np.sort(error / (error + model.family.variance(typical, {parameter: ends})))
-        if not outcome.scales or (isinstance(belief, Prior) and belief.per):
-            return f"a typical row is shrunk by {_between(shrinkage, percent)}"
+        low, high = map(percent, shrinkage.tolist())
+        return f"a typical row's shrinkage is {low if low == high else f'from {low} to {high}'}"
+    if parameter == "scatter":
+        return f"a level, or one sd of a term, multiplies it by {_between(np.exp(ends))}"
     units = {effect.sd: effect.unit for effect in model.curve.effects}
     if parameter in model.priors.scales and parameter not in units:
         return f"a value of {_between(ends)}"
@@ -133,6 +159,6 @@ def _implication(model: Model, parameter: str, belief: Belief) -> str:
     return f"{step} takes {number(typical)} to {_between(moved)}"
 
 
-def _between(ends: np.ndarray, text_of: Callable[[float], str] = number) -> str:
-    low, high = (text_of(float(end)) for end in ends)
+def _between(ends: np.ndarray) -> str:
+    low, high = (number(float(end)) for end in ends)
     return low if low == high else f"between {low} and {high}"

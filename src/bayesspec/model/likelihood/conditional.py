@@ -11,7 +11,7 @@ from bayesspec.model.likelihood.derivatives import row_derivatives
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.priors.distributions import student_t
 
-NEWTON_STEPS, SWEEPS, FREEDOM = 8, 3, 6.0
+NEWTON_STEPS, METROPOLIS_STEPS, FREEDOM = 6, 20, 6.0
 
 
 def draw_count(
@@ -31,19 +31,14 @@ def draw_true(
 ) -> NDArray:
     """One row's true value, on the link scale, where the family has no conjugate law.
 
-    Independence Metropolis steps (Tierney 1994) run in every draw at once. Most proposals are
-    Student-t around the mode, and nine in ten of those are taken, so the start is soon forgotten.
-    The others are at the curve and at the outcome, where a heavy-tailed family has its two modes.
+    Independence Metropolis steps (Tierney 1994) run in every draw at once. They propose from equal
+    shares of Student-t laws at the mode, the curve and the outcome; a heavy-tailed family has a
+    mode at each of the last two. Each step forgets the start with a chance near a third or more.
     """
     outcome, family, scales = row.outcome, row.family, row.scales(parameters)
     rough = outcome.rough(row.y[:, None], row.size[:, None])
     observed, variance = outcome.link.forward(rough), family.variance(rough, scales)
     error = outcome.error_variance(rough, row.size[:, None], scales)
-
-    def log_target(x: NDArray) -> NDArray:
-        assert family.log_density is not None
-        likelihood = row.log_likelihood(x, parameters, given_true=True)
-        return likelihood + family.log_density(NUMPY, x, eta, scales)
 
     mode = eta + variance / (variance + error) * (observed - eta)
     for _ in range(NEWTON_STEPS):
@@ -51,13 +46,20 @@ def draw_true(
         precision = np.maximum(-second, 0) + 1 / variance
         step = (slope - (mode - eta) / variance) / precision
         mode = mode + (step if outcome.link.has_units else step.clip(-2, 2))
-    proposals = [(mode, precision**-0.5)] * 2 + [(eta, variance**0.5), (observed, error**0.5)]
-    x = mode + precision**-0.5 * rng.standard_normal(mode.shape)
-    height = log_target(x)
-    for centre, width in proposals * SWEEPS:
-        new = centre + width * rng.standard_t(FREEDOM, x.shape)
-        new_height = log_target(new)
-        back, forth = (student_t(NUMPY, point, FREEDOM, centre, width) for point in (x, new))
-        taken = -rng.standard_exponential(x.shape) < new_height - height + back - forth
-        x, height = np.where(taken, new, x), np.where(taken, new_height, height)
+    centres = np.array(np.broadcast_arrays(mode, eta, observed))
+    widths = np.sqrt(np.broadcast_arrays(1 / precision, variance, error))
+
+    def log_weight(x: NDArray) -> NDArray:
+        assert family.log_density is not None
+        prior = family.log_density(NUMPY, x, eta, scales)
+        proposal = np.exp(student_t(NUMPY, x, FREEDOM, centres, widths)).sum(axis=0)
+        return row.log_likelihood(x, parameters, given_true=True) + prior - np.log(proposal)
+
+    x, weight = mode, np.full(mode.shape, -np.inf)
+    for _ in range(METROPOLIS_STEPS):
+        part = rng.integers(len(centres), size=x.shape)
+        new = part.choose(centres) + part.choose(widths) * rng.standard_t(FREEDOM, x.shape)
+        new_weight = log_weight(new)
+        taken = new_weight + rng.standard_exponential(x.shape) > weight
+        x, weight = np.where(taken, new, x), np.where(taken, new_weight, weight)
     return x

@@ -35,7 +35,9 @@ class Conjugate:
     draw_linear: Callable[[Generator, Array, Array], Array]  # on the link scale: exact near 0 and 1
     link: Link
     moments: Callable[[Array, Array], Pair]  # mean and variance
-    frozen: Callable[[Array, Array], Any]
+    frozen: Callable[[Array, Array], Any]  # SciPy's, whose import is slow
+    quantile: Callable[[Array, Array, Array], Array]  # (p, *arguments)
+    cdf: Callable[[Array, Array, Array], Array]  # (x, *arguments)
     mode: Callable[[Array, Array], Array]
 
     def draw(self, rng: Generator, first: Array, second: Array) -> Array:
@@ -147,6 +149,8 @@ BETA = Conjugate(
     link=LOGIT,
     moments=lambda a, b: (a / (a + b), a / (a + b) * (b / (a + b)) / (a + b + 1)),
     frozen=lambda alpha, beta: scipy.stats.beta(alpha, beta),
+    quantile=lambda p, a, b: scipy.special.betaincinv(a, b, p),
+    cdf=lambda x, a, b: scipy.special.betainc(a, b, np.clip(x, 0, 1)),
     mode=_beta_mode,
 )
 GAMMA = Conjugate(
@@ -163,6 +167,8 @@ GAMMA = Conjugate(
     link=LOG,
     moments=lambda shape, rate: (shape / rate, shape / rate / rate),
     frozen=lambda shape, rate: scipy.stats.gamma(shape, scale=1 / rate),
+    quantile=lambda p, shape, rate: scipy.special.gammaincinv(shape, p) / rate,
+    cdf=lambda x, shape, rate: scipy.special.gammainc(shape, np.maximum(x, 0) * rate),
     mode=lambda shape, rate: np.maximum(shape - 1, 0) / rate,
 )
 NORMAL = Conjugate(
@@ -176,6 +182,8 @@ NORMAL = Conjugate(
     link=IDENTITY,
     moments=lambda mu, sd: (mu, sd**2),
     frozen=lambda mu, sd: scipy.stats.norm(mu, sd),
+    quantile=lambda p, mu, sd: mu + sd * scipy.special.ndtri(p),
+    cdf=lambda x, mu, sd: scipy.special.ndtr((x - mu) / sd),
     mode=lambda mu, sd: mu,
 )
 

@@ -99,7 +99,8 @@ def _from_interval(call: Call, family: Family, link: Link) -> Fixed:
     (low, high), prob = link.forward(ends), given["prob"]
     if low >= high or not 1e-6 < prob < 1 - 1e-12:
         raise impossible
-    reach = scipy.special.ndtri((1 + prob) / 2)
+    tails = (1 + np.array([-prob, prob])) / 2
+    reach = scipy.special.ndtri(tails[1])
     rough = abs(law.scale_for_sd(ends.mean(), (ends[1] - ends[0]) / (2 * reach))) or 1.0
 
     def candidate(point: np.ndarray) -> Fixed:
@@ -107,7 +108,7 @@ def _from_interval(call: Call, family: Family, link: Link) -> Fixed:
 
     def miss(point: np.ndarray) -> np.ndarray:
         eta, value = candidate(point)
-        found = link.forward(np.array(law.frozen(*law.around(eta, {scale: value})).interval(prob)))
+        found = link.forward(law.quantile(tails, *law.around(eta, {scale: value})))
         return (np.nan_to_num(found, posinf=800, neginf=-800) - [low, high]) / (high - low)
 
     solution = scipy.optimize.least_squares(miss, [0.5, 0.0], bounds=(-50, 50), xtol=1e-14)
