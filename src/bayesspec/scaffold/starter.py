@@ -1,10 +1,20 @@
 """What `bayesspec init` writes: a starter spec for a data file, or a copy of a shipped one."""
 
+import os
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bayesspec.errors import mistake, suggest
-from bayesspec.scaffold.guess import starter_spec
+from bayesspec.data.dataset import read_data, split_rows
+from bayesspec.data.reading.access import is_within_reach
+from bayesspec.errors import Problem, SpecError, mistake, suggest
+from bayesspec.report.inputs import input_lines
+from bayesspec.report.numerals import counted
+from bayesspec.report.vocabulary import capitalised
+from bayesspec.runtime.shell import command_line
+from bayesspec.scaffold.asking import Stated
+from bayesspec.scaffold.draft import draft_spec
+from bayesspec.scaffold.text import spec_text
 from bayesspec.spec.load import load_spec
 
 _PACKAGE = Path(__file__).parents[1]
@@ -28,10 +38,42 @@ def copy_example(name: str, folder: Path) -> list[Path]:
     return _write_new({folder / each: (SHIPPED / each).read_bytes() for each in names})
 
 
+@dataclass(frozen=True)
+class Starter:
+    spec: Path
+    notes: list[str]  # what was guessed, and what reading the data left out
+    allow: Path | None  # the data file, if the spec may not read it unasked
+
+
+def start_from(data_file: Path, folder: Path, stated: Stated) -> Starter:
+    """Writes a spec, and reads its rows as proof. `stated` are keys of `data`."""
+    draft = draft_spec(data_file, stated)
+    draft = replace(draft, data={"file": _path_from(folder, data_file)} | draft.data)
+    text = spec_text(data_file.stem, draft)
+    (path,) = _write_new({folder / f"{data_file.stem}.yaml": text.encode()})
+    allow = None if is_within_reach(data_file, folder) else data_file
+    try:
+        spec = load_spec(path).allowing([data_file])
+        data = read_data(spec)
+        rows, _ = split_rows(spec, data)
+    except SpecError as error:
+        command = command_line(["bayesspec", "run", path, *(["--allow", allow] if allow else [])])
+        fact = f"{path} is written, but it needs your word on the above before it can run"
+        raise SpecError(*error.problems, Problem(fact, f"edit it, then: {command}")) from None
+    read = [f"{capitalised(line)}." for line in input_lines(data)]
+    return Starter(path, [*draft.notes, *read, f"That gives {counted(len(rows), 'row')}."], allow)
+
+
 def write_starter(data_file: Path, folder: Path) -> tuple[Path, list[str]]:
-    """The new spec, and what was guessed."""
-    text, guesses = starter_spec(data_file, folder)
-    return _write_new({folder / f"{data_file.stem}.yaml": text.encode()})[0], guesses
+    starter = start_from(data_file, folder, {})
+    return starter.spec, starter.notes
+
+
+def _path_from(folder: Path, file: Path) -> str:
+    try:
+        return Path(os.path.relpath(file, folder)).as_posix()
+    except ValueError:  # On Windows, there is no way from one drive to another.
+        return file.absolute().as_posix()
 
 
 def _write_new(files: Mapping[Path, bytes]) -> list[Path]:

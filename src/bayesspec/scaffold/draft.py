@@ -1,0 +1,102 @@
+"""A first spec for a data file: what its names and cells settle, and else a question."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesspec.data.cleaning import clean
+from bayesspec.data.expressions import column_or_expression
+from bayesspec.data.reading.files import read_file
+from bayesspec.data.reading.sheet import Request, Sheet
+from bayesspec.data.table import Table
+from bayesspec.data.usage import names_in
+from bayesspec.errors import SpecError, listed
+from bayesspec.scaffold import asking, gaps, modelling
+from bayesspec.scaffold.asking import Stated
+from bayesspec.scaffold.candidate import Candidate
+from bayesspec.scaffold.columns import Profile, profiles
+from bayesspec.scaffold.layout import Layout, lay_out
+from bayesspec.scaffold.outcome import candidates, completions, settled
+from bayesspec.spec.outcomes import OUTCOME_KEYS, outcome_of
+from bayesspec.spec.schema import DataSpec
+
+
+@dataclass(frozen=True)
+class Draft:
+    data: dict[str, Any]
+    words: dict[str, object]
+    model: dict[str, object]
+    questions: dict[str, object]
+    notes: list[str]
+    columns: tuple[str, ...]
+
+
+def draft_spec(data_file: Path, stated: Stated) -> Draft:
+    reading = {key: stated[key] for key in asking.READING_KEYS if key in stated}
+    section = DataSpec(file=str(data_file), **reading)
+    with asking.as_options():
+        sheet, source = read_file(section, Path.cwd(), Request())
+    reading |= {"sheet": source.sheet} if source.sheet else {}
+    stated = _resolved(stated, sheet.table)
+    outcome, notes = _outcome(_well_formed(sheet), stated, data_file)
+
+    section = section.model_copy(update=outcome.keys)
+    skip = gaps.skip_for_totals(sheet, section)
+    table = _without_totals(sheet, section.model_copy(update=skip))
+    for_gaps, about_gaps = gaps.keys_for_gaps(outcome, profiles(table))
+    table = table.take(~gaps.has_gap(outcome, profiles(table), for_gaps)).retyped()
+    columns = [
+        Profile(name, column.blanked(np.isin(column.labels, for_gaps.get("blank", []))))
+        for name, column in table.columns.items()
+        if name not in outcome.columns
+    ]
+    rows = lay_out(columns, outcome, stated, data_file) if len(table) else Layout()
+    words = modelling.words_for(outcome, rows.id, rows.label)
+    count = rows.count or (1 if outcome.is_one_trial else len(table))
+    model, questions = modelling.model_and_questions(
+        outcome, count, rows.group, words.get("better")
+    )
+    data = reading | rows.keys | skip | for_gaps | outcome.keys | rows.steps
+    notes = [*notes, *rows.notes, *about_gaps]
+    return Draft(data, words, model, questions, notes, sheet.table.known)
+
+
+def _resolved(stated: Stated, table: Table) -> Stated:
+    """The user's options, with columns spelled as in the file; an unknown one is an error."""
+    found = dict(stated)
+    if not outcome_of(given := [key for key in OUTCOME_KEYS if key in stated]):
+        raise asking.mixed_outcomes(given)
+    for key in stated.keys() & OUTCOME_KEYS:
+        found[key] = table.spelling(stated[key]) or stated[key]
+        column_or_expression(found[key], table)
+        for name in names_in([found[key]], table):
+            table.resolve(name)
+    for key in stated.keys() & {"id", "label"}:
+        found[key] = [table.resolve(name) for name in stated[key]]
+    return found
+
+
+def _well_formed(sheet: Sheet) -> Table:
+    return sheet.table.take(~np.isin(sheet.table.lines, list(sheet.misshapen))).retyped()
+
+
+def _without_totals(sheet: Sheet, section: DataSpec) -> Table:
+    try:
+        return clean(sheet, section)[0]
+    except SpecError:
+        return _well_formed(sheet)  # Checking the finished spec asks this again, with its place.
+
+
+def _outcome(table: Table, stated: Stated, data_file: Path) -> tuple[Candidate, list[str]]:
+    given = {key: stated[key] for key in OUTCOME_KEYS if key in stated}
+    found = completions(given, profiles(table)) if given else candidates(profiles(table))
+    if not (outcome := settled(found)):
+        raise asking.which_outcome(table, found, stated, data_file)
+    notes = [f"{'Took it' if outcome.keys == given else 'Guessed'} that {asking.meaning(outcome)}."]
+    if "thirds(" in outcome.keys.get("exposure", ""):
+        notes.append("Innings are read in thirds, so that 6.1 is 6⅓, and rates are for nine.")
+    if others := asking.rivals(found, outcome):
+        notes.append(f"It could also be {listed(others, 3)}.")
+    return outcome, notes

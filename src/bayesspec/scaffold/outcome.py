@@ -1,0 +1,141 @@
+"""The outcomes that a table could hold, and the one, if any, that the evidence singles out."""
+
+from collections.abc import Iterator, Mapping
+
+from bayesspec.data.table import quote_name
+from bayesspec.data.usage import names_in
+from bayesspec.scaffold import rates
+from bayesspec.scaffold import vocabulary as names
+from bayesspec.scaffold.candidate import Candidate, Evidence
+from bayesspec.scaffold.columns import Profile
+from bayesspec.spec.outcomes import KEYS, outcome_of
+
+MOST_COLUMNS = 40  # The search over pairs stops at this many columns.
+_ROLES = {
+    "successes": names.ONE_AT_MOST,
+    "trials": names.TRIALS,
+    "events": names.EVENTS,
+    "exposure": names.EXPOSURE | names.INNINGS,
+    "value": names.VALUES,
+}
+
+
+def candidates(columns: list[Profile]) -> list[Candidate]:
+    """The best supported first."""
+    quantities = [c for c in columns if c.is_quantity]
+    quantities.sort(key=lambda c: not _is_familiar(c.name))
+    quantities = quantities[:MOST_COLUMNS]
+    varied = [column for column in quantities if column.success is None]
+    found = [
+        *rates.rates(quantities),
+        *_with_errors(varied),
+        *_single_trials(columns, varied),
+        *_plain(varied),
+    ]
+    return _best_first(found)
+
+
+def settled(found: list[Candidate]) -> Candidate | None:
+    """The one reading that the evidence singles out."""
+    if not found or found[0].evidence < Evidence.NAMES:
+        return None
+    has_rival = len(found) > 1 and found[1].evidence == found[0].evidence < Evidence.CONVENTION
+    return None if has_rival else found[0]
+
+
+def completions(stated: Mapping[str, str], columns: list[Profile]) -> list[Candidate]:
+    """The readings that agree with the outcome keys that the user gave."""
+    by_name = {column.name: column for column in columns}
+    used = tuple(n for n in dict.fromkeys(names_in(stated.values())) if n in by_name)
+    keys = dict(stated)
+    if size := by_name.get(keys.get("exposure", "")):
+        keys["exposure"] = rates.exposure(size)
+    found = [each for each in candidates(columns) if keys.items() <= each.keys.items()]
+    (key, text), *others = keys.items()
+    given, pair = by_name.get(text), KEYS[outcome_of(keys) or "weighted"]
+    if others or (
+        key == "successes" and not (given and given.is_numeric and given.success is None)
+    ):
+        if not others and given and given.success:
+            keys = {key: given.success}
+        words = next((each.words for each in found if each.keys == keys), {})
+        return [Candidate(keys, used, Evidence.CONVENTION, words)]
+    alone = {"events": keys | {"exposure": "1"}, "value": keys}.get(key)
+    if key in ("value", "se"):
+        found = [each for each in found if "se" in each.keys]
+    elif given:
+        found += _partners(given, key, pair, columns)
+    if alone:
+        found.append(Candidate(alone, used, Evidence.NAMES if key == "value" else Evidence.VALUES))
+    return _best_first(found)
+
+
+def _partners(
+    given: Profile, key: str, pair: tuple[str, str], columns: list[Profile]
+) -> Iterator[Candidate]:
+    """The user's word counts as one column's name, so that the other's settles it."""
+    (missing,) = set(pair) - {key}
+    for other in columns:
+        count, size = (given, other) if key == pair[0] else (other, given)
+        if other.is_quantity and (keys := rates.pair(pair, count, size)):
+            evidence = Evidence.NAMES if other.name in _ROLES.get(missing, ()) else Evidence.VALUES
+            yield Candidate(keys, (count.name, size.name), evidence)
+
+
+def _best_first(found: list[Candidate]) -> list[Candidate]:
+    best: dict[tuple[str, ...], Candidate] = {}
+    for each in sorted(found, key=lambda each: -each.evidence):
+        best.setdefault((*each.keys, *each.keys.values()), each)
+    return list(best.values())
+
+
+def _is_familiar(name: str) -> bool:
+    return any(name in role for role in _ROLES.values())
+
+
+def _with_errors(columns: list[Profile]) -> Iterator[Candidate]:
+    """A measurement with its standard error, its variance, or its sd and sample size."""
+    positive = [c.name for c in columns if c.filled.min() > 0]
+    errors = {name: (name,) for name in positive if name in names.ERRORS}
+    errors |= {f"sqrt({quote_name(n)})": (n,) for n in positive if n in names.VARIANCES}
+    found: dict[str, tuple[str, ...]] = errors or {
+        f"{quote_name(sd)} / sqrt({quote_name(size)})": (sd, size)
+        for sd in positive
+        if sd in names.DEVIATIONS
+        for size in positive
+        if size in names.SAMPLE_SIZES
+    }
+    for se, used in found.items():
+        values = [c.name for c in columns if c.name not in used and c.name not in names.ERRORS]
+        for value in values:
+            is_its_own = {*names.words_of(value)} < {*names.words_of(used[0])}
+            is_named = is_its_own or value in names.VALUES or len(values) == 1
+            evidence = Evidence.QUOTIENT_AND_NAMES if is_named else Evidence.ONE_NAME
+            yield Candidate({"value": value, "se": se}, (value, *used), evidence)
+
+
+def _single_trials(columns: list[Profile], quantities: list[Profile]) -> Iterator[Candidate]:
+    flags = [column for column in columns if column.success]
+    others = [column for column in quantities if not column.is_frequency]
+    for flag in flags:
+        is_alone = len(flags) == 1 and not others and flag.name not in names.GROUPS
+        is_sure = is_alone or (names.FLAGS.spell(flag.name) and len(flag.name) > 1)
+        evidence = Evidence.NAMES if is_sure else Evidence(flag.name in names.FLAGS)
+        yield Candidate({"successes": str(flag.success)}, (flag.name,), evidence)
+
+
+def _plain(columns: list[Profile]) -> Iterator[Candidate]:
+    """One column alone: a measurement, or a count for which every row had the same exposure."""
+    for column in columns:
+        name, is_alone = column.name, len(columns) == 1
+        if column.is_count and name in names.EVENTS:
+            evidence = Evidence.NAMES if is_alone and name not in names.FREQUENCIES else None
+            yield Candidate(
+                {"events": name, "exposure": "1"}, (name,), evidence or Evidence.ONE_NAME
+            )
+            continue
+        is_named = names.VALUES.spell(name)
+        # Whole numbers under an unknown name may be a code or a count.
+        is_sure = (is_alone and not column.is_whole) or (is_named and (is_alone or len(name) > 1))
+        evidence = Evidence.NAMES if is_sure else Evidence(is_named)
+        yield Candidate({"value": name}, (name,), evidence)
