@@ -64,6 +64,10 @@ class Profile:
     def is_whole(self) -> bool:
         return self.is_numeric and not (self.filled % 1).any()
 
+    @property
+    def is_never_negative(self) -> bool:
+        return bool((self.filled >= 0).all())
+
     @cached_property
     def is_row_number(self) -> bool:
         """1, 2, 3 and so on, in any order; or rising in steps that are nearly all 1."""
@@ -104,17 +108,17 @@ class Profile:
     def is_amount(self) -> bool:
         """Whether it could be an exposure."""
         is_derived = self.name in names.DERIVED and not _FOR_A_PERIOD.search(self.name)
-        return self.is_quantity and self.filled.min() >= 0 and not is_derived
+        return self.is_quantity and self.is_never_negative and not is_derived
 
     @cached_property
     def is_count(self) -> bool:
         is_countable = self.is_whole and self.name not in names.MEASURED
-        return self.is_amount and is_countable and self.filled.max() <= MAX_COUNT
+        return self.is_amount and is_countable and bool(self.filled.max() <= MAX_COUNT)
 
     @property
     def is_frequency(self) -> bool:
         """Whether it could say how many trials each row stands for."""
-        is_tally = self.is_whole and self.filled.min() >= 0
+        is_tally = self.is_whole and self.is_never_negative
         return is_tally and names.FREQUENCIES.spell(self.name)
 
     @cached_property

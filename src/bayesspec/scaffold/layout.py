@@ -1,6 +1,5 @@
 """How a table's rows become the rows that are fitted: named, added up or counted."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,7 +23,7 @@ class Layout:
     group: Profile | None = None  # sets rows apart, so that it belongs in the curve
     count: int = 0  # of the ids, if there are any
     notes: tuple[str, ...] = ()
-    steps: Mapping[str, object] = field(default_factory=dict)  # further keys of `data`
+    steps: dict[str, object] = field(default_factory=dict)  # further keys of `data`
 
     @property
     def keys(self) -> dict[str, object]:

@@ -96,9 +96,9 @@ def _is_familiar(name: str) -> bool:
 def _with_errors(columns: list[Profile]) -> Iterator[Candidate]:
     """A measurement with its standard error, its variance, or its sd and sample size."""
     positive = [c.name for c in columns if c.filled.min() > 0]
-    errors = {name: (name,) for name in positive if name in names.ERRORS}
+    errors: dict[str, tuple[str, ...]] = {name: (name,) for name in positive if name in names.ERRORS}
     errors |= {f"sqrt({quote_name(n)})": (n,) for n in positive if n in names.VARIANCES}
-    found: dict[str, tuple[str, ...]] = errors or {
+    found = errors or {
         f"{quote_name(sd)} / sqrt({quote_name(size)})": (sd, size)
         for sd in positive
         if sd in names.DEVIATIONS
