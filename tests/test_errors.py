@@ -25,6 +25,11 @@ def test_problems_without_a_line_or_a_place():
     assert str(error) == "error: a\n  --> cobb.csv, row 3\nhelp: b\n\nerror: c\nhelp: d"
 
 
+def test_choices_are_whole_lines():
+    problem = Problem("a", "try one", choices=("x" * 2000, "y\x1b"))
+    assert describe(problem).splitlines()[2:] == ["  " + "x" * 2000, "  y\\x1b"]
+
+
 def test_carets_allow_for_wide_characters():
     assert excerpt("打率: 安打数", "安打数")[1] == "     |       ^^^^^^"
 

@@ -1,5 +1,6 @@
 """The command line parses, calls the API and prints. Imports wait, so that `--help` is quick."""
 
+import atexit
 import errno
 import gc
 import json
@@ -305,6 +306,7 @@ def _invoke() -> None:
 
 def main() -> None:
     gc.set_threshold(GARBAGE_THRESHOLD)
+    atexit.register(gc.freeze)  # Spares Python its last search for garbage, on the way out.
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115
         stream.reconfigure(errors="backslashreplace")

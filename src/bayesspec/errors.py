@@ -54,6 +54,7 @@ class Problem:
     fact: str
     remedy: str
     place: Place | None = None
+    choices: tuple[str, ...] = ()  # commands to copy, so each is shown whole on its own line
 
 
 class SpecError(Exception):
@@ -118,6 +119,7 @@ def describe(problem: Problem) -> str:
             lines += _excerpt(problem.place)
     if problem.remedy:
         lines.append(f"help: {_sentence(problem.remedy)}")
+    lines += [f"  {printable(choice)}" for choice in problem.choices]
     return "\n".join(lines)
 
 

@@ -47,8 +47,11 @@ class Contents:
 
 
 def write(path: Path, run: Run) -> None:
-    """It goes through h5netcdf itself, since importing xarray would double a small run's time."""
-    import h5netcdf
+    """NetCDF-4 is HDF5 with dimension scales, and is written as that.
+
+    xarray would double the time of a small run, and h5netcdf would add a tenth.
+    """
+    import h5py
 
     public = layout(run.study.fits)
     index, packed = _sampler(run.study.fits, public)
@@ -57,22 +60,23 @@ def write(path: Path, run: Run) -> None:
         for name, study in run.studies.items()
         for fit in study.fits
     ]
-    with _shielded(path) as target, h5netcdf.File(target, "w") as file:
+    with _shielded(path) as target, h5py.File(target, "w", track_order=True) as file:
         for name, variables in public.groups.items():
-            _write_group(file.create_group(name), variables, public.attributes)
-        sampler = file.create_group("sampler")
+            _write_group(file.create_group(name, track_order=True), variables, public.attributes)
+        sampler = file.create_group("sampler", track_order=True)
         sampler.attrs.update({**public.attributes, "fits": _text(index), "models": _text(models)})
-        sampler.dimensions = {"position": sum(part.size for part in packed)}
-        variable, position = sampler.create_variable("values", ("position",), float), 0
+        size, position = sum(part.size for part in packed), 0
+        variable = sampler.create_dataset("values", (size,), float)
+        variable.dims[0].attach_scale(_bare_dimension(sampler, "position", size))
         for slab in _joined(packed):
             variable[position : position + len(slab)] = slab
             position += len(slab)
 
 
 def read(path: Path) -> Contents:
-    import h5netcdf
+    import h5py
 
-    with h5netcdf.File(path, "r") as file:
+    with h5py.File(path, "r") as file:
         sampler, shown = file["sampler"], file["posterior"]
         values = _Unpacker(sampler["values"][:])
         posteriors = {
@@ -119,26 +123,41 @@ def _shielded(path: Path) -> Iterator[_Shield]:
 
 
 def _write_group(group: Any, variables: Variables, attributes: Mapping[str, Any]) -> None:
+    group.attrs.update(attributes)
+    written = {name: _write_array(group, name, values) for name, (_, values) in variables.items()}
+    scales = {name: written[name] for name, (dims, _) in variables.items() if dims == (name,)}
+    for name, scale in scales.items():
+        scale.make_scale(name)
+    for name, (dims, values) in variables.items():
+        for axis, dim in enumerate(() if name in scales else dims):
+            if dim not in scales:
+                scales[dim] = _bare_dimension(group, dim, values.shape[axis])
+            written[name].dims[axis].attach_scale(scales[dim])
+
+
+def _write_array(group: Any, name: str, values: NDArray) -> Any:
     import h5py
 
-    group.attrs.update(attributes)
-    group.dimensions = {
-        dim: size
-        for dims, values in variables.values()
-        for dim, size in zip(dims, values.shape, strict=True)
-    }
-    for name, (dims, values) in variables.items():
-        if values.dtype == bool:  # NetCDF has no truths, and this is how xarray marks them.
-            group.create_variable(name, dims, data=values.astype(np.int8)).attrs["dtype"] = "bool"
-        elif values.dtype == object:
-            group.create_variable(name, dims, h5py.string_dtype(), data=values)
-        elif values.size <= SLAB_CELLS or values.ndim < 3:
-            group.create_variable(name, dims, data=values)
-        else:
-            dtype = np.float32 if values.size > MOST_DOUBLE_CELLS else values.dtype
-            variable = group.create_variable(name, dims, dtype)
-            for slab in _slabs(values.shape):
-                variable[slab] = values[slab].astype(dtype)
+    if values.dtype == bool:  # NetCDF has no truths, and this is how xarray marks them.
+        variable = group.create_dataset(name, data=values.astype(np.int8))
+        variable.attrs["dtype"] = "bool"
+        return variable
+    if values.dtype == object:
+        return group.create_dataset(name, data=values, dtype=h5py.string_dtype())
+    if values.size <= SLAB_CELLS or values.ndim < 3:
+        return group.create_dataset(name, data=values)
+    dtype = np.float32 if values.size > MOST_DOUBLE_CELLS else values.dtype
+    variable = group.create_dataset(name, values.shape, dtype)
+    for slab in _slabs(values.shape):
+        variable[slab] = values[slab].astype(dtype)
+    return variable
+
+
+def _bare_dimension(group: Any, name: str, size: int) -> Any:
+    """One with no coordinate, under the label by which NetCDF knows that."""
+    scale = group.create_dataset(name, (size,), np.float32)
+    scale.make_scale(f"This is a netCDF dimension but not a netCDF variable.{size:10}")
+    return scale
 
 
 def _slabs(shape: Sequence[int]) -> Iterator[tuple[int, slice]]:
@@ -220,7 +239,7 @@ def _posterior(entry: Mapping[str, Any], values: _Unpacker, shown: Any) -> Poste
         name: values.take([draws]).astype(dtype)
         for name, dtype in entry.get("statistics", {}).items()
     }
-    names = entry["shown"] | ({TRUE: TRUE} if TRUE in shown.variables else {})
+    names = entry["shown"] | ({TRUE: TRUE} if TRUE in shown else {})
     parameters |= {name: _draws_last(shown[stored]) for name, stored in names.items()}
     diagnostics = Diagnostics(**entry["diagnostics"])
     return Posterior(entry["engine"], parameters, batches, diagnostics, entry["chains"], statistics)
