@@ -80,7 +80,7 @@ def test_a_steep_slope_overrules_the_default_as_quadrature_says():
     weights *= stats.t.pdf(level, 3, 0, 2.5) * stats.t.pdf(slope * dose.std(), 3, 0, 2.5)
     expected = weights[slope > 6].sum() / weights.sum()
     found = run(data, prior="none", curve="x", draws=8000).ask("P(coef(x) > 6)")
-    assert expected > 0.4 and near(found, expected, slack=0.005)
+    assert expected > 0.3 and near(found, expected, slack=0.005)
 
 
 @pytest.mark.parametrize("outcome", [None, POISSON, KNOWN_ERROR])

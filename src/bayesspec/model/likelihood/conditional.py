@@ -11,7 +11,7 @@ from bayesspec.model.likelihood.derivatives import row_derivatives
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.priors.distributions import student_t
 
-NEWTON_STEPS, METROPOLIS_STEPS, FREEDOM = 6, 20, 6.0
+NEWTON_STEPS, METROPOLIS_STEPS, FREEDOM = 6, 24, 3.0
 
 
 def draw_count(
@@ -33,7 +33,7 @@ def draw_true(
 
     Independence Metropolis steps (Tierney 1994) run in every draw at once. They propose from equal
     shares of Student-t laws at the mode, the curve and the outcome; a heavy-tailed family has a
-    mode at each of the last two. Each step forgets the start with a chance near a third or more.
+    mode at each of the last two. Each step forgets the start with a chance near a third.
     """
     outcome, family, scales = row.outcome, row.family, row.scales(parameters)
     rough = outcome.rough(row.y[:, None], row.size[:, None])
@@ -47,7 +47,7 @@ def draw_true(
         step = (slope - (mode - eta) / variance) / precision
         mode = mode + (step if outcome.link.has_units else step.clip(-2, 2))
     centres = np.array(np.broadcast_arrays(mode, eta, observed))
-    widths = np.sqrt(np.broadcast_arrays(1 / precision, variance, error))
+    widths = np.sqrt(np.broadcast_arrays(1 / precision, variance, 3 * error))
 
     def log_weight(x: NDArray) -> NDArray:
         assert family.log_density is not None
