@@ -156,6 +156,8 @@ def test_few_rows_get_a_fixed_prior(start):
         ("fish,conc,length\na,0.5,11.2\nb,1.5,9.1\nc,2,9.9\n", "--value length"),
         ("Rk,shop,visitors,revenue\n1,a,900,400\n2,b,700,510\n3,c,50,9\n", "--value revenue"),
         ("ad,Clicks,Conversions\na,90,4.5\nb,70,2.25\n", "'round(Conversions)' --trials Clicks"),
+        ("name,r,avg45,n,p\na,18,.4,367,.35\nb,17,.38,426,.3\n", "--successes r --trials n"),
+        ("arm,outcome\nA,stroke\nA,well\nB,well\nB,well\n", """'outcome == "stroke"'"""),
         ("sex,ward,died\nm,x,1\nf,x,0\nm,y,0\nf,y,0\nf,y,1\n", "--id ward"),
     ],
 )

@@ -11,7 +11,7 @@ from bayesspec.data.cells import means_no_value
 from bayesspec.data.column import Codes, Column, factorize
 from bayesspec.data.outcome import MAX_COUNT
 from bayesspec.data.ranges import hides_a_count, range_in
-from bayesspec.data.table import Table, quote_name, quote_text
+from bayesspec.data.table import Table, is_among
 from bayesspec.scaffold import vocabulary as names
 
 MOST_STRAY_WORDS = 4  # More kinds of text than this among numbers make a column one of text.
@@ -46,7 +46,7 @@ class Profile:
         texts = dict.fromkeys(self.column.labels[self.column.words].tolist())
         return [text for text in texts if range_in(text) is None]
 
-    @property
+    @cached_property
     def gap_words(self) -> list[str]:
         """The texts that plainly stand for no value. A slip such as `1O` is not among them."""
         return [word for word in self.stray_words if means_no_value(word) or hides_a_count(word)]
@@ -133,11 +133,17 @@ class Profile:
         if self.is_numeric:
             is_flag = np.array_equal(np.unique(self.filled), [0, 1]) and not self.is_code
             return self.name if is_flag else None
-        levels = [text for text in self.levels if not means_no_value(text)]
-        wins = [text for text in levels if names.YES.spell(text)]
-        if len(levels) != 2 or len(wins) != 1 or "`" in self.name:
-            return None
-        return f"{quote_name(self.name)} == {quote_text(wins[0])}"
+        wins = [text for text in self.conditions if names.YES.spell(text)]
+        wins = ["W"] if set(self.conditions) == {"W", "L"} else wins
+        return self.conditions[wins[0]] if len(wins) == 1 else None
+
+    @cached_property
+    def conditions(self) -> dict[str, str]:
+        """For a column of two words: the test for each."""
+        levels = [text for text in self.levels[:6] if text not in self.gap_words]
+        if self.is_numeric or len(levels) != 2 or "`" in self.name:
+            return {}
+        return {text: is_among(self.name, [text]) for text in levels}
 
 
 _OUTCOMES = names.SUCCESSES | names.EVENTS | names.TRIALS | names.EXPOSURE

@@ -47,6 +47,7 @@ def lay_out(columns: list[Profile], outcome: Candidate, stated: Stated, file: Pa
         parts, group = naming.unique_id(usable), given[0]  # Measurements cannot be added up.
     else:
         parts = given or (is_tally and naming.id_of_stints(usable)) or naming.unique_id(usable)
+    parts = given if parts is given else sorted(parts, key=columns.index)
     is_summed = is_tally and bool(parts) and not naming.are_unique(parts)
     label = [by_name[name] for name in stated.get("label", ()) if name in by_name]
     rows = Layout(

@@ -95,15 +95,15 @@ def _length(parts: Sequence[Profile]) -> int:
 
 def _is_name(column: Profile) -> bool:
     is_named = column.name in names.PROPER_NAMES or column.name in names.UNITS
-    return is_named and not (column.is_numeric or column.is_code)
+    return is_named and not (column.is_numeric or (column.is_code and column.name != "rownames"))
 
 
 def _likelihood(column: Profile) -> tuple[int, int]:
     """A unit's own code is surer than its name, which two may share."""
-    is_unit = column.name in names.UNITS or column.name in names.PROPER_NAMES
+    is_unit = column.name in names.UNITS | names.PROPER_NAMES
     is_unit = is_unit and column.name not in names.CLUBS
     kinds = (
-        column.is_code and not column.is_time and column.name not in names.CLUBS,
+        column.is_code and not column.is_time and column.name not in names.CLUBS | names.SERIALS,
         is_unit,
         column.is_time,
         column.name in names.GROUPS,

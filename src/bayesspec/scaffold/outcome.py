@@ -31,6 +31,7 @@ def candidates(columns: list[Profile]) -> list[Candidate]:
         *_with_errors(varied),
         *_single_trials(columns, varied),
         *_plain(varied),
+        *_last_resorts(columns),
     ]
     return _best_first(found)
 
@@ -96,7 +97,9 @@ def _is_familiar(name: str) -> bool:
 def _with_errors(columns: list[Profile]) -> Iterator[Candidate]:
     """A measurement with its standard error, its variance, or its sd and sample size."""
     positive = [c.name for c in columns if c.filled.min() > 0]
-    errors: dict[str, tuple[str, ...]] = {name: (name,) for name in positive if name in names.ERRORS}
+    errors: dict[str, tuple[str, ...]] = {
+        name: (name,) for name in positive if name in names.ERRORS
+    }
     errors |= {f"sqrt({quote_name(n)})": (n,) for n in positive if n in names.VARIANCES}
     found = errors or {
         f"{quote_name(sd)} / sqrt({quote_name(size)})": (sd, size)
@@ -139,3 +142,14 @@ def _plain(columns: list[Profile]) -> Iterator[Candidate]:
         is_sure = (is_alone and not column.is_whole) or (is_named and (is_alone or len(name) > 1))
         evidence = Evidence.NAMES if is_sure else Evidence(is_named)
         yield Candidate({"value": name}, (name,), evidence)
+
+
+def _last_resorts(columns: list[Profile]) -> Iterator[Candidate]:
+    """Columns that usually describe a row, and either of two words that may mean a success."""
+    for column in columns:
+        if column.is_numeric and column.name in names.TRAITS:
+            yield Candidate({"value": column.name}, (column.name,), Evidence.VALUES)
+        if len(column.numbers) > 3 and not column.success and column.name not in names.GROUPS:
+            evidence = Evidence(column.name in names.FLAGS)
+            for test in column.conditions.values():
+                yield Candidate({"successes": test}, (column.name,), evidence)

@@ -59,7 +59,8 @@ def _conventional(columns: list[Profile]) -> Iterator[Candidate]:
 
 def _pairs(columns: list[Profile]) -> Iterator[Candidate]:
     quotients = [c for c in columns if not c.is_whole or c.name in names.DERIVED]
-    for count, size in permutations([c for c in columns if c.is_amount], 2):
+    amounts = [column for column in columns if column.is_amount]
+    for count, size in permutations(amounts, 2):
         is_unbounded = count.name in names.EVENTS and count.name not in names.ONE_AT_MOST
         out_of = None if is_unbounded or size.name in names.EXPOSURE else pair(_OUT_OF, count, size)
         if not (keys := out_of or pair(_OVER, count, size)):
@@ -75,6 +76,8 @@ def _pairs(columns: list[Profile]) -> Iterator[Candidate]:
             continue
         elif out_of and named and len(columns) == 2 and count.success is None:
             evidence = Evidence.NAMES
+        elif len(count.name) == len(size.name) == 1 and len(amounts) > 2:
+            evidence = Evidence(min(named, 1))  # Beside other columns, `r` and `n` prove little.
         else:
             evidence = Evidence(named)
         yield Candidate(keys, (count.name, size.name), evidence)

@@ -53,7 +53,8 @@ SUCCESSES = Names(
 # Counts of which one trial gives at most one, though they are also quoted over an exposure.
 CASES = Names(
     "events deaths cases ncases incidence readmissions infections complications failures "
-    "todesfälle fälle muertes casos décès 死亡 件数 発生"
+    "todesfälle fälle muertes casos décès 死亡 件数 発生",
+    "death event",
 )
 ONE_AT_MOST = SUCCESSES | CASES
 EVENTS = CASES | Names(
@@ -83,10 +84,10 @@ DEVIATIONS = Names("sd stdev stddev", "std standarddeviation")
 SAMPLE_SIZES = Names("", "n size samplesize count")
 FREQUENCIES = Names("freq frequency", "n count counts")
 FLAGS = ONE_AT_MOST | Names(
-    "outcome result response conversion win death event churn churned default readmitted "
+    "outcome result response conversion win churn churned default readmitted "
     "survival retained fraud approved"
 )
-YES = Names("", "yes y true success win won w pass passed converted hit made died dead survived")
+YES = Names("", "yes y true success win won pass passed converted hit made died dead survived")
 
 # A number with one of these in its name is neither a count nor an exposure, even if it is whole.
 DERIVED = Names(
@@ -114,7 +115,7 @@ UNITS = Names(
     "team club campaign keyword county state country region area district city store product "
     "herd site centre center subject patient plant batch ship"
 )
-PROPER_NAMES = Names("name firstname lastname title 選手 名前 氏名")
+PROPER_NAMES = Names("name rownames firstname lastname title 選手 名前 氏名")
 FIRST_NAMES, LAST_NAMES = Names("first firstname given"), Names("last lastname family")
 GROUPS = ARMS | UNITS | Names("group type class category sex gender race diet block") | CLUBS
 
