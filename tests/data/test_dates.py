@@ -50,6 +50,7 @@ def test_a_usual_spelling_is_a_date(project, spelling):
         ("２０２４／７／１", "2024-07-01", datetime(2024, 7, 1)),
         ("7/13/55", "1955-07-13", datetime(1955, 7, 13)),
         ("7/13/2024 6:30 pm", "2024-07-13 18:30:00", datetime(2024, 7, 13, 18, 30)),
+        ("45474.5", "2024-07-01 12:00:00", datetime(2024, 7, 1, 12)),
         ("2024-07", "2024-07", datetime(2024, 7, 1)),
         ("July 2024", "2024-07", datetime(2024, 7, 1)),
         ("07/2024", "2024-07", datetime(2024, 7, 1)),
@@ -105,7 +106,14 @@ def test_a_cell_that_is_no_date_is_named(project, cells):
 
 
 @pytest.mark.parametrize(
-    "cells", [["2009-10", "2010-11"], ["18-24", "25-34"], ["May", "June"], ["1.2.3", "1.2.40.1"]]
+    "cells",
+    [
+        ["2009-10", "2010-11"],
+        ["18-24", "25-34"],
+        ["B3", "A1.5"],
+        ["May", "June"],
+        ["1.2.3", "1.2.40.1"],
+    ],
 )
 def test_what_only_resembles_dates_is_text(project, cells):
     table = write(project, cells).rows(rest=CURVE).table

@@ -38,6 +38,7 @@ SAME_TABLE = {
     "padded cells": CLEAN.replace(",", " ,\u00a0"),
     "empty rows": "\n,,,\n" + CLEAN.replace("\n", "\n\n , ,,\n"),
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "accents set apart": CLEAN.replace("ñ", "n\u0303"),
     "Unicode minus": CLEAN.replace("-", "−"),
     "full-width digits": CLEAN.replace("553", "５５３"),
     "counts as floats": CLEAN.replace("553", "553.0").replace("1591", "1.591e3"),
@@ -151,6 +152,11 @@ def test_row_names_under_an_empty_heading_are_a_column(project):
     assert read_data(spec, frame).table.labels("rownames").tolist() == ["Cobb", "Ruth"]
     for file in ("t.csv", "t.parquet"):
         assert project.rows("id: rownames", file=file).labels.tolist() == ["Cobb", "Ruth"]
+
+
+def test_a_no_break_space_is_a_space(project):
+    project.write("who,AB,H\nTy\u00a0Cobb,9,1\nOtt,8,2\n")
+    assert project.seen("id: who", 'where: who == "Ty Cobb"') == [("Ty Cobb", 1, 9)]
 
 
 def test_a_ragged_row_can_be_skipped_as_advised(project):

@@ -41,6 +41,7 @@ _NO_VALUE = re.compile(
     r"[-–—−.?_ ]+|#?n[/.]?[ad]\.?|nan|null|none|missing|unknown|not (?:available|applicable)"
     r"|#[a-z/0]+[!?]"
 )
+_DECOMPOSED = re.compile(".[\u0300-\u036f\u3099\u309a\u1161-\u11ff]+")
 _FORMULA = re.compile("'*[-=+@\t\r＝＋－＠]")
 
 
@@ -133,6 +134,13 @@ def tidy(text: str) -> str:
         return text
     narrow = text.translate(_ASCII_FORMS)
     return narrow if is_number(narrow) and not split_unit(narrow)[1] else text
+
+
+def as_it_looks(text: str) -> str:
+    """Text without the differences that cannot be seen: no-break spaces, and accents set apart."""
+    text = text.replace("\u00a0", " ")
+    # Composing everything would also replace the variant kanji that some names are written with.
+    return _DECOMPOSED.sub(lambda letters: unicodedata.normalize("NFC", letters[0]), text)
 
 
 def text_of(value: object) -> str:

@@ -122,6 +122,8 @@ def read_column(
     """
     codes, distinct = factorize(given)
     written = [cells.unescape(cells.tidy(c)) if isinstance(c, str) else "" for c in distinct]
+    if not is_plain and not "".join(written).isascii():
+        written = [*map(cells.as_it_looks, written)]
     if blanks:
         written = ["" if text in blanks else text for text in written]
     mark, is_ambiguous = _notation(written, decimal, likely)

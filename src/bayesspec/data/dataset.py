@@ -16,6 +16,7 @@ from bayesspec.data.cleaning import (
     reading_steps,
     refuse_misshapen,
 )
+from bayesspec.data.dates import NOT_DATES
 from bayesspec.data.expressions import column_or_expression
 from bayesspec.data.forecast import forecast_rows, held_out
 from bayesspec.data.reading.files import read_file
@@ -96,12 +97,15 @@ class _Reader:
         self.spec = spec
         self.inputs: list[Source] = []
         self.steps: list[Step] = []
+        undated = [
+            pair for how in spec.data.join for pair in how.dates.items() if NOT_DATES in pair
+        ]
         self.request = Request(
             wanted=frozenset(map(fold, [*usage.all_columns(spec), *spec.data.dates])),
             as_written=frozenset(usage.naming_only_columns(spec)),
             every_row_is_data=spec.data.skip == usage.NO_SKIP,
             outcomes=frozenset(map(fold, usage.outcome_amounts(spec))),
-            stated_dates={fold(name): form for name, form in spec.data.dates.items()},
+            stated_dates={fold(name): form for name, form in [*undated, *spec.data.dates.items()]},
             hidden=frozenset(map(fold, spec.data.ranges)),
             is_plain=spec.has_plain_cells,
             allowed=spec.allowed,

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 ISO = "%Y-%m-%d"
 NOT_DATES = "none"  # as a format: the column only looks like dates
+SERIAL = "serial"  # as a format: a spreadsheet's count of days, in which 25569 is 1970-01-01
 LAST_SHORT_YEAR = 2039  # 39 is 2039, and 40 is 1940
 
 _EPOCH, _MILLISECOND, _PER_DAY = datetime(1970, 1, 1), timedelta(milliseconds=1), 86_400_000
@@ -118,6 +119,8 @@ def readings(texts: Iterable[str]) -> list[str]:
 
 def read_date(text: str, form: str) -> Reading:
     """A cell in a column's format, or in any other spelling with that order. NaN if it is none."""
+    if form == SERIAL and re.fullmatch(r"\d{5}(?:\.\d+)?", text, re.ASCII):
+        return round((float(text) - 25569) * _PER_DAY) / _PER_DAY, None
     if form != ISO and not _ISO_DAY.fullmatch(text) and (moment := _strptime(text, form)):
         is_month = not re.search("%[dej]", form) and re.search("%[mbB]", form)
         return _days(moment), moment.isoformat()[:7] if is_month else None
@@ -136,7 +139,7 @@ def order_of(form: str) -> str | None:
 
 
 def compact_format(name: str, numbers: NDArray[np.float64], likely: str | None) -> str | None:
-    """The format of a column such as 20240701. A few such numbers need a name that says date."""
+    """The format of a column such as 20240701 or 45474. Most such numbers need a name that says date."""
     filled = numbers[~np.isnan(numbers)]
     is_named = re.search("date|day|month|period|week|ymd|datum|日|月", name, re.IGNORECASE)
     for form, scale in (("%Y%m%d", 1e4), ("%Y%m", 1e2)):
@@ -145,7 +148,12 @@ def compact_format(name: str, numbers: NDArray[np.float64], likely: str | None) 
             are_dates = all(n % 1 == 0 and _strptime(f"{n:.0f}", form) for n in distinct)
             if are_dates and (is_named or form == likely or (scale == 1e4 and len(distinct) > 4)):
                 return form
-    return None
+    is_date = re.search(r"(?<![a-z])date(?![a-z])|^day$|datum|日付", name.lower())
+    return (
+        SERIAL
+        if is_date and len(filled) and 30_000 < filled.min() <= filled.max() < 55_000
+        else None
+    )
 
 
 @lru_cache(maxsize=2**16)

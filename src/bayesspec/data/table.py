@@ -232,6 +232,8 @@ def remedy_for_words(name: str, text: str, column: Column, is_count: bool = Fals
         return "open the workbook in a spreadsheet and save it, which stores each formula's value"
     if column.holds_dates and dates.looks_like_date(text):
         return "write the column's dates in one order of day and month, or correct `data.dates`"
+    if re.fullmatch(r"\([\d,]*\d\.\d+\)|[\d.,]+-", text):
+        return f"write plain numbers, with a minus in front of a negative one: -{text.strip('()-')}"
     if decimal_mark(text) == ",":
         return 'correct the cell, or if decimals follow a comma, add `decimal: ","`'
     if is_count and hides_a_count(text):

@@ -68,7 +68,11 @@ def _check_table(table: Mapping[str, Any]) -> Iterator[Problem]:
         remedy = "list the rows under it, such as `- {H: 2, AB: 10}`"
         yield Problem("`rows` is empty", remedy, _place(table, "rows"))
     for form in _given(table.get("dates")).values():
-        if isinstance(form, str) and form != "none" and not re.search("%-?[YymdbBjG]", form):
+        if (
+            isinstance(form, str)
+            and form not in ("none", "serial")
+            and not re.search("%-?[YymdbBjG]", form)
+        ):
             remedy = 'write %d, %m and %Y for day, month and year, in quotes, as in "%d/%m/%Y"'
             yield Problem(f"`{form}` is not a date format", remedy, place_of(form))
     digest = table.get("sha256")

@@ -156,7 +156,8 @@ def typed_column(
 
 def _blanks(source: FileSpec, request: Request, key: str) -> set[str]:
     hidden = request.hidden if key in request.outcomes else ()
-    return {cells.tidy(text) for text in source.blank if cells.fold(text) not in hidden}
+    texts = (text for text in source.blank if cells.fold(text) not in hidden)
+    return {cells.as_it_looks(cells.tidy(text)) for text in texts}
 
 
 def _withheld(given: Row, blanks: set[str]) -> NDArray[np.object_] | None:
