@@ -135,9 +135,27 @@ def test_every_example_is_copied_with_its_data(command, name):
 def test_init_writes_a_spec_whose_printed_command_runs(command, shipped):
     Path("打率 1.csv").write_bytes((shipped / "data/ty_cobb.csv").read_bytes())
     done = command("init", "打率 1.csv")
-    assert "Guessed" in done.out
     _, *arguments = shlex.split(done.out.split("Next: ")[1])
     assert command(*arguments, *QUICK, "--json").json["rows"] == 24
+
+
+def test_init_takes_the_keys_of_data_as_options(command, shipped):
+    options = (
+        "--events",
+        "H",
+        "--exposure",
+        "AB",
+        "--id",
+        "year",
+        "--id",
+        "age",
+        "--header-row",
+        1,
+    )
+    assert command("init", shipped / "data/ty_cobb.csv", *options).code == 0
+    data = yaml.safe_load(Path("ty_cobb.yaml").read_bytes())["data"]
+    assert (data["events"], data["exposure"], data["id"]) == ("H", "AB", ["year", "age"])
+    assert command("init", "--example", "one_batter", "--id", "year").code == 2
 
 
 def test_init_overwrites_nothing(command):

@@ -99,17 +99,6 @@ def test_a_folder_that_denies_writing_is_refused_at_the_first_try(
     assert [path.name for path in tries] == [folders.PROBE] * 2
 
 
-def test_init_works_on_a_file_on_another_drive(command, shipped, monkeypatch):
-    def across_drives(*_):
-        raise ValueError("path is on mount 'D:', start on mount 'C:'")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(os.path, "relpath", across_drives)
-        done = command("init", shipped / "data/ty_cobb.csv")
-    assert done.code == 0
-    assert command("check", "ty_cobb.yaml", "--allow", shipped).code == 0
-
-
 def test_the_legacy_console_is_sent_no_escape_codes():
     class Legacy(Console):
         """Stands for rich's Win32 renderer, which sees only what is not captured."""

@@ -16,10 +16,9 @@ import typer
 import bayesspec
 from bayesspec.errors import FitError, Mistakes, SpecError, mistake, printable
 from bayesspec.runtime.interrupts import ending_on_interrupt
-from bayesspec.runtime.shell import command_line
+from bayesspec.runtime.shell import command_line, printing
 
 DISAGREES, BAD_INPUT, UNTRUSTED = 1, 2, 3
-CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # Windows gives the second.
 # At Python's default, looking for garbage among imported modules takes a tenth of a short run.
 GARBAGE_THRESHOLD = 100_000
 
@@ -52,6 +51,11 @@ Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. By default,
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")
 ]
+AS_IN_DATA = "As under `data` in a spec."
+ColumnName = Annotated[str | None, typer.Option(metavar="COLUMN", help=AS_IN_DATA)]
+ColumnNames = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help=f"{AS_IN_DATA} Repeat it for several.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 
 
@@ -77,7 +81,12 @@ def _options(
 def run(
     spec: SpecPath,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder.")] = None,
-    as_json: AsJson = False,
+    as_json: AS_IN_DATA = "As under `data` in a spec."
+ColumnName = Annotated[str | None, typer.Option(metavar="COLUMN", help=AS_IN_DATA)]
+ColumnNames = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help=f"{AS_IN_DATA} Repeat it for several.")
+]
+AsJson = False,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no HTML report.")] = False,
     open_report: Annotated[
         bool, typer.Option("--open", help="Open the report in a browser.")
@@ -136,24 +145,40 @@ def check(
 
 @app.command()
 def init(
+    context: typer.Context,
     data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help="A data file.")] = None,
     example: Annotated[
         str | None, typer.Option(metavar="NAME", help="Copy a shipped spec with its data.")
     ] = None,
+    successes: ColumnName = None,
+    trials: ColumnName = None,
+    events: ColumnName = None,
+    exposure: ColumnName = None,
+    value: ColumnName = None,
+    se: ColumnName = None,
+    weight: ColumnName = None,
+    id: ColumnNames = None,
+    label: ColumnNames = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help=AS_IN_DATA)] = None,
+    header_row: Annotated[int | None, typer.Option(min=1, metavar="N", help=AS_IN_DATA)] = None,
+    separator: Annotated[str | None, typer.Option(metavar="MARK", help=AS_IN_DATA)] = None,
+    decimal: Annotated[str | None, typer.Option(metavar="MARK", help=AS_IN_DATA)] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help=AS_IN_DATA)] = None,
 ) -> None:
     """Write a commented starter spec in the current folder."""
     from bayesspec.scaffold import starter
 
-    notes: list[str] = []
-    if example and not data:
-        written = starter.copy_example(example, Path())
+    keys = {key: given for key, given in context.params.items() if key not in ("data", "example")}
+    stated = {key: list(x) if isinstance(x, tuple) else x for key, x in keys.items() if x}
+    if example and not (data or stated):
+        written, notes, options = starter.copy_example(example, Path()), [], []
     elif data and not example:
-        spec, notes = starter.write_starter(data, Path())
-        written = [spec]
+        made = starter.start_from(data, Path(), stated)
+        written, notes, options = [made.spec], made.notes, ["--allow", made.allow] * bool(made.allow)
     else:
-        remedy = f"the examples are {', '.join(starter.example_names())}"
-        raise mistake("`init` takes either a data file or `--example NAME`", remedy)
-    command = command_line(["bayesspec", "run", written[0]])
+        fact = "`init` takes either a data file, with any options, or `--example NAME` alone"
+        raise mistake(fact, f"the examples are {', '.join(starter.example_names())}")
+    command = command_line(["bayesspec", "run", written[0], *options])
     _print(f"Wrote {', '.join(map(str, written))}.", *notes, f"Next: {command}")
 
 
@@ -163,7 +188,12 @@ def ask(
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="As written in a spec.")],
     where: Annotated[str | None, typer.Option(help="Consider only these rows.")] = None,
     per: Annotated[str | None, typer.Option(help="Answer for each value of this column.")] = None,
-    as_json: AsJson = False,
+    as_json: AS_IN_DATA = "As under `data` in a spec."
+ColumnName = Annotated[str | None, typer.Option(metavar="COLUMN", help=AS_IN_DATA)]
+ColumnNames = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help=f"{AS_IN_DATA} Repeat it for several.")
+]
+AsJson = False,
     jobs: Jobs = None,
 ) -> None:
     """Answer a new question from a stored run."""
@@ -204,7 +234,12 @@ def verify(
 def calibrate(
     spec: SpecPath,
     simulations: Annotated[int, typer.Option(max=100_000, help="Data sets to simulate.")] = 200,
-    as_json: AsJson = False,
+    as_json: AS_IN_DATA = "As under `data` in a spec."
+ColumnName = Annotated[str | None, typer.Option(metavar="COLUMN", help=AS_IN_DATA)]
+ColumnNames = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help=f"{AS_IN_DATA} Repeat it for several.")
+]
+AsJson = False,
     engine: Engine = None,
     seed: Seed = None,
     data: DataFile = None,
@@ -232,7 +267,7 @@ def schema() -> None:
     """Print the JSON Schema of a spec, for editors."""
     from bayesspec.spec.load import json_schema
 
-    with _output():
+    with printing():
         print(json.dumps(json_schema(), indent=2))
 
 
@@ -266,34 +301,22 @@ def _open_in_browser(page: Path) -> None:
 
 def _print(*lines: str) -> None:
     """Unwrapped, so that a path or a command can be copied."""
-    with _output():
+    with printing():
         print(*map(printable, lines), sep="\n")
 
 
 def _print_json(content: dict[str, Any]) -> None:
     from bayesspec.store.record import json_text
 
-    with _output():
+    with printing():
         print(json_text(content), end="")
 
 
 def _show(lines: Iterable[Any]) -> None:
     from bayesspec.report.terminal import show
 
-    with _output(), suppress(SystemExit):  # Left alone, rich ends the program at a closed pipe.
+    with printing(), suppress(SystemExit):  # Left alone, rich ends the program at a closed pipe.
         show(lines)
-
-
-@contextmanager
-def _output() -> Iterator[None]:
-    """A reader that has seen enough, as `head` has, stops neither the command nor its results."""
-    try:
-        yield
-        sys.stdout.flush()
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if error.errno not in CLOSED_PIPE:
-            raise mistake(f"cannot print: {error.strerror}", "send the output elsewhere") from error
 
 
 def _invoke() -> None:
