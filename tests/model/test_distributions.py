@@ -49,3 +49,9 @@ def test_the_map_to_the_whole_line_has_the_stated_slope_and_inverse(text):
     slope = (prior.constrain(free + 1e-6)[0] - prior.constrain(free - 1e-6)[0]) / 2e-6
     assert slope == pytest.approx(np.exp(log_slope), rel=1e-6)
     assert prior.unconstrain(x) == pytest.approx(free)
+
+
+@pytest.mark.parametrize("text", REFERENCES)
+def test_draws_follow_scipys_law(text):
+    drawn = read_prior(parse(text)).scaled(3).draw(np.random.default_rng(1), 4000)
+    assert stats.kstest(drawn / 3, REFERENCES[text].cdf).pvalue > 1e-4

@@ -82,11 +82,11 @@ def correlation_names(term: LatentTerm) -> list[str]:
 
 def draw_from_prior(model: Model, rng: Generator, draws: int) -> Parameters:
     priors = model.priors
-    coefficients = [prior.quantile(rng.random(draws)) for prior in priors.coefficients]
+    coefficients = [prior.draw(rng, draws) for prior in priors.coefficients]
     drawn = {COEFFICIENTS: np.reshape(coefficients, (len(coefficients), draws))}
-    drawn |= {name: prior.quantile(rng.random(draws)) for name, prior in priors.scales.items()}
+    drawn |= {name: prior.draw(rng, draws) for name, prior in priors.scales.items()}
     if priors.scatter:
-        drawn[SCATTER] = priors.scatter.quantile(rng.random((model.design.scatter.shape[1], draws)))
+        drawn[SCATTER] = priors.scatter.draw(rng, (model.design.scatter.shape[1], draws))
     if priors.joint:
         count, scales = len(priors.coefficients), model.family.scales[:1]
         joint = _draw_joint(priors.joint, count + len(scales), rng, draws)
@@ -108,5 +108,5 @@ def _draw_lkj(size: int, lkj: float, rng: Generator, draws: int) -> correlation.
 def _draw_joint(joint: Joint, size: int, rng: Generator, draws: int) -> NDArray:
     factor = _draw_lkj(size, joint.lkj, rng, draws)
     standard = correlation.correlate(factor, list(rng.standard_normal((size, draws))))
-    mean, sd = (prior.quantile(rng.random((size, draws))) for prior in (joint.mean, joint.sd))
+    mean, sd = (prior.draw(rng, (size, draws)) for prior in (joint.mean, joint.sd))
     return mean + sd * np.array(standard)

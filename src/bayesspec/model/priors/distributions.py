@@ -30,6 +30,8 @@ class Distribution:
     log_density: Callable[..., Array]  # (xp, x, *arguments), within the support
     quantile: Callable[..., Array]  # (p, *arguments)
     optional: tuple[float, ...] = ()  # values of the last arguments, if left out
+    # (rng, shape, *arguments), where the quantile needs SciPy, which is slow to import
+    draw: Callable[..., Array] | None = None
 
 
 def normal(xp: Arrays, x: Array, mu: Array, sd: Array) -> Array:
@@ -56,13 +58,18 @@ def _gamma(xp: Arrays, x: Array, shape: Array, rate: Array) -> Array:
 
 DISTRIBUTIONS = {
     "normal": Distribution(
-        ("mu", "sd"), _whole_line, normal, lambda p, mu, sd: mu + sd * scipy.special.ndtri(p)
+        ("mu", "sd"),
+        _whole_line,
+        normal,
+        lambda p, mu, sd: mu + sd * scipy.special.ndtri(p),
+        draw=lambda rng, shape, mu, sd: rng.normal(mu, sd, shape),
     ),
     "student_t": Distribution(
         ("nu", "mu", "sd"),
         _whole_line,
         student_t,
         lambda p, nu, mu, sd: mu + sd * scipy.special.stdtrit(nu, p),
+        draw=lambda rng, shape, nu, mu, sd: mu + sd * rng.standard_t(nu, shape),
     ),
     "logistic": Distribution(
         ("mu", "scale"),
@@ -81,6 +88,7 @@ DISTRIBUTIONS = {
         _positive,
         lambda xp, x, sd: normal(xp, x, 0, sd) + LOG_TWO,
         lambda p, sd: sd * scipy.special.ndtri((1 + p) / 2),
+        draw=lambda rng, shape, sd: np.abs(rng.normal(0, sd, shape)),
     ),
     "half_cauchy": Distribution(
         ("scale",),
@@ -93,6 +101,7 @@ DISTRIBUTIONS = {
         _positive,
         lambda xp, x, nu, sd: student_t(xp, x, nu, 0, sd) + LOG_TWO,
         lambda p, nu, sd: sd * scipy.special.stdtrit(nu, (1 + p) / 2),
+        draw=lambda rng, shape, nu, sd: sd * np.abs(rng.standard_t(nu, shape)),
     ),
     "exponential": Distribution(
         ("rate",),
@@ -117,6 +126,7 @@ DISTRIBUTIONS = {
         _positive,
         lambda xp, x, mu, sd: normal(xp, xp.log(x), mu, sd) - xp.log(x),
         lambda p, mu, sd: np.exp(mu + sd * scipy.special.ndtri(p)),
+        draw=lambda rng, shape, mu, sd: rng.lognormal(mu, sd, shape),
     ),
     "log_logistic": Distribution(
         ("median", "shape"),

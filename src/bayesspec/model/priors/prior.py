@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import Generator
 
 from bayesspec.errors import suggest
 from bayesspec.language.arguments import LARGEST_ARGUMENT, bind, constant
@@ -52,6 +53,12 @@ class Prior:
     def quantile(self, p: Array) -> Array:
         return self.factor * DISTRIBUTIONS[self.distribution].quantile(p, *self.arguments)
 
+    def draw(self, rng: Generator, shape: int | tuple[int, ...]) -> Array:
+        draw = DISTRIBUTIONS[self.distribution].draw
+        if draw is None:
+            return self.quantile(rng.random(shape))
+        return self.factor * draw(rng, shape, *self.arguments)
+
     def constrain(self, free: Array) -> tuple[Array, Array]:
         """The parameter at a point of the whole line, and the log of that map's slope."""
         low, high = self.bounds
@@ -92,6 +99,9 @@ class Held:
 
     def quantile(self, p: Array) -> Array:
         return np.full(np.shape(p), self.value)
+
+    def draw(self, rng: Generator, shape: int | tuple[int, ...]) -> Array:
+        return np.full(shape, self.value)
 
     def __str__(self) -> str:
         return f"{self.value:.6g}"
