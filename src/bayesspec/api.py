@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bayesspec.analysis.groups import group_columns
 from bayesspec.analysis.plan import Plan, make_plans
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.run import Run, carry_out
@@ -151,6 +152,10 @@ class Result:
     @cached_property
     def forecasts(self) -> "DataFrame | None":
         return _frame(self.study.forecasts) if self.study.forecasts else None
+
+    @cached_property
+    def groups(self) -> "DataFrame | None":
+        return data_frame({}, group_columns(self.study.groups)) if self.study.groups else None
 
     @cached_property
     def posterior(self) -> "DataTree":

@@ -1,13 +1,12 @@
 """The command line parses, calls the API and prints. Imports wait, so that `--help` is quick."""
 
 import atexit
-import errno
 import gc
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,12 +80,7 @@ def _options(
 def run(
     spec: SpecPath,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder.")] = None,
-    as_json: AS_IN_DATA = "As under `data` in a spec."
-ColumnName = Annotated[str | None, typer.Option(metavar="COLUMN", help=AS_IN_DATA)]
-ColumnNames = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help=f"{AS_IN_DATA} Repeat it for several.")
-]
-AsJson = False,
+    as_json: AsJson = False,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no HTML report.")] = False,
     open_report: Annotated[
         bool, typer.Option("--open", help="Open the report in a browser.")
@@ -174,7 +168,11 @@ def init(
         written, notes, options = starter.copy_example(example, Path()), [], []
     elif data and not example:
         made = starter.start_from(data, Path(), stated)
-        written, notes, options = [made.spec], made.notes, ["--allow", made.allow] * bool(made.allow)
+        written, notes, options = (
+            [made.spec],
+            made.notes,
+            ["--allow", made.allow] * bool(made.allow),
+        )
     else:
         fact = "`init` takes either a data file, with any options, or `--example NAME` alone"
         raise mistake(fact, f"the examples are {', '.join(starter.example_names())}")
@@ -188,12 +186,7 @@ def ask(
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="As written in a spec.")],
     where: Annotated[str | None, typer.Option(help="Consider only these rows.")] = None,
     per: Annotated[str | None, typer.Option(help="Answer for each value of this column.")] = None,
-    as_json: AS_IN_DATA = "As under `data` in a spec."
-ColumnName = Annotated[str | None, typer.Option(metavar="COLUMN", help=AS_IN_DATA)]
-ColumnNames = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help=f"{AS_IN_DATA} Repeat it for several.")
-]
-AsJson = False,
+    as_json: AsJson = False,
     jobs: Jobs = None,
 ) -> None:
     """Answer a new question from a stored run."""
@@ -234,12 +227,7 @@ def verify(
 def calibrate(
     spec: SpecPath,
     simulations: Annotated[int, typer.Option(max=100_000, help="Data sets to simulate.")] = 200,
-    as_json: AS_IN_DATA = "As under `data` in a spec."
-ColumnName = Annotated[str | None, typer.Option(metavar="COLUMN", help=AS_IN_DATA)]
-ColumnNames = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help=f"{AS_IN_DATA} Repeat it for several.")
-]
-AsJson = False,
+    as_json: AsJson = False,
     engine: Engine = None,
     seed: Seed = None,
     data: DataFile = None,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesspec.analysis.groups import group_columns
 from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import Study
 from bayesspec.data.store import csv_bytes, stored
@@ -29,6 +30,8 @@ def write_results(folder: Path, run: Run, record: Mapping[str, Any], page: str |
     for name, table in (("estimates.csv", study.estimates), ("forecasts.csv", study.forecasts)):
         if table:
             files[name] = _csv(table.columns, study)
+    if study.groups:
+        files["groups.csv"] = _csv(group_columns(study.groups), study)
     if page is not None:
         files["report.html"] = page.encode(errors="replace")
     write_folder(folder, {**files, "posterior.nc": lambda path: netcdf.write(path, run)})

@@ -1,5 +1,0 @@
-"""Moved to `bayesspec.errors`."""
-
-from bayesspec.errors import printable
-
-__all__ = ["printable"]
