@@ -67,7 +67,7 @@ TRIALS = Names(
     "clicks shots games played patients discharges admissions operations procedures surgeries "
     "tested tests inspected applicants sent delivered recipients respondents enrolled denominator "
     "versuche intentos essais 打数 試行",
-    "n m g gp ab pa bf bfp att total size samplesize ntotal",
+    "n gp ab pa bf bfp att total size samplesize ntotal",
 )
 POPULATION = Names("population pop inhabitants residents einwohner población 人口")
 EXPOSURE = POPULATION | Names(
@@ -106,7 +106,7 @@ TIMES = PERIODS | Names(
     "yearid yr date period wave round jahr datum 年度 日付",
     "年 月",
 )
-TRAITS = Names("age born dose latitude longitude lat lon lng 年齢")
+TRAITS = Names("age born dose latitude longitude lat lon long lng 年齢")
 STINTS, CLUBS = Names("stint"), Names("tm team lg league")
 ARMS = Names("variant variation arm treatment trt condition", "group testgroup version")
 MEASURES = Names("measure metric indicator cause")
