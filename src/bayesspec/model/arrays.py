@@ -21,7 +21,6 @@ class Arrays:
     sqrt: Callable[[Array], Array]
     softplus: Callable[[Array], Array]
     known_at_least: Callable[[Array, float], bool]
-    data: Callable[[Array], Array] = lambda array: array  # marks numbers that come from the rows
 
 
 NUMPY = Arrays(

@@ -63,7 +63,7 @@ class Evidence:
         """The family's and the outcome's scales. One that `scatter` varies is (row, draw)."""
         scales = {name: parameters[name] for name in (*self.family.scales, *self.outcome.scales)}
         if self.scattered:
-            shift = xp.data(self.design.scatter[rows]) @ parameters[SCATTER]
+            shift = self.design.scatter[rows] @ parameters[SCATTER]
             scales[self.scattered] = scales[self.scattered] * xp.exp(shift)
         return scales
 

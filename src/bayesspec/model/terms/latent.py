@@ -12,8 +12,9 @@ Without a chain, φ = 0 and s = 1. Arrays of values and parameters end in an axi
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
+from operator import iadd
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -74,13 +75,11 @@ class Loading:
     def times(self, values: Sequence[NDArray]) -> NDArray:
         """The term in each row, given each effect's (node, draw) values: (row, draw)."""
         rows, slots = self.index.shape
+        pairs = zip(self.weights, values, strict=True)
         if slots > 2 and rows and (self.index == self.index[0]).all():
-            return np.hstack(list(self.weights)) @ np.vstack([x[self.index[0]] for x in values])
-        total = np.zeros((rows, values[0].shape[-1]))
-        for weights, x in zip(self.weights, values, strict=True):
-            for slot in range(slots):
-                total += weights[:, slot, None] * x[self.index[:, slot]]
-        return total
+            return reduce(iadd, (weights @ x[self.index[0]] for weights, x in pairs))
+        parts = (w[:, s, None] * x[self.index[:, s]] for w, x in pairs for s in range(slots))
+        return reduce(iadd, parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,17 +140,17 @@ class Gaussian:
         parameters: Values,
         cholesky: Triangle | None,
     ) -> list[Array]:
-        """Each effect's values from standard normal ones, each (node, draw).
-
-        Chains are summed by doubling (Hillis and Steele 1986), in log₂(length) array steps.
-        """
+        """Each effect's values from standard normal ones, each (node, draw)."""
         phi, step = self.transition(xp, parameters)
         mixed = correlate(cholesky, z) if cholesky else z
         values = [parameters[e.sd] * step * own for e, own in zip(self.effects, mixed, strict=True)]
-        for ancestor in map(xp.data, self._ancestors):
-            values = [x + phi * x[ancestor] for x in values]
-            phi = phi * phi[ancestor]
-        return values
+        return [self.accumulate(phi, x) for x in values]
+
+    def accumulate(self, phi: Array, innovations: Array) -> Array:
+        """x_j = φ_j · x_parent(j) + innovation_j, by doubling (Hillis and Steele 1986)."""
+        for ancestor in self._ancestors:
+            innovations, phi = innovations + phi * innovations[ancestor], phi * phi[ancestor]
+        return innovations
 
     def draw(self, parameters: Values, rng: np.random.Generator, size: int = 0) -> list[NDArray]:
         """Each effect's values from their prior, at its own nodes or at `size` unrelated ones."""

@@ -142,8 +142,8 @@ class Process(LatentTerm):
 
     def transition(self, xp: Arrays, parameters: Values) -> tuple[Array, Array]:
         gaps, follows = self._links
-        phi, variance = self.over(xp, xp.data(gaps), parameters)
-        return phi * xp.data(follows), xp.sqrt(variance)
+        phi, variance = self.over(xp, gaps, parameters)
+        return phi * follows, xp.sqrt(variance)
 
     @cached_property
     def _links(self) -> tuple[NDArray, NDArray]:

@@ -28,4 +28,4 @@ class RowEffect(Gaussian):
     def transition(self, xp: Arrays, parameters: Values) -> tuple[Array, Array]:
         if not self.scatter.size:
             return 0.0, 1.0
-        return 0.0, xp.exp(xp.data(self.scatter) @ parameters[SCATTER])
+        return 0.0, xp.exp(self.scatter @ parameters[SCATTER])
