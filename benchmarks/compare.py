@@ -52,7 +52,7 @@ def cobb(scratch: Path) -> Rows:
         (
             "Cobb, first run, full report",
             timed(*command, **empty_cache),
-            timed(*ours(spec, scratch), MPLCONFIGDIR=str(scratch / "fonts")),
+            timed(*ours(spec, scratch), **empty_cache),
         ),
     ]
     for job, theirs, mine in jobs:

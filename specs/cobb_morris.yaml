@@ -9,6 +9,8 @@ data:
   value: H / AB
   se: sqrt(career_average * (1 - career_average) / AB)
 
+words: {row: season, value: batting average, format: ".300", better: higher}
+
 model:
   prior: normal
   curve: age + age^2
@@ -17,9 +19,12 @@ questions:
   ever_400: P(max true average >= .400)
 
 inference:
-  # Estimates the curve and the spread once, then treats them as known.
-  engine: empirical-bayes
+  # Morris's formulas: the curve and the spread are estimated, and each season's variance
+  # allows for the error in both.
+  engine: morris
 
 alternatives:
   full_bayes:
     engine: direct
+  plug_in:  # treats the estimated curve and spread as known
+    engine: empirical-bayes

@@ -64,11 +64,6 @@ def start_from(data_file: Path, folder: Path, stated: Stated) -> Starter:
     return Starter(path, [*draft.notes, *read, f"That gives {counted(len(rows), 'row')}."], allow)
 
 
-def write_starter(data_file: Path, folder: Path) -> tuple[Path, list[str]]:
-    starter = start_from(data_file, folder, {})
-    return starter.spec, starter.notes
-
-
 def _path_from(folder: Path, file: Path) -> str:
     try:
         return Path(os.path.relpath(file, folder)).as_posix()
