@@ -112,7 +112,7 @@ def _totals(table: Table, data: DataSpec, skipped: Mask) -> Totals:
     nodes = [node for text in (data.skip, data.where) for node in usage.nodes_of(text or "0")]
     asked = {node.value for node in nodes if isinstance(node, String) and says_total(node.value)}
     ids = table.only(data.id).names
-    found = find_totals(table, counts, ids, bool(data.sum and ids), asked)
+    found = find_totals(table, tuple(counts), ids, bool(data.sum and ids), asked)
     doubts = np.array([found.labelled, found.unlabelled, found.by_chance, found.stints]) & ~skipped
     if doubts.any() and data.where and not data.sum:
         doubts &= ~_fails(table, column_or_expression(data.where, table), data)

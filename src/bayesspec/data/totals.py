@@ -1,15 +1,20 @@
 """Finds rows that add up other rows: for certain if label and counts agree, else in doubt."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bayesspec.data.column import factorize
-from bayesspec.data.sums import Mask, Sums
+from bayesspec.data.column import Codes, factorize
 from bayesspec.data.table import Table
 
+type Mask = NDArray[np.bool_]
+type Names = tuple[str, ...]
+
+MOST_KEYS, LONGEST_RUN = 7, 2_000
 _WORD = (
     r"(?:(?:grand|sub)[- ]?)?total(?:s|e|es|i|t)?|totaal|totaux|overall|(?:ins)?gesamt\w*|summe"
     r"|итого|всего|razem|ogółem|celkem|összesen|yhteensä|toplam|합계|소계"
@@ -25,59 +30,45 @@ _LABELS = {
     "span": r"career|通算|\d+ (?:yrs?|seasons)\b.*|all .{1,30}",
     "summary": r"(?:.{0,20} )?(?:average|avg\.?|mean|pooled|combined)|.*平均|\w+[- ]effects? model",
 }
-_LABEL = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LABELS.items()))
+says_total = re.compile("|".join(f"(?P<{k}>{v})" for k, v in _LABELS.items()), re.I).fullmatch
 
 
-@dataclass(frozen=True)
-class Totals:
+class Totals(NamedTuple):
     certain: Mask
     labelled: Mask  # The label says total, and the counts do not bear it out.
     unlabelled: Mask  # The counts say total, and no label does.
     by_chance: Mask  # Likewise, but as small or round numbers often do.
     stints: Mask  # One name's total, beside its parts.
-    names: tuple[str, ...]  # The columns that set each of those and its parts apart, if any do.
+    names: Names  # The columns that set each of those and its parts apart, if any do.
 
 
-def says_total(text: str) -> bool:
-    return _LABEL.fullmatch(text.lower()) is not None
-
-
-def find_totals(
-    table: Table, counts: Sequence[str], ids: Sequence[str], is_summed: bool, asked: Collection[str]
-) -> Totals:
+def find_totals(table: Table, counts: Names, ids: Names, sums_ids: bool, asked: set[str]) -> Totals:
     """`counts` are the columns that a total adds up, and `asked` labels that the spec quotes."""
-    sums, kinds = Sums(table, counts, ids), _kinds(table)
-    total, phrase, stints, span, summary = kinds
-    nameless = np.all([table.column(name).blank for name in sums.naming or table.names], axis=0)
-    plain = ~kinds.any(axis=0)
-    is_inner = np.maximum.accumulate(plain) & np.maximum.accumulate(plain[::-1])[::-1]
+    sums, kinds = _Sums(table, counts, ids), _kinds(table)
+    (total, phrase, stints, span, summary), plain = kinds, ~kinds.any(axis=0)
     # A summary ends a table. Among other rows, `average` is a category.
-    closing = (summary | span) & ~(summary & is_inner).any() & (plain.mean() >= 0.5)
-    said = total | phrase | (closing & ~is_inner)
-    # A hint counts only if most rows that have one add up.
-    hinted = stints | span | nameless
-    adds_up = hinted & (sums.parts(said | hinted) > 1)
+    is_inner = np.maximum.accumulate(plain) & np.maximum.accumulate(plain[::-1])[::-1]
+    closing = (summary | span) & ~is_inner & ~(summary & is_inner).any() & (plain.mean() >= 0.5)
+    # A hint, or having no name, counts only if most such rows add up.
+    hinted = stints | span | np.all([table.column(n).blank for n in sums.naming or table.names], 0)
+    adds_up = hinted & (sums.parts(total | phrase | closing | hinted) > 1)
     hinted = adds_up & (2 * adds_up.sum() > hinted.sum())
     stints = stints & (hinted | sums.beside_namesake(stints))
-    marked = said | hinted | stints
-    parts = sums.parts(marked)
+    parts = sums.parts(marked := total | phrase | closing | hinted | stints)
     if (parts[total] < 0).any():  # `Total knee` or `average` may be one of the parts above it.
         fewer = marked & (total | hinted | stints | (total.cumsum() == total.sum()))
         if ((again := sums.parts(fewer))[total] >= 0).all():
             marked, parts = fewer, again
     # Where few names have a total, it is not plain whether it or its parts are the rows.
     loose = total & ~_kinds(table.only(ids))[0] if total.any() else total
-    names = sums.pairing(stints if stints.any() else loose, marked)
+    names = sums.pairing(stints if stints.any() else loose, marked, parts > 1)
     if not stints.any() and names and np.median(np.bincount(sums.groups(names))) == 1:
         stints = loose
-    if is_summed:
-        stints = stints & ~sums.adds_up(sums.groups(tuple(ids)), marked)[0]
+    stints = stints & ~(sums_ids and sums.agree(sums.values, sums.others(ids, marked)[:, :-1]))
     certain = (total | phrase | hinted) & marked & ~stints & (parts >= 0) & (parts > 1).any()
-    unlabelled, by_chance = sums.unlabelled(~marked, tuple(ids) * is_summed)
+    found = certain, marked & ~certain & ~stints, *sums.unlabelled(~marked, ids * sums_ids), stints
     unasked = plain | _kinds(table, asked).any(axis=0) if asked else True
-    found = (certain, marked & ~certain & ~stints, unlabelled, by_chance, stints)
-    certain, labelled, unlabelled, by_chance, stints = (rows & unasked for rows in found)
-    return Totals(certain, labelled, unlabelled, by_chance, stints, names)
+    return Totals._make([*(rows & unasked for rows in found), names])
 
 
 def _kinds(table: Table, ignored: Collection[str] = ()) -> Mask:
@@ -85,8 +76,117 @@ def _kinds(table: Table, ignored: Collection[str] = ()) -> Mask:
     kinds = np.zeros((len(_LABELS), len(table)), dtype=bool)
     for column in table.columns.values():
         codes, texts = factorize(column.labels.tolist() if column.kind == "text" else [])
-        matches = [None if text in ignored else _LABEL.fullmatch(text.lower()) for text in texts]
+        matches = [None if text in ignored else says_total(text) for text in texts]
         if any(matches) and len(texts) > 1:
             found = np.array([match.lastgroup if match else "" for match in matches])
             kinds |= (found == np.array([*_LABELS])[:, None])[:, codes]
     return kinds
+
+
+class _Sums:
+    """The arithmetic: which rows equal the sum of which others."""
+
+    def __init__(self, table: Table, counts: Names, ids: Names) -> None:
+        self.table, self.values = table, _numbers(table, counts)
+        others = [name for name in table.names if name not in counts]
+        self.keys = tuple(sorted(others, key=lambda n: (table.is_numeric(n), n not in ids)))
+        self.naming = [name for name in self.keys if name in ids or not table.is_numeric(name)]
+        # Decimals are rounded, or count thirds, so beside whole counts they need only be near.
+        whole = (self.values % 1 == 0).all(axis=0)
+        self.slack = np.where(whole, 0, 0.05 if whole.any() else 0.002)
+        self._groups: dict[Names, Codes] = {(): np.zeros(len(table), dtype=np.intp)}
+
+    def groups(self, names: Names) -> Codes:
+        if len(names) == 1 and names not in self._groups:
+            self._groups[names] = factorize(self.table.labels(names[0]).tolist())[0]
+        elif names not in self._groups:
+            both = self.groups(names[:-1]) * len(self.table) + self.groups(names[-1:])
+            self._groups[names] = np.unique(both, return_inverse=True)[1]
+        return self._groups[names]
+
+    def agree(self, values: NDArray, total: NDArray) -> Mask:
+        return (np.abs(values - total) <= self.slack * total).all(axis=-1) & bool(len(self.slack))
+
+    def others(self, by: Names | Codes, marked: Mask, shift: int = 0) -> NDArray:
+        """(row, column): the sums of the unmarked rows in each row's group, then their number."""
+        groups = self.groups(by) if isinstance(by, tuple) else by
+        sums = [np.bincount(groups, v * ~marked, len(marked) + 2) for v in (*self.values.T, 1)]
+        return np.transpose(sums)[groups + shift]
+
+    def parts(self, marked: Mask) -> NDArray:
+        """How many rows each marked row adds up, or -1: a run beside it, or those that match it."""
+        parts, runs = np.full(len(marked), -1.0), np.cumsum(marked & ~np.roll(marked, 1))
+        for by, shift in [(runs, -1), (runs, 0), *((keys, 0) for keys in self._key_sets(marked))]:
+            if (parts[marked] < 2).any():
+                sums = self.others(by, marked, shift)
+                adds_up = marked & self.agree(self.values, sums[:, :-1])
+                parts = np.where(adds_up, np.maximum(parts, sums[:, -1]), parts)
+        return parts
+
+    def pairing(self, rows: Mask, marked: Mask, adds_up: Mask) -> Names:
+        """The columns that put each of these rows with its own parts, and with no other row."""
+        scores, own = {}, self.values[rows]
+        for keys in filter(None, self._key_sets(rows)):
+            parts, sizes = np.hsplit(self.others(keys, marked)[rows], [-1])
+            fits = sizes.all() and (parts <= own * (1 + self.slack)).all()
+            is_one_each = np.bincount(self.groups(keys)[rows]).max() == 1
+            if fits and is_one_each and self.agree(own, parts)[adds_up[rows]].all():
+                scores[keys] = sizes.sum()
+        return min(scores, key=scores.__getitem__, default=())
+
+    def beside_namesake(self, rows: Mask) -> Mask:
+        """Whether a neighbour has the same name, in a table with a column of names."""
+        named = [self.groups((name,)) for name in self.naming if rows.any()]
+        named = [codes for codes in named if len(rows) / 2 < codes.max() + 1 < len(rows)]
+        same = np.diff(max(named, key=np.max)) == 0 if named else np.zeros(len(rows) - 1, bool)
+        return np.append(same & ~rows[1:], False) | np.append(False, same & ~rows[:-1])
+
+    def unlabelled(self, rows: Mask, summed_by: Names) -> tuple[Mask, Mask]:
+        """Among these rows, the sums of others: those beyond easy chance, and those within it."""
+        likely, possible, order = np.zeros_like(rows), np.zeros_like(rows), np.flatnonzero(rows)
+        if not len(self.slack):  # With no counts to go by, any column may show a first or last one.
+            for column in _numbers(self.table, self.keys)[order].T if len(order) > 4 else ():
+                is_half = (2 * column == column.sum()) & (np.count_nonzero(column > 0) > 4)
+                likely[order[[0, -1]]] |= is_half[[0, -1]] & (column >= 0).all()
+            return likely, possible
+        for keys in dict.fromkeys([(), summed_by, *combinations(self.keys[:MOST_KEYS], 1)]):
+            groups, sums = self.groups(keys), self.others(keys, ~rows)
+            is_large = rows & (sums[:, -1] > 2) & sums[:, :-1].any(axis=1)
+            found = np.flatnonzero(is_large & self.agree(self.values, sums[:, :-1] - self.values))
+            if 2 * len(found) > (1 / sums[is_large, -1]).sum() + 0.5:  # in most groups
+                others = (order[(groups[order] == groups[at]) & (order != at)] for at in found[:50])
+                likely[found] |= any(map(self._is_beyond_chance, others))
+                possible[found] |= not keys and len(found) == 1
+        likely[[*self._subtotals(order), *self._subtotals(order[::-1])]] = True
+        return likely, possible & ~likely
+
+    def _subtotals(self, order: Codes) -> list[int]:
+        """Rows that each close a run, if the runs cover the table; and then their own total."""
+        runs, is_sure = [], False
+        while len(values := self.values[order[:LONGEST_RUN]]) and (is_sure or len(runs) < 20):
+            if not (ends := np.flatnonzero(self.agree(values[1:], values.cumsum(0)[:-1])) + 1).size:
+                break
+            parts, (last,), order = np.split(order, [ends[0], ends[0] + 1])
+            runs.append(last)
+            is_sure = is_sure or self._is_beyond_chance(parts)
+        is_grand = self.agree(self.values[order], self.values[runs].sum(axis=0))
+        return [*runs, *order[is_grand]] if is_sure and len(order) < 3 else []
+
+    def _is_beyond_chance(self, parts: Codes) -> bool:
+        """Whether there are four parts, or their sums could have been 100 other round values."""
+        values = self.values[parts][:, self.slack == 0].astype(np.int64)
+        values = values[:, np.count_nonzero(values, axis=0) > 1]
+        steps = values.sum(axis=0) / np.maximum(np.gcd.reduce(values), 1)
+        return bool(values.any(axis=1).sum() > 3 or steps.prod(dtype=float) >= 100)
+
+    def _key_sets(self, rows: Mask) -> Iterator[Names]:
+        """Up to three of the columns in which these rows have what some other row has."""
+        codes = ((name, self.groups((name,))) for name in self.keys[:30] if rows.any())
+        shared = [name for name, c in codes if c.any() and np.isin(c[rows], c[~rows]).any()]
+        return (keys for size in range(4) for keys in combinations(shared[:MOST_KEYS], size))
+
+
+def _numbers(table: Table, names: Names) -> NDArray:
+    """(row, column), with zero for a cell that holds no number."""
+    numbers = np.reshape([table.column(name).numbers for name in names], (len(names), len(table)))
+    return np.where(np.abs(numbers) < 1e15, numbers, 0.0).T
