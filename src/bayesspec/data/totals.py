@@ -64,7 +64,8 @@ def find_totals(table: Table, counts: Names, ids: Names, sums_ids: bool, asked: 
     names = sums.pairing(stints if stints.any() else loose, marked, parts > 1)
     if not stints.any() and names and np.median(np.bincount(sums.groups(names))) == 1:
         stints = loose
-    stints = stints & ~(sums_ids and sums.agree(sums.values, sums.others(ids, marked)[:, :-1]))
+    if sums_ids:  # The parts become one row, so nothing is in doubt.
+        stints = stints & ~sums.agree(sums.values, sums.others(ids, marked)[:, :-1])
     certain = (total | phrase | hinted) & marked & ~stints & (parts >= 0) & (parts > 1).any()
     found = certain, marked & ~certain & ~stints, *sums.unlabelled(~marked, ids * sums_ids), stints
     unasked = plain | _kinds(table, asked).any(axis=0) if asked else True

@@ -7,14 +7,14 @@ from bayesspec.data.cells import fold
 from bayesspec.data.table import Table
 from bayesspec.errors import SpecError, Text
 from bayesspec.language.functions import is_aggregate
-from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node
+from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, TrueValue
 from bayesspec.language.parse import parse
 from bayesspec.spec.outcomes import OUTCOME_KEYS
 from bayesspec.spec.schema import OutcomeKeys, Spec
 
 NO_SKIP = "none"  # `skip: none` says that every row is data, whatever it looks like.
 # The names of these functions' arguments are columns, as in `average(arm="B")`.
-_SETTING_COLUMNS = {"curve", "average", "rate", "value", "peak", "trough"}
+_SETTING_COLUMNS = {"curve", "average", "peak", "trough"}
 
 
 def names_in(texts: Iterable[str | None], table: Table | None = None) -> list[str]:
@@ -29,7 +29,9 @@ def _names(text: str, table: Table | None, reserved: frozenset[str] = frozenset(
     for node in nodes_of(text):
         if isinstance(node, Name) and (node.quoted or node.name not in reserved):
             found.append(Text.at(node.name, node.place))
-        elif isinstance(node, Call) and node.function.split()[-1].lower() in _SETTING_COLUMNS:
+        elif isinstance(node, TrueValue) or (
+            isinstance(node, Call) and node.function in _SETTING_COLUMNS
+        ):
             found += [Text.at(key, node.place) for key, _ in node.keywords]
     return found
 
