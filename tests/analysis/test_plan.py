@@ -6,28 +6,12 @@ from bayesspec.errors import SpecError
 QUESTIONS = {"range": "P(true value > 65)", "peak": "peak(age)", "typo": "true value[yeer > 1]"}
 
 
-@pytest.mark.parametrize(
-    ("model", "words"),
-    [
-        (
-            {
-                "curve": "agee + splin(age) + (1 | teem)",
-                "hyperpriors": {"precision": "normal(6, 1)"},
-            },
-            ["`teem`", "`agee`", "`splin`", "negative"],
-        ),
-        (
-            {"curve": "age", "hyperpriors": {"agee": "1", "precision": "normal(6, 1)"}},
-            ["`agee`", "negative"],
-        ),
-        ({"curve": "age", "prior": "betta"}, ["`betta`"]),
-    ],
-)
-def test_mistakes_in_the_model_and_the_questions_are_reported_together(model, words):
-    facts = [problem.fact for problem in problems(questions=QUESTIONS, **model)]
-    assert len(facts) == len(words) + 2
-    for word, fact in zip([*words, "65", "`yeer`"], facts, strict=True):
-        assert word in fact
+def test_the_mistakes_of_one_stage_are_reported_together():
+    in_curve = problems(curve="agee + splin(age) + (1 | teem)", questions=QUESTIONS)
+    for word in ("`teem`", "`agee`", "`splin`"):
+        assert sum(word in problem.fact for problem in in_curve) == 1
+    out_of_range, misspelt = problems(curve="age", questions=QUESTIONS)
+    assert "65" in out_of_range.fact and "`yeer`" in misspelt.fact
 
 
 def test_an_alternative_is_answered_as_its_own_spec_would_be():

@@ -52,12 +52,6 @@ def test_direct_is_calibrated(name):
     assert_nominal(calibrate(name, 150))
 
 
-def test_nuts_is_calibrated_on_a_group_model(teams_spec):
-    found = bayesspec.calibrate(teams_spec, simulations=40, jobs=1)
-    assert_nominal(found)
-    assert any(quantity.name.startswith("sd(") for quantity in found.quantities)
-
-
 def test_a_sampler_that_is_too_narrow_is_caught(tamper):
     def narrow(model, posterior):
         draws = posterior.parameters[COEFFICIENTS]

@@ -67,5 +67,7 @@ def test_a_poor_fit_is_graded_and_explained(seen, status, words):
 def test_the_intercept_beside_a_coefficient_is_cautioned_with_a_remedy_that_works():
     asked = {"q": "intercept + coef(age) * (30 - mean(age))", "curve": "curve(age=30)"}
     result = run(outcome=KNOWN_ERROR, prior="none", curve="age", questions=asked)
-    assert [(found.topic, found.answer) for found in result.findings] == [("intercept", "q")]
+    assert [(found.topic, found.answer) for found in result.findings if found.answer] == [
+        ("intercept", "q")
+    ]
     assert result.answers["q"].value == pytest.approx(result.answers["curve"].value)

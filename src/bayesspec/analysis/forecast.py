@@ -7,10 +7,11 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from bayesspec.analysis.estimates import true_value_table
 from bayesspec.analysis.fit import Fit
-from bayesspec.analysis.tables import true_value_table
 from bayesspec.checks.findings import Finding, Some, caution
 from bayesspec.model.simulation import Simulation
+from bayesspec.model.terms.latent import group_codes
 from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
 from bayesspec.runtime.threads import blocks, in_order
@@ -82,7 +83,7 @@ def _predict(fit: Fit, forecast: Simulation, index: NDArray) -> Columns:
     future = np.sort(forecast.future(index, rows.size[index]), axis=1)
     x = outcome.link.forward(outcome.off_bounds(forecast.true(index)))
     logs = outcome.log_likelihood(
-        rows.y[index, None], rows.size[index, None], x, forecast.parameters
+        rows.y[index, None], rows.size[index, None], x, forecast.scales(index)
     )
     score = scipy.special.logsumexp(logs, axis=1) - np.log(forecast.draws)
     return summaries.bounds(future, fit.settings.inference.interval) | {"log_score": score}
@@ -94,15 +95,19 @@ def _pasts(fit: Fit, forecast: Simulation, known: NDArray) -> dict[str, tuple[ND
     A row's own past is the fitted row that it is, or else its group's rows, or else everyone's.
     """
     model, outcome = fit.model, fit.model.outcome
-    y, size = model.rows.y, model.rows.size
+    y, size = fit.simulation.evidence.y, model.rows.size
     weight = size if outcome.is_count else 1 / outcome.relative_variance(y, size)
     past = np.array([y if outcome.is_count else y * weight, weight])
     pooled = np.tile(past.sum(axis=1, keepdims=True), len(known))
     raw = pooled.copy()
-    for fitted, new in reversed([*zip(model.design.groups, forecast.design.groups, strict=True)]):
-        groups = max(fitted.index.max(), new.index.max()) + 1
-        sums = np.array([np.bincount(fitted.index, part, groups) for part in past])
-        own = sums[:, new.index[known]]
+    for term in reversed([t for t in model.curve.latents if t.by and t.needs_every_column]):
+        members, levels = group_codes(term.spec.by, model.rows.table)
+        codes, labels = group_codes(term.spec.by, forecast.rows.table)
+        places = {label: place for place, label in enumerate(levels)}
+        new = np.array([places.get(label, len(levels)) for label in labels])[codes]
+        own = np.array([np.bincount(members, part, len(levels) + 1) for part in past])[
+            :, new[known]
+        ]
         raw = np.where(own[1] > 0, own, raw)
     same = forecast.rows.same_as[known]
     raw = np.where((same >= 0) & (past[1, same] > 0), past[:, same], raw)

@@ -20,7 +20,7 @@ from bayesspec.questions.scope import group_label, groups_of
 from bayesspec.questions.values import NoRows
 from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.alternatives import with_alternative
-from bayesspec.spec.schema import QuestionSpec, Spec
+from bayesspec.spec.schema import ModelSpec, QuestionSpec, Spec
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,11 @@ class Case:
     rows: Rows
     forecast_rows: Rows | None
     settings: Settings
+    spec: ModelSpec
     model: Model | None = None  # if it is already built
 
     def fitted(self, model: Model, posterior: Posterior) -> Fit:
-        return Fit(self.group, model, self.forecast_rows, self.settings, posterior)
+        return Fit(self.group, model, self.forecast_rows, self.settings, posterior, self.spec)
 
 
 @dataclass(frozen=True)
@@ -100,11 +101,11 @@ def cases_of(spec: Spec, data: Data) -> list[Case]:
 def _whole(spec: Spec, data: Data) -> Case:
     rows, forecast_rows = split_rows(spec, data)
     settings = Settings(spec.inference, Stream.seeded(spec.inference.seed), len(rows))
-    return Case(None, rows, forecast_rows, settings)
+    return Case(None, rows, forecast_rows, settings, spec.model)
 
 
 def _faults_of_questions(spec: Spec, case: Case, model: Model) -> dict[str, tuple[Problem, ...]]:
-    asker, faults = _unfitted(case, model).asker(), {}
+    asker, faults = _unfitted(case, model).asker(spec.questions), {}
     for name, question in spec.questions.items():
         try:
             asker.check(question)
@@ -141,7 +142,8 @@ def _unfitted(case: Case, model: Model) -> Fit:
     """A stand-in with the shape of a fit, against which questions can be checked."""
     # Held values, since a prior's quantiles need SciPy, whose import is a fifth of a small run.
     coefficients, scales = model.priors.coefficients, dict.fromkeys(model.priors.scales, Held(1.0))
-    held = replace(model.priors, coefficients=(Held(0.0),) * len(coefficients), scales=scales)
+    zeros, scatter = (Held(0.0),) * len(coefficients), model.priors.scatter and Held(0.0)
+    held = replace(model.priors, coefficients=zeros, scales=scales, scatter=scatter)
     one = draw_from_prior(model.with_priors(held), np.random.default_rng(0), 1)
     draws = case.settings.draws
     parameters = {name: np.broadcast_to(v, (*v.shape[:-1], draws)) for name, v in one.items()}
@@ -164,8 +166,7 @@ def _separate(whole: Case, column: str | None) -> tuple[list[Case], list[str]]:
                 same = np.where(members[position] == forecast.same_as, position, -1)
                 forecast = replace(forecast, same_as=same)
             settings = replace(whole.settings, stream=whole.settings.stream / "group" / value)
-            yield Case(
-                Group(str(column), value, group_label(own.labels, value)), own, forecast, settings
-            )
+            group = Group(str(column), value, group_label(own.shared_labels, value))
+            yield Case(group, own, forecast, settings, whole.spec)
 
     return list(cases()), list(ahead)

@@ -11,6 +11,7 @@ from bayesspec.analysis.plan import Plan
 from bayesspec.analysis.study import Study
 from bayesspec.checks.findings import Finding, Status, caution, status_of
 from bayesspec.checks.loo import Loo, compare
+from bayesspec.checks.omissions import examine_steps
 from bayesspec.data.dataset import Data
 from bayesspec.questions.answer import Answer
 from bayesspec.runtime.workers import Workers
@@ -37,14 +38,14 @@ class Run:
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        """Those of the main model, and any that says an alternative's fit is in doubt."""
+        """Those of the data and the main model, and any failure of an alternative."""
         doubts = [
             caution("alternative", name=name, finding=finding)
             for name, other in self.alternatives.items()
             for finding in other.findings
             if finding.level == "failed"
         ]
-        return (*self.study.findings, *doubts)
+        return (*examine_steps(self.data, self.spec.data), *self.study.findings, *doubts)
 
     @property
     def status(self) -> Status:

@@ -2,24 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import batched, chain, islice
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.analysis.contrasts import examine_contrasts
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.forecast import Scores, mean_scores
+from bayesspec.analysis.groups import Groups, separate_groups
 from bayesspec.analysis.plan import Plan
 from bayesspec.analysis.row_table import RowTable, row_table
 from bayesspec.analysis.tables import parameter_table
-from bayesspec.analysis.work import LeftOut, Part, Task, perform
+from bayesspec.analysis.work import Details, LeftOut, Part, Task, perform
 from bayesspec.checks.cautions import examine_answer
-from bayesspec.checks.findings import Finding, Some, Status, caution, note, status_of
+from bayesspec.checks.findings import Finding, Level, Some, Status, caution, note, status_of
 from bayesspec.checks.loo import Pointwise
-from bayesspec.checks.predictive import Predictive, check_predictions
-from bayesspec.checks.sensitivity import varied_parameter
+from bayesspec.checks.misfit import examine_predictions
+from bayesspec.checks.omissions import examine_rows
+from bayesspec.checks.predictive import Predictive, join_predictions
+from bayesspec.data.record import LARGE_SHARE
+from bayesspec.data.table import quote_name
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import FitError, Problem, mistake, place_of
 from bayesspec.questions.answer import Answer, stack
@@ -28,6 +34,7 @@ from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_question
 from bayesspec.spec.schema import QuestionSpec, Spec
 
+NEW = ""  # No question of a spec has this name.
 GROUPS_PER_TASK = 24
 SECONDS_PER_GROUP = 0.006
 
@@ -56,23 +63,20 @@ class Study:
     forecasts: RowTable | None
     scores: Scores | None
     loo: Pointwise | None
-    groups: Mapping[str, RowTable] = field(default_factory=dict)  # by grouping
-    # By grouping, the place in its table of each row of `estimates`.
-    members: Mapping[str, NDArray] = field(default_factory=dict)
+    predictive: Predictive | None
+    groups: Mapping[str, RowTable]  # by grouping
+    members: Mapping[str, NDArray]  # by grouping, the line in its table of each row of `estimates`
 
     @cached_property
     def parameters(self) -> dict[str, dict[str, float]]:
         """Each parameter's median, its Monte Carlo error and its interval; none for many fits."""
         return {} if self.fits[0].group else parameter_table(self.fits[0])
 
-    @cached_property
-    def predictive(self) -> Predictive | None:
-        return check_predictions(self.fits)
-
     @property
     def varied(self) -> tuple[str, ...]:
-        """The scales whose priors the answers were tried without."""
-        return tuple(filter(None, [varied_parameter(self.fits[0].model)]))
+        """The scales whose priors the answers were also given without."""
+        variations = self.fits[0].panel
+        return tuple(dict.fromkeys(v.parameter for v in variations if v.subject != "coefficients"))
 
     @cached_property
     def engine(self) -> str:
@@ -93,7 +97,14 @@ def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True)
     """The first plan is the main one, and any others are its alternatives."""
     tasks = [
         [
-            Task(p.blueprint, p.questions, cases, with_tables and p is plans[0], len(plans) > 1)
+            Task(
+                p.blueprint,
+                p.questions,
+                cases,
+                with_tables and p is plans[0],
+                len(plans) > 1,
+                _size(p),
+            )
             for cases in batched(p.cases, 1 if ENGINES[p.engine].is_mcmc else GROUPS_PER_TASK)
         ]
         for p in plans
@@ -107,13 +118,23 @@ def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True)
     ]
 
 
+def _size(plan: Plan) -> str:
+    """The size as a curve would write it; empty if the spec states none."""
+    text, table = getattr(plan.spec.data, plan.example.outcome.keys[1]), plan.example.rows.table
+    return "" if text is None else quote_name(text) if text in table else str(text)
+
+
 def ask_and_examine(
     fits: Sequence[Fit],
     question: str | Mapping[str, Any],
     earlier: Mapping[str, QuestionSpec] | None = None,
 ) -> tuple[Answer, tuple[Finding, ...]]:
-    answer = ask_fits(fits, question, earlier)
-    return answer, tuple(examine_answer("ask", answer))
+    """A new question's answer and its findings. It may use the names of `earlier` questions."""
+    asked, earlier = {NEW: load_question(question)}, earlier or {}
+    parts = [(fit.lightened() if fit.group else fit).answer(asked, earlier) for fit in fits]
+    answers = _gather_answers(asked, parts)
+    findings = (*_answer_findings(fits, answers, parts), *examine_contrasts(fits, answers, earlier))
+    return answers[NEW], tuple(replace(finding, answer="ask") for finding in findings)
 
 
 def ask_fits(
@@ -121,10 +142,7 @@ def ask_fits(
     question: str | Mapping[str, Any],
     earlier: Mapping[str, QuestionSpec] | None = None,
 ) -> Answer:
-    """A new question's answer. It may use the names of `earlier` questions."""
-    asked = {"answer": load_question(question)}
-    parts = [(fit.lightened() if fit.group else fit).answer(asked) for fit in fits]
-    return _gather_answers(asked, parts)["answer"]
+    return ask_and_examine(fits, question, earlier)[0]
 
 
 def _gather_answers(
@@ -147,7 +165,11 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         first = next(group for group in left_out if group.has_failed)
         fact = f"no group could be fitted; for {first.group.label}: {_cause(first)}"
         raise FitError(Problem(fact, "fit that group alone, with `data.where`, to see more"))
-    answers = _gather_answers(plan.questions, [part.answers for part in parts])
+    fits, answered = tuple(part.fit for part in parts), [part.answers for part in parts]
+    answers = _gather_answers(plan.questions, answered)
+    details = [(part.fit, part.details) for part in parts if part.details]
+    estimates = row_table([(fit, fit.model.rows, own.estimates) for fit, own in details])
+    predictive = join_predictions([(len(fit.model.rows), own.predictive) for fit, own in details])
     ahead = [
         (p.fit, p.fit.forecast_rows, p.forecasts)
         for p in parts
@@ -156,23 +178,42 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
     forecasts = row_table([(fit, rows, both[0]) for fit, rows, both in ahead])
     findings = [
         *_fit_findings(parts),
+        *_row_findings(fits, estimates, predictive),
         *_left_out_findings(plan, left_out),
         *_forecast_findings(forecasts),
-        *(found for name, answer in answers.items() for found in examine_answer(name, answer)),
+        *_answer_findings(fits, answers, answered),
+        *(examine_contrasts(fits, answers, plan.questions) if details else ()),
     ]
-    loos = [vars(part.loo) for part in parts if part.loo]
+    groups, loos = _groups(details), [vars(part.loo) for part in parts if part.loo]
     return Study(
         plan.spec,
-        tuple(part.fit for part in parts),
+        fits,
         answers,
-        tuple(findings),
+        _without_repeats(findings),
         left_out,
-        row_table([(p.fit, p.fit.model.rows, p.estimates) for p in parts if p.estimates]),
-        tuple(line for part in parts for line in _curve_lines(part)),
+        estimates,
+        tuple(CurveLine(_value(fit), *line) for fit, own in details for line in own.curves),
         forecasts,
         mean_scores(join_columns([both[1] for _, _, both in ahead])) if ahead else None,
         Pointwise(**join_columns(loos)) if loos else None,
+        predictive,
+        {name: own.table for name, own in groups.items()},
+        {name: own.members for name, own in groups.items()},
     )
+
+
+def _value(fit: Fit) -> str | None:
+    return fit.group.value if fit.group else None
+
+
+def _groups(details: Sequence[tuple[Fit, Details]]) -> dict[str, Groups]:
+    if not details:
+        return {}
+    fit, first = details[0]
+    if fit.group is None:
+        return first.groups
+    averages = [own.average for _, own in details]
+    return {fit.group.column: separate_groups([fit for fit, _ in details], averages)}
 
 
 def _cause(out: LeftOut) -> str:
@@ -180,9 +221,37 @@ def _cause(out: LeftOut) -> str:
     return out.cause.fact if is_error else f"its fit failed the check of {out.cause.kind}"
 
 
-def _curve_lines(part: Part) -> list[CurveLine]:
-    group = part.fit.group.value if part.fit.group else None
-    return [CurveLine(group, *line) for line in part.curves]
+def _without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Three checks can see that rows scatter too widely, and one finding of that is enough."""
+    kinds = {finding.kind for finding in findings if finding.level == "caution"}
+    repeats = [kind for kind in ("misfits", "overdispersed", "scattered") if kind in kinds][1:]
+    return tuple(finding for finding in findings if finding.kind not in repeats)
+
+
+def _row_findings(
+    fits: Sequence[Fit], estimates: RowTable | None, predictive: Predictive | None
+) -> Iterator[Finding]:
+    if estimates is None:
+        return
+    if predictive:
+        shrinkage = estimates.numbers["shrinkage"]
+        yield from examine_predictions(fits[0].model, predictive, estimates.labels, shrinkage)
+    yield from examine_rows([fit.model for fit in fits], estimates.labels)
+
+
+def _answer_findings(
+    fits: Sequence[Fit], answers: Mapping[str, Answer], parts: Sequence[Mapping[str, Answer]]
+) -> Iterator[Finding]:
+    """`parts` has each fit's own answers."""
+    variations = {variation.label: variation for variation in fits[0].panel}
+    for name, answer in answers.items():
+        yield from examine_answer(name, answer, variations)
+        lacking = [
+            f.group.label for f, own in zip(fits, parts, strict=True) if f.group and name not in own
+        ]
+        if lacking:
+            values = {"reason": "no rows", "count": len(lacking), "labels": lacking}
+            yield Finding("note", "omitted", values, name)
 
 
 def _fit_findings(parts: Sequence[Part]) -> Iterator[Finding]:
@@ -202,7 +271,9 @@ def _left_out_findings(plan: Plan, left_out: Sequence[LeftOut]) -> Iterator[Find
         if alike := [out for out in left_out if out.has_failed == has_failed]:
             groups = Some.of([out.group.label for out in alike], len(plan.cases))
             values = {"groups": groups, "first": alike[0]}
-            yield Finding("failed" if has_failed else "note", "groups left out", values)
+            is_many = len(alike) >= LARGE_SHARE * len(plan.cases)
+            level: Level = "failed" if has_failed else "caution" if is_many else "note"
+            yield Finding(level, "groups left out", values)
     if plan.unforecast:
         yield caution("no forecast", groups=Some.of(plan.unforecast, len(plan.cases)))
     for name, problem in plan.unanswerable.items():
@@ -214,3 +285,5 @@ def _forecast_findings(forecasts: RowTable | None) -> Iterator[Finding]:
         yield caution(
             "forecast extrapolated", rows=Some.of(forecasts.labels[outside], len(outside))
         )
+    if forecasts and (is_wild := np.isnan(forecasts.numbers["sd"])).any():
+        yield note("no mean", rows=Some.of(forecasts.labels[is_wild], len(is_wild)))

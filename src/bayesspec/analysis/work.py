@@ -6,13 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.analysis.estimates import true_value_table
 from bayesspec.analysis.fit import Fit, Group
 from bayesspec.analysis.forecast import examine_forecast, forecast_table
+from bayesspec.analysis.groups import Groups, average_curve, group_tables
 from bayesspec.analysis.plan import Case
-from bayesspec.analysis.tables import curve_tables, true_value_table
+from bayesspec.analysis.tables import curve_tables
 from bayesspec.checks import loo
 from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import Finding
+from bayesspec.checks.misfit import examine_dispersion
+from bayesspec.checks.predictive import Predictive, replicate
+from bayesspec.checks.residuals import examine_residuals
 from bayesspec.engines import registry
 from bayesspec.errors import FitError, Problem, SpecError
 from bayesspec.model.model import Blueprint, Model
@@ -31,8 +36,21 @@ class Task:
     blueprint: Blueprint
     questions: Mapping[str, QuestionSpec]
     cases: Sequence[Case]
-    with_tables: bool
+    with_details: bool
     with_loo: bool
+    size: str  # the trials, exposure, se or weight, as the spec writes them
+
+
+@dataclass(frozen=True)
+class Details:
+    """What only the main model of a run gets: its tables, and the checks of its rows."""
+
+    estimates: Columns
+    curves: tuple[tuple[str, NDArray, Columns], ...]
+    groups: dict[str, Groups]
+    average: Columns  # under `separately`, its line in the table of groups
+    predictive: Predictive | None
+    findings: tuple[Finding, ...]
 
 
 @dataclass(frozen=True)
@@ -40,8 +58,7 @@ class Part:
     fit: Fit
     answers: dict[str, Answer]
     findings: tuple[Finding, ...]
-    estimates: Columns | None
-    curves: tuple[tuple[str, NDArray, Columns], ...]
+    details: Details | None
     forecasts: tuple[Columns, Columns] | None
     loo: loo.Pointwise | None
 
@@ -96,12 +113,29 @@ def _part(task: Task, case: Case) -> Part:
     findings = [*examine_fit(model, fit.posterior)]
     if fit.forecast:
         findings += examine_forecast(fit.forecast)
+    answers = fit.answer(task.questions)
+    details = _details(fit, task.size) if task.with_details else None
     return Part(
-        answers=fit.answer(task.questions),
-        findings=tuple(findings),
-        estimates=true_value_table(fit, fit.simulation) if task.with_tables else None,
-        curves=tuple(curve_tables(fit)) if task.with_tables else (),
+        answers=answers,
+        findings=(*findings, *(details.findings if details else ())),
+        details=details,
         forecasts=forecast_table(fit, fit.forecast) if fit.forecast else None,
         loo=loo.pointwise(model, fit.posterior, case.settings.rows) if with_loo else None,
-        fit=fit if task.with_tables and not case.group else fit.lightened(),
+        fit=fit if details and not case.group else fit.lightened(),
+    )
+
+
+def _details(fit: Fit, size: str) -> Details:
+    model, parameters = fit.model, fit.posterior.parameters
+    predictive = replicate(model, parameters, fit.settings)
+    findings = [*examine_dispersion(model, parameters)]
+    if predictive and not fit.group:  # Among many fits, some would show a pattern by chance.
+        findings += examine_residuals(model, predictive, size)
+    return Details(
+        true_value_table(fit, fit.simulation),
+        tuple(curve_tables(fit)),
+        {} if fit.group else group_tables(fit),
+        average_curve(fit) if fit.group else {},
+        predictive,
+        tuple(findings),
     )

@@ -1,6 +1,7 @@
 """Simulation-based calibration: draw the truth from the prior, simulate, refit, and rank it.
 
-If the engine is right, the truth is as likely to take any rank among posterior draws.
+If the engine is right, the truth is as likely to take any rank among posterior draws (Talts et al.
+2018).
 """
 
 from collections import defaultdict
@@ -13,23 +14,25 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from bayesspec.data.rows import Rows
 from bayesspec.engines import registry
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Settings
 from bayesspec.errors import FitError, mistake
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import draw_from_prior, own_units, thin
+from bayesspec.model.parameters import TRUE_LINEAR, draw_from_prior, own_units, thin
 from bayesspec.model.simulation import Simulation
 from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.schema import InferenceSpec
 
-DRAWS, RANKED_DRAWS, RANK_BINS = 1_000, 250, 10
+DRAWS, MCMC_DRAWS, RANKED_DRAWS, RANK_BINS = 400, 1_000, 250, 10
 WATCHED_ROWS = 50
 FALSE_ALARM_RATE = 0.001
-LARGEST_OUTCOME = 1e12
+LARGEST_OUTCOME, FARTHEST_LINEAR = 1e9, 30
 MOST_ATTEMPTS = 100
+MCMC_COST = 20  # as a multiple of the time of `direct`
 FEWEST_SIMULATIONS, SIMULATIONS_PER_TASK = 20, 5
 
 
@@ -66,10 +69,13 @@ def simulate_and_refit(
         fact = f"{simulations} simulations are too few to judge by"
         raise mistake(fact, f"ask for {FEWEST_SIMULATIONS} or more")
     engine = registry.choose(model, inference.engine)
-    inference = inference.model_copy(update={"engine": engine, "draws": inference.draws or DRAWS})
+    able = ENGINES[engine]
+    draws = inference.draws or (MCMC_DRAWS if able.is_mcmc else DRAWS)
+    inference = inference.model_copy(update={"engine": engine, "draws": draws})
     tasks = list(batched(range(simulations), SIMULATIONS_PER_TASK))
     # NUTS would have to be loaded by every worker, and uses all cores as it is.
-    seconds = 0 if ENGINES[engine].compiles else simulations * (0.008 + len(model.rows) / 2e4)
+    each = (0.008 + len(model.rows) / 5e4) * (MCMC_COST if able.is_mcmc else 1)
+    seconds = 0 if able.compiles else simulations * each
     done = workers.map(partial(_trials, model, inference), tasks, "Simulating", seconds)
     trials = [ranks for ranks in chain(*done) if ranks is not None]
     ranks: dict[str, list[float]] = defaultdict(list)
@@ -119,27 +125,51 @@ def _trial(model: Model, settings: Settings) -> dict[str, float] | None:
 
 
 def _simulate(model: Model, stream: Stream) -> tuple[Model, Simulation]:
-    """Data that could not be read are drawn again. Choosing by the data leaves ranks uniform."""
-    rows = model.informative
+    """The model with simulated outcomes, and the truth behind them.
+
+    Heavy-tailed priors sometimes give outcomes too large to compute with, and those are drawn
+    again. Choosing by the data alone leaves ranks uniform.
+    """
+    rows, outcome = model.informative, model.outcome
     for attempt in range(MOST_ATTEMPTS):
         rng = (stream / "truth" / attempt).generator()
-        parameters = draw_from_prior(model, rng, 1)
-        truth, y = Simulation.prior(model, parameters, stream / attempt), model.rows.y.copy()
-        true = np.nan_to_num(truth.true(rows))
-        y[rows] = model.outcome.simulate(rng, true, model.rows.size[rows, None], parameters)[:, 0]
-        if not model.outcome.is_count or y.max() <= LARGEST_OUTCOME:
-            return replace(model, rows=replace(model.rows, y=y)), truth
+        truth = Simulation.prior(model, draw_from_prior(model, rng, 1), stream / attempt)
+        # All rows from one stream: `truth.true` would start a generator for each.
+        eta, scales = truth.linear(rows), truth.scales(rows)
+        linear = np.zeros((len(model.rows), 1))
+        linear[rows] = model.family.draw_linear(rng, eta, scales)
+        if not np.isfinite(linear).all():
+            continue
+        y, true = model.rows.y.copy(), outcome.link.inverse(NUMPY, linear[rows])
+        y[rows] = outcome.simulate(rng, true, model.rows.size[rows, None], scales)[:, 0]
+        if not outcome.is_count or y.max() <= LARGEST_OUTCOME:
+            known = {TRUE_LINEAR: linear} if rows.size else {}
+            truth = truth.with_parameters({**truth.parameters, **known})
+            return replace(model, rows=_reported(model.rows, y)), truth
     raise mistake("the priors imply impossibly large counts", "state narrower `model.hyperpriors`")
 
 
+def _reported(rows: Rows, y: NDArray) -> Rows:
+    """A row whose real count is known as a range hides any count in that range."""
+    if rows.y_high is None:
+        return replace(rows, y=y)
+    is_hidden = (y >= rows.y) & (y <= rows.y_high)
+    low, high = (np.where(is_hidden, end, y) for end in (rows.y, rows.y_high))
+    return replace(rows, y=low, y_high=high)
+
+
 def _quantities(model: Model, simulation: Simulation) -> dict[str, NDArray]:
-    """The log likelihood is among them: a sampler that ignored the data would pass the rest."""
+    """The log likelihood is among them: a sampler that ignored the data would pass the rest.
+
+    True values are on the link scale, where those that round to 0 or 1 still differ.
+    """
     rows = (model.informative if model.informative.size else np.arange(1))[:WATCHED_ROWS]
-    true, outcome = simulation.true(rows), model.outcome
-    x = np.nan_to_num(outcome.link.forward(true), posinf=40, neginf=-700)
-    y, size = model.rows.y[rows, None], model.rows.size[rows, None]
+    true, evidence = simulation.true_linear(rows), model.evidence_of(model.rows, model.design)
+    # Beyond this, rounding in the likelihood would decide the rank.
+    x = true if model.outcome.link.has_units else true.clip(-FARTHEST_LINEAR, FARTHEST_LINEAR)
+    logs = evidence.log_likelihood(x, simulation.parameters, rows, given_true=True)
     return own_units(model, simulation.parameters) | {
         "first true value": true[0],
         "highest true value": true.max(axis=0),
-        "log likelihood": outcome.log_kernel(NUMPY, y, size, x, simulation.parameters).sum(axis=0),
+        "log likelihood": logs.sum(axis=0),
     }

@@ -1,13 +1,15 @@
 """Cautions beside an answer: only what could change a reader's conclusion."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.checks.findings import Finding, Some, caution
+from bayesspec.checks.findings import Finding, Some, caution, note
+from bayesspec.checks.panel import Variation
+from bayesspec.engines.posterior import FEWEST_EFFECTIVE
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.reading import wording_of
 
@@ -17,10 +19,16 @@ INTERVAL_SHIFT = 0.3
 LIKELY_AT_EDGE = 0.2
 
 
-def examine_answer(name: str, answer: Answer) -> Iterator[Finding]:
-    for check in (_moves_with_prior, _is_carried, _peaks_at_edge, _extrapolates, _mixes_origins):
-        if found := check(answer):
-            yield replace(found, answer=name)
+def examine_answer(
+    name: str, answer: Answer, variations: Mapping[str, Variation]
+) -> Iterator[Finding]:
+    """`variations` are the other priors that were tried, by label."""
+    checks = (_is_carried, _peaks_at_edge, _extrapolates, _mixes_origins, _rests_on_few_draws)
+    found = [_moves_with_prior(answer, variations), *(check(answer) for check in checks)]
+    # Rows without trials have one note for the whole run.
+    omissions = (out for out in getattr(answer, "left_out", ()) if out.reason != "no trials")
+    found += [note("omitted", **vars(out)) for out in omissions]
+    yield from (replace(finding, answer=name) for finding in found if finding)
 
 
 def range_under_priors(answer: Answer) -> tuple[NDArray, NDArray]:
@@ -34,9 +42,11 @@ def _among(answer: Answer, flagged: NDArray) -> dict[str, Any]:
     return {"entries": entries, "over": answer.over}
 
 
-def _moves_with_prior(answer: Answer) -> Finding | None:
+def _moves_with_prior(answer: Answer, variations: Mapping[str, Variation]) -> Finding | None:
     value, (low, high) = answer.columns["value"], range_under_priors(answer)
-    shift = np.maximum(high - value, value - low)
+    # Among many entries, some would pass the limit by Monte Carlo error alone.
+    noise = answer.columns["mcse"] * np.sqrt(2 * np.log(len(value)))
+    shift = np.maximum(high - value, value - low) - noise
     if answer.kind == "probability":
         allowed = np.full(len(value), PROBABILITY_SHIFT)
     else:
@@ -47,9 +57,26 @@ def _moves_with_prior(answer: Answer) -> Finding | None:
         return None
     flagged = flagged[np.argsort(-(shift / allowed)[flagged], kind="stable")]
     worst = flagged[0]
-    doubt = None if answer.kind == "probability" else answer.doubts[worst]
-    values = value[worst], low[worst], high[worst]
-    return caution("prior", values=values, doubt=doubt, **_among(answer, flagged))
+    moves = {k: abs(other[worst] - value[worst]) for k, other in answer.sensitivity.items()}
+    cause = variations.get(max(moves, key=lambda label: np.nan_to_num(moves[label])))
+    return caution(
+        "prior",
+        values=(value[worst], low[worst], high[worst]),
+        doubt=None if answer.kind == "probability" else answer.doubts[worst],
+        subject=cause.subject if cause else "rows",
+        parameter=cause.parameter if cause else None,
+        **_among(answer, flagged),
+    )
+
+
+def _rests_on_few_draws(answer: Answer) -> Finding | None:
+    """Only the draws that meet a `given`, or in which `first` finds a row, count."""
+    draws = answer.columns.get("draws", np.empty(0))
+    flagged = np.flatnonzero(draws < FEWEST_EFFECTIVE)
+    if not flagged.size:
+        return None
+    found = caution("few draws", draws=int(draws.min()), **_among(answer, flagged))
+    return found if answer.is_single or "given" in answer.columns else replace(found, level="note")
 
 
 def _is_carried(answer: Answer) -> Finding | None:

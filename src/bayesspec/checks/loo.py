@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy
@@ -12,6 +13,8 @@ from bayesspec.engines.budget import LOO
 from bayesspec.engines.posterior import Posterior, pareto_k_limit
 from bayesspec.engines.weights import HARMLESS_WEIGHT
 from bayesspec.model.arrays import NUMPY
+from bayesspec.model.likelihood.derivatives import differences
+from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.likelihood.outcomes import OUTCOMES
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import Parameters, count_draws, linear_predictor, thin
@@ -71,54 +74,56 @@ def compare[K](main: Pointwise, others: Mapping[K, Pointwise]) -> dict[K, Loo]:
 
 def log_predictive(model: Model, parameters: Parameters, index: NDArray) -> NDArray:
     """The log probability of informative rows' outcomes given the parameters: (row, draw)."""
-    evidence, outcome, family = model.evidence, model.outcome, model.family
-    y, size = evidence.y[index, None], evidence.size[index, None]
-    eta = linear_predictor(model.curve, evidence.design.take(index), parameters)
-    if family.log_marginal is None:
-        return _integrate(model, parameters, y, size, eta)
-    kernel = family.log_marginal(NUMPY, outcome, y, size, eta, parameters)
-    return kernel + outcome.log_constant(y, size)
+    rows = model.evidence.take(index)
+    eta = linear_predictor(model.curve, rows.design, parameters)
+    integrated = rows.log_likelihood if model.family.log_marginal else partial(_integrate, rows)
+    return integrated(eta, parameters) + rows.log_constant[:, None]
 
 
-def _integrate(
-    model: Model, scales: Parameters, y: NDArray, size: NDArray, eta: NDArray
-) -> NDArray:
-    """The trapezoid rule around the true value's mode, in steps that widen to reach long tails."""
-    outcome, log_density = model.outcome, model.family.log_density
-    assert log_density is not None
+def _integrate(rows: Evidence, eta: NDArray, parameters: Parameters) -> NDArray:
+    """log ∫ p(y | x) p(x | eta) dx, by the trapezoid rule in t, where x = mode + sd · sinh t.
 
-    def height(x: NDArray) -> NDArray:
-        return outcome.log_kernel(NUMPY, y, size, x, scales) + log_density(NUMPY, x, eta, scales)
+    The steps widen with distance, and so reach long tails.
+    """
+    outcome, family, scales = rows.outcome, rows.family, rows.scales(parameters)
 
-    rough = outcome.rough(y, size)
+    def log_joint(x: NDArray) -> NDArray:
+        assert family.log_density is not None
+        likelihood = rows.log_likelihood(x, parameters, given_true=True)
+        return likelihood + family.log_density(NUMPY, x, eta, scales)
+
+    size = rows.size[:, None]
+    rough = outcome.rough(rows.y[:, None], size)
     observed, error = outcome.link.forward(rough), outcome.error_variance(rough, size, scales)
-    scatter = model.family.variance(rough, scales)
-    weight = scatter / (scatter + error)
+    variance = family.variance(rough, scales)
+    weight = variance / (variance + error)
     # Under a heavy-tailed family the mode can be at the curve or at the outcome, not in between.
     starts = np.array([eta + share * (observed - eta) for share in (0, weight, 1)])
-    start = np.take_along_axis(starts, height(starts).argmax(axis=0)[None], 0)[0]
-    mode, width = _climb(height, start, np.sqrt(weight * error), np.sqrt(scatter + error))
+    start = np.take_along_axis(starts, log_joint(starts).argmax(axis=0)[None], 0)[0]
+    mode, sd = _mode(log_joint, start, np.sqrt(weight * error), np.sqrt(variance + error))
     total = np.full(eta.shape, -np.inf)
     for node in NODES:
-        total = np.logaddexp(total, height(mode + width * np.sinh(node)) + np.log(np.cosh(node)))
-    return total + np.log(width * (NODES[1] - NODES[0])) + outcome.log_constant(y, size)
+        total = np.logaddexp(total, log_joint(mode + sd * np.sinh(node)) + np.log(np.cosh(node)))
+    return total + np.log(sd * (NODES[1] - NODES[0]))
 
 
-def _climb(
-    height: Callable[[NDArray], NDArray], x: NDArray, width: NDArray, widest: NDArray
+def _mode(
+    log_density: Callable[[NDArray], NDArray], x: NDArray, sd: NDArray, widest: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """Each cell's mode and the width of its peak, by Newton's method on finite differences."""
+    """Each cell's mode and the sd of the normal that fits there, by Newton's method."""
     for _ in range(NEWTON_STEPS):
-        step = 0.1 * width
-        before, at, after = height(x - step), height(x), height(x + step)
-        width = np.fmax((2 * at - before - after) / step**2, widest**-2.0) ** -0.5
-        moved = x + (after - before) / (2 * step) * width**2
-        x = np.where(height(moved) > at, moved, x)
-    return x, width
+        value, slope, second = differences(log_density, x, 0.1 * sd)
+        sd = np.fmax(-second, widest**-2.0) ** -0.5
+        moved = x + slope * sd**2
+        x = np.where(log_density(moved) > value, moved, x)
+    return x, sd
 
 
 def _leave_out(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:
-    """Importance sampling, Pareto-smoothed for the rows whose weights have a tail."""
+    """p(y | other rows) = 1 / E[1 / p(y | θ)], with weights Pareto-smoothed where they have a tail.
+
+    Vehtari, Gelman and Gabry (2017).
+    """
     logs = scipy.special.log_softmax(-log_likelihood, axis=1)
     reliable = logs.max(axis=1) <= np.log(HARMLESS_WEIGHT / logs.shape[1])
     if not reliable.all():

@@ -1,48 +1,40 @@
 """A posterior predictive check: could the fitted model have produced each row's outcome?
 
 A row is replicated with a new true value around the curve. Its own true value has already moved
-toward its outcome, and would excuse any outlier.
+toward its outcome, and would excuse any outlier. Every row gets a few replicas, and a row that
+lies beyond all of its own gets ten times as many, again and again.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.engines.posterior import Posterior, Settings
+from bayesspec.engines.budget import Budget
+from bayesspec.engines.posterior import Settings
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import LATENT, linear_predictor
+from bayesspec.model.parameters import LATENT, Parameters, count_draws, linear_predictor
+from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.threads import blocks, in_order
 
 UNUSUAL_SHARE = 0.1
-# Where the model is right, this is also the share of reports that name a row in vain.
-FALSE_DISCOVERY_RATE = 0.05
-# Every round draws about this many replicas a row, for the rows that are still in doubt.
-REPLICAS_A_ROW, FEWEST_CELLS, MOST_FIRST_REPLICAS = 40, 400_000, 4000
-MOST_ROUNDS, MOST_PARAMETER_DRAWS = 6, 1000
-# A row that this many replicas have outdone is no outlier at that round's resolution.
-ENOUGH_BEYOND = 2.5
-
-
-class Fit(Protocol):
-    @property
-    def model(self) -> Model: ...
-    @property
-    def posterior(self) -> Posterior: ...
-    @property
-    def settings(self) -> Settings: ...
+# The outcome and its replicas together. In steps of 20, so that ranks fill 20 bins evenly.
+FIRST_ROUND = Budget(20_000, 20, 1_000, step=20)
+GROWTH, MOST_ROUNDS, MOST_CELLS_A_ROUND, MOST_PARAMETER_DRAWS = 10, 7, 200_000, 500
+# Rows are misfits if chance would so rarely put as many as far out, and if at most this share of
+# them are there by chance.
+FALSE_ALARM_RATE, FALSE_DISCOVERY_RATE = 0.005, 0.1
 
 
 @dataclass(frozen=True)
 class Predictive:
-    """One value for each row that has an outcome."""
+    """One value for each row that informs the model."""
 
     rows: NDArray  # positions among all the fits' rows, one fit after another
     mid_p: NDArray  # the share of replicas below the outcome, ties counted as half
     position: NDArray  # the same with ties broken at random, so uniform if the model is right
-    unusual: int  # rows outside the middle 90% of their replicas
 
     @property
     def tail(self) -> NDArray:
@@ -50,91 +42,101 @@ class Predictive:
         return 2 * np.minimum(self.mid_p, 1 - self.mid_p)
 
     @property
+    def unusual(self) -> int:
+        """The number of rows outside the middle 90% of their replicas."""
+        return int(np.sum(np.abs(self.position - 0.5) > (1 - UNUSUAL_SHARE) / 2))
+
+    @property
     def expected(self) -> float:
         return UNUSUAL_SHARE * len(self.rows)
 
     @property
     def has_too_many_unusual(self) -> bool:
-        return self.unusual > self.expected + self._margin
+        """Beyond chance, and also enough to matter however many rows there are."""
+        is_many = self.unusual > 1.5 * self.expected
+        return is_many and bool(chance_of_so_many(self.unusual, self.expected) < FALSE_ALARM_RATE)
 
     @property
     def has_too_few_unusual(self) -> bool:
-        return self.unusual < self.expected - self._margin
+        return self.unusual < self.expected - max(3 * self.expected**0.5, self.expected / 4)
 
-    @property
-    def _margin(self) -> float:
-        """Beyond chance, and also enough to matter however many rows there are."""
-        return max(3 * self.expected**0.5, self.expected / 4)
-
-    @property
+    @cached_property
     def by_surprise(self) -> NDArray:
         return np.argsort(self.tail, kind="stable")
 
-    @property
+    @cached_property
     def misfits(self) -> NDArray:
-        """The entries that chance does not explain, worst first (Benjamini and Hochberg)."""
-        order = self.by_surprise
-        allowed = FALSE_DISCOVERY_RATE * np.arange(1, len(order) + 1) / len(order)
-        passing = np.flatnonzero(self.tail[order] <= allowed)
-        return order[: passing.max(initial=-1) + 1]
+        """The entries that chance does not explain, worst first."""
+        count = np.arange(1, len(self.rows) + 1)
+        expected = len(self.rows) * self.tail[self.by_surprise]
+        is_beyond_chance = chance_of_so_many(count, expected) < FALSE_ALARM_RATE
+        passing = np.flatnonzero(is_beyond_chance & (expected <= FALSE_DISCOVERY_RATE * count))
+        return self.by_surprise[: passing.max(initial=-1) + 1]
 
 
-def check_predictions(fits: Sequence[Fit]) -> Predictive | None:
+def chance_of_so_many(count: NDArray | int, expected: NDArray | float) -> NDArray:
+    """Chernoff's bound on k or more rare events where λ < k are expected: e^(k − λ) (λ / k)^k."""
+    return np.exp(count - expected + count * np.log(expected / count))
+
+
+def join_predictions(parts: Sequence[tuple[int, Predictive | None]]) -> Predictive | None:
+    """The checks of several fits, each given with its number of rows, as one."""
+    starts = np.cumsum([0, *(rows for rows, _ in parts)])
+    found = [
+        (start + part.rows, part.mid_p, part.position)
+        for start, (_, part) in zip(starts, parts, strict=False)
+        if part
+    ]
+    return Predictive(*map(np.concatenate, zip(*found, strict=True))) if found else None
+
+
+def replicate(model: Model, parameters: Parameters, settings: Settings) -> Predictive | None:
     """None if no row has an outcome."""
-    starts = np.cumsum([0, *(len(fit.model.rows) for fit in fits)])
-    rows = np.concatenate([at + f.model.informative for at, f in zip(starts, fits, strict=False)])
+    rows, stream = model.informative, settings.stream / "predictive"
     if not rows.size:
         return None
-    cells = max(REPLICAS_A_ROW * len(rows), FEWEST_CELLS)
-    first = min(cells // len(rows) // 20 * 20, MOST_FIRST_REPLICAS)
-    tally = _tally(fits, starts, rows, first, 0)
-    (below, tied, total), rough = tally, _mid_p(tally)
-    jitter = (fits[0].settings.stream / "predictive ties").generator().random(len(rows))
-    position = (below + jitter * (tied + 1)) / (total + 1)
+    tally = _tally(model, parameters, rows, FIRST_ROUND.draws(settings.rows) - 1, stream / 0)
+    below, tied, total = tally
+    position = (below + (stream / "ties").generator().random(len(rows)) * (tied + 1)) / (total + 1)
+    # With this many, one row that is beyond them all is a misfit by itself.
+    enough = 3 * settings.rows / FALSE_ALARM_RATE
     for turn in range(1, MOST_ROUNDS):
-        beyond = np.minimum(below + tied / 2, total - below - tied / 2)
-        in_doubt = np.flatnonzero((beyond < ENOUGH_BEYOND) & (total < REPLICAS_A_ROW * len(rows)))
+        beyond = np.minimum(below, total - below - tied) + tied
+        in_doubt = np.flatnonzero((beyond == 0) & (total < enough))
         if not in_doubt.size:
             break
-        tally[:, in_doubt] += _tally(fits, starts, rows[in_doubt], cells // len(in_doubt), turn)
-    unusual = np.sum(np.minimum(rough, 1 - rough) < UNUSUAL_SHARE / 2)
-    return Predictive(rows, _mid_p(tally), position, int(unusual))
-
-
-def _mid_p(tally: NDArray) -> NDArray:
-    """The outcome counts as one more tie, which keeps the share off 0 and 1."""
-    below, tied, total = tally
-    return (below + (tied + 1) / 2) / (total + 1)
+        replicas = min(GROWTH * total[in_doubt].max(), MOST_CELLS_A_ROUND // len(in_doubt) + 1)
+        tally[:, in_doubt] += _tally(model, parameters, rows[in_doubt], replicas, stream / turn)
+    # The outcome counts as one more tie, which keeps the share off 0 and 1.
+    return Predictive(rows, (below + (tied + 1) / 2) / (total + 1), position)
 
 
 def _tally(
-    fits: Sequence[Fit], starts: NDArray, rows: NDArray, replicas: int, turn: int
+    model: Model, parameters: Parameters, rows: NDArray, replicas: int, stream: Stream
 ) -> NDArray:
-    """Replicas below each row's outcome, equal to it, and in all: (3, row)."""
-    shares = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    parts = [
-        _replicate(fit, own - start, replicas, turn)
-        for fit, start, own in zip(fits, starts, shares, strict=False)
-        if own.size
-    ]
-    return np.concatenate(parts, axis=1)
-
-
-def _replicate(fit: Fit, rows: NDArray, replicas: int, turn: int) -> NDArray:
-    model, stream = fit.model, fit.settings.stream / "predictive" / turn
-    draws = min(replicas, MOST_PARAMETER_DRAWS)
-    picks = np.linspace(0, fit.posterior.draws - 1, draws).astype(int)
-    parameters = {k: v[..., picks] for k, v in fit.posterior.parameters.items() if k != LATENT}
-    repeats = replicas // draws
+    """Replicas below each row's outcome, equal to it or within its range, and in all: (3, row)."""
+    draws = replicas if replicas < FIRST_ROUND.most else MOST_PARAMETER_DRAWS
+    picks = np.linspace(0, count_draws(parameters) - 1, draws).astype(int)
+    some = {name: values[..., picks] for name, values in parameters.items() if name != LATENT}
+    evidence = model.evidence_of(model.rows, model.design)
+    repeats, y = replicas // draws, model.rows.y
+    y_high = y if model.rows.y_high is None else model.rows.y_high
 
     def of_block(block: slice) -> NDArray:
         index, rng = rows[block], (stream / block.start).generator()
-        eta = linear_predictor(model.curve, model.design.take(index), parameters)
-        eta = np.broadcast_to(eta, (repeats, *eta.shape))
-        true = model.family.draw(rng, eta, parameters, model.outcome.link)
-        replica = model.outcome.simulate(rng, true, model.rows.size[index, None], parameters)
-        y = model.rows.y[index, None]
-        below, tied = (replica < y).sum(axis=(0, 2)), (replica == y).sum(axis=(0, 2))
+        eta = linear_predictor(model.curve, model.design.take(index), some)
+        eta, scales = np.broadcast_to(eta, (repeats, *eta.shape)), evidence.scales(some, index)
+        true = model.family.draw(rng, eta, scales, model.outcome.link)
+        replica = model.outcome.simulate(rng, true, model.rows.size[index, None], scales)
+        below = (replica < y[index, None]).sum(axis=(0, 2))
+        tied = (replica <= y_high[index, None]).sum(axis=(0, 2)) - below
         return np.array([below, tied, np.full(len(index), repeats * draws)])
 
     return np.concatenate(list(in_order(of_block, blocks(len(rows), replicas))), axis=1)
+
+
+def check_predictions(fits: Sequence) -> Predictive | None:
+    parts = [
+        (len(f.model.rows), replicate(f.model, f.posterior.parameters, f.settings)) for f in fits
+    ]
+    return join_predictions(parts)

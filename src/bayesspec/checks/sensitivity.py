@@ -1,121 +1,167 @@
-"""The other priors under which every answer is also given."""
+"""Draws under each prior of the panel: by reweighting draws that exist, or else by a refit.
 
-from dataclasses import dataclass, replace
+Draws under a prior p become draws under a prior q with the weights q(θ) / p(θ). A refit also
+serves the priors that come after it, so few are needed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.checks.panel import Variation
 from bayesspec.engines import registry
 from bayesspec.engines.budget import REFIT
+from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import FEWEST_EFFECTIVE, Posterior, Settings
 from bayesspec.engines.weights import Weights
 from bayesspec.errors import SpecError
-from bayesspec.model.arrays import NUMPY, logistic
+from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
+from bayesspec.model.parameters import COEFFICIENTS, Parameters
+from bayesspec.model.priors.hyperpriors import Hyperpriors
 from bayesspec.model.priors.prior import Belief, Prior
 
-FACTOR = 10
-# Where a refit is possible, reweighting is used only if it keeps this share of the draws' worth.
-GOOD_EFFICIENCY = 0.3
-FAR_AND_NEAR = logistic(NUMPY, np.linspace(-30, 30, 61))
+# Weights that keep this many effective draws, or this share of them, are as good as a refit.
+PLENTY_EFFECTIVE, GOOD_EFFICIENCY = 2_500, 0.25
+# A refit by MCMC takes about as long as the fit.
+MOST_MCMC_REFITS, MOST_MCMC_ROWS, MCMC_REFIT_DRAWS = 2, 20_000, 2_000
+# Under a Pareto tail of shape k, the heaviest share f of the draws has f^(1 − k) of the weight.
+# This allows k up to 0.54; beyond it, the other prior may favour values that no draw reached.
+OUTER_SHARE, MOST_OUTER_WEIGHT = 0.01, 0.12
 
 
 @dataclass(frozen=True)
-class Variations:
-    """By name: weights for the same draws (NaN where not assessed), or a fit of its own."""
+class Source:
+    """A fit, with the weights that turn its draws into those under some other priors."""
 
-    names: tuple[str, ...]
-    weightings: dict[str, NDArray]
-    refits: dict[str, tuple[Model, Posterior]]
-
-
-def varied_parameter(model: Model) -> str | None:
-    """The parameter that decides how much rows are shrunk."""
-    return next(iter([*model.family.scales[:1], *(e.sd for e in model.curve.effects)]), None)
+    model: Model
+    posterior: Posterior
+    weightings: dict[str, NDArray] = field(default_factory=dict)
 
 
-def other_models(model: Model, name: str) -> dict[str, Model]:
-    """The model under each other prior on that parameter."""
-    priors, used, others = model.priors, model.priors.scales[name], {}
-    if name in priors.stated or _is_joint(model, name):
-        alone = replace(priors, joint=None) if _is_joint(model, name) else priors
-        others[f"default {name} prior"] = alone.with_scale(name, model.defaults.scales[name])
-    for change, factor in (("larger", FACTOR), ("smaller", 1 / FACTOR)):
-        others[f"{name} {FACTOR}× {change} a priori"] = priors.with_scale(name, used.scaled(factor))
-    return {label: model.with_priors(other) for label, other in others.items()}
+def vary_prior(
+    model: Model, posterior: Posterior, settings: Settings, variations: Sequence[Variation]
+) -> list[Source]:
+    """The fit itself, then any refits. A prior that none has weights for is not assessed."""
+    sources, is_alone = [Source(model, posterior)], settings.rows == len(model.rows)
+    for variation in variations:
+        best, weights = _best_weights(sources, variation.priors)
+        is_usable = weights is not None and _worth(weights, best.posterior) >= FEWEST_EFFECTIVE
+        # Under `separately`, more fits of every group would take most of the run.
+        is_cheap = is_alone and not posterior.capabilities.is_mcmc
+        if not (is_usable and (not is_cheap or _is_plenty(weights))):
+            other = model.with_priors(variation.priors)
+            own = replace(settings, stream=settings.stream / variation.label)
+            if refit := _refit(other, posterior, own, len(sources) - 1):
+                sources.append(best := Source(other, refit))
+                weights, is_usable = Weights.from_logs(np.zeros(refit.draws)), True
+        if weights is not None and is_usable:
+            best.weightings[variation.label] = weights.values
+    return sources
 
 
-def vary_prior(model: Model, posterior: Posterior, settings: Settings) -> Variations:
-    name = varied_parameter(model)
-    if name is None or not posterior.capabilities.uses_hyperpriors:
-        return Variations((), {}, {})
-    others, weightings, refits = other_models(model, name), {}, {}
-    # Under `separately`, three more fits of every group would take most of the run.
-    is_alone = settings.rows == len(model.rows) or model.has_nothing_to_learn
-    for label, other in others.items():
-        weights = _reweight(model, posterior, name, other.priors.scales[name])
-        if (
-            is_alone
-            and registry.refit_engine(other, posterior)
-            and not _is_even(weights, posterior)
-        ):
-            refit = _refit(other, posterior, replace(settings, stream=settings.stream / label))
-            if refit and refit.is_trusted:
-                refits[label] = other, refit
-                continue
-        unassessed = np.full(posterior.draws, np.nan)
-        weightings[label] = weights.values if weights and _is_usable(weights) else unassessed
-    return Variations(tuple(others), weightings, refits)
-
-
-def _is_joint(model: Model, name: str) -> bool:
-    return model.priors.joint is not None and name in model.family.scales
-
-
-def _refit(model: Model, like: Posterior, settings: Settings) -> Posterior | None:
-    draws = REFIT.draws(settings.rows)
+def refit(model: Model, like: Posterior, settings: Settings) -> Posterior | None:
+    """A shorter fit of a changed model, if an engine can make one that passes its checks."""
     engine = registry.refit_engine(model, like)
-    inference = settings.inference.model_copy(update={"engine": engine, "draws": draws})
-    try:
-        return registry.fit(model, replace(settings, inference=inference))
-    except SpecError:  # A prior that the user never stated must not cost them their answer.
+    if engine is None:
         return None
+    draws = REFIT.draws(settings.rows)
+    draws = min(
+        draws, MCMC_REFIT_DRAWS if ENGINES[engine].is_mcmc else max(like.draws, REFIT.fewest)
+    )
+    inference = settings.inference.model_copy(
+        update={"engine": engine, "draws": draws, "tune": None}
+    )
+    try:
+        posterior = registry.fit(model, replace(settings, inference=inference))
+    except SpecError:  # A model that the user never stated must not cost them their answer.
+        return None
+    return posterior if posterior.is_trusted else None
 
 
-def _is_even(weights: Weights | None, posterior: Posterior) -> bool:
+def _refit(model: Model, like: Posterior, settings: Settings, made: int) -> Posterior | None:
+    engine = registry.refit_engine(model, like)
+    is_costly = made >= MOST_MCMC_REFITS or settings.rows > MOST_MCMC_ROWS
+    if engine is None or (ENGINES[engine].is_mcmc and is_costly):
+        return None
+    return refit(model, like, settings)
+
+
+def _best_weights(sources: list[Source], priors: Hyperpriors) -> tuple[Source, Weights | None]:
+    """The first source that has plenty of effective draws under those priors, or else the best."""
+    found: list[tuple[Source, Weights]] = []
+    for source in sources:
+        if weights := _reweight(source.model.priors, priors, source.posterior.parameters):
+            if _is_plenty(weights):
+                return source, weights
+            found.append((source, weights))
+    return max(found, key=lambda pair: pair[1].effective_draws) if found else (sources[0], None)
+
+
+def _is_plenty(weights: Weights | None) -> bool:
+    if weights is None:
+        return False
+    return weights.effective_draws >= min(PLENTY_EFFECTIVE, GOOD_EFFICIENCY * len(weights.values))
+
+
+def _worth(weights: Weights, posterior: Posterior) -> float:
+    """Effective draws, counting both the weights and the correlation within chains."""
+    effective = posterior.diagnostics.effective_draws or posterior.draws
+    return weights.effective_draws * min(effective / posterior.draws, 1)
+
+
+def _reweight(used: Hyperpriors, other: Hyperpriors, parameters: Parameters) -> Weights | None:
+    """Weights that swap one prior for another, unless the draws do not cover the other."""
+    if used.joint or other.joint:
+        return None
+    logs = np.zeros(parameters[COEFFICIENTS].shape[-1])
+    for before, after, draws in _changes(used, other, parameters):
+        if not (isinstance(before, Prior) and isinstance(after, Prior)):
+            return None
+        if _is_hemmed_in(before, after, draws):
+            return None
+        logs += _log_prior(after, draws) - _log_prior(before, draws)
+    if not np.isfinite(logs).any():
+        return None
+    weights = Weights.from_logs(logs)
+    outer = max(int(OUTER_SHARE * len(logs)), 1)
+    heaviest = np.partition(weights.values, -outer)[-outer:].sum()
+    return weights if heaviest <= MOST_OUTER_WEIGHT else None
+
+
+def _changes(
+    used: Hyperpriors, other: Hyperpriors, parameters: Parameters
+) -> list[tuple[Belief, Belief, NDArray]]:
+    """Each change of prior, with the draws that it concerns: (parameter, draw)."""
+    alike: dict[tuple[Belief, Belief], list[int]] = {}
+    for position, pair in enumerate(zip(used.coefficients, other.coefficients, strict=True)):
+        alike.setdefault(pair, []).append(position)
+    changes = [
+        (*pair, parameters[COEFFICIENTS][at]) for pair, at in alike.items() if pair[0] != pair[1]
+    ]
+    for name, before in used.scales.items():
+        if before != other.scales[name]:
+            changes.append((before, other.scales[name], parameters[name][None]))
+    return changes
+
+
+def _is_hemmed_in(used: Prior, other: Prior, draws: NDArray) -> bool:
+    """Whether the draws press against a bound that the other prior does not have."""
+    (low, high), (other_low, other_high), reach = used.bounds, other.bounds, np.ptp(draws) / 10
+    is_near_low = draws.min() < (2 * low if low > 0 else low + reach)
     return bool(
-        weights
-        and weights.is_harmless
-        and weights.effective_draws >= GOOD_EFFICIENCY * posterior.draws
+        (other_low < low and is_near_low) or (other_high > high and draws.max() > high - reach)
     )
 
 
-def _is_usable(weights: Weights) -> bool:
-    return weights.effective_draws >= FEWEST_EFFECTIVE and weights.has_light_tail
+def _log_prior(prior: Prior, draws: NDArray) -> NDArray:
+    (low, high), logs = prior.bounds, prior.log_density(NUMPY, draws)
+    if prior.is_bounded:
+        logs = np.where((draws >= low) & (draws <= high), logs, -np.inf)
+    return logs.sum(axis=0)
 
 
-def _reweight(model: Model, posterior: Posterior, name: str, other: Belief) -> Weights | None:
-    """Weights that swap one prior for another, unless the draws cannot cover the other."""
-    used, draws = model.priors.scales[name], posterior.parameters[name]
-    if _is_joint(model, name) or not (isinstance(used, Prior) and isinstance(other, Prior)):
-        return None
-    (low, high), (other_low, other_high) = used.bounds, other.bounds
-    is_pressed_low = other_low < low and draws.min() < 2 * low
-    if is_pressed_low or (other_high > high and draws.max() > high / 2):
-        return None
-
-    def log_prior(prior: Prior) -> NDArray:
-        unit = posterior.parameters[prior.per] if prior.per else 1.0
-        inside = (draws / unit >= prior.bounds[0]) & (draws / unit <= prior.bounds[1])
-        return np.where(inside, prior.log_density(NUMPY, draws / unit) - np.log(unit), -np.inf)
-
-    logs = log_prior(other) - log_prior(used)
-    return Weights.from_logs(logs, _log_bound(used, other)) if np.isfinite(logs).any() else None
-
-
-def _log_bound(used: Prior, other: Prior) -> float:
-    """The largest log weight. A rescaled heavy-tailed prior has a small one, and so no tail."""
-    if used.per or other.per or used.bounds != other.bounds:
-        return np.inf
-    anywhere = used.quantile(FAR_AND_NEAR)
-    return float(np.max(other.log_density(NUMPY, anywhere) - used.log_density(NUMPY, anywhere)))
+def varied_parameter(model: Model) -> str | None:
+    return next(iter([*model.family.scales[:1], *(e.sd for e in model.curve.effects)]), None)

@@ -1,15 +1,17 @@
 """The words for every kind of finding: what was found, and what to do about it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from bayesspec.analysis.work import LeftOut
 from bayesspec.checks.findings import Finding, Level, Some
+from bayesspec.data.record import Loss
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import Problem, listed
+from bayesspec.report.inputs import loss_text
 from bayesspec.report.numerals import counted, number, percent
-from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.report.vocabulary import Vocabulary, capitalised
 
 type Said = tuple[str, str]  # a message and its help
 type Wording = Callable[..., Said]
@@ -139,6 +141,39 @@ def _rare_events(words: Vocabulary, counted_as: str, expected: float | None, few
     )
 
 
+@_words_for("loss", "left out")
+def _loss(words: Vocabulary, loss: Loss) -> Said:
+    message, advice = loss_text(loss)
+    return f"{capitalised(message)}.", f"{capitalised(advice)}."
+
+
+@_words_for("most left out", "left out")
+def _most_left_out(words: Vocabulary, step: str, rows: int, of: int) -> Said:
+    return (
+        f"`data.{step}` leaves out {rows:,} of {words.counted(of)} ({rows / of:.0%}), "
+        "so the answers are about the others alone.",
+        "If that is meant, say so where you quote them. To fit them all and ask about some, "
+        "move the condition to the question's `where`.",
+    )
+
+
+@_words_for("no outcome", "left out")
+def _no_outcome(words: Vocabulary, rows: Some, key: str) -> Said:
+    return (
+        f"{_some(rows, words.rows)} {'has' if len(rows) == 1 else 'have'} no {key}.",
+        "Questions leave them out, and their estimates come from the curve alone.",
+    )
+
+
+@_words_for("learn from", "left out")
+def _learn_from(words: Vocabulary, rows: int, of: int) -> Said:
+    return (
+        f"The prior and the curve are learned from the {rows:,} of {words.counted(of)} "
+        "that meet `model.learn_from`.",
+        "The others are updated by their own outcomes, as if they were like those.",
+    )
+
+
 @_words_for("groups left out", "left out")
 def _groups_left_out(words: Vocabulary, groups: Some, first: LeftOut) -> Said:
     what = "could not be fitted" if first.has_failed else "skipped as too small"
@@ -161,7 +196,114 @@ def _unanswered(words: Vocabulary, name: str, problem: Problem) -> Said:
     return message, "The main model's answer stands alone."
 
 
+# How well the model fits
+
+
+def _wider(family: str | None) -> str:
+    if family is None:
+        return "Look for a mistake in the data, or for something that `model.curve` leaves out."
+    return (
+        f"Write `prior: {family}` to let them differ more, "
+        "or add what makes them differ to `model.curve`."
+    )
+
+
+@_words_for("misfits", "fit")
+def _misfits(words: Vocabulary, rows: Some, family: str | None, is_fixed: bool) -> Said:
+    return (
+        f"The model fits {_some(rows, words.rows)} badly, beyond what chance explains.",
+        f"Write `prior: {family}` to learn the prior from the data."
+        if is_fixed
+        else _wider(family),
+    )
+
+
+@_words_for("scattered", "fit")
+def _scattered(words: Vocabulary, unusual: int, rows: int, family: str | None) -> Said:
+    return (
+        f"The {words.rows} scatter more widely than the model expects: {unusual:,} of {rows:,} "
+        "lie outside its middle 90%, so intervals are too narrow.",
+        _wider(family),
+    )
+
+
+@_words_for("overdispersed", "fit")
+def _overdispersed(words: Vocabulary, ratio: float, family: str | None) -> Said:
+    return (
+        f"The {words.rows} vary {ratio:,.1f} times as much as `prior: none` allows "
+        "(overdispersion), so intervals are too narrow.",
+        _wider(family),
+    )
+
+
+@_words_for("bend", "fit")
+def _bend(words: Vocabulary, column: str, term: str) -> Said:
+    how = "in place of its terms in" if term.startswith("factor") else "in"
+    return (
+        f"The curve misses a bend along `{column}`: {words.rows} lie above it in some stretches, "
+        "and below it in others.",
+        f"Put `{term}` {how} `model.curve`.",
+    )
+
+
+@_words_for("units", "fit")
+def _units(words: Vocabulary, column: str, term: str) -> Said:
+    return (
+        f"{capitalised(words.rows)} with the same `{column}` are alike, but the model takes them "
+        "to be unrelated.",
+        f"Add `{term}` to `model.curve`.",
+    )
+
+
+@_words_for("slopes", "fit")
+def _slopes(words: Vocabulary, column: str, group: str, term: str) -> Said:
+    return (
+        f"The effect of `{column}` differs from one `{group}` to another, but the model gives "
+        "all the same, so its interval is too narrow.",
+        f"Add `{term}` to `model.curve`.",
+    )
+
+
+@_words_for("runs", "fit")
+def _runs(words: Vocabulary, column: str | None, correlation: float, term: str | None) -> Said:
+    return (
+        f"Neighbouring {words.rows} {f'along `{column}`' if column else 'in the data'} miss the "
+        f"curve on the same side (correlation {correlation:.2f}), so intervals are too narrow.",
+        f"Add `{term}` to `model.curve`."
+        if term
+        else "If they share a subject, a site or a time, add a term for that column to "
+        "`model.curve`, such as `(1 | subject)` or `drift(day)`.",
+    )
+
+
+@_words_for("size", "fit")
+def _size(words: Vocabulary, key: str, rises: bool, term: str) -> Said:
+    return (
+        f"{capitalised(words.rows)} with larger `data.{key}` have {'higher' if rises else 'lower'} "
+        "values, so the least precise are pulled toward a level that is not theirs.",
+        f"Add `{term}` to `model.curve`.",
+    )
+
+
+@_words_for("unequal", "fit")
+def _unequal(words: Vocabulary, column: str, term: str) -> Said:
+    return (
+        f"How far {words.rows} scatter depends on `{column}`, but the model has one scatter for "
+        "all, so some intervals are too narrow and others too wide.",
+        f"Write `scatter: {term}` under `model`.",
+    )
+
+
 # Forecasts
+
+
+@_words_for("no mean")
+def _no_mean(words: Vocabulary, rows: Some) -> Said:
+    return (
+        f"For {_some(rows, f'forecast {words.rows}')}, the tail is so long that the mean "
+        "does not settle.",
+        "Their `estimate` is the median, and they have no `sd`.",
+    )
 
 
 @_words_for("no forecast")
@@ -200,15 +342,61 @@ def _prior(
     over: str,
     values: tuple[float, float, float],
     doubt: float | None,
+    subject: str,
+    parameter: str | None,
 ) -> Said:
     value, low, high = map(percent if doubt is None else partial(number, doubt=doubt), values)
-    subject = f"for {entries.labels[0]} it" if entries else "it"
+    it = f"for {entries.labels[0]} it" if entries else "it"
     rest = (
-        f"this answer depends on the prior: {subject} is {value} here, and ranges "
+        f"this answer depends on the prior: {it} is {value} here, and ranges "
         f"from {low} to {high} under the other priors tried."
     )
-    advice = "The data do not settle how much rows differ. Quote the range, or defend the prior."
+    unsettled = {
+        "rows": f"how much {words.rows} differ",
+        "sd": f"`{parameter}`",
+        "coefficients": "the curve",
+    }[subject]
+    advice = f"The data do not settle {unsettled}. Quote the range, or defend the prior."
     return _for_entries(entries, over, rest), advice
+
+
+@_words_for("ignored")
+def _ignored(
+    words: Vocabulary, column: str, term: str, entries: Some | None, over: str, there: tuple
+) -> Said:
+    value, *ends = map(percent if len(there) == 1 else number, there)
+    subject = f"for {entries.labels[0]} it" if entries else "it"
+    rest = (
+        f"this answer takes {words.rows} to be alike whatever their `{column}`. Allowing them to "
+        f"differ, {subject} is {value}{f' ({ends[0]} to {ends[1]})' if ends else ''}."
+    )
+    return _for_entries(entries, over, rest), f"Add `{term}` to `model.curve`."
+
+
+OMISSIONS = {
+    "no rows": "a selection finds no row",
+    "where": "no row passes `where`",
+    "no window": "there is no earlier row, or no full window",
+}
+
+
+@_words_for("omitted", "left out")
+def _omitted(words: Vocabulary, reason: str, count: int, labels: Sequence[str]) -> Said:
+    more = f" and {count - len(labels[:12]):,} more" if count > len(labels[:12]) else ""
+    return (
+        f"{count:,} {'is' if count == 1 else 'are'} left out of this answer, because "
+        f"{OMISSIONS[reason]}: {listed(labels[:12])}{more}.",
+        "The answer is about the others.",
+    )
+
+
+@_words_for("few draws")
+def _few_draws(words: Vocabulary, entries: Some | None, over: str, draws: int) -> Said:
+    rest = (
+        "the condition is so unlikely that the answer rests on "
+        f"{'as few as' if entries else 'only'} {counted(draws, 'draw')}."
+    )
+    return _for_entries(entries, over, rest), "Raise `inference.draws`, or loosen the condition."
 
 
 @_words_for("carried")

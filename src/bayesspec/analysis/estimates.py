@@ -1,0 +1,111 @@
+"""Each row's estimate. On large data, most rows need no draws of their true values.
+
+Given one draw of the parameters, a true value has a conjugate law with mean m and variance v. Its
+posterior has mean E m and variance E v + Var m. Where the rows are many, the parameters hardly
+vary, so a few draws give those moments, and the conjugate law that has them gives the quantiles.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.analysis.fit import Fit
+from bayesspec.engines.budget import CURVE, Budget
+from bayesspec.model.parameters import thin
+from bayesspec.model.simulation import Simulation
+from bayesspec.questions import summaries
+from bayesspec.questions.summaries import Columns, join_columns
+from bayesspec.runtime.threads import blocks, in_order
+
+SUMMARIES = ("value", "sd", "median", "mode", "lower", "upper")
+# Drawing fewer cells than this takes less time than importing SciPy's quantile functions.
+MANY_CELLS = 2_000_000
+MOMENT_DRAWS = 125
+# Var m may be this share of the variance: the mean is then as precise as from 2,500 true values.
+MOST_BETWEEN = MOMENT_DRAWS / 2_500
+# If v varies by this share of itself, the ends of a 99% interval are still within 0.02 sd.
+MOST_VARIATION = 0.15
+TRUE_DRAWS = Budget(10_000_000, 2_500, 1_000_000)
+
+
+def true_value_table(fit: Fit, simulation: Simulation) -> Columns:
+    """observed, curve, estimate, sd, median, mode, lower, upper and shrinkage, for each row."""
+    rows, interval = simulation.rows, fit.settings.inference.interval
+    table = {name: np.full(len(rows), np.nan) for name in (*SUMMARIES, "curve", "shrinkage")}
+    left = np.arange(len(rows))
+    is_many = len(rows) * simulation.draws > MANY_CELLS
+    if simulation.is_exact or (simulation.is_conjugate and is_many):
+        table, is_close = _from_moments(simulation, interval)
+        left = left[~is_close]
+    if left.size:
+        for name, values in _from_draws(simulation, left, interval, fit.settings.rows).items():
+            table[name][left] = values
+    evidence = simulation.evidence
+    is_known = (rows.size > 0) & (evidence.y == rows.y)  # A range has no one observed value.
+    observed = np.where(is_known, fit.model.outcome.observed(rows.y, rows.size), np.nan)
+    first = {"observed": observed, "curve": table.pop("curve"), "estimate": table.pop("value")}
+    return first | table
+
+
+def _fewer(simulation: Simulation, draws: int) -> Simulation:
+    """The simulation itself if it has not many more draws, since it may have kept true values."""
+    if simulation.draws < 2 * draws:
+        return simulation.prepared()
+    step = simulation.draws // draws
+    return simulation.with_parameters(thin(simulation.parameters, -(-simulation.draws // step)))
+
+
+def _from_moments(simulation: Simulation, interval: float) -> tuple[Columns, NDArray]:
+    """The table, and for which rows it is close enough."""
+    family, index = simulation.model.family, np.arange(len(simulation.rows))
+    few, law = _fewer(simulation, 1 if simulation.is_exact else MOMENT_DRAWS), family.conjugate
+    assert law is not None
+
+    def of_block(block: slice) -> Columns:
+        mean, variance = law.moments(*few.conditional(index[block]))
+        moments = {"mean": mean.mean(axis=1), "between": mean.var(axis=1)}
+        moments |= {"within": variance.mean(axis=1), "variation": variance.std(axis=1)}
+        return moments | _around(few, index[block])
+
+    found = join_columns(list(in_order(of_block, blocks(len(index), few.draws))))
+    mean, variance = found["mean"], found["within"] + found["between"]
+    if simulation.is_exact:
+        arguments = simulation.law(index)
+    else:
+        scale = {family.scales[0]: law.scale_for_sd(mean, np.sqrt(variance))}
+        arguments = law.around(law.link.forward(mean), scale)
+    shares = {"median": 0.5, "lower": (1 - interval) / 2, "upper": (1 + interval) / 2}
+    table = {name: law.quantile(share, *arguments) for name, share in shares.items()}
+    table |= {"value": mean, "sd": np.sqrt(variance), "mode": law.mode(*arguments)} | found
+    is_close = found["between"] <= MOST_BETWEEN * variance
+    is_close &= found["variation"] <= MOST_VARIATION * found["within"]
+    is_close &= table["lower"] < table["upper"]
+    ordered = {name: np.array(table[name]) for name in (*SUMMARIES, "curve", "shrinkage")}
+    return ordered, is_close | simulation.is_exact
+
+
+def _from_draws(simulation: Simulation, index: NDArray, interval: float, rows: int) -> Columns:
+    many, few = _fewer(simulation, TRUE_DRAWS.draws(rows)), _fewer(simulation, CURVE.draws(rows))
+    has_scatter = bool(simulation.model.family.scales)
+
+    def of_block(block: slice) -> Columns:
+        own = index[block]
+        true = many.true(own) if has_scatter else many.curve(own)
+        found = {"value": true.mean(axis=1)} | summaries.spread(true, interval)
+        if has_scatter:
+            found |= _around(few, own)
+        else:
+            found |= {"curve": found["value"].copy(), "shrinkage": np.ones(len(own))}
+        # Without data of its own, a row keeps the prior's heavy tail, and may have no mean.
+        is_wild = ~simulation.updated[own] & ~(found["sd"] <= found["upper"] - found["lower"])
+        if is_wild.any():
+            found["value"][is_wild], found["sd"][is_wild] = found["median"][is_wild], np.nan
+            found["curve"][is_wild] = np.median(few.curve(own[is_wild]), axis=1)
+        return found
+
+    return join_columns(list(in_order(of_block, blocks(len(index), many.draws))))
+
+
+def _around(simulation: Simulation, index: NDArray) -> Columns:
+    curve = simulation.curve(index)
+    shrinkage = simulation.shrinkage(index, curve)
+    return {"curve": curve.mean(axis=1), "shrinkage": shrinkage.mean(axis=1)}

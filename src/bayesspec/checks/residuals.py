@@ -1,0 +1,202 @@
+"""Patterns in the residuals, each of which names a term that the model lacks.
+
+A row's residual is its outcome's position among its replicas, which is uniform and independent
+of everything if the model is right (Dunn and Smyth's randomised residual). Each pattern is an
+F test of a small regression on those. It is reported if it is far beyond chance, and large.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.checks.findings import Finding, caution
+from bayesspec.checks.predictive import Predictive
+from bayesspec.data.table import Table, quote_name
+from bayesspec.model.model import Model
+from bayesspec.model.population import curve_columns
+
+SCORE = 3.3  # one test in 2,000 passes it by chance
+# Dependence that doubles the variance of an estimate.
+INFLATION = 2.0
+# The share of the residuals' variance that a pattern must explain.
+SLIGHT, MARKED = 0.02, 0.1
+SERIAL_CORRELATION = 1 / 3  # (1 + r) / (1 − r) is then `INFLATION`
+FEWEST_ROWS, FEWEST_TO_SMOOTH, MOST_FACTOR_LEVELS, MOST_COLUMNS = 8, 8, 8, 20
+# Rows that rise or fall more often than this have been sorted by their outcome.
+SORTED_SHARE = 0.85
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A regression with `terms` coefficients, which explains a share of the variance."""
+
+    share: float
+    terms: int
+    rows: int
+
+    @property
+    def ratio(self) -> float:
+        """The F statistic."""
+        return self.share / self.terms / max(1 - self.share, 1e-12) * self._freedom
+
+    @property
+    def score(self) -> float:
+        """F as a standard normal score, by Paulson's cube-root approximation."""
+        first, second, root = 2 / (9 * self.terms), 2 / (9 * self._freedom), self.ratio ** (1 / 3)
+        return float(((1 - second) * root - 1 + first) / np.sqrt(second * root**2 + first))
+
+    def exceeds(self, share: float) -> bool:
+        if self.terms < 1 or self._freedom < 3 or not self.share > 0:
+            return False
+        adjusted = 1 - (1 - self.share) * (self.rows - 1) / self._freedom
+        return self.score > SCORE and self.ratio > INFLATION and adjusted > share
+
+    @property
+    def _freedom(self) -> int:
+        return self.rows - 1 - self.terms
+
+
+type Candidates = Iterator[tuple[float, Finding]]  # each with its strength
+
+
+def examine_residuals(model: Model, found: Predictive, size: str) -> Iterator[Finding]:
+    """The strongest pattern of each kind. `size` is how the spec writes trials, exposure or se."""
+    if model.is_fixed or len(found.rows) < FEWEST_ROWS:
+        return
+    table, residual = model.rows.table.take(found.rows), found.position - found.position.mean()
+    numeric, others = (names[:MOST_COLUMNS] for names in curve_columns(model))
+    shape = _strongest(_bends(table, residual, numeric))
+    units = _strongest(_units(model, table, residual, {*numeric, *others}))
+    slopes = _strongest(_slopes(model, table, residual, [*numeric, *others]))
+    yield from (*shape, *units, *slopes)
+    if not (shape or units or slopes):
+        yield from _strongest(_runs(model, table, residual, numeric))
+    yield from _strongest(_with_size(model, residual, size))
+    yield from _strongest(_unequal_scatter(model, table, residual, numeric, others))
+
+
+def level_term(table: Table, column: str) -> str:
+    """The term that gives each of a column's values a level of its own."""
+    name = quote_name(column)
+    if len(table.levels(column)[1]) > MOST_FACTOR_LEVELS:
+        return f"(1 | {name})"
+    return f"factor({name})" if table.is_numeric(column) else name
+
+
+def _strongest(candidates: Iterable[tuple[float, Finding]]) -> list[Finding]:
+    return [finding for _, finding in sorted(candidates, key=lambda pair: -pair[0])[:1]]
+
+
+def _bends(table: Table, residual: NDArray, numeric: list[str]) -> Candidates:
+    for name in numeric:
+        codes = _codes(table.numbers(name))
+        degrees = {min(degree, codes.max()) for degree in (2, 4)} if codes.max() > 1 else ()
+        for pattern in (_along(residual, codes, degree) for degree in degrees):
+            if pattern.exceeds(SLIGHT):
+                function = "smooth" if codes.max() >= FEWEST_TO_SMOOTH - 1 else "factor"
+                term = f"{function}({quote_name(name)})"
+                yield pattern.score, caution("bend", column=name, term=term)
+
+
+def _units(model: Model, table: Table, residual: NDArray, in_curve: set[str]) -> Candidates:
+    """Rows that share an id's value or a label, such as a player's seasons, and are alike."""
+    ids = {table.spelling(name) for name in model.rows.id_columns}
+    for name in [n for n in table.names if n in ids or not table.is_numeric(n)][:MOST_COLUMNS]:
+        if name in in_curve:
+            continue
+        pattern = _between(residual, table.levels(name)[0])
+        if pattern.exceeds(MARKED):
+            yield pattern.score, caution("units", column=name, term=level_term(table, name))
+
+
+def _slopes(model: Model, table: Table, residual: NDArray, columns: list[str]) -> Candidates:
+    """Groups that have a level of their own, and differ in a predictor's effect too."""
+    for group in model.traits:
+        members = table.levels(group)[0]
+        within = _centred(residual, members)
+        for name in columns:
+            values = table.numbers(name) if table.is_numeric(name) else table.levels(name)[0]
+            if name in model.traits or not (table.is_numeric(name) or values.max() == 1):
+                continue
+            x = _centred(values - values.mean(), members)
+            squares, products = np.bincount(members, x * x), np.bincount(members, x * within)
+            varies = squares > 1e-9 * values.var()
+            share = np.sum(products[varies] ** 2 / squares[varies]) / (within @ within)
+            pattern = Pattern(share, int(varies.sum()), len(x) - members.max())
+            if pattern.exceeds(MARKED):
+                term = f"(0 + {quote_name(name)} | {quote_name(group)})"
+                yield pattern.score, caution("slopes", column=name, group=group, term=term)
+
+
+def _runs(model: Model, table: Table, residual: NDArray, numeric: list[str]) -> Candidates:
+    """Neighbours that miss the curve on one side: along a predictor, or else in the file."""
+    rows = len(residual)
+    times = [name for name in numeric if len(np.unique(table.numbers(name))) == rows]
+    orders: dict[str | None, NDArray] = {name: np.argsort(table.numbers(name)) for name in times}
+    steps = np.diff(model.outcome.observed(model.evidence.y, model.evidence.size))
+    is_sorted = max(np.mean(steps >= 0), np.mean(steps <= 0)) > SORTED_SHARE
+    if len(model.priors.coefficients) > 1 and not is_sorted and not model.curve.latents:
+        orders[None] = np.arange(rows)
+    for name, order in orders.items():
+        correlation = residual[order[1:]] @ residual[order[:-1]] / (residual @ residual)
+        if correlation > max(SERIAL_CORRELATION, SCORE / np.sqrt(rows)):
+            term = name and f"drift({quote_name(name)})"
+            found = caution("runs", column=name, correlation=correlation, term=term)
+            yield correlation + (name is not None), found
+
+
+def _with_size(model: Model, residual: NDArray, size: str) -> Candidates:
+    """Large rows that differ from small ones, as good batters get more at-bats."""
+    codes = _codes(model.evidence.size)
+    if (
+        size
+        and model.family.scales
+        and codes.max()
+        and (found := _along(residual, codes, 1)).exceeds(MARKED)
+    ):
+        rises = bool(codes @ residual > 0)
+        yield (
+            found.score,
+            caution("size", key=model.outcome.keys[1], rises=rises, term=f"log({size})"),
+        )
+
+
+def _unequal_scatter(
+    model: Model, table: Table, residual: NDArray, numeric: list[str], others: list[str]
+) -> Candidates:
+    """Levene's test: the distance from the middle, by a factor's level or along a predictor."""
+    if model.curve.scatter or not any(
+        name in model.free_scales for name in (*model.family.scales, *model.outcome.scales)
+    ):
+        return
+    distance = np.abs(residual) - np.abs(residual).mean()
+    patterns = {name: _along(distance, _codes(table.numbers(name)), 1) for name in numeric}
+    patterns |= {n: _between(distance, table.levels(n)[0]) for n in others if n not in model.traits}
+    for name, pattern in patterns.items():
+        if pattern.exceeds(MARKED):
+            term = quote_name(name) if name in numeric else f"factor({quote_name(name)})"
+            yield pattern.score, caution("unequal", column=name, term=term)
+
+
+def _codes(values: NDArray) -> NDArray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _centred(values: NDArray, members: NDArray) -> NDArray:
+    return values - (np.bincount(members, values) / np.bincount(members))[members]
+
+
+def _between(residual: NDArray, members: NDArray) -> Pattern:
+    within = _centred(residual, members)
+    return Pattern(1 - (within @ within) / (residual @ residual), int(members.max()), len(members))
+
+
+def _along(residual: NDArray, codes: NDArray, degree: int) -> Pattern:
+    """A polynomial in the rows' mid-ranks, which no single far value can lever."""
+    counts = np.bincount(codes)
+    ranks = (2 * np.cumsum(counts) - counts)[codes] / len(codes) - 1
+    basis = np.polynomial.legendre.legvander(ranks, degree)
+    fitted = basis @ np.linalg.lstsq(basis, residual)[0]
+    return Pattern(fitted @ fitted / (residual @ residual), int(degree), len(codes))
