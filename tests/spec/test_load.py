@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bayesspec.errors import SpecError, place_of
-from bayesspec.errors import printable
+from bayesspec.errors import SpecError, place_of, printable
 from bayesspec.runtime.decoding import decode
 from bayesspec.spec.load import load_spec, parse_spec
 

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-TRUTHS = {"false": 0.0, "true": 1.0}
+from bayesspec.language.quoting import TRUTHS
+
 NO_STORED_VALUE = "#UNCOMPUTED!"  # in place of a formula that a workbook holds no result for
 UNCLEAR = "?"  # In place of a decimal mark: nothing says whether it is a point or a comma.
 

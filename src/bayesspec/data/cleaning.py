@@ -11,12 +11,13 @@ from bayesspec.data.cells import fold
 from bayesspec.data.expressions import Evaluator, column_or_expression
 from bayesspec.data.reading.sheet import Sheet
 from bayesspec.data.record import FIRST_ROWS, RowName, Step, change, removal
-from bayesspec.data.table import Table, is_among, quote_name, shorten, yaml_value
+from bayesspec.data.table import Table, is_among, shorten, yaml_value
 from bayesspec.data.totals import Totals, find_totals, says_total
 from bayesspec.data.usage import NO_SKIP
 from bayesspec.errors import Mistakes, Place, SpecError, listed, place_of
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Node, Operation, String
+from bayesspec.language.quoting import quote_name
 from bayesspec.spec.schema import DataSpec
 
 type Mask = NDArray[np.bool_]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bayesspec.data import cells, dates
 from bayesspec.errors import Place, mistake
+from bayesspec.language.quoting import TRUTHS
 
 type Index = NDArray[np.integer] | NDArray[np.bool_] | slice
 type Codes = NDArray[np.intp]
@@ -95,7 +96,7 @@ class Column:
         if self.holds_dates:
             return replace(column, kind="date")
         filled = self.texts[~np.isnan(self.numbers)]
-        is_truth = len(filled) and all(text.lower() in cells.TRUTHS for text in filled)
+        is_truth = len(filled) and all(text.lower() in TRUTHS for text in filled)
         return replace(column, kind="truth" if is_truth else "number")
 
     def _is_still_in_doubt(self) -> bool:

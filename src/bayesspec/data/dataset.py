@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesspec.data import steps, usage
-from bayesspec.data.cells import TRUTHS, fold
+from bayesspec.data.cells import fold
 from bayesspec.data.cleaning import (
     clean,
     clean_forecast,
@@ -29,6 +29,7 @@ from bayesspec.data.table import Table
 from bayesspec.errors import SpecError, mistake, place_of
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Name
+from bayesspec.language.quoting import TRUTHS
 from bayesspec.spec.schema import FileSpec, JoinSpec, Spec
 
 type Joins = list[tuple[JoinSpec, Table]]

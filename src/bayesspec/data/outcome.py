@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.bounds import bounds, is_range
-from bayesspec.data.cells import TRUTHS, fold, number_texts, reads_two_ways
+from bayesspec.data.cells import fold, number_texts, reads_two_ways
 from bayesspec.data.column import Column
 from bayesspec.data.expressions import (
     Evaluator,
@@ -16,10 +16,11 @@ from bayesspec.data.expressions import (
     refuse_undefined,
 )
 from bayesspec.data.ranges import Ranges
-from bayesspec.data.table import Table, quote_name, quote_text, shorten
+from bayesspec.data.table import Table, shorten
 from bayesspec.data.usage import amounts_of
 from bayesspec.errors import Mistakes, SpecError, place_of
 from bayesspec.language.nodes import Name, Node, Operation, String
+from bayesspec.language.quoting import TRUTHS, quote_name, quote_text
 from bayesspec.spec.outcomes import COUNT_KEYS, KEYS, Outcome
 
 type Floats = NDArray[np.float64]

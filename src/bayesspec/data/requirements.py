@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from bayesspec.data import usage
-from bayesspec.data.cells import TRUTHS, fold
+from bayesspec.data.cells import fold
 from bayesspec.data.cleaning import TOTAL
 from bayesspec.data.column import Column
 from bayesspec.data.expressions import column_or_expression
 from bayesspec.data.outcome import looks_like_innings
 from bayesspec.data.record import Step
 from bayesspec.data.steps import refuse_bare_text
-from bayesspec.data.table import Table, quote_name
+from bayesspec.data.table import Table
 from bayesspec.errors import Mistakes, Problem, Text, mistake, place_of
 from bayesspec.language.nodes import Name
+from bayesspec.language.quoting import TRUTHS, quote_name
 from bayesspec.spec.schema import DataSpec, FileSpec, JoinSpec, Spec
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.bounds import bounds, column_bounds, ranged_column
-from bayesspec.data.cells import TRUTHS, fold
+from bayesspec.data.cells import fold
 from bayesspec.data.column import Codes, Column, differs, group_rows, match_rows
 from bayesspec.data.dates import date_texts
 from bayesspec.data.expressions import Evaluator, column_or_expression, refuse_undefined
 from bayesspec.data.record import Step, change, named, removal
-from bayesspec.data.table import Table, quote_text, shorten, yaml_key
+from bayesspec.data.table import Table, shorten, yaml_key
 from bayesspec.data.usage import (
     amounts_in,
     behind_outcome,
@@ -23,6 +23,7 @@ from bayesspec.data.usage import (
 )
 from bayesspec.errors import Mistakes, SpecError, listed, mistake, place_of
 from bayesspec.language.nodes import Name
+from bayesspec.language.quoting import TRUTHS, quote_text
 from bayesspec.spec.schema import DataSpec, JoinSpec, Spec
 
 type Mask = NDArray[np.bool_]

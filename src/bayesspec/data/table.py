@@ -12,6 +12,7 @@ from bayesspec.data.cells import decimal_mark, fold, reads_two_ways
 from bayesspec.data.column import Codes, Column, Index, factorize
 from bayesspec.data.ranges import hides_a_count, range_in
 from bayesspec.errors import Place, Problem, SpecError, listed, mistake, place_of, suggest
+from bayesspec.language.quoting import quote_name, quote_text
 
 BLANK_REMEDY = (
     "fill in the cell, say what a blank stands for under `data.fill`, "
@@ -197,16 +198,6 @@ class Table:
 def shorten(text: str, most: int = 60) -> str:
     line = " ".join(text.splitlines())
     return line if len(line) <= most else line[: most - 1] + "…"
-
-
-def quote_name(name: str) -> str:
-    """A column's name as an expression must spell it."""
-    is_reserved = name.lower() in {"and", "or", "not", "in", "true", "max", "min"}
-    return name if name.isidentifier() and not is_reserved else f"`{name}`"
-
-
-def quote_text(text: str) -> str:
-    return f"'{text}'" if '"' in text else f'"{text}"'
 
 
 def is_among(name: str, texts: Sequence[str]) -> str:
