@@ -1,5 +1,6 @@
 """What each engine can do. Each engine is one row of `ENGINES`, and no other code tests a name."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ class Engine:
     compiles: bool = False  # it takes seconds to load, and more to compile a new kind of model
     packages: tuple[str, ...] = ()  # what its draws depend on, beside NumPy and SciPy
     always_draws_true_values: bool = False
+    most_coefficients: float = math.inf  # beyond which `auto` prefers the next engine
 
     @property
     def is_approximate(self) -> bool:
@@ -35,8 +37,10 @@ class Engine:
 def _direct_obstacle(model: Model) -> str | None:
     if model.family.log_marginal is None:
         return f"its {model.family_name} true values cannot be integrated out"
-    if model.curve.effects:
-        return "it has a group term or a smooth"
+    if model.curve.latents:
+        return f"it has the latent term `{model.curve.latents[0].spec.written.text}`"
+    if model.curve.scatter:
+        return f"its {model.curve.scatter.scale} varies with `{model.curve.scatter.formula}`"
     if model.priors.joint:
         return "it has a joint hyperprior"
     if len(model.free_scales) > 1:
@@ -44,11 +48,21 @@ def _direct_obstacle(model: Model) -> str | None:
     return None
 
 
+def _sparse_obstacle(model: Model) -> str | None:
+    if model.family.log_marginal is None and not model.family.is_normal_on_link:
+        return f"its {model.family_name} true values are not normal, nor can they be integrated out"
+    if model.priors.joint:
+        return "it has a joint hyperprior"
+    if model.has_nothing_to_learn and not model.row_effect:
+        return "every parameter is held fixed, so there is nothing to sample"
+    return None
+
+
 def _morris_obstacle(model: Model) -> str | None:
     if model.rows.outcome != "known-error" or model.family_name != "normal" or model.is_fixed:
         return "it needs `value` and `se`, with `prior: normal`"
-    if model.curve.effects:
-        return "it has a group term or a smooth"
+    if reason := _direct_obstacle(model):
+        return reason
     if len(model.informative) < len(model.priors.coefficients) + 3:
         return "it needs at least three more rows than the curve has coefficients"
     return None
@@ -73,7 +87,15 @@ def _bambi_obstacle(model: Model) -> str | None:
 
 
 ENGINES = {
-    "direct": Engine("direct.engine:fit", _direct_obstacle, "importance sampling, exact"),
+    "direct": Engine(
+        "direct.engine:fit", _direct_obstacle, "importance sampling, exact", most_coefficients=30
+    ),
+    "sparse": Engine(
+        "sparse.engine:fit",
+        _sparse_obstacle,
+        "MCMC on a sparse Gaussian field, exact",
+        is_mcmc=True,
+    ),
     "pymc": Engine(
         "nuts.pymc:fit",
         _nuts_obstacle,
@@ -115,4 +137,4 @@ ENGINES = {
     ),
 }
 # What `auto` tries, in order.
-AUTOMATIC = ("direct", "pymc")
+AUTOMATIC = ("direct", "sparse", "pymc")

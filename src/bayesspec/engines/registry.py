@@ -10,6 +10,7 @@ from bayesspec.engines.posterior import Diagnostics, Posterior, Settings
 from bayesspec.errors import FitError, Problem, mistake
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import Parameters
+from bayesspec.model.priors.prior import Prior
 
 NUTS_ENGINES = ("bambi", "pymc")
 MAX_CELLS = 10_000_000_000
@@ -56,7 +57,9 @@ def fit(model: Model, settings: Settings) -> Posterior:
 
 
 def _able(model: Model) -> list[str]:
-    return [name for name in AUTOMATIC if not ENGINES[name].obstacle(model)]
+    able = [name for name in AUTOMATIC if not ENGINES[name].obstacle(model)]
+    count = sum(isinstance(belief, Prior) for belief in model.priors.coefficients)
+    return [name for name in able if count <= ENGINES[name].most_coefficients]
 
 
 def _is_only_short(posterior: Posterior, settings: Settings) -> bool:

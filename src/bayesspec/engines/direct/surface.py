@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 
 from bayesspec.engines.pilot import pilot_fit
 from bayesspec.model.arrays import NUMPY, Array
+from bayesspec.model.likelihood.derivatives import row_derivatives
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import COEFFICIENTS, Parameters
 from bayesspec.model.priors.prior import Held, Prior
 from bayesspec.runtime.threads import blocks, in_order
 
-# Differences are taken over this share of a standard deviation, far below where the curvature
-# changes. A count's log likelihood has a rounding error that grows with it, and so must the share.
-STEP, ROUNDING = 0.02, 1e-12
 STENCIL = np.array([-1.0, 0.0, 1.0])
 MOST_NEWTON_STEPS = 100
 POINTS_AT_ONCE = 4096
@@ -63,9 +61,6 @@ class Surface:
             self.sharing[prior].append(position)
         self.scale = next(iter(model.free_scales.items()), None)
         self.pilot = pilot_fit(model, rounds=2)
-        self.rough = model.outcome.rough(model.evidence.y, model.evidence.size)
-        counts = model.evidence.size if model.outcome.has_trials else model.evidence.y
-        self.step = np.sqrt(ROUNDING * counts * model.outcome.is_count).clip(STEP, 2)
         self.is_bounded = np.array([[b.is_bounded] for b in beliefs if isinstance(b, Prior)], bool)
 
     def start(self) -> tuple[float, NDArray]:
@@ -91,7 +86,7 @@ class Surface:
 
             def of_rows(rows: slice) -> NDArray:
                 eta = self.matrix[rows] @ values + self.offset[rows, None]
-                return self._log_marginal(rows, eta, scales).sum(axis=0)
+                return self.model.evidence.log_likelihood(eta, scales, rows).sum(axis=0)
 
             likelihood = sum(in_order(of_rows, blocks(len(self.matrix), values.shape[1])))
             return likelihood + prior.sum(axis=0) + scale_prior
@@ -120,12 +115,6 @@ class Surface:
         close = gain < tolerance
         root = np.linalg.inv(np.linalg.cholesky(curvature)).swapaxes(1, 2)
         return Modes(scale, best + step * close[:, None], height + gain * close, root, settled)
-
-    def _log_marginal(self, rows: slice, eta: NDArray, scales: dict[str, Array]) -> NDArray:
-        model, evidence = self.model, self.model.evidence
-        assert model.family.log_marginal is not None
-        y, size = evidence.y[rows, None], evidence.size[rows, None]
-        return model.family.log_marginal(NUMPY, model.outcome, y, size, eta, scales)
 
     def _constrain(self, prior: Prior, free: NDArray) -> tuple[NDArray, NDArray]:
         value, log_slope = prior.constrain(free)
@@ -169,21 +158,17 @@ class Surface:
     def _likelihood_fit(
         self, coefficients: NDArray, scales: dict[str, Array]
     ) -> tuple[NDArray, NDArray, NDArray]:
-        """Each row depends on one linear predictor, so three values a row give every derivative."""
-        model, size = self.model, self.model.evidence.size
+        """The log likelihood, its slope and its information, from those of each row's curve."""
+        evidence = self.model.evidence
 
         def of_rows(rows: slice) -> tuple[NDArray, NDArray, NDArray]:
-            matrix, rough = self.matrix[rows], self.rough[rows, None]
-            variance = model.outcome.error_variance(rough, size[rows, None], scales)
-            sd = np.sqrt(variance + model.family.variance(rough, scales))
-            step = self.step[rows, None] * np.minimum(sd, self.pilot.unit)
+            matrix = self.matrix[rows]
             eta = matrix @ coefficients + self.offset[rows, None]
-            around = self._log_marginal(rows, eta + STENCIL[:, None, None] * step, scales)
-            height, slope, bend = _differences(around, step)
-            weights = np.maximum(-bend, 0).T[:, None, :]
+            height, slope, second = row_derivatives(evidence, eta, scales, rows)
+            weights = np.maximum(-second, 0).T[:, None, :]
             return height.sum(axis=0), matrix.T @ slope, (matrix.T * weights) @ matrix
 
-        parts = in_order(of_rows, blocks(len(size), 3 * coefficients.shape[1]))
+        parts = in_order(of_rows, blocks(len(self.matrix), 3 * coefficients.shape[1]))
         height, slope, curvature = next(parts)
         for more in parts:
             height, slope, curvature = height + more[0], slope + more[1], curvature + more[2]

@@ -1,0 +1,135 @@
+"""A team of Markov chains, one in each lane, that take their steps together on one thread."""
+
+from dataclasses import dataclass, is_dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from bayesspec.engines.sparse import hmc
+from bayesspec.engines.sparse.density import Density
+from bayesspec.engines.sparse.emulator import Moves
+from bayesspec.engines.sparse.proposal import Proposal
+from bayesspec.engines.sparse.scatter import ScatterMove
+
+SETTLING_MOVES = 2
+PROPOSED_AT_ONCE = 40
+
+
+@dataclass(frozen=True)
+class Tuning:
+    proposal: Proposal | None  # if there is any ψ
+    scatter: ScatterMove | None  # if its coefficients are many
+    steps: int
+    by_polynomial: bool
+    local_share: float = 0.0  # of the moves of ψ, which are those of a random walk
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one step tried, and its chances of acceptance: each (lane,)."""
+
+    moves: Moves | None
+    scales: NDArray
+    field: NDArray
+    scatter: NDArray
+
+
+class Team:
+    def __init__(self, density: Density, rng: Generator) -> None:
+        self.density, self.rng = density, rng
+        self._proposed: list[tuple[NDArray, NDArray]] = []
+
+    def start(self, points: NDArray, scatter: NDArray) -> None:
+        """From the surrogate's own draws, of which a few are tried, as any one may be far out."""
+        density = self.density
+        self.given = density.given(points, scatter)
+        z = self.rng.standard_normal((density.lanes, density.field.size))
+        self.position = density.at(self.given, z)
+        for _ in range(SETTLING_MOVES):
+            self._move_field(0, by_polynomial=False)
+        if (is_lost := np.isinf(self.position.log_density)).any():
+            self.position = _merged(self.position, density.at(self.given, 0 * z), is_lost)
+
+    def tune(self, tuning: Tuning) -> None:
+        self.tuning, self._proposed = tuning, []
+        if tuning.proposal:
+            self._log_proposal = tuning.proposal.log_density(self.given.points)
+
+    def step(self) -> Step:
+        tuning, certain = self.tuning, np.ones(self.density.lanes)
+        moves, scales = self._move_scales(tuning.proposal) if tuning.proposal else (None, certain)
+        field = self._move_field(tuning.steps, tuning.by_polynomial)
+        scatter = self._move_scatter(tuning.scatter) if tuning.scatter else certain
+        return Step(moves, scales, field, scatter)
+
+    def _move_scales(self, proposal: Proposal) -> tuple[Moves, NDArray]:
+        """New ψ with the same z: the one-block update of Knorr-Held and Rue (2002)."""
+        density, before = self.density, self.given
+        if self.rng.random() < self.tuning.local_share:
+            points = proposal.nudged(before.points, self.rng)
+            log_proposal, correction = proposal.log_density(points), 0.0
+        else:
+            points, log_proposal = self._next_proposed(proposal)
+            correction = self._log_proposal - log_proposal
+        given = density.given(points, before.scatter)
+        position = density.at(given, self.position.z)
+        gains = position.log_density - self.position.log_density
+        moves = Moves(
+            before.points.copy(), points.copy(), gains, given.log_prior - before.log_prior
+        )
+        chance = hmc.acceptance(gains + correction)
+        is_accepted = self.rng.random(len(chance)) < chance
+        self.given = _merged(before, given, is_accepted)
+        self.position = _merged(self.position, position, is_accepted)
+        self._log_proposal = np.where(is_accepted, log_proposal, self._log_proposal)
+        return moves, chance
+
+    def _next_proposed(self, proposal: Proposal) -> tuple[NDArray, NDArray]:
+        if not self._proposed:
+            lanes = self.density.lanes
+            steps = max(PROPOSED_AT_ONCE // lanes, 8)
+            points, logs = proposal.draw(self.rng, steps * lanes)
+            self._proposed = list(zip(np.split(points, steps), np.split(logs, steps), strict=True))
+        return self._proposed.pop()
+
+    def _move_field(self, steps: int, by_polynomial: bool) -> NDArray:
+        kick = partial(self.density.kick, self.given, by_polynomial=by_polynomial)
+        z, kinetic_loss = hmc.trajectory(self.position.z, kick, steps, self.rng)
+        position = self.density.at(self.given, z)
+        chance = hmc.acceptance(position.log_density - self.position.log_density + kinetic_loss)
+        self.position = _merged(self.position, position, self.rng.random(len(chance)) < chance)
+        return chance
+
+    def _move_scatter(self, move: ScatterMove) -> NDArray:
+        density, x = self.density, self.position.x
+        scatter, chance = move.made(density, self.given, self.position, self.rng)
+        given = density.given(self.given.points.copy(), scatter)
+        position = density.at(given, density.standardised(given, x))
+        is_sound = np.isfinite(position.log_density)
+        self.given = _merged(self.given, given, is_sound)
+        self.position = _merged(self.position, position, is_sound)
+        return chance
+
+
+def _merged[T](old: T, new: T, is_accepted: NDArray) -> T:
+    """`new`, with the old state written back into the lanes that refused it."""
+    if not is_accepted.any():
+        return old
+    if not is_accepted.all():
+        _restore(old, new, np.flatnonzero(~is_accepted))
+    return new
+
+
+def _restore(old: Any, new: Any, lanes: NDArray) -> None:
+    if isinstance(new, np.ndarray):
+        new[lanes] = old[lanes]
+    elif isinstance(new, dict):  # Parameters end in the axis of lanes.
+        for name in new:
+            new[name][..., lanes] = old[name][..., lanes]
+    else:
+        parts = (vars(whole).values() if is_dataclass(whole) else whole for whole in (old, new))
+        for pair in zip(*parts, strict=True):
+            _restore(*pair, lanes)

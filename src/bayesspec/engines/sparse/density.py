@@ -1,0 +1,173 @@
+"""The posterior of (ψ, z), where z is the field standardised by the surrogate.
+
+Under the surrogate, x given ψ is normal with precision H = AᵀWA + Q(ψ) = L Lᵀ and mean H⁻¹ b. With
+
+    x = L⁻ᵀ (L⁻¹ b + z),    log p(ψ, z | y) = log p(y | x, ψ) + log p(x | ψ) + log p(ψ) − log det L,
+
+z is nearly standard normal whatever ψ is, so there is no funnel. Arrays are (lane, ...).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.engines.sparse.cholesky import Cholesky, Factor, Repeated
+from bayesspec.engines.sparse.field import Field
+from bayesspec.engines.sparse.scales import Scales
+from bayesspec.engines.sparse.surrogate import Surrogate, row_variances
+from bayesspec.model.likelihood.evidence import SCATTER
+
+DIFFERENCE = 0.01  # of a value's sd
+STRONGEST_PULL = 10  # times the slope of a site at one of its own sds
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """What follows from ψ alone."""
+
+    points: NDArray
+    scatter: NDArray  # the coefficients of `scatter` that are no part of ψ
+    parameters: dict[str, NDArray]  # these end in the axis of lanes, as the model's do
+    log_prior: NDArray  # of ψ
+    log_constant: NDArray  # that, with ½ log det Q − log det L
+    precision: NDArray  # the entries of Q
+    scaling: NDArray  # of the surrogate's weights: (lane, row), or (lane, 1) if all are alike
+    factor: Factor
+    centre: NDArray  # L⁻¹ b
+
+
+@dataclass(frozen=True)
+class Position:
+    z: NDArray
+    x: NDArray
+    linear: NDArray  # A x
+    log_density: NDArray
+
+
+class Density:
+    """It holds working matrices, so it serves one thread."""
+
+    def __init__(self, field: Field, scales: Scales, surrogate: Surrogate, lanes: int) -> None:
+        self.field, self.scales, self.lanes = field, scales, lanes
+        self.evidence = evidence = field.model.evidence
+        self.cholesky = Cholesky(field.ordering, lanes)
+        self._design, self._transposed, self._gram = (
+            Repeated(matrix, lanes) for matrix in (field.sparse, field.sparse.T, field.gram)
+        )
+        learned = field.model.free_scales.keys() | {evidence.scattered}
+        is_integrated = bool(evidence.family.log_marginal and evidence.family.scales)
+        self._rescales = bool(
+            learned & {*evidence.outcome.scales, *evidence.family.scales * is_integrated}
+        )
+        self._is_uniform = not self._rescales or not (is_integrated or evidence.scattered)
+        self.use(surrogate)
+
+    def use(self, surrogate: Surrogate) -> None:
+        self.surrogate, coefficients = surrogate, self.field.coefficients
+        sites = surrogate.coefficients
+        self._columns = np.column_stack([self.field.dense, surrogate.rows.responses])
+        self._coefficient_precision = coefficients.precision(sites.weights)
+        self._coefficient_pull = coefficients.pulled_back(sites.weights * sites.responses)
+        if self._is_uniform:
+            self._unscaled = self._weighted(np.tile(surrogate.rows.weights, (self.lanes, 1)))
+
+    def given(self, points: NDArray, scatter: NDArray) -> Conditional:
+        field, surrogate = self.field, self.surrogate
+        parameters, log_prior = self.scales.parameters(points)
+        if scatter.size:
+            parameters[SCATTER] = scatter.T
+        precision, log_det = self.precision(parameters)
+        scaling = np.ones((self.lanes, 1))
+        if self._rescales:
+            scaling = surrogate.variances / row_variances(field, surrogate.true, parameters)
+        if self._is_uniform:
+            scaling = scaling[:, :1].copy()
+            values, beside, among, b = (
+                part * scaling.reshape(-1, *[1] * (part.ndim - 1)) for part in self._unscaled
+            )
+        else:
+            values, beside, among, b = self._weighted(surrogate.rows.weights * scaling)
+        values[:, field.prior_entries] += precision
+        values[:, field.coefficient_entries] += self._coefficient_precision
+        b[:, field.coefficient_nodes] += self._coefficient_pull
+        factor = self.cholesky.factorise(values, beside, among)
+        log_constant = log_prior + log_det / 2 - factor.log_determinant
+        centre = self.cholesky.forward(factor, b)
+        return Conditional(
+            points, scatter, parameters, log_prior, log_constant, precision, scaling, factor, centre
+        )
+
+    def at(self, given: Conditional, z: NDArray) -> Position:
+        x = self.cholesky.backward(given.factor, given.centre + z)
+        linear, field = self.linear(x), self.field
+        logs = self.log_likelihood(linear, given.parameters).sum(axis=1) + given.log_constant
+        logs += field.coefficients.log_priors(self.coefficients(x)).sum(axis=1)
+        logs -= self.quadratic_form(given.precision, x) / 2
+        return Position(z, x, linear, np.where(np.isfinite(logs), logs, -np.inf))
+
+    def standardised(self, given: Conditional, x: NDArray) -> NDArray:
+        return self.cholesky.times_transposed(given.factor, x) - given.centre
+
+    def kick(self, given: Conditional, z: NDArray, by_polynomial: bool) -> NDArray:
+        """The slope in z of the log density that the surrogate misses, or something near it."""
+        field, surrogate = self.field, self.surrogate
+        x = self.cholesky.backward(given.factor, given.centre + z)
+        if not self.evidence.outcome.is_count:
+            slope = np.zeros_like(x)
+        elif by_polynomial:
+            slope = self._gathered(surrogate.remainder_slope(self.linear(x)) * given.scaling)
+        else:
+            slope = self._gathered(self._remainder_slope(given, self.linear(x)))
+        sites, values = surrogate.coefficients, self.coefficients(x)
+        step = DIFFERENCE * sites.sds
+        below, above = field.coefficients.log_priors(np.array([values - step, values + step]))
+        own = (above - below) / (2 * step)
+        own = np.where(np.isfinite(own), own + sites.weights * (values - sites.responses), 0)
+        slope[:, field.coefficient_nodes] += field.coefficients.pulled_back(own)
+        return self.cholesky.forward(given.factor, slope)
+
+    def precision(self, parameters: dict[str, NDArray]) -> tuple[NDArray, NDArray]:
+        """The entries of Q, and its log determinant."""
+        parts = [term.precision(parameters) for term in self.field.terms]
+        entries = np.hstack([np.zeros((self.lanes, 0)), *(part[0].T for part in parts)])
+        return entries, sum((part[1] for part in parts), np.zeros(self.lanes))
+
+    def quadratic_form(self, precision: NDArray, x: NDArray) -> NDArray:
+        """xᵀ Q x."""
+        first, second = self.field.prior_pairs
+        products = x.take(first, axis=1, mode="clip") * x.take(second, axis=1, mode="clip")
+        products *= precision
+        return products @ self.field.prior_counts
+
+    def linear(self, x: NDArray) -> NDArray:
+        split = self.field.sparse.shape[1]
+        linear = self._design.times(x[:, :split])
+        linear += x[:, split:] @ self.field.dense.T
+        return linear
+
+    def coefficients(self, x: NDArray) -> NDArray:
+        return self.field.coefficients.values(x[:, self.field.coefficient_nodes])
+
+    def log_likelihood(self, linear: NDArray, parameters: dict[str, NDArray]) -> NDArray:
+        return self.evidence.log_likelihood((linear + self.field.offset).mT, parameters).mT
+
+    def _gathered(self, slopes: NDArray) -> NDArray:
+        """Aᵀ slopes."""
+        return np.hstack([self._transposed.times(slopes), slopes @ self.field.dense])
+
+    def _remainder_slope(self, given: Conditional, linear: NDArray) -> NDArray:
+        sites = self.surrogate.rows
+        step, weights = DIFFERENCE * sites.sds, sites.weights * given.scaling
+        around = np.array([linear - step, linear + step])
+        below, above = self.log_likelihood(around, given.parameters)
+        limit = STRONGEST_PULL * (1 + np.sqrt(weights)) + np.abs(weights * (linear - sites.centres))
+        slope = (above - below) / (2 * step) + weights * (linear - sites.responses)
+        return np.fmin(np.fmax(slope, -limit), limit)
+
+    def _weighted(self, weights: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+        """The entries of ZᵀWZ; ZᵀWX; XᵀWX; and b = AᵀW responses."""
+        weighted = weights[..., None] * self._columns
+        beside, among = self._transposed.times(weighted), self.field.dense.T @ weighted
+        b = np.hstack([beside[..., -1], among[..., -1]])
+        return self._gram.times(weights), beside[..., :-1].copy(), among[..., :-1], b

@@ -1,0 +1,87 @@
+"""The field x: every latent value and free coefficient, so that η = A x + offset.
+
+A is [Z | X]. Z is sparse, and X, the border, has the dense columns: coefficients and smooths.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bayesspec.engines.sparse.coefficients import Coefficients
+from bayesspec.engines.sparse.ordering import TooDense, order_nodes, pairs_within
+from bayesspec.model.likelihood.outcomes import data_scale
+from bayesspec.model.model import Model
+from bayesspec.model.terms.latent import Gaussian
+
+DENSE_SHARE = 0.3
+MOST_BORDER_WORK = 5e9  # rows × dense columns²
+
+
+class Field:
+    """What all chains share, and none changes."""
+
+    def __init__(self, model: Model) -> None:
+        evidence, self.model = model.evidence, model
+        self.rows, self.unit = len(evidence.y), data_scale(model.outcome, evidence.y, evidence.size)
+        self.coefficients = Coefficients.of(model)
+        self.offset = evidence.design.offset + evidence.design.matrix @ self.coefficients.held
+        self.terms: list[Gaussian] = list(model.curve.latents)
+        loadings = list(evidence.design.loadings)
+        if model.row_effect:
+            self.terms.append(model.row_effect)
+            loadings.append(model.row_effect.loading)
+        blocks = [own.matrix(term.size) for term, own in zip(self.terms, loadings, strict=True)]
+        blocks = [b.toarray() if b.nnz > DENSE_SHARE * np.prod(b.shape) else b for b in blocks]
+        blocks.append(self.coefficients.columns)
+        is_dense = np.array([isinstance(block, np.ndarray) for block in blocks])
+        widths = np.array([block.shape[1] for block in blocks])
+        # Before they are ordered, nodes are numbered block by block, the dense blocks last.
+        sequence, starts = np.argsort(is_dense, kind="stable"), np.zeros(len(blocks), int)
+        starts[sequence] = np.cumsum(widths[sequence]) - widths[sequence]
+        none = np.zeros((self.rows, 0))
+        self.dense = np.hstack([none, *(b for b in blocks if isinstance(b, np.ndarray))])
+        if self.rows * self.dense.shape[1] ** 2 > MOST_BORDER_WORK:
+            raise TooDense
+        scattered = [sparse.csr_array(none), *(b for b in blocks if sparse.issparse(b))]
+        design = sparse.hstack(scattered, format="csr")
+        patterns = [*(term.pattern for term in self.terms), self.coefficients.pattern]
+        links = [np.array(own) + start for own, start in zip(patterns, starts, strict=True)]
+        kinds = np.repeat(np.flatnonzero(~is_dense), widths[~is_dense])
+        self.ordering = order_nodes(_graph(design, np.hstack(links)), kinds, self.dense.shape[1])
+        self.size, position = self.ordering.size, self.ordering.position
+        self.sparse = design[:, self.ordering.order[: design.shape[1]]]
+        *self.term_nodes, self.coefficient_nodes = (
+            position[start : start + width] for start, width in zip(starts, widths, strict=True)
+        )
+        # The two nodes of each entry of the terms' precision Q, and where H keeps that entry.
+        self.prior_pairs = position[np.hstack([np.zeros((2, 0), int), *links[:-1]])]
+        self.prior_entries = self.ordering.entry(*self.prior_pairs)
+        self.prior_counts = 2.0 - (self.prior_pairs[0] == self.prior_pairs[1])
+        self.coefficient_entries = self.ordering.entry(*position[links[-1]])
+        self.gram = self._gram()
+
+    def _gram(self) -> sparse.csc_array:
+        """The linear map from the rows' weights w to the stored entries of ZᵀWZ."""
+        design = self.sparse
+        first, second = pairs_within(design.indptr)
+        entries = self.ordering.entry(design.indices[first], design.indices[second])
+        filled = np.diff(design.indptr)
+        starts = np.append(0, np.cumsum(filled * (filled + 1) // 2))
+        arrays = design.data[first] * design.data[second], entries, starts
+        return sparse.csc_array(arrays, shape=(self.ordering.entries, self.rows))
+
+    def effect_nodes(self) -> dict[str, NDArray]:
+        """Where each of the curve's effects is in x."""
+        return {
+            effect.name: own
+            for term, nodes in zip(self.model.curve.latents, self.term_nodes, strict=False)
+            for effect, own in zip(term.effects, nodes.reshape(-1, term.size), strict=True)
+        }
+
+
+def _graph(design: sparse.csr_array, links: NDArray) -> sparse.csr_array:
+    """Which sparse nodes share a row or a prior."""
+    size, filled = design.shape[1], design.astype(bool)
+    first, second = links[:, links[0] < size]
+    prior = sparse.csr_array((np.ones(len(first), bool), (first, second)), shape=(size, size))
+    return sparse.csr_array(filled.T @ filled + prior + prior.T)

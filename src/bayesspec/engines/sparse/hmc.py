@@ -1,0 +1,50 @@
+"""Split Hamiltonian Monte Carlo (Shahbaba, Lan, Johnson and Neal 2014).
+
+The log density is −½|z|² + remainder(z). Under the first part alone the dynamics are an exact
+rotation, so only the remainder kicks, and a quarter turn gives a nearly independent draw. The kick
+may be any function of z: the move stays reversible, and is accepted on the true density.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+STEP_COUNTS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
+LOW_ACCEPTANCE, HIGH_ACCEPTANCE = 0.8, 0.96
+# This share of moves take short steps, which can leave a place where the density is steep.
+SHORT_SHARE, SHORT = 0.06, 0.25
+
+
+def trajectory(
+    z: NDArray, kick: Callable[[NDArray], NDArray], steps: int, rng: Generator
+) -> tuple[NDArray, NDArray]:
+    """Where each lane's z ends, and how much kinetic energy it has lost: (lane, node), (lane,)."""
+    velocity = rng.standard_normal(z.shape)
+    before = np.vecdot(velocity, velocity)
+    angle = math.pi / 2 * rng.uniform(0.9, 1.25, (len(z), 1))
+    angle[rng.random(len(z)) < SHORT_SHARE] *= SHORT
+    step = angle / max(steps, 1)
+    z, velocity = _rotate(z, velocity, step / 2 if steps else step)
+    for left in reversed(range(steps)):
+        velocity += step * kick(z)
+        z, velocity = _rotate(z, velocity, step if left else step / 2)
+    return z, (before - np.vecdot(velocity, velocity)) / 2
+
+
+def _rotate(z: NDArray, velocity: NDArray, angle: NDArray) -> tuple[NDArray, NDArray]:
+    cosine, sine = np.cos(angle), np.sin(angle)
+    return cosine * z + sine * velocity, cosine * velocity - sine * z
+
+
+def adapted(steps: int, acceptance: float) -> int:
+    change = 2 * (acceptance < 0.3) + (0.3 <= acceptance < LOW_ACCEPTANCE)
+    change -= acceptance > HIGH_ACCEPTANCE and steps > 1
+    return STEP_COUNTS[min(STEP_COUNTS.index(steps) + change, len(STEP_COUNTS) - 1)]
+
+
+def acceptance(log_ratio: NDArray) -> NDArray:
+    """Metropolis's probability. A move to where the density cannot be computed has none."""
+    return np.fmax(np.exp(np.minimum(log_ratio, 0)), 0)

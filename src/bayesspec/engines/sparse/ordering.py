@@ -1,0 +1,189 @@
+"""The order in which a sparse Cholesky factorisation eliminates its nodes.
+
+Nodes that share no entry can be eliminated together, so each level is a few array operations
+(multiple minimum degree, Liu 1985; on a chain it is cyclic reduction). What is left when the graph
+has filled in is the corner, which LAPACK factorises as a dense matrix.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+# Beyond either, one factorisation takes over a fifth of a second, and NUTS is the better engine.
+MOST_PRODUCTS, LARGEST_CORNER = 40_000_000, 2_500
+# Rough costs in nanoseconds, by which a level is weighed against leaving its nodes to the corner.
+LEVEL_COST, PRODUCT_COST, SQUARE_COST, CUBE_COST = 3_000, 3, 10, 0.01
+INDEPENDENT_SET_PASSES = 3
+
+
+class TooDense(RuntimeError):
+    def __init__(self) -> None:
+        super().__init__("its groups are too many, and too thoroughly crossed, to be factorised")
+
+
+@dataclass(frozen=True)
+class Level:
+    nodes: slice  # in the order of elimination
+    below: sparse.csc_array  # the pattern of these columns of L, over all later nodes
+    first_entry: int  # its diagonal is stored from here, and then `below`
+
+    @property
+    def count(self) -> int:
+        return self.nodes.stop - self.nodes.start
+
+    @property
+    def entries(self) -> slice:
+        return slice(self.first_entry, self.first_entry + self.count + self.below.nnz)
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """A lower triangle is stored level by level, and then as the square of the corner.
+
+    The last `border` nodes are dense columns. They belong to the corner, and their entries beside
+    other nodes are kept apart, as a dense matrix.
+    """
+
+    order: NDArray  # the node at each position
+    levels: tuple[Level, ...]
+    border: int
+
+    @property
+    def size(self) -> int:
+        return len(self.order)
+
+    @property
+    def corner_start(self) -> int:
+        return self.levels[-1].nodes.stop if self.levels else 0
+
+    @property
+    def corner_entry(self) -> int:
+        return self.levels[-1].entries.stop if self.levels else 0
+
+    @property
+    def corner_size(self) -> int:
+        return self.size - self.corner_start
+
+    @property
+    def entries(self) -> int:
+        return self.corner_entry + self.corner_size**2
+
+    @cached_property
+    def position(self) -> NDArray:
+        return np.argsort(self.order)
+
+    def entry(self, first: NDArray, second: NDArray) -> NDArray:
+        """Where the entry between two positions is stored."""
+        row, column = np.maximum(first, second).astype(np.int64), np.minimum(first, second)
+        start, (keys, places) = self.corner_start, self._lookup
+        found = self.corner_entry + (row - start) * self.corner_size + (column - start)
+        early = np.flatnonzero(column < start)
+        wanted = column[early].astype(np.int64) * self.size + row[early]
+        found[early] = places[np.searchsorted(keys, wanted)]
+        return found
+
+    @cached_property
+    def products(self) -> sparse.csr_array:
+        """The terms of Σₖ Lᵢₖ Lⱼₖ: in the row of entry (i, j), at entry (j, k), stands (i, k)."""
+        targets, left, right = ([np.zeros(0, np.int32)] for _ in range(3))
+        for level in self.levels:
+            first, second = pairs_within(level.below.indptr)
+            rows, start = level.below.indices + level.nodes.stop, level.first_entry + level.count
+            targets.append(self.entry(rows[first], rows[second]).astype(np.int32))
+            left.append(first + start)
+            right.append(second + start)
+        where = np.concatenate(targets), np.concatenate(right)
+        return sparse.csr_array((np.concatenate(left), where), shape=(self.entries,) * 2)
+
+    @cached_property
+    def _lookup(self) -> tuple[NDArray, NDArray]:
+        keys, places = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        for level in self.levels:
+            nodes = np.arange(level.nodes.start, level.nodes.stop)
+            columns = np.repeat(nodes, np.diff(level.below.indptr))
+            rows = level.below.indices + level.nodes.stop
+            keys += [nodes * (self.size + 1), columns * self.size + rows]
+            places.append(np.arange(level.entries.start, level.entries.stop))
+        order = np.argsort(joined := np.concatenate(keys), kind="stable")
+        return joined[order], np.concatenate(places)[order]
+
+
+def pairs_within(starts: NDArray) -> tuple[NDArray, NDArray]:
+    """Every pair of positions, first ≥ second, within each of the runs that begin at `starts`."""
+    positions = np.arange(starts[-1], dtype=np.int32)
+    run_start = np.repeat(starts[:-1], np.diff(starts))
+    partners = positions - run_start + 1
+    if partners.sum(dtype=np.int64) > MOST_PRODUCTS:
+        raise TooDense
+    before = np.repeat((np.cumsum(partners) - partners - run_start).astype(np.int32), partners)
+    return np.repeat(positions, partners), np.arange(len(before), dtype=np.int32) - before
+
+
+def order_nodes(pattern: sparse.csr_array, kinds: NDArray, border: int) -> Ordering:
+    """`pattern` is symmetric, and omits the border. Nodes of a kind, such as a term, are alike."""
+    graph, left = _without_diagonal(pattern), np.arange(pattern.shape[0])
+    steps, products = [], 0.0
+    level_cost = min(LEVEL_COST + 10 * len(kinds), 50 * LEVEL_COST)  # Small models share it.
+    while len(left):
+        chosen = _independent_set(graph, kinds[left])
+        columns = graph[chosen][:, ~chosen]
+        more = float(np.sum(np.diff(columns.indptr).astype(float) ** 2)) / 2
+        saving = _corner_cost(len(left) + border) - _corner_cost(columns.shape[1] + border)
+        if level_cost + PRODUCT_COST * more > saving:
+            break
+        if (products := products + more) > MOST_PRODUCTS:
+            break
+        steps.append((left[chosen], left[~chosen], columns))
+        graph = _without_diagonal(graph[~chosen][:, ~chosen] + columns.T @ columns)
+        left = left[~chosen]
+    if len(left) + border > LARGEST_CORNER:
+        raise TooDense
+    order = np.concatenate([*(step[0] for step in steps), left, len(kinds) + np.arange(border)])
+    position, levels, start, entry = np.argsort(order), [], 0, 0
+    for nodes, later, columns in steps:
+        stop = start + len(nodes)
+        rows = (position[later][columns.indices] - stop).astype(np.int32)
+        shape = len(kinds) - stop, len(nodes)
+        below = sparse.csc_array((np.ones(len(rows)), rows, columns.indptr), shape=shape)
+        below.sort_indices()
+        levels.append(Level(slice(start, stop), below, entry))
+        start, entry = stop, levels[-1].entries.stop
+    return Ordering(order, tuple(levels), border)
+
+
+def _corner_cost(size: int) -> float:
+    return SQUARE_COST * size**2 + CUBE_COST * size**3
+
+
+def _without_diagonal(pattern: sparse.sparray) -> sparse.csr_array:
+    graph = sparse.csr_array(pattern, dtype=bool, copy=True)
+    graph.data = graph.indices != np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))
+    graph.eliminate_zeros()
+    return graph
+
+
+def _independent_set(graph: sparse.csr_array, kinds: NDArray) -> NDArray:
+    """Nodes of which no two are neighbours, each with few neighbours of its own (Luby 1986).
+
+    A kind's mean degree counts too: of two crossed terms, it is cheaper to eliminate one whole
+    than the least connected levels of both.
+    """
+    degree = np.diff(graph.indptr)
+    typical = np.bincount(kinds, degree) / np.maximum(np.bincount(kinds), 1)
+    # Ties go to odd nodes, which halves a chain, and then by an evenly spread sequence.
+    index = np.arange(len(degree))
+    cost = degree + 4 * typical[kinds] - index % 2 / 2 + index * 0.6180339887 % 1 / 2
+    is_open = cost <= 1.5 * _least_neighbour(graph, cost) + 2
+    chosen = np.zeros(len(degree), bool)
+    for _ in range(INDEPENDENT_SET_PASSES):
+        chosen |= is_open & (cost < _least_neighbour(graph, np.where(is_open, cost, np.inf)))
+        is_open &= ~(chosen | graph @ chosen)
+    return chosen
+
+
+def _least_neighbour(graph: sparse.csr_array, values: NDArray) -> NDArray:
+    least = np.minimum.reduceat(np.append(values[graph.indices], np.inf), graph.indptr[:-1])
+    return np.where(np.diff(graph.indptr) > 0, least, np.inf)

@@ -1,0 +1,121 @@
+"""ψ: the few scales and correlations that the field's precision depends on, as coordinates.
+
+Points are (point, coordinate): the free scales, then the partial correlations as atanh, then the
+coefficients of `scatter` if they are few.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.model.arrays import NUMPY
+from bayesspec.model.likelihood.evidence import SCATTER
+from bayesspec.model.likelihood.outcomes import data_scale, dispersion
+from bayesspec.model.model import Model
+from bayesspec.model.priors.prior import Prior
+from bayesspec.model.terms import correlation
+
+# More coefficients of `scatter` than this are updated apart, given the field.
+FEW_SCATTER = 6
+START_SHARE = 0.4  # of the rows' dispersion, for each sd
+
+
+@dataclass(frozen=True)
+class Scales:
+    """A scale's coordinate t is `Prior.unconstrain`, unless the scale has a unit.
+
+    With a unit, sd = unit × sinh t for t > 0. On the log scale an sd that may be zero has a long
+    flat tail, and sds that share one variance lie along an L. Here neither is so.
+    """
+
+    model: Model
+    units: dict[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def scatter_count(self) -> int:
+        count = self.model.design.scatter.shape[1]
+        return count if count <= FEW_SCATTER else 0
+
+    @cached_property
+    def size(self) -> int:
+        pairs = sum(len(term.pairs) for term in self.model.curve.latents if term.correlation)
+        return len(self.model.free_scales) + pairs + self.scatter_count
+
+    def start(self) -> NDArray:
+        model, point = self.model, np.zeros(self.size)
+        rows = model.outcome, model.evidence.y, model.evidence.size
+        sd = START_SHARE * dispersion(*rows)
+        guesses = {effect.sd: sd / effect.unit for effect in model.curve.effects}
+        for name in model.family.scales[:1]:
+            guesses[name] = model.family.scale_giving(sd, model.outcome.pooled(*rows[1:]))
+        for name in model.outcome.scales:
+            guesses[name] = data_scale(*rows) * np.sqrt(np.median(rows[2])) / 2
+        for i, (name, prior) in enumerate(model.free_scales.items()):
+            point[i] = prior.unconstrain(guesses.get(name) or prior.quantile(0.5))
+        return point
+
+    def parameters(self, points: NDArray) -> tuple[dict[str, NDArray], NDArray]:
+        """Every scale and correlation at those points, and the log prior of the coordinates."""
+        model, coordinates = self.model, iter(points.T)
+        values = {name: np.full(len(points), held) for name, held in model.held_scales.items()}
+        log_prior = np.zeros(len(points))
+        for name in model.free_scales:
+            values[name], own = self._scale(name, next(coordinates))
+            log_prior += own
+        for term in model.curve.latents:
+            if term.correlation:
+                size, lkj = len(term.effects), model.priors.correlations[term.correlation]
+                shapes = correlation.partial_shapes(size, lkj)
+                partials = np.tanh([next(coordinates) for _ in shapes])
+                log_prior += np.array(shapes) @ np.log1p(-(partials**2))
+                factor = correlation.cholesky(NUMPY, size, list(partials))
+                values[term.correlation] = np.array(correlation.correlations(factor))
+        if self.scatter_count and model.priors.scatter:
+            values[SCATTER] = np.array(list(coordinates))
+            log_prior += model.priors.scatter.log_density(NUMPY, values[SCATTER]).sum(axis=0)
+        return values, np.where(np.isfinite(log_prior), log_prior, -np.inf)
+
+    def log_prior(self, points: NDArray) -> NDArray:
+        return self.parameters(points)[1]
+
+    def around(self, point: NDArray) -> "Scales":
+        """The coordinates in which each sd has its value at `point` for a unit.
+
+        An sd whose prior crowds toward zero stays on the log scale.
+        """
+        values, units = self.parameters(point[None])[0], {}
+        for name in self.model.free_scales.keys() & self._powers.keys():
+            unit = float(values[name][0])
+            trial = replace(self, units={name: unit})
+            *near_zero, usual = trial._scale(name, np.array([1e-6, 1e-3, 0.03, 0.88]))[1]
+            if max(near_zero) < usual + 2:
+                units[name] = unit
+        return replace(self, units=units)
+
+    def converted(self, points: NDArray, source: "Scales") -> NDArray:
+        """Points of `source`, which has no units, in these coordinates."""
+        values, points = source.parameters(points)[0], points.copy()
+        for i, name in enumerate(self.model.free_scales):
+            if name in self.units:
+                points[:, i] = np.arcsinh((values[name] / self.units[name]) ** self._powers[name])
+        return points
+
+    @cached_property
+    def _powers(self) -> dict[str, float]:
+        """The scales of which some power is an sd."""
+        model = self.model
+        sds = dict.fromkeys([*(e.sd for e in model.curve.effects), *model.outcome.scales], 1.0)
+        return sds | dict.fromkeys(model.family.scales[:1], model.family.power)
+
+    def _scale(self, name: str, t: NDArray) -> tuple[NDArray, NDArray]:
+        prior = self.model.priors.scales[name]
+        assert isinstance(prior, Prior)
+        if name not in self.units:
+            value, log_slope = prior.constrain(t)
+            return value, prior.log_density(NUMPY, value) + log_slope
+        value = self.units[name] * np.sinh(np.abs(t)) ** (1 / self._powers[name])
+        low, high = prior.bounds
+        log_prior = prior.log_density(NUMPY, value) + np.log(value / np.tanh(np.abs(t)))
+        return value, np.where((t > 0) & (value > low) & (value < high), log_prior, -np.inf)

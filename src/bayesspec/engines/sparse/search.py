@@ -1,0 +1,139 @@
+"""Where the chains start: the mode of ψ, its curvature there, and the surrogate that fits there."""
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from bayesspec.engines.sparse.cholesky import Factor
+from bayesspec.engines.sparse.crew import Crew
+from bayesspec.engines.sparse.emulator import Ellipse
+from bayesspec.engines.sparse.scatter import ScatterMove
+from bayesspec.engines.sparse.surrogate import Surrogate, fit_surrogate
+
+MOST_NEWTON_STEPS, MOST_HALVINGS = 40, 8
+LONGEST_STEP = 1.5
+STEP_LENGTHS = np.array([0.25, 0.6, 1.0, 1.8])
+SETTLED = 0.4  # the gain in log density below which a search ends
+LEAST_CURVATURE = 0.3
+# With more nodes than this, one random z is typical, and avoids the bias of Laplace's method.
+MANY_NODES = 400
+ROUGH_DRAWS, FINE_DRAWS = 6, 32
+
+
+class Search:
+    """Newton's method on ψ alternates with Newton's method on the field."""
+
+    def __init__(self, crew: Crew, rng: Generator) -> None:
+        self.crew, self.rng, self.density = crew, rng, crew.teams[0].density
+        field, scales = crew.field, self.density.scales
+        self.point = scales.start()
+        self.scatter = np.zeros(field.model.design.scatter.shape[1] - scales.scatter_count)
+        self.scatter_move: ScatterMove | None = None
+        self.x: NDArray | None = None
+
+    def run(self) -> Ellipse:
+        size, nodes = len(self.point), self.crew.field.size
+        z = self.rng.standard_normal(nodes) * (nodes > MANY_NODES)
+        covariance, is_near = np.eye(size) / 10, False
+        self.refit(self.point, 6, ROUGH_DRAWS)
+        for _ in range(MOST_NEWTON_STEPS if size else 0):
+            height, slope, curvature = self._derivatives(z, np.sqrt(covariance.diagonal()), is_near)
+            covariance = np.linalg.inv(curvature)
+            if is_near and slope @ covariance @ slope / 2 < SETTLED:
+                self.point = self.point + covariance @ slope
+                break
+            damping = np.maximum(np.abs(slope) / LONGEST_STEP - curvature.diagonal(), 0)
+            step = np.linalg.solve(curvature + np.diag(damping), slope)
+            step /= max(np.abs(step).max() / LONGEST_STEP, 1)
+            trials = self.point + STEP_LENGTHS[:, None] * step
+            gains = self.crew.log_density(trials, self.scatter, z) - height
+            if is_near and gains.max() <= 0:
+                break
+            is_near = is_near or gains.max() <= 0 or np.abs(step).max() < LONGEST_STEP / 2
+            if gains.max() > 0:
+                self.point = trials[gains.argmax()]
+                self.refit(self.point, 2, ROUGH_DRAWS)
+        self.refit(self.point, 6, FINE_DRAWS)
+        return Ellipse(self.point, np.linalg.cholesky(covariance))
+
+    def refit(self, point: NDArray, most_steps: int, draws: int) -> None:
+        """Newton steps for the field at this ψ, each with the surrogate fitted anew."""
+        density, lanes = self.density, self.density.lanes
+        sds = None
+        for step in range(most_steps):
+            given = density.given(np.tile(point, (lanes, 1)), np.tile(self.scatter, (lanes, 1)))
+            target = density.cholesky.backward(given.factor, given.centre.copy())[0]
+            if not np.isfinite(target).all():
+                raise RuntimeError("its density cannot be computed where the data point")
+            if sds is None or step % 2:
+                sds = self._sds(given.factor, draws)
+            parameters = {name: values[..., :1] for name, values in given.parameters.items()}
+            gain = self._approach(target, parameters, given.precision, sds)
+            if self.scatter.size:
+                typical = density.at(given, self.rng.standard_normal(given.centre.shape))
+                self.scatter_move = ScatterMove.fitted(density, given, typical)
+                self.scatter = self.scatter_move.centre
+            elif step and gain < SETTLED:
+                break
+        self.crew.use(density.surrogate)
+
+    def _sds(self, factor: Factor, draws: int) -> tuple[NDArray, NDArray]:
+        """Of each row's curve and each coefficient, under the surrogate."""
+        density, rows, coefficients = self.density, [], []
+        for _ in range(-(-draws // density.lanes)):
+            z = self.rng.standard_normal((density.lanes, density.field.size))
+            x = density.cholesky.backward(factor, z)
+            rows.append(np.mean(density.linear(x) ** 2, axis=0))
+            coefficients.append(np.mean(density.coefficients(x) ** 2, axis=0))
+        return np.sqrt(np.mean(rows, axis=0)), np.sqrt(np.mean(coefficients, axis=0))
+
+    def _approach(
+        self,
+        target: NDArray,
+        parameters: dict[str, NDArray],
+        precision: NDArray,
+        sds: tuple[NDArray, NDArray],
+    ) -> float:
+        """Moves the field toward `target`, as far as that gains; and returns the gain."""
+        density, field = self.density, self.crew.field
+
+        def fitted(x: NDArray) -> tuple[Surrogate, float]:
+            lanes = np.tile(x, (density.lanes, 1))
+            rows, values = density.linear(lanes)[0], density.coefficients(lanes)[0]
+            surrogate = fit_surrogate(field, parameters, (rows, sds[0]), (values, sds[1]))
+            return surrogate, surrogate.height - density.quadratic_form(precision, lanes)[0] / 2
+
+        if self.x is None:
+            nodes = field.coefficient_nodes
+            target[nodes] = field.coefficients.inside(target[nodes])
+            self.x = target
+            density.use(fitted(target)[0])
+            return np.inf
+        gain = 0.0
+        surrogate, before = fitted(self.x)
+        for halving in range(MOST_HALVINGS):
+            trial = self.x + (target - self.x) / 2**halving
+            other, after = fitted(trial)
+            if after > before - SETTLED:
+                self.x, surrogate, gain = trial, other, (after - before) + halving
+                break
+        density.use(surrogate)
+        return gain
+
+    def _derivatives(
+        self, z: NDArray, sds: NDArray, with_pairs: bool
+    ) -> tuple[float, NDArray, NDArray]:
+        """The log density, its slope, and a positive definite stand-in for minus its curvature."""
+        size, steps = len(self.point), np.minimum(sds / 5, 0.05)
+        first, second = np.triu_indices(size if with_pairs else 0, 1)
+        axes = np.diag(steps)
+        shifts = np.vstack([np.zeros(size), axes, -axes, axes[first] + axes[second]])
+        logs = self.crew.log_density(self.point + shifts, self.scatter, z)
+        if not np.isfinite(logs).all():
+            raise RuntimeError("its density cannot be computed where the data point")
+        above, below, both = np.split(logs[1:] - logs[0], [size, 2 * size])
+        curvature = np.diag(-(above + below))
+        curvature[second, first] = above[first] + above[second] - both
+        values, vectors = np.linalg.eigh(curvature / np.outer(steps, steps))
+        curvature = vectors * np.maximum(np.abs(values), LEAST_CURVATURE) @ vectors.T
+        return logs[0], (above - below) / (2 * steps), curvature

@@ -1,0 +1,88 @@
+"""The draws that chains have made, and the parameters that they stand for."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.engines.mixing import WATCHED_VALUES
+from bayesspec.engines.sparse.chains import Step, Team
+from bayesspec.engines.sparse.crew import Crew
+from bayesspec.model.likelihood.evidence import SCATTER
+from bayesspec.model.parameters import COEFFICIENTS, LATENT
+from bayesspec.runtime.threads import blocks
+
+# Beyond this many draws of group effects, single precision halves the memory that they take.
+LARGE = 5_000_000
+
+type Draw = dict[str, NDArray]  # each (lane, ...)
+
+
+@dataclass
+class Trace:
+    crew: Crew
+    expected_draws: int
+
+    def __post_init__(self) -> None:
+        self.nodes = self.crew.field.effect_nodes()
+        self.model = self.crew.field.model
+        self.width = sum(map(len, self.nodes.values()))
+        self._type = np.float32 if self.width * self.expected_draws > LARGE else np.float64
+        self.width += self.crew.field.rows * self.model.samples_true_values
+        self.draws: list[list[Draw]] = [[] for _ in self.crew.teams]
+
+    @property
+    def length(self) -> int:
+        """Of each lane."""
+        return len(self.draws[0])
+
+    def record(self, team: Team, step: Step) -> None:
+        position, field = team.position, self.crew.field
+        draw = {
+            "points": team.given.points.copy(),
+            SCATTER: team.given.scatter.copy(),
+            COEFFICIENTS: team.density.coefficients(position.x),
+            "lp": position.log_density + team.given.factor.log_determinant,
+            "acceptance_rate": (step.scales + step.field) / 2,
+        }
+        for name, nodes in self.nodes.items():
+            draw[name] = position.x.take(nodes, axis=1).astype(self._type, copy=False)
+        if self.model.samples_true_values:
+            draw[LATENT] = position.linear + field.offset
+        self.draws[self.crew.teams.index(team)].append(draw)
+
+    def keep(self, chosen: slice) -> None:
+        self.draws = [own[chosen] for own in self.draws]
+
+    def statistics(self) -> dict[str, NDArray]:
+        return {name: self._gathered(name) for name in ("lp", "acceptance_rate")}
+
+    def parameters(self, only_watched: bool = False) -> dict[str, NDArray]:
+        """Lane after lane. Of each long parameter, `only_watched` takes what `diagnose` would."""
+        coefficients = self.crew.field.coefficients
+        points = self._gathered("points")
+        found = self.crew.teams[0].density.scales.parameters(points.T)[0]
+        if (scatter := self._gathered(SCATTER)).size:
+            found[SCATTER] = scatter
+        found[COEFFICIENTS] = np.repeat(coefficients.held[:, None], points.shape[1], axis=1)
+        found[COEFFICIENTS][coefficients.is_free] = self._gathered(COEFFICIENTS)
+        for name in (*self.nodes, *[LATENT] * self.model.samples_true_values):
+            step = math.ceil(self.draws[0][0][name].shape[1] / WATCHED_VALUES)
+            found[name] = self._gathered(name, slice(None, None, step if only_watched else 1))
+        return found
+
+    def _gathered(self, name: str, chosen: slice = slice(None)) -> NDArray:
+        """(..., draw)."""
+        example = self.draws[0][0][name]
+        if example.ndim == 1:
+            return np.concatenate([np.ravel([d[name] for d in own], "F") for own in self.draws])
+        lanes, size = example[:, chosen].shape
+        gathered = np.empty((size, len(self.draws), lanes, self.length), example.dtype)
+        for team, own in enumerate(self.draws):
+            whole = np.array([draw[name][:, chosen] for draw in own])
+            for block in blocks(
+                size, lanes * self.length
+            ):  # Transposing is quick within the cache.
+                gathered[block, team] = whole[..., block].T
+        return gathered.reshape(size, self.crew.lanes * self.length)
