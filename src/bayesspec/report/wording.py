@@ -7,18 +7,12 @@ from bayesspec.analysis.study import RowTable, Study
 from bayesspec.checks.cautions import range_under_priors
 from bayesspec.data.cleaning import Step
 from bayesspec.data.reading.files import Source
+from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import listed
 from bayesspec.questions.answer import Answer, Contributions
 from bayesspec.report.numerals import FINEST_SHARE, counted, number, one_digit, percent
 from bayesspec.report.paraphrase import paraphrase
 
-ENGINE_WORDS = {
-    "direct": "importance sampling, exact",
-    "bambi": "NUTS on a Bambi model",
-    "pymc": "NUTS on a PyMC model",
-    "laplace": "approximate",
-    "empirical-bayes": "approximate",
-}
 ENCODING_NAMES = {"utf_8": "UTF-8", "utf_16": "UTF-16"}
 UNTRUSTED = "This fit cannot be trusted. Do not quote the numbers below."
 MOST_CONTRIBUTORS = 4
@@ -234,7 +228,7 @@ def method_text(study: Study) -> str:
     fits, draws = study.fits, min(fit.posterior.draws for fit in study.fits)
     rows = sum(len(fit.model.rows) for fit in fits)
     groups = f" in {counted(len(fits), 'separate fit')}" if fits[0].group else ""
-    how = "closed form" if fits[0].simulation.is_exact else ENGINE_WORDS[study.engine]
+    how = "closed form" if fits[0].simulation.is_exact else ENGINES[study.engine].method
     others = [fit.posterior.engine for fit in fits if fit.posterior.engine != study.engine]
     return (
         f"{counted(rows, 'row')}{groups}; engine {study.engine} ({how})"
