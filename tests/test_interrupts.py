@@ -16,7 +16,7 @@ from bayesspec.runtime.workers import Workers
 
 PATIENCE = 240
 # It would otherwise run for minutes.
-ENDLESS = ("--set", "inference.tune=1000000", "--set", "inference.chains=16")
+ENDLESS = ("--set", "inference.tune=1000000", "--set", "inference.draws=200000")
 STUBBORN_PROGRAM = """
 import hashlib, time
 from bayesspec.runtime.interrupts import ending_on_interrupt
@@ -143,7 +143,7 @@ def run(terminal, program, cobb_folder):
     assert list(cobb_folder.parent.iterdir()) == [cobb_folder]
 
 
-@pytest.mark.parametrize(("engine", "curve"), [("pymc", "age + age^2")])
+@pytest.mark.parametrize(("engine", "curve"), [("sparse", "smooth(age)"), ("pymc", "age + age^2")])
 def test_ctrl_c_while_sampling(run, shipped, engine, curve):
     options = ("--engine", engine, "--set", f"model.curve={curve}", *ENDLESS)
     session = run(shipped / "ty_cobb.yaml", *options)

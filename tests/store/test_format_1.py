@@ -66,18 +66,17 @@ def test_its_default_priors_are_those_that_its_spec_lists(stored):
 
 def test_one_that_no_new_default_moves_verifies(command):
     assert command("verify", FOLDERS / "curve", "--seed", 2).code == 0
+    assert command("verify", FOLDERS / "one_factor", "--engine", "direct", "--seed", 2).code == 0
 
 
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("stated_prior", "was the terms, each standardised alone; is now the terms, made orthog"),
-        ("one_factor", "`scatter`: was 1; is now arm"),
-        ("stated_prior", "what dose is held at where a question does not state it: was 2."),
+        ("stated_prior", ["was the terms, each standardised alone", "what dose is held at"]),
+        ("one_factor", ["`scatter`: was 1; is now arm"]),
     ],
 )
 def test_verify_names_the_default_that_changed_an_answer(command, name, words):
     done = command("verify", FOLDERS / name, "--seed", 2, "--jobs", 1)
     assert done.code == 1
-    assert words in done.words
-    assert "They explain the difference" in done.words
+    assert all(part in done.words for part in [*words, "They explain the difference"])

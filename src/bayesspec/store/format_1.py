@@ -19,6 +19,8 @@ from bayesspec.spec.schema import Spec
 from bayesspec.store.meaning import learning_rows
 
 WIDE = 2.5
+# For a spec whose stated engine cannot fit the `scatter` that has since become its default.
+SHARED_NOISE = "model.scatter=1"
 
 
 def spec_as_read(spec: Spec) -> Spec:

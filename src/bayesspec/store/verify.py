@@ -10,10 +10,11 @@ import numpy as np
 from bayesspec.analysis.plan import Plan, make_plans
 from bayesspec.analysis.run import carry_out
 from bayesspec.checks.agreement import ChangedDefault, Verdict, compare_answers
-from bayesspec.errors import listed
+from bayesspec.errors import SpecError, listed
 from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import coefficient_names
 from bayesspec.runtime.workers import Workers
+from bayesspec.store.format_1 import SHARED_NOISE
 from bayesspec.store.read import Stored, changes_in, read_folder, reading
 from bayesspec.store.record import record
 
@@ -26,8 +27,7 @@ def verify_folder(folder: Path, settings: Sequence[str], workers: Workers) -> Ve
         return Verdict(changes=tuple(changes))
     stored = read_folder(folder, workers)
     stored.require_draws()
-    main, alternatives = make_plans(stored.spec_with(settings), stored.data)
-    plans: Plans = {None: main, **alternatives}
+    plans = _plans(stored, settings)
     verdict = _refit(stored, plans, workers)
     if not (verdict.differences and verdict.is_trusted):
         return verdict
@@ -36,6 +36,16 @@ def verify_folder(folder: Path, settings: Sequence[str], workers: Workers) -> Ve
     changed = tuple(change for name, plan in earlier.items() for change in _changes(plan, name))
     explains = bool(changed) and _refit(stored, earlier, workers).agrees
     return replace(verdict, changed_defaults=changed, agrees_under_stored_defaults=explains)
+
+
+def _plans(stored: Stored, settings: Sequence[str]) -> Plans:
+    try:
+        main, alternatives = make_plans(stored.spec_with(settings), stored.data)
+    except SpecError:
+        if stored.summary.format > 1 or SHARED_NOISE in settings:
+            raise
+        return _plans(stored, [*settings, SHARED_NOISE])
+    return dict([(None, main), *alternatives.items()])
 
 
 def _refit(stored: Stored, plans: Plans, workers: Workers) -> Verdict:
