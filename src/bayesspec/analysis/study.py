@@ -1,15 +1,14 @@
 """Carry out plans, and put their parts together."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import batched, chain, islice
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.analysis import gathering
 from bayesspec.analysis.contrasts import examine_contrasts
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.forecast import Scores, mean_scores
@@ -18,25 +17,22 @@ from bayesspec.analysis.plan import Plan
 from bayesspec.analysis.row_table import RowTable, row_table
 from bayesspec.analysis.tables import parameter_table
 from bayesspec.analysis.work import Details, LeftOut, Part, Task, perform
-from bayesspec.checks.cautions import examine_answer
-from bayesspec.checks.findings import Finding, Level, Some, Status, caution, note, status_of
+from bayesspec.checks.findings import Finding, Status, status_of
 from bayesspec.checks.loo import Pointwise
-from bayesspec.checks.misfit import examine_predictions
-from bayesspec.checks.omissions import examine_rows
 from bayesspec.checks.predictive import Predictive, join_predictions
-from bayesspec.data.record import LARGE_SHARE
 from bayesspec.data.table import quote_name
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import FitError, Problem, mistake, place_of
 from bayesspec.questions.answer import Answer, stack
 from bayesspec.questions.summaries import Columns, join_columns
+from bayesspec.runtime.threads import cores
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_question
 from bayesspec.spec.schema import QuestionSpec, Spec
 
 NEW = ""  # No question of a spec has this name.
 GROUPS_PER_TASK = 24
-SECONDS_PER_GROUP = 0.006
+SECONDS_PER_GROUP, SECONDS_PER_CHAINS = 0.006, 0.3
 
 
 @dataclass(frozen=True)
@@ -95,27 +91,29 @@ class Study:
 
 def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True) -> list[Study]:
     """The first plan is the main one, and any others are its alternatives."""
-    tasks = [
-        [
-            Task(
-                p.blueprint,
-                p.questions,
-                cases,
-                with_tables and p is plans[0],
-                len(plans) > 1,
-                _size(p),
-            )
-            for cases in batched(p.cases, 1 if ENGINES[p.engine].is_mcmc else GROUPS_PER_TASK)
-        ]
-        for p in plans
-    ]
-    # A lone fit already uses every core, through threads or chains.
-    seconds = SECONDS_PER_GROUP * sum(len(p.cases) for p in plans if not ENGINES[p.engine].is_mcmc)
+    tasks = [_tasks(plan, with_tables and plan is plans[0], len(plans) > 1) for plan in plans]
+    seconds = sum(map(_seconds, plans))
     done = iter(workers.map(perform, list(chain(*tasks)), "Fitting", seconds))
     return [
         _assemble(plan, list(chain(*islice(done, len(own)))))
         for plan, own in zip(plans, tasks, strict=True)
     ]
+
+
+def _tasks(plan: Plan, with_details: bool, with_loo: bool) -> list[Task]:
+    groups = batched(plan.cases, 1 if ENGINES[plan.engine].is_mcmc else GROUPS_PER_TASK)
+    size = _size(plan)
+    return [
+        Task(plan.blueprint, plan.questions, own, with_details, with_loo, size) for own in groups
+    ]
+
+
+def _seconds(plan: Plan) -> float:
+    """What workers could share. A lone fit already uses every core, and NUTS is slow to load."""
+    engine = ENGINES[plan.engine]
+    if engine.compiles or len(plan.cases) == 1:
+        return 0
+    return len(plan.cases) * (SECONDS_PER_CHAINS if engine.is_mcmc else SECONDS_PER_GROUP)
 
 
 def _size(plan: Plan) -> str:
@@ -131,9 +129,14 @@ def ask_and_examine(
 ) -> tuple[Answer, tuple[Finding, ...]]:
     """A new question's answer and its findings. It may use the names of `earlier` questions."""
     asked, earlier = {NEW: load_question(question)}, earlier or {}
-    parts = [(fit.lightened() if fit.group else fit).answer(asked, earlier) for fit in fits]
+    tasks, seconds = list(batched(fits, GROUPS_PER_TASK)), SECONDS_PER_GROUP * len(fits)
+    work = partial(_answer_each, asked, earlier)
+    parts = list(chain(*Workers(cores()).map(work, tasks, "Answering", seconds)))
     answers = _gather_answers(asked, parts)
-    findings = (*_answer_findings(fits, answers, parts), *examine_contrasts(fits, answers, earlier))
+    findings = (
+        *gathering.answer_findings(fits, answers, parts),
+        *examine_contrasts(fits, answers, earlier),
+    )
     return answers[NEW], tuple(replace(finding, answer="ask") for finding in findings)
 
 
@@ -143,6 +146,12 @@ def ask_fits(
     earlier: Mapping[str, QuestionSpec] | None = None,
 ) -> Answer:
     return ask_and_examine(fits, question, earlier)[0]
+
+
+def _answer_each(
+    questions: Mapping[str, QuestionSpec], earlier: Mapping[str, QuestionSpec], fits: Sequence[Fit]
+) -> list[dict[str, Answer]]:
+    return [(fit.lightened() if fit.group else fit).answer(questions, earlier) for fit in fits]
 
 
 def _gather_answers(
@@ -177,11 +186,11 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
     ]
     forecasts = row_table([(fit, rows, both[0]) for fit, rows, both in ahead])
     findings = [
-        *_fit_findings(parts),
-        *_row_findings(fits, estimates, predictive),
-        *_left_out_findings(plan, left_out),
-        *_forecast_findings(forecasts),
-        *_answer_findings(fits, answers, answered),
+        *gathering.fit_findings(parts),
+        *gathering.row_findings(fits, estimates, predictive),
+        *gathering.left_out_findings(plan, left_out),
+        *gathering.forecast_findings(forecasts),
+        *gathering.answer_findings(fits, answers, answered),
         *(examine_contrasts(fits, answers, plan.questions) if details else ()),
     ]
     groups, loos = _groups(details), [vars(part.loo) for part in parts if part.loo]
@@ -189,7 +198,7 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         plan.spec,
         fits,
         answers,
-        _without_repeats(findings),
+        gathering.without_repeats(findings),
         left_out,
         estimates,
         tuple(CurveLine(_value(fit), *line) for fit, own in details for line in own.curves),
@@ -219,71 +228,3 @@ def _groups(details: Sequence[tuple[Fit, Details]]) -> dict[str, Groups]:
 def _cause(out: LeftOut) -> str:
     is_error = isinstance(out.cause, Problem)
     return out.cause.fact if is_error else f"its fit failed the check of {out.cause.kind}"
-
-
-def _without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    """Three checks can see that rows scatter too widely, and one finding of that is enough."""
-    kinds = {finding.kind for finding in findings if finding.level == "caution"}
-    repeats = [kind for kind in ("misfits", "overdispersed", "scattered") if kind in kinds][1:]
-    return tuple(finding for finding in findings if finding.kind not in repeats)
-
-
-def _row_findings(
-    fits: Sequence[Fit], estimates: RowTable | None, predictive: Predictive | None
-) -> Iterator[Finding]:
-    if estimates is None:
-        return
-    if predictive:
-        shrinkage = estimates.numbers["shrinkage"]
-        yield from examine_predictions(fits[0].model, predictive, estimates.labels, shrinkage)
-    yield from examine_rows([fit.model for fit in fits], estimates.labels)
-
-
-def _answer_findings(
-    fits: Sequence[Fit], answers: Mapping[str, Answer], parts: Sequence[Mapping[str, Answer]]
-) -> Iterator[Finding]:
-    """`parts` has each fit's own answers."""
-    variations = {variation.label: variation for variation in fits[0].panel}
-    for name, answer in answers.items():
-        yield from examine_answer(name, answer, variations)
-        lacking = [
-            f.group.label for f, own in zip(fits, parts, strict=True) if f.group and name not in own
-        ]
-        if lacking:
-            values = {"reason": "no rows", "count": len(lacking), "labels": lacking}
-            yield Finding("note", "omitted", values, name)
-
-
-def _fit_findings(parts: Sequence[Part]) -> Iterator[Finding]:
-    """Under `separately`, each kind of finding is given once, with the groups that it concerns."""
-    alike: dict[str, list[tuple[Fit, Finding]]] = defaultdict(list)
-    for part in parts:
-        for finding in part.findings:
-            alike[finding.kind].append((part.fit, finding))
-    for found in alike.values():
-        labels, first = [fit.group.label for fit, _ in found if fit.group], found[0][1]
-        is_general = not labels or first.kind == "approximate"
-        yield first if is_general else replace(first, groups=Some.of(labels, len(parts)))
-
-
-def _left_out_findings(plan: Plan, left_out: Sequence[LeftOut]) -> Iterator[Finding]:
-    for has_failed in (True, False):
-        if alike := [out for out in left_out if out.has_failed == has_failed]:
-            groups = Some.of([out.group.label for out in alike], len(plan.cases))
-            values = {"groups": groups, "first": alike[0]}
-            is_many = len(alike) >= LARGE_SHARE * len(plan.cases)
-            level: Level = "failed" if has_failed else "caution" if is_many else "note"
-            yield Finding(level, "groups left out", values)
-    if plan.unforecast:
-        yield caution("no forecast", groups=Some.of(plan.unforecast, len(plan.cases)))
-    for name, problem in plan.unanswerable.items():
-        yield note("unanswered", name=name, problem=problem)
-
-
-def _forecast_findings(forecasts: RowTable | None) -> Iterator[Finding]:
-    if forecasts and (outside := forecasts.numbers["extrapolated"]).any():
-        yield caution(
-            "forecast extrapolated", rows=Some.of(forecasts.labels[outside], len(outside))
-        )
-    if forecasts and (is_wild := np.isnan(forecasts.numbers["sd"])).any():
-        yield note("no mean", rows=Some.of(forecasts.labels[is_wild], len(is_wild)))

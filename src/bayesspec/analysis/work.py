@@ -1,13 +1,13 @@
 """Everything that is computed for one case. This is what a worker process runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.estimates import true_value_table
-from bayesspec.analysis.fit import Fit, Group
+from bayesspec.analysis.fit import Fit, Group, short_draws
 from bayesspec.analysis.forecast import examine_forecast, forecast_table
 from bayesspec.analysis.groups import Groups, average_curve, group_tables
 from bayesspec.analysis.plan import Case
@@ -101,7 +101,13 @@ def _refuse_overflow(fit: Fit) -> None:
 
 def fit_case(case: Case, model: Model) -> Fit:
     """The same draws as a run makes, whatever its questions."""
-    return case.fitted(model, registry.fit(model, case.settings))
+    settings = case.settings
+    if draws := short_draws(model, settings, case.group):
+        inference = settings.inference.model_copy(update={"draws": draws})
+        short = registry.fit(model, replace(settings, inference=inference))
+        if short.draws == draws and not short.shortfalls:
+            return case.fitted(model, short)
+    return case.fitted(model, registry.fit(model, settings))
 
 
 def _part(task: Task, case: Case) -> Part:

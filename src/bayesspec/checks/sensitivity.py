@@ -4,7 +4,7 @@ Draws under a prior p become draws under a prior q with the weights q(θ) / p(θ
 serves the priors that come after it, so few are needed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -39,6 +39,8 @@ class Source:
     model: Model
     posterior: Posterior
     weightings: dict[str, NDArray] = field(default_factory=dict)
+    # The log density of each of its own priors that has been needed, by the parameters' name.
+    log_priors: dict[Hashable, NDArray] = field(default_factory=dict)
 
 
 def vary_prior(
@@ -93,7 +95,7 @@ def _best_weights(sources: list[Source], priors: Hyperpriors) -> tuple[Source, W
     """The first source that has plenty of effective draws under those priors, or else the best."""
     found: list[tuple[Source, Weights]] = []
     for source in sources:
-        if weights := _reweight(source.model.priors, priors, source.posterior.parameters):
+        if weights := _reweight(source, priors):
             if _is_plenty(weights):
                 return source, weights
             found.append((source, weights))
@@ -112,17 +114,20 @@ def _worth(weights: Weights, posterior: Posterior) -> float:
     return weights.effective_draws * min(effective / posterior.draws, 1)
 
 
-def _reweight(used: Hyperpriors, other: Hyperpriors, parameters: Parameters) -> Weights | None:
+def _reweight(source: Source, other: Hyperpriors) -> Weights | None:
     """Weights that swap one prior for another, unless the draws do not cover the other."""
+    used, parameters = source.model.priors, source.posterior.parameters
     if used.joint or other.joint:
         return None
     logs = np.zeros(parameters[COEFFICIENTS].shape[-1])
-    for before, after, draws in _changes(used, other, parameters):
+    for name, before, after, draws in _changes(used, other, parameters):
         if not (isinstance(before, Prior) and isinstance(after, Prior)):
             return None
         if _is_hemmed_in(before, after, draws):
             return None
-        logs += _log_prior(after, draws) - _log_prior(before, draws)
+        if name not in source.log_priors:
+            source.log_priors[name] = _log_prior(before, draws)
+        logs += _log_prior(after, draws) - source.log_priors[name]
     if not np.isfinite(logs).any():
         return None
     weights = Weights.from_logs(logs)
@@ -133,22 +138,26 @@ def _reweight(used: Hyperpriors, other: Hyperpriors, parameters: Parameters) -> 
 
 def _changes(
     used: Hyperpriors, other: Hyperpriors, parameters: Parameters
-) -> list[tuple[Belief, Belief, NDArray]]:
+) -> list[tuple[Hashable, Belief, Belief, NDArray]]:
     """Each change of prior, with the draws that it concerns: (parameter, draw)."""
     alike: dict[tuple[Belief, Belief], list[int]] = {}
     for position, pair in enumerate(zip(used.coefficients, other.coefficients, strict=True)):
         alike.setdefault(pair, []).append(position)
-    changes = [
-        (*pair, parameters[COEFFICIENTS][at]) for pair, at in alike.items() if pair[0] != pair[1]
+    changes: list[tuple[Hashable, Belief, Belief, NDArray]] = [
+        (tuple(at), *pair, parameters[COEFFICIENTS][at])
+        for pair, at in alike.items()
+        if pair[0] != pair[1]
     ]
     for name, before in used.scales.items():
         if before != other.scales[name]:
-            changes.append((before, other.scales[name], parameters[name][None]))
+            changes.append((name, before, other.scales[name], parameters[name][None]))
     return changes
 
 
 def _is_hemmed_in(used: Prior, other: Prior, draws: NDArray) -> bool:
     """Whether the draws press against a bound that the other prior does not have."""
+    if used.bounds == other.bounds:
+        return False
     (low, high), (other_low, other_high), reach = used.bounds, other.bounds, np.ptp(draws) / 10
     is_near_low = draws.min() < (2 * low if low > 0 else low + reach)
     return bool(

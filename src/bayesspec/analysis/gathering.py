@@ -1,0 +1,87 @@
+"""A study's findings, gathered from its fits, its tables and its answers."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.plan import Plan
+from bayesspec.analysis.row_table import RowTable
+from bayesspec.analysis.work import LeftOut, Part
+from bayesspec.checks.cautions import examine_answer
+from bayesspec.checks.findings import Finding, Level, Some, caution, note
+from bayesspec.checks.misfit import examine_predictions
+from bayesspec.checks.omissions import examine_rows
+from bayesspec.checks.predictive import Predictive
+from bayesspec.data.record import LARGE_SHARE
+from bayesspec.questions.answer import Answer
+
+
+def without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Three checks can see that rows scatter too widely, and one finding of that is enough."""
+    kinds = {finding.kind for finding in findings if finding.level == "caution"}
+    repeats = [kind for kind in ("misfits", "overdispersed", "scattered") if kind in kinds][1:]
+    return tuple(finding for finding in findings if finding.kind not in repeats)
+
+
+def row_findings(
+    fits: Sequence[Fit], estimates: RowTable | None, predictive: Predictive | None
+) -> Iterator[Finding]:
+    if estimates is None:
+        return
+    if predictive:
+        shrinkage = estimates.numbers["shrinkage"]
+        yield from examine_predictions(fits[0].model, predictive, estimates.labels, shrinkage)
+    yield from examine_rows([fit.model for fit in fits], estimates.labels)
+
+
+def answer_findings(
+    fits: Sequence[Fit], answers: Mapping[str, Answer], parts: Sequence[Mapping[str, Answer]]
+) -> Iterator[Finding]:
+    """`parts` has each fit's own answers."""
+    variations = {variation.label: variation for variation in fits[0].panel}
+    for name, answer in answers.items():
+        yield from examine_answer(name, answer, variations)
+        lacking = [
+            f.group.label for f, own in zip(fits, parts, strict=True) if f.group and name not in own
+        ]
+        if lacking:
+            values = {"reason": "no rows", "count": len(lacking), "labels": lacking}
+            yield Finding("note", "omitted", values, name)
+
+
+def fit_findings(parts: Sequence[Part]) -> Iterator[Finding]:
+    """Under `separately`, each kind of finding is given once, with the groups that it concerns."""
+    alike: dict[str, list[tuple[Fit, Finding]]] = defaultdict(list)
+    for part in parts:
+        for finding in part.findings:
+            alike[finding.kind].append((part.fit, finding))
+    for found in alike.values():
+        labels, first = [fit.group.label for fit, _ in found if fit.group], found[0][1]
+        is_general = not labels or first.kind == "approximate"
+        yield first if is_general else replace(first, groups=Some.of(labels, len(parts)))
+
+
+def left_out_findings(plan: Plan, left_out: Sequence[LeftOut]) -> Iterator[Finding]:
+    for has_failed in (True, False):
+        if alike := [out for out in left_out if out.has_failed == has_failed]:
+            groups = Some.of([out.group.label for out in alike], len(plan.cases))
+            values = {"groups": groups, "first": alike[0]}
+            is_many = len(alike) >= LARGE_SHARE * len(plan.cases)
+            level: Level = "failed" if has_failed else "caution" if is_many else "note"
+            yield Finding(level, "groups left out", values)
+    if plan.unforecast:
+        yield caution("no forecast", groups=Some.of(plan.unforecast, len(plan.cases)))
+    for name, problem in plan.unanswerable.items():
+        yield note("unanswered", name=name, problem=problem)
+
+
+def forecast_findings(forecasts: RowTable | None) -> Iterator[Finding]:
+    if forecasts and (outside := forecasts.numbers["extrapolated"]).any():
+        yield caution(
+            "forecast extrapolated", rows=Some.of(forecasts.labels[outside], len(outside))
+        )
+    if forecasts and (is_wild := np.isnan(forecasts.numbers["sd"])).any():
+        yield note("no mean", rows=Some.of(forecasts.labels[is_wild], len(is_wild)))
