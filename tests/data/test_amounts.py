@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from bayesspec.report.inputs import loss_text
+
 POISSON = ["events: y", "exposure: n"]
 BINOMIAL = ["successes: y", "trials: n"]
 
@@ -19,7 +21,7 @@ def ends(rows):
         ("−2 %", -0.02), ("３１％", 0.31), ("%31", 0.31), ("(4%)", -0.04), ("7‰", 0.007),
         ("$5", 5), ("-$5.50", -5.5), ("$-5", -5), ("($1,200.50)", -1200.5), ("$ (3)", -3),
         ("¥500", 500), ("500円", 500), ("1.200,50 €", 1200.5), ("£1,200,000", 1.2e6),
-        ("R$ 7,5", 7.5), ("USD 12", 12), ("12,5 kr.", 12.5), ("1 200,5 zł", 1200.5),
+        ("R$ 7,5", 7.5), ("$ -", 0), ("USD 12", 12), ("12,5 kr.", 12.5), ("1 200,5 zł", 1200.5),
     ],
 )  # fmt: skip
 def test_a_percentage_or_money_is_a_number(project, cell, value):
@@ -87,6 +89,13 @@ def test_ranges_go_through_sums_and_arithmetic(project):
     project.write("k,n,a,b\nx,50,<5,7\nx,60,-1,1\ny,70,3,<3\n")
     lines = ["id: k", "ranges: {-1: [1, 9]}", "sum: [n, a, b]", "define: {y: n - a - b}"]
     assert ends(project.rows(*lines, outcome=BINOMIAL)) == [(89, 101), (65, 67)]
+
+
+def test_a_blank_can_be_a_range_as_advised(project):
+    project.write("n,y\n30,\n40,12\n")
+    (loss,) = project.data("missing: drop", outcome=BINOMIAL).losses
+    advice = re.search("`(ranges: .*?)`", loss_text(loss)[1])[1]
+    assert ends(project.rows(advice, outcome=BINOMIAL)) == [(0, 9), (12, 12)]
 
 
 def test_only_the_count_can_be_a_range(project):

@@ -27,10 +27,12 @@ def write(project, cells, name="t.csv"):
     [
         "{0:%Y-%m-%d}", "{0.year}/{0.month}/{0.day}", "{0:%Y.%m.%d}", "{0:%Y%m%d}",
         "{0.month}/{0.day}/{0.year}", "{0:%d/%m/%Y}", "{0.day}.{0.month}.{0.year}", "{0:%d-%m-%Y}",
-        "{0:%m/%d/%y}", "{0.day} {0:%b %Y}", "{0:%d-%b-%y}", "{0:%d%b%Y}", "{0:%B} {0.day}, {0.year}",
+        "{0:%m/%d/%y}", "{0.day} {0:%b %Y}", "{0:%d-%b-%y}", "{0:%d%b%Y}",
+        "{0:%B} {0.day}, {0.year}", "{0:%a %b %d} 00:00:00 {0.year}",
         "{0:%a, %b %d, %Y}", "{0:%A} {0.day}th of {0:%B %Y}", "{0:%b. %d, %Y}",
         "{0.year}年{0.month}月{0.day}日", "{0.year}年{0.month}月{0.day}日(月)",
-        "{0.year}년 {0.month}월 {0.day}일", "{0:%Y-%m-%d}T00:00:00Z", "{0:%Y-%m-%d} 00:00:00.000+09:00",
+        "{0.year}년 {0.month}월 {0.day}일", "{0:%Y-%m-%d}T00:00:00Z",
+        "{0:%Y-%m-%d} 00:00:00.000+09:00",
         "{0:%m/%d/%Y} 12:00:00 AM", "{0:%d/%m/%Y} 0:00", "{0:%Y-%m-%d} 00:00:00 UTC",
     ],
 )  # fmt: skip
@@ -111,6 +113,7 @@ def test_a_cell_that_is_no_date_is_named(project, cells):
         ["2009-10", "2010-11"],
         ["18-24", "25-34"],
         ["B3", "A1.5"],
+        ["2001-02", "2001-03", "2001-14"],
         ["May", "June"],
         ["1.2.3", "1.2.40.1"],
     ],
@@ -149,7 +152,16 @@ def test_a_forecast_takes_dates(project, forecast):
     assert later.table.numbers("day").tolist() == days_of(date(2024, 8, 1))
 
 
-@pytest.mark.parametrize("cells", [["12:30", "9:05"], ["(8.5)", "(2)"], ["1", "n/a", "-"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["12:30", "9:05"],
+        ["(8.5)", "(2)"],
+        ["1", "n/a", "-"],
+        ["7/1", "7/2"],
+        ["Jan 1 - Jan 7, 2024"],
+    ],
+)
 def test_text_that_stands_for_numbers_is_no_factor_unasked(project, cells):
     with pytest.raises(SpecError):
         write(project, cells).rows(rest=CURVE).table.refuse_disguised("day", None)

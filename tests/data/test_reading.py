@@ -45,7 +45,7 @@ SAME_TABLE = {
     "title": "Batting, by player\nH\n\n" + CLEAN,
     "repeated header": CLEAN.replace("Ruth", HEADER + "Ruth"),
     "footnotes": CLEAN + "\nFrom the yearbook\nSource: Lahman,,,\n",
-    "a block of notes": CLEAN + '"---"\n"Dataset: seasons"\n"Caveats:"\n"1. Made up."\n',
+    "a block of notes": CLEAN + '"---"\n"Dataset: seasons"\n"Caveats:"\n"1. "Made" up."\n',
     "a note with a comma": CLEAN + "Source: Lahman, 2024 edition\n",
     "comment": CLEAN.replace("Cobb", "# checked, twice\nCobb"),
     "remarks left off": CLEAN.replace("H\n", "H,note\n").replace("226", "226,hurt"),

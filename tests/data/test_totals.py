@@ -10,7 +10,8 @@ FIRST = "Cobb,591,248\nRuth,553,226\n"
 SECOND = "Aaron,428,167\nMays,345,127\n"
 PLAYERS = ["Cobb", "Ruth", "Aaron", "Mays"]
 TRADED = (
-    "Rk,Name,Age,Tm,AB,H\n1,Ito,31,BOS,571,160\n2,Luis Gil,24,{0},410,121\n3,Luis Gil,24,SEA,300,91\n"
+    "Rk,Name,Age,Tm,AB,H\n"
+    "1,Ito,31,BOS,571,160\n2,Luis Gil,24,{0},410,121\n3,Luis Gil,24,SEA,300,91\n"
     "4,Luis Gil,24,MIA,110,30\n5,Roy,27,NYM,533,178\n6,Luis Gil,35,TEX,42,9\n7,Zed,22,CHC,301,71\n"
 )
 
@@ -78,7 +79,8 @@ def test_the_margins_of_a_table_with_two_ways(project):
 def test_the_totals_of_an_advertising_export(project, ids):
     project.write(
         'State,Ad group,Network,AB,H\nOn,Tents,Search,"9,120",301\nOn,Ropes,Search,450,12\n'
-        "Paused,Maps,Video,770,4\nTotal: Ad groups, --, --,10340,317\nTotal: Search,,Search,9570,313\n"
+        "Paused,Maps,Video,770,4\nTotal: Ad groups, --, --,10340,317\n"
+        "Total: Search,,Search,9570,313\n"
         "Total: Video,,Video,770,4\nTotal: Shopping,,Shopping,0,0\n"
     )
     assert project.rows(ids).y.tolist() == [301, 12, 4]

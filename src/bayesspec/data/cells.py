@@ -36,7 +36,10 @@ _AMOUNT = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?:(?P<before>{_CURRENCY}|%) ?(?P<late>\()?)?"
     rf"(?P<digits>[-+]?[\d.,](?:[\d.,'’ ]*\d)?) ?(?P<after>{_CURRENCY}|%|‰)?(?P<close>\))?"
 )
-MAY_BE_AMOUNT = re.compile(r"[^a-z\d]{0,7}\d|\W*(?:kr|zł|Fr\.|Ft|Rs)")  # a quick first look
+_ACCOUNTANTS_ZERO = re.compile(r"(?<=[$£¥€]) *-$|^- *(?=[$£¥€]$)")
+MAY_BE_AMOUNT = re.compile(
+    r"[- ]*[$£¥€]|[^a-z\d]{0,7}\d|\W*(?:kr|zł|Fr\.|Ft|Rs)"
+)  # a quick first look
 _PERCENT_EXPONENTS = {"%": -2, "‰": -3}
 _NO_VALUE = re.compile(
     r"[-–—−.?_ ]+|#?n[/.]?[ad]\.?|nan|null|none|missing|unknown|not (?:available|applicable)"
@@ -74,7 +77,7 @@ def amount_in(text: str) -> float:
 def split_unit(text: str) -> tuple[str, str]:
     """The signed digits of a percentage or of money, and its symbol. Other text has no symbol."""
     narrow = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_ASCII_FORMS)
-    found = _AMOUNT.fullmatch(narrow)
+    found = _AMOUNT.fullmatch(_ACCOUNTANTS_ZERO.sub("0", narrow))
     if not found or bool(found["before"]) == bool(found["after"]):
         return text, ""
     if bool(found["open"] or found["late"]) != bool(found["close"]):

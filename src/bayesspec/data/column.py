@@ -161,7 +161,7 @@ def dated(
         form = stated or dates.compact_format(name, column.numbers, likely)
         return _as_dates(column, form, keeps_text) if form else column
     sample = words[:: len(words) // DATE_SAMPLE + 1].tolist()
-    if 2 * sum(map(dates.looks_like_date, sample)) < len(sample) or dates.are_seasons(words):
+    if 2 * sum(map(dates.looks_like_date, sample)) < len(sample) or dates.are_codes(words):
         return column
     forms = dates.readings(words)
     if len(forms) == 1 or (likely and dates.order_of(likely) in map(dates.order_of, forms)):

@@ -156,13 +156,12 @@ def _digest(table: Table) -> str:
 
 def _hidden_counts(table: Table, spec: Spec) -> tuple[Loss, ...]:
     """The rows whose hidden count `blank` has emptied, to be dropped or filled."""
-    counts = usage.amounts_in(usage.behind_outcome(spec, ("successes", "events")), table)
-    sizes = table.only(usage.names_in(usage.behind_outcome(spec, ("trials", "exposure")), table))
+    counts, sizes = _count_columns(table, spec)
     # Without its size, a row could not be fitted as a range either.
     is_sized = ~np.any([np.zeros(len(table), bool), *(c.blank for c in sizes.columns.values())], 0)
     return tuple(
         Loss("hidden-counts", len(texts), len(table), (name,), tuple(dict.fromkeys(texts)))
-        for name, column in table.only(counts).columns.items()
+        for name, column in counts.columns.items()
         if column.withheld is not None and (texts := [*filter(None, column.withheld[is_sized])])
     )
 
@@ -183,8 +182,8 @@ def _prepare(table: Table, joins: Joins, spec: Spec) -> Iterator[tuple[Table, St
         if not step.changed:
             raise steps.no_match(table, other, how)
         yield table, step
-    if data.fill:
-        table, step = steps.fill(table, data.fill)
+    if fills := _blanks_as_ranges(table, spec) | data.fill:
+        table, step = steps.fill(table, fills)
         yield table, step
     if data.sum:
         table, step = steps.add_up(table, data.sum, spec)
@@ -200,6 +199,21 @@ def _prepare(table: Table, joins: Joins, spec: Spec) -> Iterator[tuple[Table, St
         yield steps.drop_blanks(table, needed)
     else:
         steps.refuse_blanks(table, needed, data.define)
+
+
+def _blanks_as_ranges(table: Table, spec: Spec) -> dict[str, str]:
+    """What `ranges: {"": [0, 9]}` fills in: the blanks of the count, and not those of its size."""
+    if "" not in spec.data.ranges:
+        return {}
+    counts, sizes = _count_columns(table, spec)
+    return {n: "{} to {}".format(*spec.data.ranges[""]) for n in counts.names if n not in sizes}
+
+
+def _count_columns(table: Table, spec: Spec) -> tuple[Table, Table]:
+    """The columns behind the successes or events, and those behind the trials or exposure."""
+    counts = usage.amounts_in(usage.behind_outcome(spec, ("successes", "events")), table)
+    sizes = usage.names_in(usage.behind_outcome(spec, ("trials", "exposure")), table)
+    return table.only(counts), table.only(sizes)
 
 
 def _needed_cells(table: Table, spec: Spec) -> dict[str, steps.Mask]:

@@ -49,7 +49,7 @@ _CLOCK = re.compile(
 )
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}
 _ERA_YEAR = re.compile(f"^({'|'.join(_ERAS)})(\\d+|元)")
-_SEASON = re.compile(r"\d\d(\d\d)[-/–](\d\d)")
+_SPAN = re.compile(r"\d\d(\d\d)[-/–](\d\d)")
 _ORDERS = ("mdy", "dmy", "ymd")
 # The fields of a spelling: y is a year of four digits, b a month's name, n one or two digits.
 # Each gives formats that need no choice, or a format for each order of day, month and year.
@@ -89,10 +89,17 @@ def names_a_month_or_day(text: str) -> bool:
     return bool(_MONTH.fullmatch(text.lower()) or re.fullmatch(_WEEKDAY, text.lower()))
 
 
-def are_seasons(texts: Iterable[str]) -> bool:
-    """`2009-10` among `2010-11` and `2011-12` is a season, not October."""
-    spans = [match for text in texts if (match := _SEASON.fullmatch(text))]
-    return bool(spans) and all((int(span[1]) + 1) % 100 == int(span[2]) for span in spans)
+def are_codes(texts: Iterable[str]) -> bool:
+    """`2009-10` is a season among `2010-11` and `2011-12`, and some other code beside `2009-14`."""
+    spans = [(int(match[1]), int(match[2])) for text in texts if (match := _SPAN.fullmatch(text))]
+    are_seasons = bool(spans) and all((year + 1) % 100 == second for year, second in spans)
+    return are_seasons or any(second > 12 for _, second in spans)
+
+
+def mentions_a_date(text: str) -> bool:
+    """Whether text that is not one date holds one, as `Jul 1 - Jul 7` and `7/1` do."""
+    has_month = any(map(_MONTH.fullmatch, re.findall(r"[^\W\d]+(?=\W{0,2}\d)", text.lower())))
+    return has_month or bool(re.search(r"^\d\d?/\d\d?$|\d[/.]\d\d?[/.]\d\d|\d[年月]", text))
 
 
 def readings(texts: Iterable[str]) -> list[str]:
@@ -148,12 +155,8 @@ def compact_format(name: str, numbers: NDArray[np.float64], likely: str | None) 
             are_dates = all(n % 1 == 0 and _strptime(f"{n:.0f}", form) for n in distinct)
             if are_dates and (is_named or form == likely or (scale == 1e4 and len(distinct) > 4)):
                 return form
-    is_date = re.search(r"(?<![a-z])date(?![a-z])|^day$|datum|日付", name.lower())
-    return (
-        SERIAL
-        if is_date and len(filled) and 30_000 < filled.min() <= filled.max() < 55_000
-        else None
-    )
+    is_date = len(filled) and re.search(r"(?<![a-z])date(?![a-z])|^day$|datum|日付", name.lower())
+    return SERIAL if is_date and 30_000 < filled.min() <= filled.max() < 55_000 else None
 
 
 @lru_cache(maxsize=2**16)
@@ -190,6 +193,7 @@ def _fields(text: str) -> tuple[str, list[str], timedelta]:
         return "", [], clock
     text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
     text = unicodedata.normalize("NFC", text)
+    text = re.sub(r"( \d\d:\d\d:\d\d)(?: [a-z]{3,4})?( \d{4})$", r"\2\1", text)  # as `date` prints
     if time := _CLOCK.search(text):
         hours = int(time[1]) % 12 + 12 * (time[4] == "p") if time[4] else int(time[1])
         clock = timedelta(hours=hours, minutes=int(time[2]), seconds=float(time[3] or 0))

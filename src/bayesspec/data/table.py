@@ -158,7 +158,11 @@ class Table:
         distinct = sorted(set(column.labels) - {""})
         if 2 * sum(map(_spells_a_quantity, distinct)) > len(distinct):
             fact = f"`{name}` holds times, dates or numbers as text, such as `{shorten(words[0])}`"
-            remedy = f"write them as plain numbers, or for levels use `factor({quote_name(name)})`"
+            remedy = (
+                "write them as plain numbers, or give a date's format under `data.dates`; "
+                f"if they are levels, write `factor({quote_name(name)})` in a curve, "
+                "and list them with `in` in a condition"
+            )
             raise mistake(fact, remedy, place)
         is_calendar = all(map(dates.names_a_month_or_day, distinct))
         if is_ordered and (is_calendar or distinct != sorted(distinct, key=_by_numbers)):
@@ -280,8 +284,8 @@ def _is_band(text: str) -> bool:
 def _spells_a_quantity(text: str) -> bool:
     """A time of day, a duration, `(8.5)`, `1.2K`, `6 1/3`, or a date that was not read as one."""
     pattern = r".*\d:\d\d.*|\([\d.,]+\)|[-+$€£]*[\d.,]+ ?(?:[kKMB]|bn)|\d+ \d/\d|[\d.,]+-"
-    is_date = dates.looks_like_date(text) and not dates.are_seasons([text])
-    return is_date or re.fullmatch(pattern, text) is not None
+    is_date = dates.looks_like_date(text) and not dates.are_codes([text])
+    return is_date or dates.mentions_a_date(text) or re.fullmatch(pattern, text) is not None
 
 
 def _by_numbers(label: str) -> list[str | float]:

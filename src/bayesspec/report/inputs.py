@@ -52,8 +52,9 @@ def loss_text(loss: Loss) -> tuple[str, str]:
         return (
             f"{share} ({loss.rows / loss.of:.0%}) were left out for a blank in {columns}; "
             "the answers are about the others, which may differ from them",
-            "say what a blank stands for with `data.fill`, or with `data.ranges` if it is a hidden "
-            "count; if the rows are not wanted, leave them out with `data.skip`",
+            "under `data`, say what a blank stands for with `fill`, or if it is a hidden count, with "
+            '`ranges: {"": [0, 9]}`; '
+            "if the rows are not wanted, leave them out with `skip`",
         )
     stated = ", ".join(f"{yaml_key(text)}: {list(_limits(text))}" for text in loss.texts)
     return (
@@ -71,6 +72,8 @@ def _limits(text: str) -> tuple[int, int]:
 def _count(step: Step) -> str:
     if step.rows_before != step.rows_after:
         return f"{step.rows_before:,} → {counted(step.rows_after, 'row')}"
+    if not step.changed:
+        return f"no change to {counted(step.rows_before, 'row')}"
     if step.changed == step.rows_before:
         return counted(step.changed, "row")
     return f"{step.changed:,} of {counted(step.rows_before, 'row')}"

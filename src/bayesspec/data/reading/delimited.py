@@ -53,13 +53,23 @@ def _fitness(text: str, separator: str, request: Request) -> tuple[int, int, int
 def _records(text: str, separator: str, name: str, source: FileSpec) -> Iterator[Row]:
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    finished = 0
-    try:
-        for finished, row in enumerate(reader, start=1):  # noqa: B007
-            yield row
-    except csv.Error:
-        raise mistake(
-            f"{name}, row {finished + 1}: a cell opens with a quote but does not end with one",
-            'close the quote at the end of the cell; a quote inside a cell is doubled: "a ""b"" c"',
-            place_of(source.file),
-        ) from None
+    finished, last_line, written = 0, 0, None
+    while True:
+        try:
+            for row in reader:
+                finished, last_line = finished + 1, reader.line_num
+                yield row
+            return
+        except csv.Error as error:
+            if reader.line_num > last_line + 1 or "expected after" not in str(error):
+                raise mistake(
+                    f"{name}, row {finished + 1}: a cell opens with a quote but "
+                    "does not end with one",
+                    "close the quote at the end of the cell; "
+                    'a quote inside a cell is doubled: "a ""b"" c"',
+                    place_of(source.file),
+                ) from None
+        # A stray quote within one line, as in the notes of some exports, cannot swallow other rows.
+        written = written or io.StringIO(text, newline="").readlines()
+        yield next(csv.reader([written[last_line]], delimiter=separator, skipinitialspace=True))
+        finished, last_line = finished + 1, reader.line_num
