@@ -123,6 +123,12 @@ def test_what_only_resembles_dates_is_text(project, cells):
     assert not table.is_numeric("day") and table.labels("day").tolist() == cells
 
 
+def test_a_word_that_is_a_month_abroad_is_a_level(project):
+    table = write(project, ["Set 1", "Set 2", "Gen 10"]).rows(rest=CURVE).table
+    table.refuse_disguised("day", None)
+    assert table.levels("day")[1] == ("Gen 10", "Set 1", "Set 2")
+
+
 def test_a_number_that_resembles_a_date_can_stay_one(project):
     table = write(project, ["20240701"]).rows("dates: {day: none}", rest=CURVE).table
     assert table.numbers("day").tolist() == [20240701]

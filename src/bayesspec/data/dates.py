@@ -63,6 +63,7 @@ _SHAPES: dict[str, str | dict[str, str]] = {
 _PERIODS = ("yqn", "qny", "nqy", "ywn")  # q and w are the letters of `2024-Q3` and `2024-W27`
 _LETTERS = {"q": "q", "w": "w"}
 _OPEN_SHAPES = ("bn", "nb")  # `Jul-24` is a month of 2024, or a day with no year.
+_ALSO_WORDS = re.compile(r"\b(?:set|gen|out|mag|ago|lug)\b")  # `Set 1` is not in September.
 
 type Reading = tuple[float, str | None]  # days, and the label of a month, quarter or week
 
@@ -98,7 +99,8 @@ def are_codes(texts: Iterable[str]) -> bool:
 
 def mentions_a_date(text: str) -> bool:
     """Whether text that is not one date holds one, as `Jul 1 - Jul 7` and `7/1` do."""
-    has_month = any(map(_MONTH.fullmatch, re.findall(r"[^\W\d]+(?=\W{0,2}\d)", text.lower())))
+    words = re.findall(r"\b[^\W\d]+(?=\W{0,2}\d)", _ALSO_WORDS.sub("", text.lower()))
+    has_month = any(map(_MONTH.fullmatch, words))
     return has_month or bool(re.search(r"^\d\d?/\d\d?$|\d[/.]\d\d?[/.]\d\d|\d[年月]", text))
 
 
@@ -146,7 +148,7 @@ def order_of(form: str) -> str | None:
 
 
 def compact_format(name: str, numbers: NDArray[np.float64], likely: str | None) -> str | None:
-    """The format of a column such as 20240701 or 45474. Most such numbers need a name that says date."""
+    """The format of numbers such as 20240701 or 45474. Most need a name that says date."""
     filled = numbers[~np.isnan(numbers)]
     is_named = re.search("date|day|month|period|week|ymd|datum|日|月", name, re.IGNORECASE)
     for form, scale in (("%Y%m%d", 1e4), ("%Y%m", 1e2)):
@@ -208,6 +210,8 @@ def _fields(text: str) -> tuple[str, list[str], timedelta]:
         is_year = field.isdigit() and len(field) == 4 and "1500" < field < "2200"
         is_short = field.isdigit() and len(field) < 3
         shape += "b" if month else "y" if is_year else "n" if is_short else _LETTERS.get(field, "?")
+    if shape in _OPEN_SHAPES and _ALSO_WORDS.search(text):
+        return "", [], clock
     is_number = len(fields) == 2 and re.fullmatch(r"\d+[., ]\d+", text)
     is_spaced = shape == "nnn" and not re.search(r"[-/.年년]", text)
     if is_number or is_spaced or not _MARKS.fullmatch(text):

@@ -52,8 +52,8 @@ def loss_text(loss: Loss) -> tuple[str, str]:
         return (
             f"{share} ({loss.rows / loss.of:.0%}) were left out for a blank in {columns}; "
             "the answers are about the others, which may differ from them",
-            "under `data`, say what a blank stands for with `fill`, or if it is a hidden count, with "
-            '`ranges: {"": [0, 9]}`; '
+            "under `data`, say what a blank stands for with `fill`, or if it is a hidden count, "
+            'with `ranges: {"": [0, 9]}`; '
             "if the rows are not wanted, leave them out with `skip`",
         )
     stated = ", ".join(f"{yaml_key(text)}: {list(_limits(text))}" for text in loss.texts)
