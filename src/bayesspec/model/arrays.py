@@ -11,6 +11,8 @@ type Array = Any  # a NumPy array, a number or a PyTensor variable
 HALF_LOG_TWO_PI = 0.9189385332046727
 # Stirling's series is good to 3e-9 from here up; smaller arguments are shifted by this much.
 STIRLING_FLOOR = 4
+TWO_TERM_FLOOR = 12  # From here up, its first two terms are as good.
+STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ NUMPY = Arrays(
     exp=np.exp,
     sqrt=np.sqrt,
     softplus=lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
-    known_at_least=lambda x, floor: bool(np.min(x) >= floor),
+    known_at_least=lambda x, floor: bool(np.asarray(x).min(initial=floor) >= floor),
 )
 
 
@@ -37,30 +39,55 @@ def logistic(xp: Arrays, x: Array) -> Array:
     return 1 / (1 + xp.exp(-x))
 
 
-def _stirling_tail(x: Array) -> Array:
-    """log Γ(x) less (x − ½) log x − x + ½ log 2π."""
+def _stirling_tail(x: Array, terms: int) -> Array:
+    """log Γ(x) less (x − ½) log x − x + ½ log 2π, by Stirling's series (DLMF 5.11.1)."""
     inverse = 1 / x
     square = inverse * inverse
-    return inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680))))
+    total = square * STIRLING[terms - 1]
+    for coefficient in STIRLING[terms - 2 : 0 : -1]:
+        total += coefficient
+        total *= square
+    total += STIRLING[0]
+    total *= inverse
+    return total
 
 
 def log_gamma(xp: Arrays, x: Array) -> Array:
+    """SciPy has this, but not for tensors, and importing it would add a fifth to a small run."""
     shifted = x + STIRLING_FLOOR
     leading = (shifted - 0.5) * xp.log(shifted) - shifted + HALF_LOG_TWO_PI
     outer = x * (x + 3)  # x (x + 1) (x + 2) (x + 3) = outer (outer + 2)
-    return leading + _stirling_tail(shifted) - xp.log(outer) - xp.log(outer + 2)
+    return leading + _stirling_tail(shifted, len(STIRLING)) - xp.log(outer) - xp.log(outer + 2)
 
 
 def log_rising(xp: Arrays, x: Array, steps: Array) -> Array:
-    """log Γ(x + steps) − log Γ(x), also past x ≈ 1e12, where that difference would be noise."""
+    """log Γ(x + steps) − log Γ(x), also past x ≈ 1e12, where that difference would be noise.
+
+    Most of a fit's time is spent here, so its arithmetic is done in place.
+    """
+    if xp.known_at_least(x, TWO_TERM_FLOOR):
+        return _log_rising_of_large(xp, x, steps, 2)
     if xp.known_at_least(x, STIRLING_FLOOR):
-        return _log_rising_of_large(xp, x, steps)
-    first, last = x * (x + 3), (x + steps) * (x + steps + 3)
-    shift = xp.log(last / first * ((last + 2) / (first + 2)))
-    return _log_rising_of_large(xp, x + STIRLING_FLOOR, steps) - shift
+        return _log_rising_of_large(xp, x, steps, len(STIRLING))
+    first, last = x * (x + 3), x + steps
+    last *= last + 3
+    ratio = last / first
+    last += 2
+    last /= first + 2
+    ratio *= last
+    total = _log_rising_of_large(xp, x + STIRLING_FLOOR, steps, len(STIRLING))
+    total -= xp.log(ratio)
+    return total
 
 
-def _log_rising_of_large(xp: Arrays, x: Array, steps: Array) -> Array:
+def _log_rising_of_large(xp: Arrays, x: Array, steps: Array, terms: int) -> Array:
+    """(x − ½) log(1 + steps / x) + steps (log(x + steps) − 1), and the two tails."""
     end = x + steps
-    leading = (x - 0.5) * xp.log1p(steps / x) + steps * (xp.log(end) - 1)
-    return leading + (_stirling_tail(end) - _stirling_tail(x))
+    total, rise = xp.log1p(steps / x), xp.log(end)
+    total *= x - 0.5
+    rise -= 1
+    rise *= steps
+    total += rise
+    total += _stirling_tail(end, terms)
+    total -= _stirling_tail(x, terms)
+    return total

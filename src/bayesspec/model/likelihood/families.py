@@ -77,7 +77,7 @@ class Family:
 
 def _log_gamma_draws(rng: Generator, shape: Array) -> Array:
     """Small shapes use G(a) = G(a + 1) U^(1/a), since G(a) itself would round to 0."""
-    if np.min(shape) >= 1:
+    if np.asarray(shape).min() >= 1:
         return np.log(rng.standard_gamma(shape))
     return np.log(rng.standard_gamma(shape + 1)) - rng.standard_exponential(np.shape(shape)) / shape
 
@@ -95,8 +95,10 @@ def _beta_around(eta: Array, scales: Scales) -> Pair:
 
 def _beta_marginal(xp: Arrays, _: Outcome, y: Array, n: Array, eta: Array, scales: Scales) -> Array:
     alpha, beta = _beta_shapes(xp, eta, scales)
-    total = log_rising(xp, scales["precision"], n)
-    return log_rising(xp, alpha, y) + log_rising(xp, beta, n - y) - total
+    total = log_rising(xp, alpha, y)
+    total += log_rising(xp, beta, n - y)
+    total -= log_rising(xp, scales["precision"], n)
+    return total
 
 
 def _beta_density(xp: Arrays, x: Array, eta: Array, scales: Scales) -> Array:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import scipy
 
-from bayesspec.model.arrays import HALF_LOG_TWO_PI, Array, Arrays, log_rising
+from bayesspec.model.arrays import HALF_LOG_TWO_PI, NUMPY, Array, Arrays, log_rising
 from bayesspec.model.arrays import log_gamma as _log_gamma
 
 LOG_TWO = math.log(2)
@@ -38,8 +39,14 @@ def normal(xp: Arrays, x: Array, mu: Array, sd: Array) -> Array:
     return -0.5 * ((x - mu) / sd) ** 2 - (xp.log(sd) + HALF_LOG_TWO_PI)
 
 
+@lru_cache
+def _half_step(nu: float) -> float:
+    return float(log_rising(NUMPY, nu / 2, 0.5))
+
+
 def student_t(xp: Arrays, x: Array, nu: Array, mu: Array, sd: Array) -> Array:
-    constant = log_rising(xp, nu / 2, 0.5) - 0.5 * xp.log(nu * math.pi) - xp.log(sd)
+    gammas = _half_step(nu) if isinstance(nu, float) else log_rising(xp, nu / 2, 0.5)
+    constant = gammas - 0.5 * xp.log(nu * math.pi) - xp.log(sd)
     return constant - (nu + 1) / 2 * xp.log1p(((x - mu) / sd) ** 2 / nu)
 
 
