@@ -107,7 +107,7 @@ class Scales:
         """The scales of which some power is an sd."""
         model = self.model
         sds = dict.fromkeys([*(e.sd for e in model.curve.effects), *model.outcome.scales], 1.0)
-        return sds | dict.fromkeys(model.family.scales[:1], model.family.power)
+        return sds | ({model.family.scales[0]: model.family.power} if model.family.scales else {})
 
     def _scale(self, name: str, t: NDArray) -> tuple[NDArray, NDArray]:
         prior = self.model.priors.scales[name]
