@@ -108,3 +108,22 @@ def test_a_guessed_encoding_is_said_with_a_word_as_it_was_read(project, name, en
     assert (read == name) == (encoding == "cp1252")
     assert project.rows("id: name", f"encoding: {encoding}").labels[0] == name
     assert input_lines(project.data(f"encoding: {encoding}")) == ["read t.csv"]
+
+
+def test_a_run_says_it_all_and_its_folder_reads_back(command, project):
+    project.write(
+        "day,AB,H\n13/1/2025,40,<5\n2/2/2025,50,20\n3/2/2025,,\n4/3/2025,60,30\nTotal,150,53\n"
+    )
+    project.write(
+        "data: {file: t.csv, id: day, successes: H, trials: AB, missing: drop, skip: day == 'Total'}\n"
+        "model: {prior: 'beta(1, 1)'}\n"
+        "questions:\n  later: count(day > '1/2/2025')\n",
+        "s.yaml",
+    )
+    ran = command("run", str(project.folder / "s.yaml"), "--no-report")
+    assert "read t.csv" in ran.words.lower() and "row 4 (2025-02-03)" in ran.words
+    record = json.loads((project.folder / "s.results" / "answers.json").read_text())
+    assert [step["step"] for step in record["steps"]] == ["skip", "read", "missing"]
+    assert (record["status"], record["answers"]["later"]["value"]) == ("caution", 2)
+    asked = command("ask", str(project.folder / "s.results"), "count(day < '3/2/2025')", "--json")
+    assert asked.json["value"] == 2

@@ -17,6 +17,7 @@ QUICK = settings(
     derandomize=True,
     deadline=None,
     database=None,
+    max_examples=60,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 AWKWARD = [

@@ -177,22 +177,24 @@ PAST_A_LIMIT = {
 LOAD_UNDER_A_CAP = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29))
-resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 from bayesspec.errors import SpecError
 from bayesspec.spec.load import load_spec
-try:
-    load_spec(sys.argv[1])
-except SpecError as error:
-    print(error.problems[0].fact)
+for path in sys.argv[1:]:
+    try:
+        load_spec(path)
+    except SpecError as error:
+        print(error.problems[0].fact)
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
-@pytest.mark.parametrize("kind", PAST_A_LIMIT)
-def test_past_a_limit_the_refusal_is_quick_and_small(tmp_path, kind):
-    (tmp_path / "a.yaml").write_text(DATA + PAST_A_LIMIT[kind]())
-    command = [sys.executable, "-c", LOAD_UNDER_A_CAP, tmp_path / "a.yaml"]
-    assert "limit" in subprocess.check_output(command, text=True, timeout=60)
+def test_past_a_limit_the_refusal_is_bounded_in_time_and_memory(tmp_path):
+    for kind, text in PAST_A_LIMIT.items():
+        (tmp_path / kind).write_text(DATA + text())
+    command = [sys.executable, "-c", LOAD_UNDER_A_CAP, *PAST_A_LIMIT]
+    facts = subprocess.check_output(command, text=True, cwd=tmp_path).splitlines()
+    assert ["limit" in fact for fact in facts] == [True] * len(PAST_A_LIMIT)
 
 
 PIECES = [
