@@ -9,7 +9,7 @@ from bayesspec.errors import SpecError, Text
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, TrueValue
 from bayesspec.language.parse import parse
-from bayesspec.spec.outcomes import OUTCOME_KEYS
+from bayesspec.spec.outcomes import COUNT_KEYS, OUTCOME_KEYS
 from bayesspec.spec.schema import OutcomeKeys, Spec
 
 NO_SKIP = "none"  # `skip: none` says that every row is data, whatever it looks like.
@@ -71,7 +71,7 @@ def with_definitions(texts: list[str], definitions: Mapping[str, str]) -> list[s
 def outcome_amounts(spec: Spec) -> list[str]:
     """The columns that are counts, sizes or measurements. Dates may be subtracted to give one."""
     texts = [text for text in behind_outcome(spec) if not _subtracts(text)]
-    return [*amounts_in(texts), *spec.data.sum]
+    return [*amounts_in([*texts, *behind_outcome(spec, COUNT_KEYS)]), *spec.data.sum]
 
 
 def _subtracts(text: str) -> bool:
