@@ -15,13 +15,13 @@ from bayesspec.engines import registry
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.errors import FitError, SpecError
+from bayesspec.language.values import NoRows
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import Parameters
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions.answer import Answer, within_group
 from bayesspec.questions.asking import Asker
 from bayesspec.questions.reading import wording_of
-from bayesspec.questions.values import NoRows
 from bayesspec.spec.schema import ModelSpec, QuestionSpec
 
 # Under `separately` with this many rows in all, each group first gets a quarter of the draws.
@@ -76,7 +76,8 @@ class Fit:
             self.posterior.batches,
             self.settings.inference.interval,
             weightings or {},
-            is_one_of_many=self.group is not None,
+            questions or {},
+            separately=self.group.column if self.group else None,
         )
 
     def answer(

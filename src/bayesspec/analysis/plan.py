@@ -12,12 +12,12 @@ from bayesspec.data.rows import Rows
 from bayesspec.engines import registry
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.errors import Mistakes, Problem, SpecError, mistake
+from bayesspec.language.values import NoRows
 from bayesspec.model.model import Blueprint, Model, read_blueprint
 from bayesspec.model.parameters import draw_from_prior
 from bayesspec.model.priors.prior import Held
 from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.scope import group_label, groups_of
-from bayesspec.questions.values import NoRows
 from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.alternatives import with_alternative
 from bayesspec.spec.schema import ModelSpec, QuestionSpec, Spec

@@ -119,7 +119,7 @@ def model_columns(spec: Spec, table: Table | None = None) -> list[str]:
     for question in spec.questions.values():
         split = question.split.values() if isinstance(question.split, dict) else [question.split]
         found += _names(question.ask, table, QUESTION_WORDS)
-        found += names_in([question.where, question.per, *split], table)
+        found += names_in([question.where, *question.per, *split], table)
     return found
 
 

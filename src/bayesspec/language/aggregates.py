@@ -101,10 +101,16 @@ def mean(context: Context, call: Call) -> Value:
             "give weights of zero or more",
             given["weight"].place,
         )
+    return weighted_mean(context, call, over, weight, given.get("per"))
+
+
+def weighted_mean(
+    context: Context, call: Call, over: Value, weight: Value, per: Node | None = None
+) -> Value:
     # A row without weight has no say, even if its value is 0 / 0.
     weighted = context.combine(call, lambda x, w: np.where(w == 0, 0.0, x * w), [over, weight])
     weighted = refined("*", weighted, [over, weight]) if over.residual else weighted
-    grouped = Grouped.of(context, call, weighted, given.get("per"))
+    grouped = Grouped.of(context, call, weighted, per)
     if omits_blanks(context, weighted):
         weight = context.combine(
             call, lambda xw, w: np.where(np.isnan(xw), 0.0, w), [weighted, weight]

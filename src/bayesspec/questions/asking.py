@@ -1,24 +1,31 @@
 """Answer one question from one fit."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data.expressions import column_or_expression, condition
+from bayesspec.data.expressions import Evaluator, column_or_expression, condition
 from bayesspec.errors import Problem, place_of
+from bayesspec.language.nodes import Name
+from bayesspec.language.values import NoRows, NoWindow, Value
 from bayesspec.model.simulation import Simulation
-from bayesspec.questions import summaries
-from bayesspec.questions.answer import Answer, stack, within_group
-from bayesspec.questions.contributions import detail
-from bayesspec.questions.reading import Reading, read
-from bayesspec.questions.scope import Scope, askable, group_label, groups_of
-from bayesspec.questions.summaries import Columns
-from bayesspec.questions.values import NoRows
+from bayesspec.questions.answer import NAMED_ROWS, Answer, Omission, merged, stack
+from bayesspec.questions.details import detail, margins
+from bayesspec.questions.estimator import Estimator, Unsettled
+from bayesspec.questions.evaluate import QuestionEvaluator
+from bayesspec.questions.exact import closed_form
+from bayesspec.questions.named import Named
+from bayesspec.questions.reading import Reading, compared_columns, read, wording_of
+from bayesspec.questions.scope import Entries, Partition, Scope, Source
+from bayesspec.questions.summaries import Columns, join_columns
+from bayesspec.questions.tails import Tail, tail_of
 from bayesspec.spec.schema import QuestionSpec
 
-type GroupName = tuple[str, str]  # its value and its label
+type Group = tuple[tuple[str, ...], NDArray, str]  # its columns, their values, and its label
 
 
 @dataclass(frozen=True)
@@ -29,126 +36,219 @@ class Asker:
     interval: float
     # Importance weights that turn these draws into draws under other priors, by name.
     weightings: Mapping[str, NDArray] = field(default_factory=dict)
-    is_one_of_many: bool = False  # under `separately`
+    # The spec's questions in order. Each can use those before it, and a new one can use them all.
+    questions: Mapping[str, QuestionSpec] = field(default_factory=dict)
+    separately: str | None = None
+    _named: dict[str, Named] = field(default_factory=dict, init=False)
 
     def check(self, question: QuestionSpec) -> None:
         """Raises what `answer` would raise about the question itself, computing nothing."""
-        next(self._readings(question))
+        next(self._readings(question, []))
 
     def answer(self, question: QuestionSpec) -> Answer:
-        parts = []
-        for reading, group in self._readings(question):
-            part = self._summarise(reading)
-            parts.append(within_group(part, question.per, *group) if question.per else part)
-        return stack(parts)
+        try:
+            return self._answer(question, by_median=False)
+        except Unsettled:
+            return self._answer(question, by_median=True)
 
-    def values(self, question: QuestionSpec) -> NDArray:
-        """The answer's `value` column alone, which takes less work."""
-        parts = (self._columns(reading, False) for reading, _ in self._readings(question))
-        return np.concatenate([part["value"] for part in parts])
+    def values(self, question: QuestionSpec, like: Answer | None = None) -> NDArray:
+        """The `value` column alone, which takes less work; means or medians, as `like` has."""
+        return self._bare(question, like)["value"]
 
-    def _readings(self, question: QuestionSpec) -> Iterator[tuple[Reading, GroupName]]:
-        """The question's meaning in each group that has the rows it needs."""
-        failure, found = None, False
-        for scope, group in self._scopes(question):
+    def reweighted(self, question: QuestionSpec, like: Answer) -> dict[str, NDArray]:
+        """Those values under each of the weightings."""
+        others = self._bare(question, like).get("others", np.empty((0, 0)))
+        return dict(zip(self.weightings, others.T, strict=False))
+
+    def _answer(self, question: QuestionSpec, by_median: bool) -> Answer:
+        parts: list[Answer] = []
+        omitted: list[Omission] = []
+        for reading, group in self._readings(question, omitted):
+            part = self._summarise(reading, _entries(reading, group), by_median)
+            if part.statistic == "median" and not by_median and parts:
+                raise Unsettled
+            by_median = part.statistic == "median"
+            parts.append(part)
+            omitted += _absent_rows(reading)
+            if len(parts) == 1:
+                parts[0] = replace(parts[0], compared_by=compared_columns(reading))
+                omitted += _rows_without_trials(reading)
+            reading.scope.release()
+        return replace(stack(parts), left_out=merged(omitted))
+
+    def _summarise(self, reading: Reading, entries: Entries, by_median: bool) -> Answer:
+        scope, value, is_probability = reading.scope, reading.value, reading.wording.is_probability
+        estimator = self._estimator(reading, by_median, None if is_probability else self.interval)
+        columns = self._columns(reading, estimator)
+        others = columns.pop("others", np.empty((0, 0)))
+        margin, median_errors = columns.pop("margin", None), columns.pop("median_error", None)
+        if (
+            margin is None
+            and is_probability
+            and (scope.per or self.separately or len(value.rows) > 1)
+        ):
+            margin = margins(reading, columns["value"])
+        if scope.edges:
+            at_edge = np.any([edge() for edge in scope.edges], axis=0).mean()
+            columns["at_edge"] = np.full(len(value.rows), at_edge)
+        return Answer(
+            reading.question,
+            "probability" if is_probability else "estimate",
+            "median" if estimator.by_median else "mean",
+            entries.over,
+            entries.id_columns,
+            entries.ids,
+            entries.labels,
+            columns,
+            (detail(reading),) if value.is_single else (),
+            dict(zip(self.weightings, others.T, strict=False)),
+            tuple(scope.extrapolated),
+            reading.has_q,
+            is_date=value.kind == "date",
+            held=tuple(dict.fromkeys(scope.held)),
+            typical=tuple(dict.fromkeys(scope.typical)),
+            margins=margin,
+            median_errors=median_errors,
+        )
+
+    def _bare(self, question: QuestionSpec, like: Answer | None) -> Columns:
+        def columns(by_median: bool) -> Iterator[Columns]:
+            for reading, _ in self._readings(question, []):
+                estimator = self._estimator(reading, by_median, None)
+                if like is not None:
+                    estimator = replace(estimator, by_median=by_median, checks_tails=False)
+                found = self._columns(reading, replace(estimator, keeps_median_error=False))
+                yield {name: found[name] for name in ("value", "others") if name in found}
+                reading.scope.release()
+
+        try:
+            return join_columns(list(columns(like is not None and like.statistic == "median")))
+        except Unsettled:
+            return join_columns(list(columns(by_median=True)))
+
+    def _estimator(self, reading: Reading, by_median: bool, interval: float | None) -> Estimator:
+        tail = self._tail(reading)
+        by_median = by_median or tail == Tail.HEAVY
+        is_open = tail == Tail.OPEN and not by_median
+        may_be_outvoted = bool(self.separately) and is_open
+        return Estimator(self.batches, self._weights, interval, by_median, is_open, may_be_outvoted)
+
+    def _tail(self, reading: Reading) -> Tail:
+        named = {name: self._named[name].tail for name in reading.scope.names}
+        return tail_of(reading.subject, reading.scope, named)
+
+    def _columns(self, reading: Reading, estimator: Estimator) -> Columns:
+        if exact := closed_form(reading, self.interval):
+            return exact
+        reading.scope.settle()
+        return estimator.columns(reading)
+
+    @cached_property
+    def _weights(self) -> NDArray:
+        return np.array([*self.weightings.values()]).reshape(-1, self.fitted.draws).T
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        both = {"fitted": self.fitted, "forecast": self.forecast}
+        return {k: Source(own.prepared(), self.separately) for k, own in both.items() if own}
+
+    def _readings(
+        self, question: QuestionSpec, omitted: list[Omission]
+    ) -> Iterator[tuple[Reading, Group | None]]:
+        """The question's meaning in each group that has the rows it needs. Others are `omitted`."""
+        if (source := self._sources.get(question.rows)) is None:
+            fact = "this question is about forecast rows, and there are none"
+            raise NoRows(Problem(fact, "add a `forecast` section", place_of(question.ask)))
+        wording, failure, found = wording_of(question), None, False
+        earlier = partial(self._earlier, question)
+        for rows, group in _row_sets(question, source, omitted):
+            scope = QuestionEvaluator(
+                source.table if len(rows) == len(source.table) else source.table.take(rows),
+                draws=source.simulation.draws,
+                source=source,
+                rows=rows,
+                per=group[0] if group else (),
+                whole=wording.node,
+                earlier=earlier,
+            )
             try:
-                reading = read(question, scope, self.is_one_of_many or question.per is not None)
+                reading = read(question, wording, scope)
             except NoRows as error:
                 failure = error
+                is_short = isinstance(error, NoWindow)
+                labels = (group[2],) if group else ()
+                omitted.append(Omission("no window" if is_short else "no rows", 1, labels, True))
                 continue
             found = True
             yield reading, group
         if failure and not found:
             raise failure
 
-    def _scopes(self, question: QuestionSpec) -> Iterator[tuple[Scope, GroupName]]:
-        simulation = self.forecast if question.rows == "forecast" else self.fitted
-        if simulation is None:
-            fact = "this question is about forecast rows, and there are none"
-            raise NoRows(Problem(fact, "add a `forecast` section", place_of(question.ask)))
-        rows = _considered(simulation, question.where)
-        if question.per is None:
-            yield Scope(simulation, rows), ("", "")
-            return
-        table = simulation.rows.table.take(rows)
-        for members, value in groups_of(table, question.per):
-            label = group_label(simulation.rows.labels[rows[members]], value)
-            yield Scope(simulation, rows[members], table.resolve(question.per)), (value, label)
+    def _earlier(self, asking: QuestionSpec, node: Name, scope: Scope) -> Value | None:
+        name = node.name
+        if name not in self.questions:
+            return None
+        if name not in dict(takewhile(lambda pair: pair[1] != asking, self.questions.items())):
+            raise node.mistake(
+                f"the question `{name}` does not come before this one",
+                "a question can use only those above it; move it up",
+            )
+        if name not in self._named:
+            self._named[name] = Named.of(node, partial(self._parts, self.questions[name]))
+        return self._named[name].value_in(scope)
 
-    def _summarise(self, reading: Reading) -> Answer:
-        question, scope, value = reading.question, reading.scope, reading.value
-        named, is_probability = scope.simulation.rows, reading.wording.is_probability
-        columns = self._columns(reading, with_spread=not is_probability)
-        under_others = columns.pop("under others", np.empty((0, 0)))
-        if value.at_edge:
-            columns["at_edge"] = value.at_edge().mean(keepdims=True)
-        is_per_row = value.rows is not None
-        return Answer(
-            question,
-            "probability" if is_probability else "estimate",
-            "median" if reading.wording.has_no_mean else "mean",
-            "rows" if is_per_row else "nothing",
-            named.id_columns if is_per_row else (),
-            named.ids[value.rows] if is_per_row else np.empty((1, 0), object),
-            named.labels[value.rows] if is_per_row else np.array([""], object),
-            columns,
-            () if is_per_row else (detail(question, scope, value, is_probability),),
-            dict(zip(self.weightings, under_others.T, strict=False)),
-            tuple(scope.extrapolated),
-            reading.has_q,
-        )
-
-    def _columns(self, reading: Reading, with_spread: bool) -> Columns:
-        if exact := _closed_form(reading, self.interval):
-            return exact
-        reading.scope.settle()
-        node, by_median = reading.wording.node, reading.wording.has_no_mean
-        centre = summaries.median_and_error if by_median else summaries.mean_and_error
-        weights = np.array([*self.weightings.values()]).reshape(-1, self.fitted.draws).T
-
-        def of_block(values: NDArray) -> Columns:
-            values = values.astype(float, copy=False)
-            found = centre(values, self.batches)
-            if not np.isfinite(found["value"]).all():
-                raise node.mistake(
-                    f"`{node.text}` is infinite in some posterior draws",
-                    "look for a division by zero, or the log of zero",
-                )
-            if with_spread:
-                found |= summaries.spread(values, self.interval)
-                found["sd"] *= np.nan if by_median else 1
-            return found | {"under others": summaries.reweighted(values, weights, by_median)}
-
-        return summaries.join_columns(list(reading.value.in_blocks(self.fitted.draws, of_block)))
+    def _parts(self, question: QuestionSpec) -> Iterator[tuple[Reading, Entries, Tail]]:
+        for reading, group in self._readings(question, []):
+            yield reading, _entries(reading, group), self._tail(reading)
 
 
-def _considered(simulation: Simulation, where: str | None) -> NDArray:
-    """The rows that pass `where`. Those with no trials count only if no row has any."""
-    counted = simulation.updated if simulation.updated.any() else ~simulation.updated
-    rows = np.flatnonzero(counted)
+def _entries(reading: Reading, group: Group | None) -> Entries:
+    return reading.entries.within(*group) if group else reading.entries
+
+
+def _row_sets(
+    question: QuestionSpec, source: Source, omitted: list[Omission]
+) -> Iterator[tuple[NDArray, Group | None]]:
+    """The rows that pass `where`, in each group. Those with no trials count only if all have none."""
+    updated, where = source.simulation.updated, question.where
+    is_kept = updated.copy() if updated.any() else ~updated
     if where:
-        table = askable(simulation.rows).take(rows)
-        rows = rows[condition(column_or_expression(where, table), table)]
-    if not rows.size:
+        table = source.table.take(is_kept)
+        is_kept[is_kept] = condition(column_or_expression(where, table), table)
+    if not is_kept.any():
         remedy = "check the value and its spelling"
         raise NoRows(Problem(f"no row has `{where}`", remedy, place_of(where)))
-    return rows
+    if not question.per:
+        yield np.flatnonzero(is_kept), None
+        return
+    groups = source.remember(("per", question.per), lambda: Partition.of(source, question.per))
+    for members, values, label in zip(groups.members, groups.ids, groups.labels, strict=True):
+        if (rows := members[is_kept[members]]).size:
+            yield rows, (groups.columns, values, label)
+        else:
+            omitted.append(Omission("where" if where else "no rows", 1, (label,), True))
 
 
-def _closed_form(reading: Reading, interval: float) -> Columns | None:
-    """Under a fixed prior, a true value and its tail probabilities need no draws."""
-    simulation, value = reading.scope.simulation, reading.value
-    law, test = simulation.model.family.conjugate, value.comparison
-    if law is None or not simulation.is_exact:
-        return None
-    if value.true_of is not None:
-        return summaries.closed_form(law, simulation.law(value.true_of), interval)
-    if test is None or test.subject.true_of is None or test.threshold.varies:
-        return None
-    if not reading.wording.is_probability:
-        return None
-    asked = test.subject.true_of if value.rows is None else value.rows
-    frozen = law.frozen(*simulation.law(test.subject.true_of if test.subject.selection else asked))
-    threshold = test.threshold.at(asked)[:, 0]
-    tail = frozen.sf(threshold) if test.is_above else frozen.cdf(threshold)
-    return {"value": tail, "mcse": np.zeros(len(tail))}
+def _rows_without_trials(reading: Reading) -> list[Omission]:
+    simulation, where = reading.scope.simulation, reading.question.where
+    is_skipped = ~simulation.updated
+    if is_skipped.all() or not is_skipped.any() or not reading.scope.uses_rows:
+        return []
+    if where:
+        table = reading.scope.source.table
+        lenient = Evaluator(table, aggregates_omit_blanks=True)
+        is_skipped &= lenient.truths(column_or_expression(where, table)) == 1
+    labels = simulation.rows.labels[is_skipped]
+    return [Omission("no trials", len(labels), (*labels[:NAMED_ROWS],))] if labels.size else []
+
+
+def _absent_rows(reading: Reading) -> list[Omission]:
+    value = reading.value
+    if value.is_single or value.span is None or value.span.absent is None:
+        return []
+    absent = replace(value.span, selected=value.span.selected & value.span.absent, absent=None)
+    if value.span.groups or not absent.rows.size:  # The answer that it names has said why.
+        return []
+    is_short = bool({"lag()", "rolling()"} & reading.wording.words)
+    labels = reading.scope.entries(value, absent.rows[:NAMED_ROWS]).labels
+    return [Omission("no window" if is_short else "no value", len(absent.rows), (*labels,))]

@@ -1,13 +1,18 @@
 """Which rows a maximum or a minimum comes from."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.expressions import column_or_expression, condition
+from bayesspec.language.nodes import Call, Node
+from bayesspec.language.rounding import compared
+from bayesspec.language.values import Value
 from bayesspec.model.simulation import Simulation
-from bayesspec.questions.answer import Carrier, Contributions, Detail
+from bayesspec.questions.answer import Carrier, Contributions
+from bayesspec.questions.evaluate import Ordering, QuestionEvaluator
 from bayesspec.questions.scope import Scope, groups_of
-from bayesspec.questions.values import Value
 from bayesspec.spec.schema import QuestionSpec
 
 # A row is tiny if its sampling variance is this many times the median row's.
@@ -16,48 +21,41 @@ TINY = 10
 CARRIED_SHARE, CARRIED_PROBABILITY = 0.25, 0.05
 
 
-def detail(question: QuestionSpec, scope: Scope, value: Value, is_probability: bool) -> Detail:
-    """What a single value has besides its numbers."""
-    test, subject, threshold = value.comparison, value, None
-    if test and not test.threshold.varies:
-        subject, threshold = test.subject, float(test.threshold.single()[0])
-    draws = subject.single() if subject.kind != "truth" and subject.varies else None
-    extreme, is_listed = (
-        test.subject if test else value,
-        is_probability and value.is_passing_extreme,
-    )
-    if extreme.extreme is None or not (extreme.varies or is_listed):
-        return Detail(threshold=threshold, draws=draws)
-    # `max x < t` leans on the same rows as `max x >= t`.
-    passes = value.single() == value.is_passing_extreme if test else np.ones(1)
-    rows, shares = (
-        extreme.extreme.over.rows,
-        shares_of_extreme(extreme, passes, scope.simulation.draws),
-    )
-    assert rows is not None
-    listed = contributions(question, scope, rows, shares) if is_listed else None
-    return Detail(listed, carrier(scope.simulation, rows, shares), threshold, draws)
+def passing_extreme(event: Node, scope: QuestionEvaluator) -> Ordering | None:
+    """The comparison, if it is `max x >= t` or `min x <= t`, which rows contribute to."""
+    test = scope.ordering(event)
+    extreme = test and scope.extreme(test.subject)
+    if not (test and extreme and scope.value(event).is_single):
+        return None
+    return test if (extreme.function == "max") == test.is_above else None
 
 
-def shares_of_extreme(extreme: Value, passes: NDArray, draws: int) -> NDArray:
-    """P(row is the extreme and the draw passes): (row,). Tied rows share a draw equally."""
-    assert extreme.extreme is not None
-    over, best = extreme.extreme.over, extreme.single()
+def shares_of_extreme(extreme: Call, passes: NDArray, scope: Scope) -> NDArray:
+    """P(row is the extreme and the draw passes): (row,). Tied rows share a draw equally.
+
+    `passes` is each draw's share of the answer.
+    """
+    over, best = scope.value(extreme.arguments[0]), scope.value(extreme)
+    found = np.zeros(len(over.rows))
+    if not passes.any():
+        return found
+    rows = scope.contenders(extreme.arguments[0], over, extreme.function == "max")
+    is_best = replace(over, at=compared(np.equal, over, best, (over.at, best.at)))
 
     def shares(weights: NDArray) -> tuple[NDArray, NDArray]:
-        def of_block(values: NDArray) -> tuple[NDArray, NDArray]:
-            is_best = np.broadcast_to(values == best, (len(values), draws))
-            return is_best @ weights, is_best.sum(axis=0)
+        def of_block(marks: NDArray, _: slice) -> tuple[NDArray, NDArray]:
+            marks = np.broadcast_to(marks, (len(marks), scope.draws))
+            return marks @ weights, marks.sum(axis=0)
 
-        parts, ties = [], np.zeros(draws)
-        for part, count in over.in_blocks(draws, of_block):
+        parts, ties = [], np.zeros(scope.draws)
+        for part, count in is_best.in_blocks(scope.draws, of_block, rows):
             parts.append(part)
             ties += count
         return np.concatenate(parts), ties
 
-    weights = np.broadcast_to(passes / draws, draws)
-    found, ties = shares(weights)
-    return found if ties.max() == 1 else shares(weights / ties)[0]
+    own, ties = shares(passes)
+    found[np.isin(over.rows, rows)] = own if ties.max() <= 1 else shares(passes / ties.clip(1))[0]
+    return found
 
 
 def split_masks(question: QuestionSpec, scope: Scope) -> dict[str, NDArray]:
@@ -69,21 +67,22 @@ def split_masks(question: QuestionSpec, scope: Scope) -> dict[str, NDArray]:
             str(name): condition(column_or_expression(test, scope.table), scope.table)
             for name, test in question.split.items()
         }
-    return {label: members for members, label in groups_of(scope.table, question.split)}
+    return {label: own for own, label in groups_of(scope.table, question.split)}
 
 
 def contributions(
-    question: QuestionSpec, scope: Scope, rows: NDArray, shares: NDArray
+    question: QuestionSpec, scope: Scope, over: Value, shares: NDArray
 ) -> Contributions:
-    named, everywhere = scope.simulation.rows, np.zeros(len(scope.rows))
-    everywhere[scope.positions(rows)] = shares
-    split = {name: float(everywhere[m].sum()) for name, m in split_masks(question, scope).items()}
-    return Contributions(named.id_columns, named.ids[rows], named.labels[rows], shares, split)
+    named, masks = scope.entries(over, over.rows), split_masks(question, scope)
+    everywhere = np.zeros(len(scope.table))
+    everywhere[over.rows] = shares
+    split = {name: float(everywhere[members].sum()) for name, members in masks.items()}
+    return Contributions(named.id_columns, named.ids, named.labels, shares, split)
 
 
 def carrier(simulation: Simulation, rows: NDArray, shares: NDArray) -> Carrier | None:
     model, size = simulation.model, simulation.rows.size[rows]
-    if not model.informative.size:
+    if not model.informative.size or shares.sum() < CARRIED_PROBABILITY:
         return None
     error = model.outcome.relative_variance(0.5, size)
     usual = np.median(model.outcome.relative_variance(0.5, model.evidence.size))
@@ -99,4 +98,5 @@ def carrier(simulation: Simulation, rows: NDArray, shares: NDArray) -> Carrier |
     )
     named = simulation.rows
     label, id_ = named.labels[rows[worst]], " ".join(named.ids[rows[worst]])
-    return Carrier(label if label == id_ else f"{label} ({id_})", float(shares[worst]), reason)
+    is_plain = label == id_ or label != named.shared_labels[rows[worst]]
+    return Carrier(label if is_plain else f"{label} ({id_})", float(shares[worst]), reason)

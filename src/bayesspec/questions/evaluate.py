@@ -1,231 +1,140 @@
-"""Give each piece of a question its meaning. The data's evaluator takes those about data alone."""
+"""The language's evaluator, with the model's words and the names of earlier questions."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import reduce
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
-import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data import expressions as on_data
-from bayesspec.errors import Problem, suggest
+from bayesspec.errors import Problem
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, Operation, TrueValue
-from bayesspec.language.operators import COMPARISONS, FUNCTIONS
-from bayesspec.language.operators import OPERATORS as ARITHMETIC
-from bayesspec.questions.pieces import CALLS, word
-from bayesspec.questions.ranks import rank
+from bayesspec.language.values import NoRows, Span, Value
+from bayesspec.questions import reach
+from bayesspec.questions.pieces import CALLS, names_a_scale, word
 from bayesspec.questions.scope import Scope
-from bayesspec.questions.values import Comparison, Extreme, NoRows, Value, fixed_number
+from bayesspec.questions.separately import across_fits
 
-OPERATORS = {
-    **ARITHMETIC,
-    **COMPARISONS,
-    "and": np.logical_and,
-    "or": np.logical_or,
-    "not": np.logical_not,
-    "in": lambda x, *c: reduce(np.logical_or, (x == y for y in c)),
-}
 ORDERINGS = {"<": False, "<=": False, ">": True, ">=": True}
-LOGIC = ("and", "or", "not")
-REDUCERS: dict[str, np.ufunc] = {
-    "max": np.maximum,
-    "min": np.minimum,
-    "mean": np.add,
-    "sum": np.add,
-    "count": np.add,
-    "any": np.logical_or,
-    "all": np.logical_and,
-}
 
 
-def evaluate(node: Node, scope: Scope) -> Value:
-    if _is_plain_data(node):
-        return _data(node, scope)
-    match node:
-        case TrueValue() | Name():
-            return word(node, scope)
-        case Operation("select", (subject, test)):
-            return _select(evaluate(subject, scope), test, node, scope)
-        case Operation(operator, operands) if operator in OPERATORS:
-            return _operate(node, [evaluate(operand, scope) for operand in operands], scope)
-        case Call(function) if function in CALLS:
-            return CALLS[function](node, scope)
-        case Call():
-            return _call(node, scope)
-    raise node.mistake(
-        f"`{node.text}` has a meaning only in a curve", "join conditions with `and` or `or`"
-    )
+@dataclass(frozen=True)
+class Ordering:
+    """`subject` is at or beyond `threshold`: above it, or else below."""
+
+    subject: Node
+    threshold: Node
+    is_above: bool
 
 
-def mentions_model(node: Node) -> bool:
-    return any(
-        isinstance(part, TrueValue)
-        or (
-            isinstance(part, Name)
-            and not part.quoted
-            and part.name in QUESTION_WORDS - {"observed"}
-        )
-        or (isinstance(part, Call) and part.function in (*CALLS, "P"))
-        for part in node.walk()
-    )
+@dataclass(eq=False, kw_only=True)
+class QuestionEvaluator(Scope):
+    whole: Node  # the question
+    earlier: Callable[[Name, Scope], Value | None]  # an earlier question's answer, by name
+    names: set[str] = field(default_factory=set)  # those that it has used
+    # Set if all that matters of the question's one extreme is whether it passes this.
+    level: float | None = None
+    _contenders: dict[int, NDArray] = field(default_factory=dict)
 
+    def functions(self) -> Iterable[str]:
+        return "P", *CALLS, *super().functions()
 
-def require_truth(value: Value, node: Node) -> Value:
-    if value.kind != "truth":
+    def meaning(self, node: Node) -> Value:
+        match node:
+            case TrueValue():
+                return word(node, self)
+            case Name(name, False) if name in QUESTION_WORDS:
+                return word(node, self)
+            case Name(name) if name not in self.table and (value := self.earlier(node, self)):
+                self.names.add(name)
+                return value
+            case Call("P"):
+                raise node.mistake(
+                    "`P(...)` must be the whole question",
+                    "put everything inside it, as in `P(not a)`, `P(a and b)` or `P(a given b)`",
+                )
+            case Call(function) if function in CALLS and (
+                function != "sd" or names_a_scale(node, self.whole, self)
+            ):
+                return CALLS[function](node, self)
+            case Operation(operator) if operator in ORDERINGS:
+                return self._ordered(node, super().meaning(node))
+        if is_aggregate(node) and node.children:
+            self._refuse_comparing_one_group(node)
+        return super().meaning(node)
+
+    def ordering(self, node: Node) -> Ordering | None:
+        """A comparison by size, with its extreme, or else what varies, as the subject."""
+        if not (isinstance(node, Operation) and node.operator in ORDERINGS):
+            return None
+        (left, right), is_above = node.operands, ORDERINGS[node.operator]
+        if not self.extreme(left) and (self.extreme(right) or not self.value(left).varies):
+            return Ordering(right, left, not is_above)
+        return Ordering(left, right, is_above)
+
+    def extreme(self, node: Node) -> Call | None:
+        """The node, if it is the one highest or lowest of some rows."""
+        match node:
+            case Call("max" | "min", (over,), ()) if self.value(over).span:
+                return node
+        return None
+
+    def contenders(self, node: Node, over: Value, is_max: bool) -> NDArray:
+        if not is_true_value(node) or over.is_single:
+            return over.rows
+        if id(node) not in self._contenders:
+            self._contenders[id(node)] = reach.contenders(over, is_max, self.level, self)
+        return self._contenders[id(node)]
+
+    def no_rows(self, subject: Node, test: Node, span: Span) -> NoRows:
+        (problem,) = super().no_rows(subject, test, span).problems
+        hint = "; rows without trials or exposure do not count" * (not span.selected.any())
+        return NoRows(Problem(problem.fact, problem.remedy + hint, problem.place))
+
+    def _ordered(self, node: Operation, test: Value) -> Value:
+        for subject, threshold in (node.operands, node.operands[::-1]):
+            is_literal = all(not isinstance(p, Name | TrueValue | Call) for p in threshold.walk())
+            if is_literal and self.value(subject).kind == "outcome":
+                self._require_possible(float(self.value(threshold).single()[0]), threshold, subject)
+        found = self.ordering(node)
+        assert found is not None
+        level = self.value(found.threshold)
+        if is_true_value(found.subject) and not (test.is_single or level.varies):
+            return reach.screened(test, level, found.is_above, self)
+        return test
+
+    def _require_possible(self, threshold: float, node: Node, subject: Node) -> None:
+        low, high = self.simulation.model.outcome.link.support
+        if low <= threshold <= high:
+            return
+        scaled = threshold / (100 if threshold <= 100 else 1000)
+        remedy = f"write it as a share, such as {scaled:g}"
+        if isinstance(subject, Call) and subject.function == "future":
+            remedy += f", or count them with `{subject.text.replace('future', 'future_count', 1)}`"
         raise node.mistake(
-            f"`{node.text}` is a number, and a condition is needed here",
-            f"compare it with something, as in `{node.text} > 0.3`",
+            f"{threshold:g} is outside the range of a rate, {low:g} to {high:g}",
+            remedy if 0 < scaled <= 1 else "use a value in that range",
         )
-    return value
 
-
-def _is_plain_data(node: Node) -> bool:
-    """Whether a node is one number or one for each row, from columns alone."""
-    return not mentions_model(node) and not any(
-        part == Name("observed")
-        or (is_aggregate(part) and not getattr(part, "keywords", ()))
-        or (isinstance(part, Call) and part.function not in (*FUNCTIONS, *REDUCERS, "rank", "I"))
-        for part in node.walk()
-    )
-
-
-def _data(node: Node, scope: Scope) -> Value:
-    values = on_data.evaluate(node, scope.table)
-    if values.dtype != bool:
-        values = on_data.numbers(node, scope.table)
-    if any(isinstance(part, Name) for part in node.walk()):
-        return scope.of_data(values)
-    return replace(fixed_number(values[0]), kind="truth" if values.dtype == bool else "number")
-
-
-def _select(subject: Value, test: Node, node: Node, scope: Scope) -> Value:
-    subject = subject.selection or subject
-    if subject.rows is None:
-        raise node.mistake(
-            f"`{node.children[0].text}` is one value, so no rows can be selected from it",
-            "put the selection inside, as in `max(true value[year > 1910])`",
-        )
-    if mentions_model(test):
-        raise test.mistake(
-            "a selection can use only the data's columns",
-            "ask about true values with `count(...)`, `any(...)` or `all(...)`",
-        )
-    rows = subject.rows[on_data.condition(test, scope.table)[scope.positions(subject.rows)]]
-    if not rows.size:
-        remedy = "check the value and its spelling; rows without trials or exposure do not count"
-        raise NoRows(Problem(f"no row has `{test.text}`", remedy, test.place))
-    true_of = None if subject.true_of is None else rows
-    selection = Value(subject.at, rows, subject.kind, subject.varies, true_of)
-    if rows.size > 1:
-        return selection
-    only = scope.once(lambda: subject.at(rows))
-    return replace(selection, at=lambda _: only(), rows=None, selection=selection)
-
-
-def _combine(node: Node, function: Callable[..., NDArray], operands: list[Value]) -> Value:
-    def at(rows: NDArray) -> NDArray:
-        values = function(*(operand.at(rows) for operand in operands))
-        if values.dtype != bool and np.isnan(values).any():
+    def _refuse_comparing_one_group(self, node: Node) -> None:
+        """An answer for each group cannot be ranked or counted from inside one of the groups."""
+        subject = node.children[0]
+        names = {p.name for p in subject.walk() if isinstance(p, Name) and p.name not in self.table}
+        if not names - QUESTION_WORDS:
+            return
+        value = self.value(subject)
+        if names.isdisjoint(self.names):
+            return
+        if value.is_single and not value.span and (column := self.source.separately):
+            raise across_fits(node, column, self.simulation.model)
+        if value.span and value.span.groups and {*value.span.groups.columns} <= {*self.per}:
             raise node.mistake(
-                f"`{node.text}` has no value in some posterior draws",
-                "look for 0 / 0, or the log or root of something that can be negative",
+                f"under this `per`, `{node.text}` would see only one group at a time",
+                f"remove `per`: `{subject.text}` already has one value for each group",
             )
-        return values
-
-    per_row = sorted((v.rows for v in operands if v.rows is not None), key=len)
-    if not all(np.isin(per_row[0], rows).all() for rows in per_row[1:]):
-        raise node.mistake(
-            f"the parts of `{node.text}` are about different rows",
-            "select one row on each side, or sum each side up with `mean`, `max` or `min`",
-        )
-    value = Value(at, per_row[0] if per_row else None, varies=any(v.varies for v in operands))
-    if not per_row and (edges := [v.at_edge for v in operands if v.at_edge]):
-        return replace(value, at_edge=lambda: reduce(np.logical_or, (edge() for edge in edges)))
-    return value
 
 
-def _operate(node: Operation, operands: list[Value], scope: Scope) -> Value:
-    operator = node.operator
-    if operator in LOGIC:
-        operands = [require_truth(*pair) for pair in zip(operands, node.operands, strict=True)]
-    value = _combine(node, OPERATORS[operator], operands)
-    if operator not in ORDERINGS:
-        return replace(value, kind="truth") if operator in (*LOGIC, "==", "!=", "in") else value
-    sides = list(zip(operands, node.operands, strict=True))
-    for (subject, _), (threshold, written) in (sides, sides[::-1]):
-        if subject.kind == "outcome" and _is_literal(written):
-            _require_possible(float(threshold.single()[0]), written, scope)
-    (left, right), is_above = operands, ORDERINGS[operator]
-    is_flipped = not left.extreme and (right.extreme or not left.varies)
-    sense = (
-        Comparison(right, left, not is_above) if is_flipped else Comparison(left, right, is_above)
-    )
-    return replace(value, kind="truth", comparison=sense)
-
-
-def _is_literal(node: Node) -> bool:
-    return _is_plain_data(node) and not any(isinstance(part, Name) for part in node.walk())
-
-
-def _require_possible(threshold: float, node: Node, scope: Scope) -> None:
-    low, high = scope.simulation.model.outcome.link.support
-    if low <= threshold <= high:
-        return
-    scaled = threshold / (100 if threshold <= 100 else 1000)
-    raise node.mistake(
-        f"{threshold:g} is outside the range of a rate, {low:g} to {high:g}",
-        f"write it as a share, such as {scaled:g}"
-        if 0 < scaled <= 1
-        else "use a value in that range",
-    )
-
-
-def _call(node: Call, scope: Scope) -> Value:
-    name = node.function
-    if name == "P":
-        raise node.mistake(
-            "`P(...)` must be the whole question",
-            "put everything inside it, as in `P(not a)` or `P(a and b)`, or ask two questions",
-        )
-    if name not in (*FUNCTIONS, *REDUCERS, "rank"):
-        known = ["P", *REDUCERS, "rank", *CALLS, *FUNCTIONS]
-        raise node.mistake(f"there is no function `{name}`", suggest(name, known, "functions"))
-    if node.keywords:
-        raise node.mistake(
-            f"`{name}` takes no named argument in a question",
-            "compare with `==`; for one answer in each group, give the question a `per` key",
-        )
-    arguments = [evaluate(argument, scope) for argument in node.arguments]
-    if name in ("max", "min") and len(arguments) > 1:
-        value = _combine(node, lambda *values: reduce(REDUCERS[name], values), arguments)
-        return replace(value, kind="outcome") if arguments[0].kind == "outcome" else value
-    if len(arguments) != 1:
-        raise node.mistake(f"`{name}` takes one value", f"write `{name}(x)`")
-    if name in FUNCTIONS:
-        return _combine(node, FUNCTIONS[name], arguments)
-    if name in ("count", "any", "all"):
-        require_truth(arguments[0], node.arguments[0])
-    if name == "rank":
-        return rank(node, arguments[0], scope)
-    return _reduce(name, arguments[0].selection or arguments[0], scope)
-
-
-def _reduce(name: str, over: Value, scope: Scope) -> Value:
-    reducer, is_logical = REDUCERS[name], name in ("any", "all")
-
-    def compute() -> NDArray:
-        parts = over.in_blocks(
-            scope.simulation.draws,
-            lambda values: reducer.reduce(values, 0, bool if is_logical else float, keepdims=True),
-        )
-        total = reduce(reducer, parts)
-        return total / len(over.rows) if name == "mean" and over.rows is not None else total
-
-    result = scope.once(compute)
-    value = Value(lambda _: result(), kind="truth" if is_logical else "number", varies=over.varies)
-    if name in ("max", "min", "mean") and over.kind == "outcome":
-        value = replace(value, kind="outcome")
-    if name in ("max", "min") and over.rows is not None:
-        value = replace(value, extreme=Extreme(name == "max", over))
-    return value
+def is_true_value(node: Node) -> bool:
+    """Whether it is some rows' true values, unchanged."""
+    if isinstance(node, Operation) and node.operator == "select":
+        return is_true_value(node.operands[0])
+    return node == TrueValue()

@@ -2,37 +2,39 @@
 
 from itertools import chain
 
-from bayesspec.data.table import quote_name
 from bayesspec.data.usage import names_in
-from bayesspec.errors import SpecError
-from bayesspec.language.nodes import Call, Name, Node, Number, String
+from bayesspec.language.nodes import Call, Name, Node, Number, String, TrueValue
+from bayesspec.language.quoting import quote_name
 from bayesspec.model.population import curve_columns, missing_partners, shaping_columns, with_traits
 from bayesspec.model.priors.hyperpriors import PARAMETER_WORDS
-from bayesspec.questions.pieces import CALLS, names_the_group, turning_column
+from bayesspec.questions.curves import turning_column
+from bayesspec.questions.pieces import CALLS
 from bayesspec.questions.scope import Scope
+from bayesspec.questions.settings import WITHOUT, half_named, names_the_group
 from bayesspec.spec.schema import QuestionSpec
 
 
 def refuse_misleading(question: QuestionSpec, node: Node, scope: Scope) -> None:
-    is_limited = bool(question.where or scope.per)
+    if not (question.where or scope.per):
+        return
     for call in (part for part in node.walk() if isinstance(part, Call)):
-        if call.function == "curve":
-            _refuse_half_named_group(call, scope)
-            if is_limited and _ignores_rows(node, scope):
-                _refuse_idle_limits(question, call, scope)
-        elif is_limited and call.function in ("peak", "trough"):
+        if call.function == "curve" and _ignores_rows(node, scope):
+            _refuse_idle_limits(question, call, scope)
+        elif call.function in ("peak", "trough"):
             _refuse_borrowed_turning_point(question, call, scope)
 
 
 def _ignores_rows(node: Node, scope: Scope) -> bool:
     """Whether its value is the same whichever rows are considered."""
     match node:
-        case Number() | String() | Call("coef" | "sd" | "cor" | "reliable_at"):
+        case Number() | String() | Call("coef" | "scatter" | "cor" | "half_life" | "reliable_at"):
             return True
+        case Call("sd"):
+            return scope.value(node).varies and not any(p == TrueValue() for p in node.walk())
         case Name(name, quoted):
             return not quoted and name in PARAMETER_WORDS
         case Call("curve", _, keywords):
-            return not any(names_the_group(value, scope) for _, value in keywords)
+            return not any(key == WITHOUT or names_the_group(v, scope) for key, v in keywords)
         case Call(function) if function in CALLS:
             return False
     return bool(node.children) and all(_ignores_rows(child, scope) for child in node.children)
@@ -59,35 +61,24 @@ def _singled_out(columns: set[str], scope: Scope) -> set[str]:
 def _refuse_idle_limits(question: QuestionSpec, call: Call, scope: Scope) -> None:
     model = scope.simulation.model
     left_open = set(chain(*curve_columns(model))) - with_traits(model, _keywords(call, scope))
-    named = left_open & {*_in_where(question, scope), scope.per}
+    named = left_open & {*_in_where(question, scope), *scope.per}
     for column in sorted(named or _singled_out(left_open, scope)):
         name = quote_name(column)
-        key = "where" if question.where and column != scope.per else "per"
+        key = "where" if question.where and column not in scope.per else "per"
         raise call.mistake(
             f"`{call.text}` is the population's curve, so `{key}` changes nothing",
             f"for the curve of one {name}, add `{name}={name}` to it"
-            + f", and ask with `per: {name}`" * (column != scope.per),
+            + f", and ask with `per: {name}`" * (column not in scope.per),
         )
 
 
-def _refuse_half_named_group(call: Call, scope: Scope) -> None:
-    named = _keywords(call, scope)
-    for column in named:
-        if partners := missing_partners(scope.simulation.model, column, named):
-            remedy = f"also give {quote_name(partners[0])}, as in `{quote_name(partners[0])}=...`"
-            raise _half_named(call, column, partners[0], remedy)
-
-
-def _half_named(call: Call, column: str, partner: str, remedy: str) -> SpecError:
-    return call.mistake(f"`{column}` names a group only together with `{partner}`", remedy)
-
-
 def _refuse_borrowed_turning_point(question: QuestionSpec, call: Call, scope: Scope) -> None:
-    model, per = scope.simulation.model, [scope.per] if scope.per else []
+    model, per = scope.simulation.model, [*scope.per, *_keywords(call, scope)]
     shaping = shaping_columns(model, turning_column(call, scope))
-    if scope.per in shaping and (partners := missing_partners(model, per[0], per)):
-        remedy = "define one column that tells all the groups apart, and group by that"
-        raise _half_named(call, per[0], partners[0], remedy)
+    for column in shaping.intersection(scope.per):
+        for partner in missing_partners(model, column, per):
+            remedy = f"ask with `per: [{quote_name(partner)}, {quote_name(column)}]`"
+            raise half_named(call, column, partner, remedy)
     left_open = shaping - with_traits(model, per)
     limited = left_open & _in_where(question, scope)
     if not limited and set(per).isdisjoint(chain(*curve_columns(model))):

@@ -6,52 +6,56 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data import expressions as on_data
-from bayesspec.data.cells import TRUTHS
-from bayesspec.errors import listed, suggest
-from bayesspec.language.nodes import Call, Name, Node, Number, String, TrueValue
+from bayesspec.errors import SpecError, suggest
+from bayesspec.language.arguments import bind, constant
+from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
+from bayesspec.language.operators import whole_if_near
+from bayesspec.language.quoting import quote_name
+from bayesspec.language.values import Value, of_data
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.parameters import correlation_names, own_units
-from bayesspec.model.population import curve_columns, typical_design
+from bayesspec.model.population import typical_design
 from bayesspec.model.priors.hyperpriors import correlated_grouping, sd_name, term_name
-from bayesspec.model.priors.prior import bind, constant
-from bayesspec.model.terms.curve import Curve, Design
-from bayesspec.questions.scope import Scope
-from bayesspec.questions.summaries import refined_argmax
-from bayesspec.questions.values import Value
-from bayesspec.runtime.threads import blocks
-
-TURNING_POINT_GRID = 101
+from bayesspec.model.terms.formula import LATENT_TERMS
+from bayesspec.questions import curves
+from bayesspec.questions.scope import Scope, observed_values
 
 
 def word(node: TrueValue | Name, scope: Scope) -> Value:
-    simulation = scope.simulation
+    simulation, own = scope.simulation, scope.rows
     if isinstance(node, TrueValue):
-        scope.once(simulation.prepared)
-        return Value(simulation.true, scope.rows, "outcome", true_of=scope.rows)
+        if node.keywords:
+            return curves.true_under(node, scope)
+        return scope.of_linear(
+            lambda rows: simulation.true_linear(own[rows]),
+            at=lambda rows: simulation.true(own[rows]),
+        )
     match node.name:
         case "curve":
-            return Value(simulation.curve, scope.rows, "outcome")
+            return scope.of_linear(lambda rows: simulation.linear(own[rows]))
         case "shrinkage":
-            return Value(simulation.shrinkage, scope.rows)
+            return scope.of_rows(simulation.shrinkage)
         case "observed":
-            return replace(scope.of_data(_observed(node, scope)), kind="outcome")
+            return of_data(_observed(node, scope), scope.everywhere, "outcome")
     return _parameter(node.name, node, scope)
 
 
 def _observed(node: Node, scope: Scope) -> NDArray:
-    rows, outcome = scope.simulation.rows, scope.simulation.model.outcome
-    observed = outcome.observed(rows.y[scope.rows], rows.size[scope.rows])
-    if np.isnan(observed).any():
+    every = scope.source.remember("observed", lambda: observed_values(scope.simulation.rows))
+    if np.isnan(observed := every[scope.rows]).any():
+        is_ranged = scope.simulation.rows.y_high is not None
         raise node.mistake(
-            f"`{node.text}` needs outcomes, and some of these rows have none",
-            "ask about `true value` or `future(...)`, or leave those rows out with `where`",
+            f"`{node.text}` needs outcomes, and some of these rows have "
+            + ("only a range" if is_ranged else "none"),
+            "ask about `true value` or `future(...)`, or leave those rows out with "
+            '`where: observed != ""`',
         )
     return observed
 
 
 def _parameter(name: str, node: Node, scope: Scope) -> Value:
-    named = own_units(scope.simulation.model, scope.simulation.parameters)
+    model, parameters = scope.simulation.model, scope.simulation.parameters
+    named = scope.source.remember("parameters", lambda: own_units(model, parameters))
     found = [key for key in named if key == name] or [
         key for key in named if key.casefold() == name.casefold()
     ]
@@ -63,19 +67,48 @@ def _parameter(name: str, node: Node, scope: Scope) -> Value:
 
 
 def _coefficient(call: Call, scope: Scope) -> Value:
-    """`coef(age)`, `coef(age^2)`, or for a factor `coef(league, "NL")`."""
+    """`coef(age)`, `coef(age^2)`, or for a factor `coef(league, "NL")`; `scatter` likewise."""
+    kind = call.function
     if not call.arguments or call.keywords:
-        raise call.mistake("`coef` takes a term of the curve", "write it as in `coef(age)`")
+        raise call.mistake(f"`{kind}` takes a term of the model", f"write it as in `{kind}(age)`")
     term, *levels = call.arguments
     labels = [
         level.value if isinstance(level, String) else level.text.strip("`") for level in levels
     ]
     name = term_name(term, scope.table) + (f"[{', '.join(labels)}]" if labels else "")
-    return _parameter(f"coef({name})", call, scope)
+    return _parameter(f"{kind}({name})", call, scope)
 
 
-def _sd(call: Call, scope: Scope) -> Value:
-    return _parameter(sd_name(call, scope.simulation.model.curve, scope.table), call, scope)
+def names_a_scale(call: Call, whole: Node, scope: Scope) -> bool:
+    """Whether `sd(...)` means a parameter, as in `sd(player)`, and not values' spread over rows."""
+    if call.keywords or not call.arguments:
+        return False
+    match call.arguments:
+        case (Call(function),):
+            return function in LATENT_TERMS or function == "factor"
+        case (Name(name) as column,) if spelling := scope.table.spelling(name):
+            if any(spelling in term.by for term in scope.simulation.model.curve.latents):
+                return True
+            # The spread of a code is never meant, as where an alternative lacks its group term.
+            is_id = spelling.casefold() in map(str.casefold, scope.simulation.rows.id_columns)
+            is_alone = sum(part == column for part in whole.walk()) == 1
+            return (is_id and is_alone) or not scope.table.is_numeric(name)
+        case (Operation(":", _),) | (_, _, *_):
+            return True
+    return False
+
+
+def _scale(call: Call, scope: Scope) -> Value:
+    try:
+        name = sd_name(call, scope.simulation.model.curve, scope.table)
+    except SpecError as error:
+        match call.arguments:
+            case (Name(column),) if column in scope.table and scope.table.is_numeric(column):
+                hint = f"; for the spread of the column itself, `sd(I({quote_name(column)}))`"
+                problem = error.problems[0]
+                raise SpecError(replace(problem, remedy=problem.remedy + hint)) from None
+        raise
+    return _parameter(name, call, scope)
 
 
 def _correlation(call: Call, scope: Scope) -> Value:
@@ -84,115 +117,52 @@ def _correlation(call: Call, scope: Scope) -> Value:
     terms = ["1" if n == Number(1) else term_name(n, scope.table) for n in call.arguments[1:]]
     terms = ["1", *terms] if len(terms) == 1 else terms
     names = correlation_names(grouping)
-    wanted = [f"cor({', '.join([grouping.term.name, *order])})" for order in (terms, terms[::-1])]
+    wanted = [f"cor({', '.join([grouping.name, *order])})" for order in (terms, terms[::-1])]
     chosen = [name for name in names if name in wanted] if terms else names
     return _parameter(chosen[0] if chosen else wanted[0], call, scope)
 
 
-def _curve_at(call: Call, scope: Scope) -> Value:
-    simulation = scope.simulation
-    if call.arguments:
-        raise call.mistake("`curve` takes named values", "write it as in `curve(age=30)`")
-    chosen = {
-        _curve_column(name, value, scope, numeric=False): np.array([_cell(value, scope)])
-        for name, value in call.keywords
-    }
-    is_own = any(names_the_group(value, scope) for _, value in call.keywords)
-    design = typical_design(simulation.model, chosen, scope.per if is_own else None)
-    _refuse_unseen_groups(call, design, simulation.model.curve)
-    if design.outside.any():
-        scope.extrapolated.append(call.text)
-    link = simulation.model.outcome.link
-    result = scope.once(lambda: link.inverse(NUMPY, simulation.linear_at(design)))
-    return Value(lambda _: result(), kind="outcome")
-
-
-def names_the_group(node: Node, scope: Scope) -> bool:
-    """Under `per: team`, the `team` in `curve(team=team)` is each answer's own."""
-    return isinstance(node, Name) and scope.table.spelling(node.name) == (scope.per or "")
-
-
-def _cell(node: Node, scope: Scope) -> str | float:
-    if scope.per and names_the_group(node, scope):
-        is_measured = scope.per in curve_columns(scope.simulation.model)[0]
-        return (scope.table.numbers if is_measured else scope.table.labels)(scope.per)[0]
-    if isinstance(node, Name) and node.name.lower() in TRUTHS:
-        return node.name.lower()
-    return node.value if isinstance(node, String) else constant(node)
-
-
-def _refuse_unseen_groups(call: Call, design: Design, curve: Curve) -> None:
-    for grouping, members in zip(curve.groupings, design.groups, strict=True):
-        if members.unseen:
-            raise call.mistake(
-                f"no fitted row has `{members.unseen[0]}` as its `{grouping.term.name}`",
-                suggest(members.unseen[0], grouping.levels, "values"),
-            )
-
-
-def _curve_column(name: str, node: Node, scope: Scope, numeric: bool) -> str:
-    model = scope.simulation.model
-    measured, grouped = curve_columns(model)
-    known = measured if numeric else [*measured, *grouped]
-    spelling = model.rows.table.spelling(name)
-    if spelling is None or spelling not in known:
-        raise node.mistake(
-            f"the curve does not depend on {'a number called ' * numeric}`{name}`",
-            f"it depends on {listed(known)}" if known else "add the column to `model.curve`",
-        )
-    return spelling
-
-
-def turning_column(call: Call, scope: Scope) -> str:
-    subject = bind(call, ["column"])["column"]
-    name = subject.name if isinstance(subject, Name) else subject.text
-    return _curve_column(name, subject, scope, numeric=True)
-
-
-def _turning_point(call: Call, scope: Scope) -> Value:
-    column, simulation = turning_column(call, scope), scope.simulation
-    observed = scope.table.numbers(column)
-    grid = np.linspace(observed.min(), observed.max(), TURNING_POINT_GRID)
-    chosen: dict[str, NDArray] = {column: grid}
-    if scope.per and scope.per != column:
-        chosen[scope.per] = scope.table.labels(scope.per)[:1].repeat(len(grid))
-    design = typical_design(simulation.model, chosen, scope.per)
-    sign = 1 if call.function == "peak" else -1
-
-    def compute() -> NDArray:
-        parts = (simulation.some_draws(part) for part in blocks(simulation.draws, len(grid) // 4))
-        return np.concatenate([refined_argmax(sign * p.linear_at(design).T) for p in parts])
-
-    position = scope.once(compute)
-    return Value(
-        lambda _: np.interp(position(), np.arange(len(grid)), grid)[None],
-        at_edge=lambda: np.isin(position(), (0, len(grid) - 1)),
-    )
+def _for_each_row(node: Node, scope: Scope) -> NDArray:
+    value = scope.known(node)
+    scope.require_defined(node, value, None)
+    return scope.spread_out(value)
 
 
 def _future(call: Call, scope: Scope) -> Value:
-    outcome, simulation = scope.simulation.model.outcome, scope.simulation
-    noun = outcome.keys[1]
+    outcome, simulation, own = scope.simulation.model.outcome, scope.simulation, scope.rows
+    noun, is_count = outcome.keys[1], call.function == "future_count"
     given = bind(call, [noun])[noun]
-    size = on_data.numbers(given, scope.table)
+    if is_count and not outcome.is_count:
+        raise call.mistake(
+            "`future_count` needs successes or events, and this outcome is a measurement",
+            f"write `future({given.text})` for the value that would be observed",
+        )
+    size = whole_if_near(_for_each_row(given, scope))
     is_whole = not outcome.has_trials or (size == np.rint(size)).all()
-    if not ((size > 0) & (size <= 1e12)).all() or not is_whole:
+    # A count of no more trials is 0, but their rate is nothing.
+    if not ((size >= 0) & ((size > 0) | is_count) & (size <= 1e12)).all() or not is_whole:
         raise given.mistake(
             f"`{given.text}` is not a possible amount of {noun}",
-            "give a positive number up to 1e12, and a whole one for trials",
+            "give a positive number up to 1e12"
+            + f", and a whole one, such as `ceil({given.text})`" * (not is_whole),
         )
-    scope.once(simulation.prepared)
+    draw = simulation.future_count if is_count else simulation.future
     return Value(
-        lambda rows: simulation.future(rows, size[scope.positions(rows)]), scope.rows, "outcome"
+        lambda rows: draw(own[rows], size[rows]),
+        scope.everywhere,
+        "number" if is_count else "outcome",
+        is_single=False,
+        is_discrete=outcome.is_count,
     )
 
 
 def _reliable_at(call: Call, scope: Scope) -> Value:
     simulation, given = scope.simulation, bind(call, ["weight"])["weight"]
     model, weight = simulation.model, constant(given)
-    if model.family.reliable_size is None or model.curve.groupings:
+    is_grouped = any(term.by for term in model.curve.latents)
+    if model.family.reliable_size is None or is_grouped or model.curve.scatter:
         raise call.mistake(
-            "`reliable_at` needs the beta or gamma family, and no group terms",
+            "`reliable_at` needs the beta or gamma family, with no group terms or `scatter`",
             "ask for `shrinkage` instead: a row's own data carry 1 − shrinkage",
         )
     if not 0 < weight < 1:
@@ -204,7 +174,7 @@ def _reliable_at(call: Call, scope: Scope) -> Value:
 
 def _likelihood_at(call: Call, scope: Scope) -> Value:
     simulation, given = scope.simulation, bind(call, ["value"])["value"]
-    outcome, true = simulation.model.outcome, on_data.numbers(given, scope.table)
+    outcome, true = simulation.model.outcome, _for_each_row(given, scope)
     low, high = outcome.link.support
     if not ((true >= low) & (true <= high)).all():
         raise given.mistake(
@@ -212,24 +182,32 @@ def _likelihood_at(call: Call, scope: Scope) -> Value:
             "write it as a share, such as .25",
         )
     _observed(call, scope)
-    x = np.nan_to_num(outcome.link.forward(true), posinf=700, neginf=-700)
+    with np.errstate(divide="ignore"):
+        x = np.nan_to_num(outcome.link.forward(true), posinf=700, neginf=-700)
 
     def at(rows: NDArray) -> NDArray:
-        y, size = simulation.rows.y[rows, None], simulation.rows.size[rows, None]
-        where = x[scope.positions(rows), None]
-        return np.exp(outcome.log_likelihood(y, size, where, simulation.parameters))
+        own = scope.rows[rows]
+        y, size = simulation.rows.y[own, None], simulation.rows.size[own, None]
+        scales = simulation.scales(own) if outcome.scales else {}
+        return np.exp(outcome.log_likelihood(y, size, x[rows, None], scales))
 
-    return Value(at, scope.rows, varies=bool(outcome.scales))
+    if outcome.scales:
+        return Value(at, scope.everywhere, is_single=False)
+    return of_data(at(scope.everywhere.rows)[:, 0], scope.everywhere)
 
 
 CALLS: Mapping[str, Callable[[Call, Scope], Value]] = {
-    "curve": _curve_at,
+    "curve": curves.curve_at,
+    "average": curves.average,
+    "peak": curves.turning_point,
+    "trough": curves.turning_point,
     "future": _future,
-    "peak": _turning_point,
-    "trough": _turning_point,
+    "future_count": _future,
     "reliable_at": _reliable_at,
     "likelihood_at": _likelihood_at,
     "coef": _coefficient,
-    "sd": _sd,
+    "scatter": _coefficient,
+    "sd": _scale,
+    "half_life": _scale,
     "cor": _correlation,
 }

@@ -1,20 +1,27 @@
 """What a question's text and keys ask for, before any draw is looked at."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
 
 from bayesspec.data.table import Table
-from bayesspec.errors import SpecError, mistake, place_of
-from bayesspec.language.nodes import Call, Name, Node, Operation
+from bayesspec.data.usage import names_in
+from bayesspec.errors import Place, SpecError, mistake, place_of
+from bayesspec.language.functions import QUESTION_FUNCTIONS
+from bayesspec.language.grouped import no_window
+from bayesspec.language.nodes import Call, Name, Node, Operation, TrueValue
 from bayesspec.language.parse import parse
+from bayesspec.language.values import Value, common_span
 from bayesspec.model.priors.hyperpriors import PARAMETER_WORDS
-from bayesspec.questions.contributions import split_masks
-from bayesspec.questions.evaluate import evaluate, require_truth
+from bayesspec.questions.contributions import passing_extreme, split_masks
+from bayesspec.questions.evaluate import QuestionEvaluator
 from bayesspec.questions.misleading import refuse_misleading
-from bayesspec.questions.pieces import CALLS
-from bayesspec.questions.scope import Scope
-from bayesspec.questions.values import Value
+from bayesspec.questions.scope import Entries
 from bayesspec.spec.schema import QuestionSpec
+
+_ONE_ENTRY = Entries("nothing", (), np.empty((1, 0), object), np.array([""], object))
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,19 @@ class Wording:
         return isinstance(self.node, Call) and self.node.function == "P"
 
     @cached_property
+    def halves(self) -> tuple[Node, Node | None]:
+        """The event or the quantity, and what follows `given`."""
+        node = self.node
+        if isinstance(node, Call) and self.is_probability:
+            if len(node.arguments) != 1 or node.keywords:
+                remedy = "write it as in `P(true value > 0.3)`, and compare with `==`, not `=`"
+                raise node.mistake("`P` takes one condition", remedy)
+            node = node.arguments[0]
+        if isinstance(node, Operation) and node.operator == "given":
+            return node.operands[0], node.operands[1]
+        return node, None
+
+    @cached_property
     def words(self) -> set[str]:
         """The functions and the unquoted names in it."""
         parts = list(self.node.walk())
@@ -37,12 +57,9 @@ class Wording:
     @property
     def needs_model(self) -> bool:
         """Whether it mentions something that only some curves or families have."""
-        return bool(self.words & {*PARAMETER_WORDS, *(f"{name}()" for name in CALLS)})
-
-    @property
-    def has_no_mean(self) -> bool:
-        """Under usual priors the precision has so long a tail that its mean is infinite."""
-        return not self.is_probability and bool(self.words & {"precision", "reliable_at()"})
+        functions = (f"{name}()" for name in ("sd", *QUESTION_FUNCTIONS) if name != "P")
+        is_changed = any(isinstance(part, TrueValue) and part.keywords for part in self.node.walk())
+        return is_changed or bool(self.words & {*PARAMETER_WORDS, *functions})
 
 
 @dataclass(frozen=True)
@@ -51,25 +68,44 @@ class Reading:
 
     question: QuestionSpec
     wording: Wording
-    scope: Scope
+    scope: QuestionEvaluator
     value: Value
+    condition: Value | None  # what follows `given`
     has_q: bool
+
+    @property
+    def subject(self) -> Node:
+        return self.wording.halves[0]
+
+    @cached_property
+    def entries(self) -> Entries:
+        value = self.value
+        return _ONE_ENTRY if value.is_single else self.scope.entries(value, value.rows)
 
 
 def wording_of(question: QuestionSpec) -> Wording:
-    return Wording(parse(question.ask))
+    return _wording(question.ask, place_of(question.ask))
 
 
-def read(question: QuestionSpec, scope: Scope, is_one_of_many: bool) -> Reading:
-    wording = wording_of(question)
+@lru_cache(maxsize=256)
+def _wording(text: str, _: Place | None) -> Wording:
+    """Remembered, since every group of a run asks again. Equal texts may differ in place."""
+    return Wording(parse(text))
+
+
+def read(question: QuestionSpec, wording: Wording, scope: QuestionEvaluator) -> Reading:
     if "true" in map(str.lower, wording.words):
         _refuse_bare_true(wording.node, scope.table)
-    value = _value(wording, scope)
-    if wording.needs_model:
+    value, condition = _values(wording, scope)
+    if not value.rows.size:
+        raise no_window(wording.halves[0])
+    if {"curve()", "peak()", "trough()"} & wording.words:
         refuse_misleading(question, wording.node, scope)
-    is_many = is_one_of_many or value.rows is not None
+    is_one_of_many = bool(scope.per or scope.source.separately)
+    is_many = is_one_of_many or not value.is_single
     has_q = wording.is_probability and is_many and "rank()" not in wording.words
-    if question.split is not None and not (wording.is_probability and value.is_passing_extreme):
+    passing = passing_extreme(wording.halves[0], scope) if wording.is_probability else None
+    if question.split is not None and not passing:
         raise _misused(
             question,
             "`split` sums contributions, and this question has none",
@@ -82,21 +118,32 @@ def read(question: QuestionSpec, scope: Scope, is_one_of_many: bool) -> Reading:
             "ask something like `P(true value > 0.3)`, or remove `fdr`",
         )
     split_masks(question, scope)
-    return Reading(question, wording, scope, value, has_q)
+    if passing and is_one_of_many and condition is None:
+        level = scope.value(passing.threshold)
+        scope.level = None if level.data is None else float(level.data[0])
+    return Reading(question, wording, scope, value, condition, has_q)
 
 
 def _misused(question: QuestionSpec, fact: str, remedy: str) -> SpecError:
     return mistake(fact, remedy, place_of(question.ask))
 
 
-def _value(wording: Wording, scope: Scope) -> Value:
-    node = wording.node
-    if not (isinstance(node, Call) and wording.is_probability):
-        return evaluate(node, scope)
-    if len(node.arguments) != 1 or node.keywords:
-        remedy = "write it as in `P(true value > 0.3)`, and compare with `==`, not `=`"
-        raise node.mistake("`P` takes one condition", remedy)
-    return require_truth(evaluate(node.arguments[0], scope), node.arguments[0])
+def _values(wording: Wording, scope: QuestionEvaluator) -> tuple[Value, Value | None]:
+    subject, given = wording.halves
+    value = scope.truth(subject) if wording.is_probability else scope.number(subject)
+    scope.require_defined(subject, value, value.span)
+    if given is None:
+        return value, None
+    condition = scope.truth(given)
+    span = common_span(wording.node, [value, condition])
+    scope.require_defined(given, condition, span)
+    if not condition.varies:
+        raise given.mistake(
+            f"`{given.text}` is about the data alone, so it is the same in every draw",
+            "choose rows with the question's `where`; `given` is for true values and parameters",
+        )
+    is_single = value.is_single and condition.is_single
+    return replace(value, span=span, is_single=is_single, data=None, cells=None), condition
 
 
 def _refuse_bare_true(node: Node, table: Table) -> None:
@@ -104,8 +151,49 @@ def _refuse_bare_true(node: Node, table: Table) -> None:
     if isinstance(node, Name) and node.name.lower() == "true" and node.name not in table:
         remedy = "write `true value`, `true rate` or `true average`"
         raise node.mistake("`true` alone is not a row's true value", remedy)
-    children = node.arguments if isinstance(node, Call) else node.children
+    children = node.children
+    if isinstance(node, Call | TrueValue):
+        children = getattr(node, "arguments", ())
+        if getattr(node, "function", "") in ("if", "streak", "first", "last"):
+            children = tuple(part for part in children if not isinstance(part, Name))
     if isinstance(node, Operation) and node.operator in ("==", "!=", "in"):
         children = (children[0], *(part for part in children[1:] if not isinstance(part, Name)))
     for child in children:
         _refuse_bare_true(child, table)
+
+
+def compared_columns(reading: Reading) -> tuple[str, ...]:
+    """The columns that tell apart the sets of rows whose true values it averages or adds up.
+
+    If the curve ignores such a column, pooling draws those sets towards one another.
+    """
+    scope, question, tests = reading.scope, reading.question, []
+    for call in _pooled_summaries(reading.wording.node, scope):
+        tests += [question.where, *question.per]
+        for part in call.walk():
+            if isinstance(part, Operation) and part.operator == "select":
+                tests.append(part.operands[1].text)
+        for key, node in call.keywords:
+            if key == "per":
+                tests += [part.text for part in node.walk() if isinstance(part, Name)]
+            elif scope.value(node).kind == "truth":
+                tests.append(node.text)
+    table, y, found = scope.source.table, scope.simulation.rows.y, []
+    for test in dict.fromkeys(filter(None, tests)):
+        names = [table.resolve(name) for name in names_in([test], table) if name in table]
+        if not any(n == "observed" or np.array_equal(table.column(n).numbers, y) for n in names):
+            found += [name for name in names if name in scope.simulation.rows.table]
+    return tuple(dict.fromkeys(found))
+
+
+def _pooled_summaries(node: Node, scope: QuestionEvaluator) -> Iterator[Call]:
+    for part in node.walk():
+        match part:
+            case Call("mean" | "sum" | "median", (over,)) if any(map(_is_of_rows, over.walk())):
+                if len(scope.value(over).rows) > 1 and scope.value(over).kind != "truth":
+                    yield part
+
+
+def _is_of_rows(node: Node) -> bool:
+    is_future = isinstance(node, Call) and node.function in ("future", "future_count")
+    return is_future or node in (TrueValue(), Name("curve"))

@@ -32,9 +32,13 @@ def median_and_error(values: NDArray, batches: NDArray) -> Columns:
 
 
 def spread(values: NDArray, interval: float) -> Columns:
-    ordered = np.sort(values, axis=1)
+    return spread_of_sorted(np.sort(values, axis=1), interval)
+
+
+def spread_of_sorted(ordered: NDArray, interval: float) -> Columns:
     centred = ordered - ordered[:, ordered.shape[1] // 2, None]
-    variance = np.einsum("rd,rd->r", centred, centred) / values.shape[1] - centred.mean(axis=1) ** 2
+    squares = np.einsum("rd,rd->r", centred, centred) / ordered.shape[1]
+    variance = squares - centred.mean(axis=1) ** 2
     return {
         "sd": np.sqrt(np.maximum(variance, 0)),
         "median": _quantile(ordered, 0.5),
@@ -77,9 +81,9 @@ def reweighted(values: NDArray, weights: NDArray, by_median: bool) -> NDArray:
 
 def q_values(probabilities: NDArray) -> NDArray:
     """For each row, the mean of 1 − P over the rows that are at least as probable."""
-    doubts = np.sort(1 - probabilities)
-    count = np.searchsorted(doubts, 1 - probabilities, side="right")
-    return np.cumsum(doubts)[count - 1] / count
+    errors = np.sort(1 - probabilities)
+    count = np.searchsorted(errors, 1 - probabilities, side="right")
+    return np.cumsum(errors)[count - 1] / count
 
 
 def _quantile(ordered: NDArray, share: float) -> NDArray:
@@ -89,7 +93,7 @@ def _quantile(ordered: NDArray, share: float) -> NDArray:
 def _mode(ordered: NDArray) -> NDArray:
     """The peak of a kernel density estimate; for whole numbers, the commonest one."""
     picks = ((np.arange(MODE_QUANTILES) + 0.5) * ordered.shape[1] / MODE_QUANTILES).astype(int)
-    points = ordered[:, picks]
+    points = np.nan_to_num(ordered[:, picks], posinf=1e300, neginf=-1e300)
     quartiles = points[:, [MODE_QUANTILES // 4, 3 * MODE_QUANTILES // 4]]
     reach = 1.5 * np.diff(quartiles)[:, 0]
     low = np.maximum(points[:, 0], quartiles[:, 0] - reach)

@@ -111,7 +111,7 @@ class QuestionSpec(Section):
     ask: Words = _key("The question, such as P(max true average >= .400).", ...)
     text: Words | None = _key("The question's wording in the report.")
     where: Words | None = _key("Consider only the rows for which this expression holds.")
-    per: Words | None = _key("A column: give one answer for each of its values.")
+    per: Names = _key("The column or columns for each of whose values to give one answer.", ())
     split: WordsOrMapping | None = _key(
         "A column, or named conditions, over which contributions are summed."
     )

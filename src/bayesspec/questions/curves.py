@@ -1,0 +1,184 @@
+"""The curve where a question puts it: at chosen values, averaged over rows, or at its peak."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.language.aggregates import weighted_mean
+from bayesspec.language.nodes import Call, Name, TrueValue
+from bayesspec.language.quoting import quote_name
+from bayesspec.language.values import Value, of_data
+from bayesspec.model.population import typical_design, with_traits
+from bayesspec.model.terms.columns import columns_in
+from bayesspec.model.terms.curve import Design
+from bayesspec.model.terms.processes import Process
+from bayesspec.questions.scope import Held, Scope
+from bayesspec.questions.settings import (
+    columns_of_curve,
+    curve_column,
+    one_value_each,
+    read_setting,
+    refuse_half_named_group,
+    refuse_unseen_groups,
+    rows_design,
+)
+from bayesspec.questions.summaries import refined_argmax
+from bayesspec.runtime.threads import blocks
+
+TURNING_POINT_GRID = 101
+
+
+def curve_at(call: Call, scope: Scope) -> Value:
+    """`curve(age=30)`, the population's; `curve(without=hospital)`, each row's own."""
+    _refuse_unnamed(call, "age=30")
+    setting, simulation = read_setting(call, scope), scope.simulation
+    if setting.without:
+        return _rows_curve(call, scope)
+    chosen = one_value_each(call, setting)
+    refuse_half_named_group(call, chosen, scope)
+    design = typical_design(simulation.model, chosen, _as_group(setting.own, scope))
+    refuse_unseen_groups(call, design, scope)
+    if design.outside.any():
+        scope.extrapolated.append(call.text)
+    _note_what_is_held(chosen, design, scope)
+    linear = scope.once(lambda: simulation.linear_at(design))
+    return scope.of_linear(lambda _: linear(), is_single=True)
+
+
+def average(call: Call, scope: Scope) -> Value:
+    """The standardised mean, Σ w · curve(row, with the columns set) / Σ w: the g-formula."""
+    _refuse_unnamed(call, 'arm="B"')
+    weights = scope.simulation.model.outcome.weights(scope.simulation.rows.size[scope.rows])
+    if not weights.sum() > 0:  # Forecast rows need not have a size.
+        weights = np.ones(len(weights))
+    return weighted_mean(scope, call, _rows_curve(call, scope), of_data(weights, scope.everywhere))
+
+
+def true_under(node: TrueValue, scope: Scope) -> Value:
+    """A row's true value had some columns differed: link(true) + η(changed) − η(as it was)."""
+    simulation, design, own = scope.simulation, rows_design(node, scope), scope.rows
+
+    def linear(rows: NDArray) -> NDArray:
+        changed = simulation.linear_at(design.take(rows))
+        if not simulation.model.family.scales:
+            return changed
+        return simulation.true_linear(own[rows]) + (changed - simulation.linear(own[rows]))
+
+    return scope.of_linear(linear)
+
+
+def _rows_curve(call: Call, scope: Scope) -> Value:
+    simulation, design = scope.simulation, rows_design(call, scope)
+    return scope.of_linear(lambda rows: simulation.linear_at(design.take(rows)))
+
+
+def _refuse_unnamed(call: Call, example: str) -> None:
+    if call.arguments:
+        remedy = f"write it as in `{call.function}({example})`"
+        remedy += "; for the mean of some values, write `mean(x)`" * (call.function == "average")
+        raise call.mistake(f"`{call.function}` takes named values", remedy)
+
+
+def _as_group(columns: Collection[str], scope: Scope) -> str | None:
+    """The one of these columns, if any, that is both a trend and a grouping."""
+    grouping = {name for term in scope.simulation.model.curve.latents for name in term.by}
+    return next((n for n in columns if n in grouping and n in columns_of_curve(scope)[0]), None)
+
+
+def _note_what_is_held(chosen: Collection[str], design: Design, scope: Scope) -> None:
+    model = scope.simulation.model
+    settled, table, curve = with_traits(model, chosen), model.rows.table, model.curve
+    in_terms = {name for piece in curve.formula.pieces for name in columns_in(piece, table)}
+    means = curve.predictors.column_means
+    for piece in (*curve.predictors.ranges, *curve.predictors.levels):
+        for name in sorted(columns_in(piece, table) - settled):
+            if name in in_terms or not _is_time_of_idle_process(name, design, scope):
+                scope.held.append(Held(name, means.get(name) if name in in_terms else None))
+    for term, loading in zip(curve.latents, design.loadings, strict=True):
+        if not loading.weights.any():
+            scope.typical += [name for name in term.by if name not in settled] or term.by
+
+
+def _is_time_of_idle_process(column: str, design: Design, scope: Scope) -> bool:
+    moving = [own.weights.any() for _, own in _processes_along(column, design, scope)]
+    return bool(moving) and not any(moving)
+
+
+def _processes_along(column: str, design: Design, scope: Scope) -> list:
+    model = scope.simulation.model
+    return [
+        (term, loading)
+        for term, loading in zip(model.curve.latents, design.loadings, strict=True)
+        if isinstance(term, Process) and column in columns_in(term.time, model.rows.table)
+    ]
+
+
+def turning_column(call: Call, scope: Scope) -> str:
+    if len(call.arguments) != 1:
+        usage = f'write `{call.function}(age)`, or `{call.function}(age, player="cobbty01")`'
+        raise call.mistake(f"`{call.function}` takes one column", usage)
+    subject = call.arguments[0]
+    name = subject.name if isinstance(subject, Name) else subject.text
+    return curve_column(name, subject, scope, numeric=True)
+
+
+def turning_point(call: Call, scope: Scope) -> Value:
+    """Where the curve is highest or lowest, within the range of the rows that it is about."""
+    column, simulation = turning_column(call, scope), scope.simulation
+    setting = read_setting(call, scope)
+    stated = one_value_each(call, setting)
+    if column in stated or setting.without:
+        remedy = f'name only other columns, as in `{call.function}(age, player="cobbty01")`'
+        raise call.mistake(f"`{call.function}` cannot take that named value", remedy)
+    refuse_half_named_group(call, stated, scope)
+    own = {name: scope.table.labels(name)[:1] for name in scope.per if name != column}
+
+    def design_at(grid: NDArray) -> Design:
+        chosen = {name: cell.repeat(len(grid)) for name, cell in (own | stated).items()}
+        return typical_design(simulation.model, chosen | {column: grid}, _as_group(own, scope))
+
+    observed = _range_of_group(column, stated, scope)
+    grid = np.linspace(observed.min(), observed.max(), TURNING_POINT_GRID)
+    design = design_at(grid)
+    refuse_unseen_groups(call, design, scope)
+    # A walk has no slope to follow between its times.
+    if is_rough := any(own.weights.any() for _, own in _processes_along(column, design, scope)):
+        design = design_at(grid := np.unique(observed))
+    if not scope.per and np.ptp(grid) and _is_flat(design):
+        groups = [name for term, _ in _processes_along(column, design, scope) for name in term.by]
+        raise call.mistake(
+            f"the population's curve does not change with `{column}`",
+            f"ask with `per: {quote_name(groups[0])}`" if groups else "name a group or a level",
+        )
+    sign = 1 if call.function == "peak" else -1
+
+    def compute() -> NDArray:
+        parts = (simulation.some_draws(part) for part in blocks(simulation.draws, len(grid) // 4))
+        heights = (sign * part.linear_at(design).T for part in parts)
+        return np.concatenate(
+            [h.argmax(axis=1) if is_rough else refined_argmax(h) for h in heights]
+        )
+
+    position = scope.once(compute)
+    scope.edges.append(lambda: np.isin(position(), (0, len(grid) - 1)))
+    return Value(
+        lambda _: np.interp(position(), np.arange(len(grid)), grid)[None],
+        kind="date" if scope.table.column(column).kind == "date" else "number",
+    )
+
+
+def _range_of_group(column: str, stated: dict[str, NDArray], scope: Scope) -> NDArray:
+    """The column's values in the rows of a group that is named, as they would be under `per`."""
+    by = {name for term in scope.simulation.model.curve.latents for name in term.by}
+    is_own = np.ones(len(scope.table), bool)
+    for name in by & stated.keys():
+        own = scope.table.numbers if stated[name].dtype == float else scope.table.labels
+        is_own &= own(name) == stated[name][0]
+    return scope.table.numbers(column)[is_own if is_own.any() else slice(None)]
+
+
+def _is_flat(design: Design) -> bool:
+    parts = [design.matrix, design.offset]
+    parts += [part for own in design.loadings for part in (own.index, *own.weights)]
+    return all((part == part[0]).all() for part in parts)

@@ -1,0 +1,113 @@
+"""An earlier question's answer, draw by draw, as a later question uses it by name."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.data.column import match_rows
+from bayesspec.language.context import lazily
+from bayesspec.language.nodes import Name
+from bayesspec.language.rounding import through
+from bayesspec.language.tiles import Tiles
+from bayesspec.language.values import FIRST, At, Groups, Span, Value, of_data
+from bayesspec.questions.reading import Reading
+from bayesspec.questions.scope import Entries, Scope, Source
+from bayesspec.questions.tails import Tail
+
+type Parts = Callable[[], Iterator[tuple[Reading, Entries, Tail]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Named:
+    source: Source
+    entries: Entries
+    rows: NDArray  # for an answer over rows, their positions in the source
+    value: Value  # its `at` takes positions among the entries
+    tail: Tail
+    prepare: Callable[[], object]
+
+    @classmethod
+    def of(cls, name: Name, parts: Parts) -> "Named":
+        """`parts` reads the question in each of its groups, and can do so again."""
+        entries, rows, tails, data = [], [], [], []
+        for reading, own, tail in parts():
+            if reading.condition is not None:
+                raise name.mistake(
+                    f"`{name.name}` has a `given`, so it has no value in some draws",
+                    "name its two halves as questions of their own, and use `given` here",
+                )
+            value = reading.value
+            entries.append(own)
+            rows.append(reading.scope.rows[value.rows])
+            tails.append(tail)
+            data.append(None if value.varies else value.at(value.rows)[:, 0])
+        if any(own.over != entries[0].over for own in entries):
+            raise name.mistake(
+                f"`{name.name}` has one value in some groups and several in others",
+                "sum its selection up with `mean`, `max` or `min`",
+            )
+        ids, labels = (np.concatenate([getattr(e, k) for e in entries]) for k in ("ids", "labels"))
+        every, positions = replace(entries[0], ids=ids, labels=labels), np.concatenate(rows)
+        source, prepare = reading.scope.source, reading.scope.settle
+        if all(part is not None for part in data):
+            value = of_data(np.concatenate(data), None, value.kind, has_blanks=value.has_blanks)
+        elif len(entries) == 1 and not reading.scope.names:
+            own_rows = value.rows
+            value = through(value, lambda at: lambda wanted: at(own_rows[wanted]))
+        else:  # Kept, so that a chain of names costs no more than its links.
+            shape = len(ids), reading.scope.draws
+            dtype = bool if value.kind == "truth" else float
+            prepare = kept = lazily(lambda: _gathered(parts, shape, dtype, lambda v: v.at))
+            finer = lazily(lambda: _gathered(parts, shape, float, lambda v: v.residual))
+            residual = value.residual and (lambda wanted: finer().take(wanted))
+            value = replace(value, at=lambda at: kept().take(at), data=None, linked=None)
+            value = replace(value, residual=residual)
+        return cls(source, every, positions, replace(value, cells=None), max(tails), prepare)
+
+    def value_in(self, scope: Scope) -> Value:
+        """Each of the scope's rows has its own entry's value, or its group's."""
+        value = self.value
+        scope.once(self.prepare)
+        if self.entries.over == "nothing":
+            return replace(
+                through(value, lambda at: lambda _: at(FIRST)), span=None, is_single=True
+            )
+        entry = scope.source.remember(self, lambda: self._entry_of_each(scope.source))[scope.rows]
+        place, entries = entry.clip(min=0), self.entries
+        groups = Groups(place, entries.id_columns, entries.ids, entries.labels)
+        span = Span(scope.everywhere.selected, groups=groups if entries.over == "groups" else None)
+        span = span.without(entry < 0)
+        if value.data is not None:
+            data = np.where(entry < 0, np.nan, value.data[place])
+            return of_data(data, span, value.kind, has_blanks=value.has_blanks)
+        moved = through(value, lambda at: lambda rows: at(place[rows]))
+        return replace(moved, span=span, is_single=False)
+
+    def _entry_of_each(self, source: Source) -> NDArray:
+        """For each of a source's rows, the entry that it is or belongs to, or −1."""
+        if self.entries.over == "groups":
+            own = [source.table.labels(name) for name in self.entries.id_columns]
+            return match_rows(own, [*self.entries.ids.T])
+        if source is self.source:
+            entry = np.full(len(source.table), -1)
+            entry[self.rows] = np.arange(len(self.rows))
+            return entry
+        rows, columns = source.simulation.rows, len(source.simulation.rows.id_columns)
+        if not rows.has_id:
+            return np.full(len(rows), -1)
+        return match_rows([*rows.ids.T], [*self.entries.ids.T[-columns:]])
+
+
+def _gathered(
+    parts: Parts, shape: tuple[int, int], dtype: type, pick: Callable[[Value], At | None]
+) -> Tiles:
+    found, start = Tiles(*shape, dtype), 0
+    for reading, _, _ in parts():
+        reading.scope.settle()
+        value = replace(reading.value, at=pick(reading.value) or (lambda _: np.zeros((1, 1))))
+        for block in value.in_blocks(shape[1], lambda values, _: values):
+            found.put_rows(start, block)
+            start += len(block)
+    return found
