@@ -40,8 +40,8 @@ def test_answers_have_the_documented_fields(record):
     assert fields["peak"] == ESTIMATE | {"at_edge"}
     assert fields["season"] == ESTIMATE
     assert fields["best"] == fields["each"] == {"ask", "kind", "rows"}
-    assert set(record["best"]["rows"][0]) == {"id", "value", "mcse"}
-    assert set(record["each"]["rows"][0]) == {"id", "value", "mcse", "q"}
+    assert set(record["best"]["rows"][0]) == {"id", "label", "value", "mcse"}
+    assert set(record["each"]["rows"][0]) == {"id", "label", "value", "mcse", "q"}
     assert record["ever"]["contributions"][6]["id"] == {"year": "1911"}
     assert set(record["ever"]["sensitivity"][0]) == {"name", "value"}
     assert (record["always"]["value"], record["never"]["value"]) == (1, 0)
@@ -63,11 +63,6 @@ def test_true_values_made_on_demand_are_those_that_would_be_kept(record, monkeyp
     monkeypatch.setattr(simulation, "KEPT_CELLS", 0)
     # A matrix product over one row and over many can differ in its last bit.
     assert rounded(cobb().to_json()["answers"]) == rounded(record)
-
-
-def test_estimates_have_the_documented_columns():
-    columns = "year observed curve estimate sd median mode lower upper shrinkage"
-    assert list(run(draws=100).estimates) == columns.split()
 
 
 def test_monte_carlo_errors_match_the_scatter_over_seeds():

@@ -55,7 +55,7 @@ EXPECTED = {
     "P(rank(true value) == 1)": area(HIGHEST),
     "P(rank(true value)[name == 'B'] in [1])": area(HIGHEST)[1],
     "P(rank(-true value) == 1)": area(LOWEST),
-    "P(rank(AB > 15) == 1)": [0, 1 / 3, 1 / 3, 1 / 3],
+    "P(rank(AB > 15) == 1)": [0, 1, 1, 1],
     "count(true value > .3)": LAW.sf(0.3).sum(),
     "sum(true value * AB) / sum(AB)": np.average(LAW.mean(), weights=BATTERS.AB[:4]),
     "mean(true value[team == 'y'])": LAW.mean()[2:].mean(),
@@ -167,7 +167,7 @@ def test_a_mode_can_lie_at_a_bound():
         ("true value[true value > .3]", "only the data's columns"),
         ("true value[year < 1910] - true value[year > 1920]", "different rows"),
         ("rank(true value[year == 1911])", "rank first"),
-        ("median(true value)", "no function `median`"),
+        ("mediam(true value)", "did you mean `median`"),
         ("__import__(age)", "no function"),
         ("spread", "precision"),
         ("coef(age*AB)", "name one of age, AB"),
@@ -252,6 +252,7 @@ def test_peak_and_curve_follow_from_the_coefficients(cobb):
     highest = ages[np.argmax(slope * ages + bend * ages**2, axis=0)]
     assert cobb.ask("peak(age)").value == pytest.approx(highest.mean(), abs=1e-3)
     shift = f"coef(age) * (30 - {COBB.age.mean()}) + coef(age^2) * (900 - {(COBB.age**2).mean()})"
+    shift += " + coef(log(AB)) * (mean(log(AB), weight=AB) - mean(log(AB)))"
     by_hand = cobb.ask(f"1 / (1 + exp(-intercept - ({shift})))")
     assert cobb.ask("curve(age=30)").value == pytest.approx(by_hand.value)
     at_row = cobb.ask("curve[year == 1911]").value

@@ -21,7 +21,8 @@ from bayesspec.runtime.randomness import Stream
 
 def lazily[R](compute: Callable[[], R]) -> Callable[[], R]:
     """Computes on the first call, once, however many threads ask."""
-    lock, found = RLock(), []
+    lock = RLock()
+    found: list[R] = []
 
     def remembered() -> R:
         with lock:

@@ -122,7 +122,7 @@ class Grouped:
         place = np.full(len(self.codes), -1)
         place[self.codes[self.rows[self.starts]]] = np.arange(len(self.starts))
         place = place[self.codes]
-        groups = self.span and self.span.groups
+        groups = self.span.groups if self.span else None
         span = Span(self.context.everywhere.selected, groups=groups)
         return self._placed(compute, place, span, like, kind, of_nothing)
 

@@ -42,7 +42,7 @@ class Named:
             entries.append(own)
             rows.append(reading.scope.rows[value.rows])
             tails.append(tail)
-            data.append(None if value.varies else value.at(value.rows)[:, 0])
+            data += [] if value.varies else [value.at(value.rows)[:, 0]]
         if any(own.over != entries[0].over for own in entries):
             raise name.mistake(
                 f"`{name.name}` has one value in some groups and several in others",
@@ -50,8 +50,8 @@ class Named:
             )
         ids, labels = (np.concatenate([getattr(e, k) for e in entries]) for k in ("ids", "labels"))
         every, positions = replace(entries[0], ids=ids, labels=labels), np.concatenate(rows)
-        source, prepare = reading.scope.source, reading.scope.settle
-        if all(part is not None for part in data):
+        prepare: Callable[[], object] = reading.scope.settle
+        if len(data) == len(entries):
             value = of_data(np.concatenate(data), None, value.kind, has_blanks=value.has_blanks)
         elif len(entries) == 1 and not reading.scope.names:
             own_rows = value.rows
@@ -64,7 +64,9 @@ class Named:
             residual = value.residual and (lambda wanted: finer().take(wanted))
             value = replace(value, at=lambda at: kept().take(at), data=None, linked=None)
             value = replace(value, residual=residual)
-        return cls(source, every, positions, replace(value, cells=None), max(tails), prepare)
+        return cls(
+            reading.scope.source, every, positions, replace(value, cells=None), max(tails), prepare
+        )
 
     def value_in(self, scope: Scope) -> Value:
         """Each of the scope's rows has its own entry's value, or its group's."""

@@ -46,7 +46,8 @@ def names_the_group(node: Node, scope: Scope) -> bool:
 
 
 def read_setting(node: Call | TrueValue, scope: Scope) -> Setting:
-    values, own, without = {}, [], ()
+    values, own = {}, []
+    without: tuple[str, ...] = ()
     for name, given in node.keywords:
         if name == WITHOUT and name not in scope.table:
             without = _groupings(given, scope)

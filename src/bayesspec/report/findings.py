@@ -374,6 +374,7 @@ def _ignored(
 
 
 OMISSIONS = {
+    "no value": "what is asked has no value there",
     "no rows": "a selection finds no row",
     "where": "no row passes `where`",
     "no window": "there is no earlier row, or no full window",
@@ -381,7 +382,9 @@ OMISSIONS = {
 
 
 @_words_for("omitted", "left out")
-def _omitted(words: Vocabulary, reason: str, count: int, labels: Sequence[str]) -> Said:
+def _omitted(
+    words: Vocabulary, reason: str, count: int, labels: Sequence[str], are_groups: bool
+) -> Said:
     more = f" and {count - len(labels[:12]):,} more" if count > len(labels[:12]) else ""
     return (
         f"{count:,} {'is' if count == 1 else 'are'} left out of this answer, because "

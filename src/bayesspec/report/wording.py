@@ -29,7 +29,8 @@ def expression_of(answer: Answer) -> str:
 
 def _limits(answer: Answer) -> list[str]:
     question = answer.question
-    limits = [f"{key} {value}" for key in ("where", "per") if (value := getattr(question, key))]
+    stated = {"where": question.where, "per": ", ".join(question.per)}
+    limits = [f"{key} {value}" for key, value in stated.items() if value]
     return limits + ["forecast rows"] * (question.rows == "forecast")
 
 
