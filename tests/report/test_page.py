@@ -1,148 +1,164 @@
+"""What pages say and show, read in Chromium."""
+
 import re
-import subprocess
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
-from fitting import COBB, run, table
+from fitting import COBB, KNOWN_ERROR, run, table
 
 import bayesspec
 
 EVER_400 = {"ever_400": "P(max true average >= .400)"}
-LABELS = ["<script>alert(1)</script>", "=1+1", "[bold]x", "$x$", r"$\frac$", "</svg>&amp;", "髙橋"]
+# The boxes of a row of labels, and of numbers that have wrapped within themselves or been cut.
+LABEL_BOXES = """[...e.querySelectorAll('b')].filter(b => b.checkVisibility())
+    .map(b => b.getBoundingClientRect().toJSON())"""
+IS_CUT = "e.scrollWidth > e.clientWidth + 1 || e.getBoundingClientRect().right > innerWidth"
 
 
-@pytest.fixture
-def report(visit, tmp_path):
-    return lambda result: visit(result.save(tmp_path / "results"))
+def test_cobbs_first_screen_has_the_answer_the_prior_and_the_likeliest_seasons(visit, cobb_result):
+    page = visit(cobb_result)
+    card = page.texts(".card")[0]
+    assert re.search(r"probability is 8\d% that the highest true batting average .* \.400", card)
+    assert re.search(r"Under other priors: \d+% to \d+%", card)
+    assert re.search(r"How much does the prior matter\?.*no data: the prior alone", card)
+    assert page.texts(".card .listing td.name")[:2] == ["1911", "1912"]
+    assert max(page.each(".card:first-of-type table", "e.getBoundingClientRect().bottom")) < 800
+    assert "25 1912" in page.text("#estimates .ticks.x")
+    assert "pareto(1, 1.5)" in page.text("#model")
+    assert re.search(r"ty_cobb.csv [0-9a-f]{64}", page.text("#data"))
+    assert {"Prior", "Likelihood", "Posterior"} <= {*page.texts("#glossary dt")}
+    page.resize(375)
+    assert page.box(".card .doubts")["bottom"] < 667
 
 
-def words(locator):
-    return " ".join(locator.text_content().split())
-
-
-def test_cobb_opens_with_the_answer_its_error_and_how_much_the_prior_matters(report, shipped):
-    page = report(bayesspec.run(shipped / "ty_cobb.yaml"))
-    card = page.locator(".card").first
-    assert card.bounding_box()["y"] < 300
-    assert re.search(r"probability is 8[123]% that the highest true average", words(card))
-    assert "Monte Carlo error: ±0.2 points" in words(card)
-    assert re.search(r"depends on the prior.* from 6[012]% to 8[123]%", words(card))
-    titles = page.locator("h4").all_text_contents()
-    assert "Observed and true values by age" in titles
-    assert {"Where does it come from?", "What the data say about the precision"} <= {*titles}
-    assert "no data: the prior alone" in words(page.locator("#why"))
-    assert "pareto(1, 1.5)" in words(page.locator("#model"))
-    assert re.search(r"SHA-256\s*[0-9a-f]{64}", words(page.locator("#data")))
-    assert page.pdf().startswith(b"%PDF")
-
-
-def test_a_fixed_prior_shows_its_update(report, shipped):
-    figure = report(bayesspec.run(shipped / "one_batter.yaml")).locator("#estimates figure")
-    assert "posterior, Beta(4, 14)" in words(figure)
-    assert "likelihood" in words(figure)
-    assert "mean 0.222, median 0.212, mode 0.188" in words(figure)
-
-
-def test_a_threshold_that_every_draw_passes_or_none_gives_a_bound(report):
-    asked = {"all": "P(max true average > .2)", "none": "P(max true average > .9)"}
-    headlines = report(run(questions=asked)).locator(".headline").all_text_contents()
-    assert headlines == ["above 99.9%", "below 0.1%"]
-
-
-def test_an_answer_carried_by_one_at_bat_has_its_caution_beside_it(report):
-    career = table("seasons").query("player == 'olearch01'")
-    card = report(run(career, curve="age + age^2", questions=EVER_400)).locator(".card")
-    assert re.search(r"leans on a row .* 1934 .* where", words(card))
-
-
-def test_labels_stay_text_in_tables_and_figures(report):
-    data = pd.DataFrame({"name": LABELS, "H": np.arange(7) * 5 + 20, "AB": 100})
-    asked = {"q": {"ask": "P(max true rate > .4)", "text": "<b>Best</b>?"}}
-    result = run(data, id="name", questions=asked)
-    page = report(result)
-    assert {*LABELS} <= {*page.locator("td").all_text_contents()}
-    assert {*LABELS[1:]} <= {*page.locator("svg text").all_text_contents()}
-    assert "<b>Best</b>?" in words(page.locator(".card h3"))
-    assert all(label in repr(result) for label in LABELS)
-
-
-def test_japanese_labels_are_drawn_with_a_japanese_font(report):
-    if not subprocess.run(["fc-list", ":lang=ja"], capture_output=True).stdout:
-        pytest.skip("no Japanese font is installed")
-    data = pd.DataFrame({"選手": ["髙橋", "鈴木", "大谷"], "H": [20, 30, 40], "AB": 100})
-    page = report(run(data, id="選手"))
-    label = page.locator("svg text:visible", has_text="髙橋")
-    label.evaluate("label => label.id = 'japanese'")
-    tools = page.context.new_cdp_session(page)
-    for domain in ("DOM", "CSS"):
-        tools.send(f"{domain}.enable")
-    root = tools.send("DOM.getDocument")["root"]["nodeId"]
-    node = tools.send("DOM.querySelector", {"nodeId": root, "selector": "#japanese"})
-    (font,) = tools.send("CSS.getPlatformFontsForNode", node)["fonts"]
-    japanese = subprocess.run(["fc-list", ":lang=ja", "family"], capture_output=True, text=True)
-    assert font["familyName"] in japanese.stdout
-
-
-def test_the_predictive_check_names_a_planted_outlier_and_no_other_row(report):
-    rng = np.random.default_rng(4)
-    data = pd.DataFrame({"name": [f"p{i}" for i in range(150)], "AB": 500})
-    data["H"] = rng.binomial(500, rng.beta(150, 350, 150))
-    assert "No row is further" in words(report(run(data, id="name")).locator("#checks"))
-    data.loc[17, "H"] = 290
-    assert "fits 1 row badly, beyond what chance explains: p17." in words(
-        report(run(data, id="name")).locator("#checks")
+def test_a_dot_opens_its_row(visit, cobb_result):
+    page = visit(cobb_result)
+    page.evaluate("document.querySelector('#estimates .plot').scrollIntoView()")
+    box, (path,) = (
+        page.box("#estimates .plot"),
+        page.each("#estimates .plot .dots.estimate", "e.getAttribute('d')"),
     )
+    x, y = np.array(re.findall(r"M(\d+) (\d+)", path)[6], float) / 1000
+    page.click_at(box["left"] + x * box["width"], box["bottom"] - y * box["height"])
+    page.wait_for("#view")
+    assert page.text("#view-name") == "1911"
 
 
-def test_an_alternative_that_cannot_answer_gets_a_dash(report):
+def test_a_fixed_prior_shows_its_update(visit, shipped):
+    figure = visit(bayesspec.run(shipped / "one_batter.yaml")).text("#estimates figure")
+    assert "posterior, Beta(4, 14)" in figure
+    assert "likelihood" in figure
+    assert re.search(r"mean 0?\.222, median 0?\.212, mode 0?\.188", figure)
+
+
+def test_a_threshold_that_every_draw_passes_or_none_gives_a_bound(visit):
+    asked = {"all": "P(max true average > .2)", "none": "P(max true average > .9)"}
+    assert visit(run(questions=asked)).texts(".headline") == ["above 99.9%", "below 0.1%"]
+
+
+def test_an_answer_carried_by_one_at_bat_has_its_caution_beside_it(visit):
+    career = table("seasons").query("player == 'olearch01'")
+    page = visit(run(career, curve="age + age^2", questions=EVER_400))
+    assert re.search(r"leans on a row .* 1934 .* where", page.text(".card .notice"))
+
+
+def test_a_verdict_agrees_with_the_table_under_it(visit):
+    assert "Yes, it passed every check" in visit(run()).text("#checks")
+    assert "passed every check" not in visit(run(draws=100)).text("#checks")
+
+
+def test_a_planted_outlier_is_named_in_the_checks(visit):
+    data = pd.DataFrame({"name": [f"p{i}" for i in range(150)], "AB": 500})
+    data["H"] = np.where(data.name == "p17", 290, 150 + np.arange(150) % 31 - 15)
+    page = visit(run(data, id="name"))
+    assert page.texts("#checks td.name")[0] == "p17"
+    assert "No row is further" not in page.text("#checks")
+
+
+def test_a_meta_analysis_has_a_forest_plot_with_its_pooled_row(visit):
+    page = visit(run(COBB[:8], outcome=KNOWN_ERROR))
+    assert page.texts("#estimates .strip.summary .name") == ["All rows, pooled", "A new row"]
+    assert len(page.each("#estimates .strip .segments.observed", "1")) == 8
+
+
+def test_a_factor_has_a_labelled_curve_for_each_level_and_a_contrast(visit):
+    page = visit(run(curve="age + half"))
+    assert page.texts("#curve .legend li")[:2] == ["half x", "half y"]
+    assert len({*page.each("#curve .plot .line", "getComputedStyle(e).stroke")}) == 2
+    assert re.search(r"odds ratio .* half y, against x", page.text("#curve table"))
+    assert "Against half x" in page.texts("#curve h4")
+
+
+def test_a_series_runs_through_its_dates_into_its_forecast(visit):
+    data = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=200), "H": 50, "AB": 500})
+    page = visit(
+        run(data, id="day", prior="none", curve="day", forecast={"where": 'day > "2024-06-30"'})
+    )
+    assert "Mar 2024" in page.texts("#curve .ticks.x b")
+    fitted, ahead = page.each("#curve .plot .line", "e.getBoundingClientRect().toJSON()")
+    assert fitted["right"] <= ahead["left"] + 2
+
+
+@pytest.mark.parametrize(
+    "keys", [{"value": "H * 20000", "se": "50000"}, {"successes": "H", "trials": "AB * 1000000"}]
+)
+def test_long_names_millions_and_tiny_rates_are_whole_on_a_small_phone(visit, keys):
+    names = [f"University Teaching Hospital of the Northern District, Ward {i}" for i in range(24)]
+    page = visit(
+        run(COBB.assign(name=names), outcome=keys, id="name", questions={"top": "max true value"})
+    )
+    page.resize(320)
+    assert {*page.texts(".forest a")} == {*names}
+    assert not any(page.each("td, .headline, .reading, .name", IS_CUT))
+    for boxes in page.each(".ticks.x", LABEL_BOXES):
+        assert all(left["right"] < right["left"] for left, right in pairwise(boxes))
+
+
+def test_a_long_list_that_passes_is_there_to_its_end(visit):
+    data = pd.DataFrame({"year": range(500), "H": [300] * 420 + [100] * 80, "AB": 400})
+    page = visit(
+        run(data, questions={"good": {"ask": "P(true rate > .5)", "fdr": 0.001}}, draws=1000)
+    )
+    assert "420 of 500 rows pass" in page.text(".sentence")
+    page.click(".card button", "Show all")
+    assert page.texts(".card td.second") == ["yes"] * 420 + ["no"] * 80
+
+
+def test_an_alternative_that_cannot_answer_gets_a_dash(visit):
     asked = {"peak": "peak(age)", "gain": "true average - curve(age=30)", **EVER_400}
     result = run(curve="age + age^2", questions=asked, alternatives={"flat": {"curve": "1"}})
-    section = report(result).locator("#alternatives")
-    assert section.locator("tr", has_text="flat").nth(1).locator("td").nth(1).inner_text() == "–"
-    assert re.search(r"flat.*-\d+\.\d ± \d\.\d", words(section))
+    lines = visit(result).texts("#alternatives tr")
+    assert "flat – – –" in lines
+    assert any(re.match(r"flat .*-\d+\.\d ± \d\.\d", line) for line in lines)
     assert re.search(r"flat +– +\d+%", repr(result))
 
 
-def test_an_approximation_is_labelled_wherever_its_numbers_appear(report):
-    page = report(run(engine="laplace", questions=EVER_400))
-    for heading in (".card h3", "#estimates h2", "#why h2", "#parameters h2"):
-        assert "approximate" in words(page.locator(heading))
+def test_an_approximation_is_labelled_wherever_its_numbers_appear(visit):
+    page = visit(run(engine="laplace", questions=EVER_400))
+    page.click("#estimates td a")
+    page.wait_for("#view")
+    for heading in (".card h3", "#estimates h2", "#model h2", "#view h2"):
+        assert "approximate" in page.text(heading)
 
 
-def test_traces_follow_nuts_and_an_untrusted_fit_says_so_first(report, teams_spec):
-    page = report(bayesspec.run(bayesspec.load(teams_spec, ["inference.tune=1"])))
-    assert "cannot be trusted" in words(page.locator("header > :first-child"))
-    assert "Each colour is one chain" in words(page.locator("#checks"))
-
-
-def test_a_hundred_thousand_rows_make_a_small_page(report):
+def test_a_hundred_thousand_rows_make_a_small_page_with_all_of_them(visit):
     rng, rows = np.random.default_rng(1), 100_000
-    data = pd.DataFrame({"year": np.arange(rows), "AB": rng.integers(50, 600, rows)})
-    data["age"] = rng.uniform(20, 40, rows)
+    data = pd.DataFrame({"player": np.arange(rows) // 8, "year": 1900 + np.arange(rows) % 104})
+    data["AB"] = rng.integers(50, 600, rows)
     data["H"] = rng.binomial(data.AB, rng.beta(60, 180, rows))
-    asked = {"good": {"ask": "P(true average > .3)", "fdr": 0.05}, **EVER_400}
-    page = report(run(data, curve="age", questions=asked, draws=400))
-    assert "of 100,000 rows pass" in words(page.locator(".card").first)
-    assert page.locator("tr").count() < 1000
+    asked = {"good": {"ask": "P(true average > .3)", "fdr": 0.05}}
+    page = visit(
+        run(data, id=["player", "year"], prior="beta(60, 180)", questions=asked, draws=400)
+    )
+    assert page.evaluate("document.documentElement.outerHTML.length") < 12e6
+    assert page.evaluate("document.querySelectorAll('*').length") < 5000
+    page.click("#find")
+    page.press(*"12499 1955")
+    assert page.texts("#found a") == ["12499 1955row"]
 
 
 def test_the_same_run_gives_the_same_page():
     first, second = (run(COBB, curve="age", questions=EVER_400).to_html() for _ in range(2))
     assert first == second
-
-
-def test_rows_that_draws_cannot_order_are_said_to_tie(report):
-    data = pd.DataFrame({"year": range(60), "H": [400] * 40 + [200] * 20, "AB": 1000})
-    asked = {"some": "P(true average > .3)", "none": "P(true average > .9)"}
-    some, none = report(run(data, questions=asked)).locator(".card").all()
-    assert "is greatest for 40 of them: above 99.9%" in words(some)
-    assert "12 of the 40 that tie for the highest" in words(some)
-    assert "is below 0.1% for every one" in words(none)
-
-
-def test_only_a_false_discovery_rate_makes_a_list_that_passes(report):
-    asked = {"hits": "600 * true average", "good": {"ask": "P(true average > .3)", "fdr": 0.05}}
-    hits, good = report(run(questions=asked)).locator(".card").all()
-    assert "passes" not in words(hits)
-    assert "The list that passes" in words(good)

@@ -1,10 +1,12 @@
-"""The pieces that a report is made of. All their text is plain, and only `Chart.svg` is markup."""
+"""The pieces that a report is made of. All their text is plain, and none is markup."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
-from bayesspec.checks.findings import Finding
+from bayesspec.report.charts.marks import Forest, Plot
+from bayesspec.report.findings import Notice
+from bayesspec.report.listings import Listing, Table
 
 
 @dataclass(frozen=True)
@@ -21,35 +23,6 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Table:
-    kind: ClassVar[str] = "table"
-    title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    note: str = ""
-    text_columns: int = 1  # the rest are numbers
-    bars: Sequence[float] = ()  # from 0 to 1, drawn in each row's first number
-    is_folded: bool = False
-
-    @classmethod
-    def of_columns(cls, title: str, columns: Sequence[tuple[str, Sequence[str]]]) -> "Table":
-        headings, cells = zip(*columns, strict=True)
-        return cls(title, headings, list(zip(*cells, strict=True)))
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A wide chart is drawn twice, since shrinking it to a phone would shrink its text."""
-
-    kind: ClassVar[str] = "chart"
-    title: str
-    svg: str
-    wide_svg: str = ""
-    legend: Mapping[str, str] = field(default_factory=dict)  # the style sheet's mark: its meaning
-    note: str = ""
-
-
-@dataclass(frozen=True)
 class Columns:
     """Blocks side by side, where the page is wide enough."""
 
@@ -58,21 +31,32 @@ class Columns:
 
 
 @dataclass(frozen=True)
+class Fold:
+    """Blocks that open on request, and on paper."""
+
+    kind: ClassVar[str] = "fold"
+    title: str
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
 class Card:
     """A question with its answer."""
 
     kind: ClassVar[str] = "card"
-    text: str
-    expression: str
-    headline: str
+    question: str
+    code: str
     sentence: str
-    doubts: Mapping[str, str]
-    findings: Sequence[Finding]
+    findings: Sequence[Notice]
     blocks: Sequence["Block"]
-    is_wide: bool
+    doubts: Mapping[str, str]
+    headline: str = ""
+    unit: str = ""
+    chart: Plot | None = None
+    is_wide: bool = True
 
 
-type Block = Words | Facts | Table | Chart | Columns | Card
+type Block = Words | Facts | Table | Listing | Plot | Forest | Columns | Fold | Card
 
 
 @dataclass(frozen=True)
@@ -81,3 +65,12 @@ class Section:
     title: str
     blocks: Sequence[Block]
     has_results: bool = True  # numbers that inherit the fit's doubts
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A block that appears only in the view of one row or group, which the script fills in."""
+
+    block: Plot | Listing
+    shown_for: Sequence[str] = ()  # kinds of unit
+    subject: str | None = None  # the kind of group that the chart is about, if not the unit itself

@@ -9,6 +9,7 @@ from bayesspec.report.numerals import MISSING, decimals_for, magnitude, number
 
 EPOCH, DAYS_IN_CALENDAR = datetime(1970, 1, 1), (-719_000, 2_932_000)
 MOST_DECIMALS, SMALLEST_WRITTEN_OUT, LARGEST_WRITTEN_OUT = 12, 1e-9, 1e15
+ROUNDED_FROM = 1000  # With this much doubt, the last whole digits are noise.
 NAMED_SIZES = {"hundred": 100, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9}
 LARGE_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
@@ -54,14 +55,16 @@ class Format:
     def of_difference(self) -> "Format":
         """A difference between two percentages is in points."""
         suffix = " points" if self.suffix.strip() == "%" else self.suffix
-        return replace(self, suffix=suffix, is_signed=True, is_date=False)
+        return replace(self, suffix=suffix, is_signed=True, decimals=self.decimals or None)
 
     def heading(self, name: str) -> str:
         return f"{name} ({self.unit})" if self.unit and self.unit not in name else name
 
     def places(self, typical: float, doubt: float | None = None) -> int:
-        """The decimals that suit a value of this size and uncertainty."""
+        """The decimals that suit a value of this size and uncertainty; -2 rounds to hundreds."""
         size, doubt = typical * self.scale, doubt and doubt * self.scale
+        if doubt and ROUNDED_FROM <= min(doubt, abs(size)) < math.inf and self.is_grouped:
+            return 1 - magnitude(min(doubt, abs(size)))
         if self.decimals is None:
             return min(decimals_for(size, doubt), MOST_DECIMALS)
         # The usual decimals are kept until they would hide the uncertainty, or the whole value.
@@ -89,7 +92,7 @@ class Format:
         if self.is_date:
             return date_text(value)
         size = abs(value) * self.scale
-        digits = f"{size:{',' * self.is_grouped}.{places}f}"
+        digits = f"{round(size, places):{',' * self.is_grouped}.{max(places, 0)}f}"
         if size >= LARGEST_WRITTEN_OUT or (places == MOST_DECIMALS and size < SMALLEST_WRITTEN_OUT):
             digits = number(size)
         return self._dressed(digits, value if digits.strip("0.,") else 0)
@@ -98,8 +101,9 @@ class Format:
         """A label on an axis, on which millions are abbreviated."""
         step, largest = step * self.scale, largest * self.scale
         for size, letter in LARGE_UNITS:
-            if value and largest >= max(size, 1e4) and step >= size / 10 and self.is_grouped:
-                digits = f"{abs(value) * self.scale / size:,.{int(step < size)}f}{letter}"
+            if value and largest >= max(size, 1e4) and step >= size / 100 and self.is_grouped:
+                places = max(-magnitude(1.001 * step / size), 0)
+                digits = f"{abs(value) * self.scale / size:,.{places}f}{letter}"
                 return self.bare._dressed(digits, value)
         usual = self.decimals if self.drops_zero else 0
         places = max(-magnitude(step * 1.001), usual or 0, 0)

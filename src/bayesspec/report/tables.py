@@ -1,105 +1,228 @@
-"""Tables that the terminal and the HTML report share."""
+"""Tables that the terminal and the page share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.forecast import Scores
-from bayesspec.analysis.study import RowTable, Study
+from bayesspec.analysis.row_table import RowTable
+from bayesspec.analysis.study import Study
 from bayesspec.checks.loo import Loo
 from bayesspec.model.model import Model
-from bayesspec.questions.answer import Answer
-from bayesspec.report import wording
-from bayesspec.report.blocks import Table
+from bayesspec.questions.summaries import Columns
+from bayesspec.report import listings
 from bayesspec.report.describe import prior_lines
-from bayesspec.report.numerals import number
+from bayesspec.report.formats import WHOLE
+from bayesspec.report.listings import FORECASTS, ROWS, Column, Listing, Numbers, Table
+from bayesspec.report.numerals import MISSING, number, one_digit
+from bayesspec.report.stated import Stated
+from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
+from bayesspec.report.wording import labelled, range_heading, share_text
 
-MOST_ROWS, MOST_ENTRIES = 30, 12
-MAIN_MODEL, NO_ANSWER = "this model", "–"
-PREDICTORS = {"model": MAIN_MODEL, "raw": "each row's own past", "pooled": "all rows pooled"}
+# A listing with few entries is shown whole, and a longer one starts with its first few.
+FEW_ROWS, FEW_ENTRIES, MOST_ENTRIES = 30, 15, 10
+LONGEST_HEADING = 24
+MAIN_MODEL, NO_OR_YES = "this model", ("no", "yes")
 LOO_MEANING = "LOO gain: how much better it predicts a row that is left out, in log points."
+CHANCES = {"at_edge": "at the data's edge", "never": "never", "given": "chance of the condition"}
 
 
-def entry_table(answer: Answer, entries: NDArray, interval: float) -> Table:
-    """An answer for each of some rows or groups."""
-    columns = [
-        (" ".join(answer.id_columns), wording.entry_names(answer, entries)),
-        (answer.kind, [wording.headline(answer, i) for i in entries]),
-    ]
-    if not wording.is_constant(answer):
-        if answer.kind == "estimate":
-            ranges = [wording.interval_text(answer, i) for i in entries]
-            columns.append((range_heading(interval), ranges))
-        if not all(wording.is_exact(answer, i) for i in entries):
-            columns.append(("Monte Carlo error", [wording.error_text(answer, i) for i in entries]))
-        if answer.sensitivity:
-            others = [wording.prior_range_text(answer, i) or "" for i in entries]
-            columns.append(("under other priors", others))
-    note = _part_of(len(entries), len(answer.ids), "answers.json")
-    if (tied := wording.count_tied(answer)) > len(entries):
-        note = f"{len(entries):,} of the {tied:,} that tie for the highest; answers.json has all."
-    return replace(
-        Table.of_columns("", columns),
-        note=note,
-        bars=answer.columns["value"][entries].tolist() if answer.kind == "probability" else (),
+def answer_listing(stated: Stated) -> Listing:
+    """An answer for each row or group."""
+    answer, shown, count = stated.answer, stated.columns, len(stated.answer.ids)
+    if answer.kind == "probability":
+        columns, bars = _probability_columns(stated), listings.bars_of(shown["value"], reach=(0, 1))
+    else:
+        columns = _estimate_columns(stated)
+        bars = listings.bars_of(*(shown[key] for key in ("lower", "value", "upper")))
+    units = FORECASTS if answer.question.rows == "forecast" else ROWS
+    return Listing(
+        "",
+        units if answer.over == "rows" else ":".join(answer.id_columns),
+        answer.ids,
+        answer.labels,
+        stated.nouns,
+        [*columns, *_doubt_columns(stated)],
+        stated.order,
+        count if count <= FEW_ENTRIES else MOST_ENTRIES,
+        stated.heading,
+        stated.unit,
+        bars=bars,
+        name_heading=stated.words.heading_of(stated.nouns[0]),
     )
 
 
-def range_heading(interval: float) -> str:
-    return f"{wording.share_text(interval)} range"
+def _probability_columns(stated: Stated) -> Iterator[Column]:
+    answer = stated.answer
+    yield listings.as_percent("probability", stated.columns["value"])
+    if answer.question.fdr:
+        passes = np.isin(np.arange(len(answer.ids)), answer.passing)
+        yield listings.as_levels("passes", passes, NO_OR_YES)
+    if stated.under_priors:
+        yield listings.as_percent("under other priors", *stated.under_priors)
 
 
-def estimate_table(study: Study, rows: RowTable, most: int = MOST_ENTRIES) -> Table:
-    wanted = {
-        "observed": ("observed",),
-        "curve": ("curve",),
-        "estimate": ("estimate",),
-        range_heading(study.spec.inference.interval): ("lower", "upper"),
-    }
-    if study.fits[0].model.is_fixed:
-        wanted = {"prior mean" if k == "curve" else k: keys for k, keys in wanted.items()}
-    return _row_table("Estimates", rows, wanted, most, "estimates.csv")
+def _estimate_columns(stated: Stated) -> Iterator[Column]:
+    shown, form = stated.columns, stated.quantity.format
+    places = listings.places_for(form, shown["value"], shown["doubt"])
+    end_places = 0 if stated.has_whole_ends and form.decimals is None else places
+    name = "median" if stated.answer.statistic == "median" else "estimate"
+    heading = stated.unit if stated.is_ratio_of_log else form.heading(name)
+    is_whole = stated.has_whole_ends and np.array_equal(shown["value"], shown["value"].round())
+    places = (
+        end_places if is_whole else min(places, 1) if stated.quantity.sort == "rank" else places
+    )
+    yield listings.in_format(heading, form.bare, places, shown["value"])
+    if not stated.is_constant:
+        ends = shown["lower"], shown["upper"]
+        yield listings.in_format(range_heading(stated.interval), form.bare, end_places, *ends)
+    if stated.under_priors:
+        yield listings.in_format("under other priors", form.bare, places, *stated.under_priors)
 
 
-def forecast_table(study: Study, rows: RowTable, most: int = MOST_ENTRIES) -> Table:
-    heading = range_heading(study.spec.inference.interval)
-    wanted = {
-        "true value": ("estimate",),
-        heading: ("lower", "upper"),
-        f"outcome's {heading}": ("observed_lower", "observed_upper"),
-        "outcome": ("observed",),
-    }
-    return _row_table("Forecasts", rows, wanted, most, "forecasts.csv")
+def _doubt_columns(stated: Stated) -> Iterator[Column]:
+    own, is_chance = stated.answer.columns, stated.answer.kind == "probability"
+    for key, heading in CHANCES.items():
+        if key in own and (own[key] > 0).any():
+            yield listings.as_percent(heading, own[key])
+    if stated.is_constant or stated.is_exact.all():
+        return
+    # An error has one digit, so its logarithm sorts the errors into a few grains.
+    error = stated.columns["mcse"] * (100 if is_chance else stated.quantity.format.scale)
+    least, least_text = (0.05, "under 0.1") if is_chance else (1e-300, "none")
+    logs = np.log10(error.clip(least))
+
+    def text(log: float) -> str:
+        return least_text if 10**log < 2 * least else f"±{one_digit(10**log)}"
+
+    yield Column("Monte Carlo error" + " (points)" * is_chance, [Numbers(logs, text, 0.01)])
 
 
-def _row_table(
-    title: str, rows: RowTable, wanted: Mapping[str, tuple[str, ...]], most: int, file: str
-) -> Table:
-    numbers, count = rows.numbers, len(rows.labels)
-    ranked = np.argsort(-numbers["estimate"], kind="stable")
-    picks = np.arange(count) if count <= max(most, MOST_ROWS) else ranked[:most]
-    doubt = float(np.median(numbers["sd"][picks]))
-    is_outside = numbers.get("extrapolated", np.zeros(count, bool))
-    names = [rows.caption(i) + " (extrapolated)" * bool(is_outside[i]) for i in picks]
+def best_first(values: NDArray, words: Vocabulary) -> NDArray:
+    return np.argsort(values if words.better == "lower" else -values, kind="stable")
+
+
+def value_name(study: Study, words: Vocabulary) -> str:
+    """What the outcome's axis is called."""
+    outcome = study.fits[0].model.outcome
+    first, second = (getattr(study.spec.data, key) for key in outcome.keys)
+    if words.value or not outcome.is_count:
+        return words.value or str(first)
+    if second is None:
+        return f"share with {first}"
+    return " / ".join(part if " " not in part else f"({part})" for part in (first, second))
+
+
+def estimate_listing(study: Study, words: Vocabulary, ranks: Columns | None = None) -> Listing:
+    assert study.estimates is not None
+    model, numbers = study.fits[0].model, study.estimates.numbers
+    is_useful = model.family.scales and np.ptp(numbers["curve"]) > 1e-9 * abs(numbers["curve"][0])
+    others = {"observed": ["observed"]} | ({"curve": ["curve"]} if is_useful else {})
+    return _listing("Estimates", ROWS, study.estimates, others, ranks, study, words)
+
+
+def forecast_listing(study: Study, words: Vocabulary) -> Listing:
+    assert study.forecasts is not None
+    heading = f"outcome's {range_heading(study.spec.inference.interval)}"
+    others = {heading: ["observed_lower", "observed_upper"], "outcome": ["observed"]}
+    made = _listing("Forecasts", FORECASTS, study.forecasts, others, None, study, words)
+    is_outside = study.forecasts.numbers["extrapolated"]
+    flags = [listings.as_levels("extrapolated", is_outside, NO_OR_YES)] if is_outside.any() else []
+    return replace(made, columns=[*made.columns, *flags])
+
+
+def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:
+    name = ":".join(table.names)
+    others = {"observed": ["observed"], "expected": ["expected"]}
+    ranks = table.numbers if "rank" in table.numbers else None
+    made = _listing(capitalised(plural(name)), name, table, others, ranks, study, words)
+    count = listings.in_format(words.rows, WHOLE, 0, table.numbers["rows"])
+    return replace(
+        made, nouns=(name, plural(name)), name_heading=name, columns=[*made.columns, count]
+    )
+
+
+def _listing(
+    title: str,
+    units: str,
+    table: RowTable,
+    others: dict[str, list[str]],
+    ranks: Columns | None,
+    study: Study,
+    words: Vocabulary,
+) -> Listing:
+    """True values with their ranges, then `others` on the same scale, ranks, and the data."""
+    numbers, form, count = table.numbers, words.format, len(table.labels)
+    lead = next((key for key in ("estimate", "observed") if key in numbers), None)
+    places = listings.places_for(form, numbers[lead], numbers.get("sd")) if lead else 0
+    wanted = {form.heading(words.true_value): ["estimate"]}
+    wanted |= {range_heading(study.spec.inference.interval): ["lower", "upper"]} | others
     columns = [
-        (heading, [" to ".join(number(numbers[key][i], doubt) for key in keys) for i in picks])
+        listings.in_format(
+            heading,
+            form.bare,
+            max(places, 0) if keys == ["observed"] else places,
+            *map(numbers.__getitem__, keys),
+        )
         for heading, keys in wanted.items()
-        if np.isfinite(numbers[keys[0]][picks]).any()
+        if keys[0] in numbers
     ]
-    table = Table.of_columns(title, [(" ".join(rows.names), names), *columns])
-    return replace(table, note=_part_of(len(picks), count, file))
+    columns += _data_columns(table, study)
+    if ranks:
+        ends = (rank_from_best(ranks, end, words) for end in ("_lower", "_upper"))
+        columns.append(listings.in_format("likely rank", WHOLE, 0, *ends))
+    has_ends = "estimate" in numbers
+    return Listing(
+        title,
+        units,
+        np.column_stack([*table.names.values()]),
+        table.labels,
+        (words.row, words.rows),
+        [column for column in columns if not column.is_blank],
+        best_first(numbers.get("effect", numbers[lead]), words) if lead else np.arange(count),
+        count if count <= FEW_ROWS else MOST_ENTRIES,
+        capitalised(("forecast " * (units == FORECASTS)) + words.true_value)
+        if has_ends
+        else "Observed",
+        form.unit,
+        bars=listings.bars_of(*(numbers[k] for k in ("lower", "estimate", "upper")))
+        if has_ends
+        else None,
+        name_heading=words.heading_of(words.row),
+        leads_a_view=True,
+    )
 
 
-def _part_of(shown: int, count: int, file: str) -> str:
-    return f"The highest {shown:,} of {count:,}; {file} has all." if shown < count else ""
+def rank_from_best(ranks: Columns, end: str, words: Vocabulary) -> NDArray:
+    """Ranks come with 1 as the highest, and are shown with 1 as the best."""
+    if words.better != "lower":
+        return ranks[f"rank{end}"]
+    other = {"": "", "_lower": "_upper", "_upper": "_lower"}[end]
+    return len(ranks["rank"]) + 1 - ranks[f"rank{other}"]
 
 
-def score_table(scores: Scores, interval: float) -> Table:
+def data_heading(study: Study, key: str) -> str:
+    """As in the data file, unless the spec computes it."""
+    written = str(getattr(study.spec.data, key) or "")
+    is_name = written.replace(" ", "").replace("_", "").isalnum() and not written[0].isdigit()
+    return written if is_name and len(written) <= LONGEST_HEADING else key
+
+
+def _data_columns(table: RowTable, study: Study) -> Iterator[Column]:
+    outcome = study.fits[0].model.outcome
+    for key in outcome.keys if outcome.is_count else outcome.keys[1:]:
+        parts = [table.data[each] for each in (key, f"{key}_high") if each in table.data]
+        if parts and (key == outcome.keys[0] or (parts[0] != 1).any()):
+            yield listings.as_given(data_heading(study, key), *parts)
+
+
+def score_table(scores: Scores, interval: float, words: Vocabulary) -> Table:
+    names = {"model": MAIN_MODEL, "raw": "its own past alone", "pooled": f"all {words.rows} pooled"}
     rows = [
         [
-            PREDICTORS[name],
+            names[name],
             number(score["squared_error"]),
             number(score["log_score"]),
             f"{score['coverage']:.0%}",
@@ -108,7 +231,7 @@ def score_table(scores: Scores, interval: float) -> Table:
     ]
     note = (
         "A lower squared error and a higher log score are better. Coverage is the share of "
-        f"outcomes inside their range, and should be near {wording.share_text(interval)}."
+        f"outcomes inside their range, and should be near {share_text(interval)}."
     )
     headings = ["forecast by", "squared error", "log score", "coverage"]
     return Table("How good were the forecasts?", headings, rows, note)
@@ -116,12 +239,23 @@ def score_table(scores: Scores, interval: float) -> Table:
 
 def model_name(name: str | None, study: Study) -> str:
     untrusted = " (untrusted)" * (study.status == "failed")
-    return wording.labelled(name or MAIN_MODEL, study.is_approximate) + untrusted
+    return labelled(name or MAIN_MODEL, study.is_approximate) + untrusted
 
 
-def cell(text_of: Callable[[Answer], str], answer: Answer | None) -> str:
+def state(study: Study, name: str, words: Vocabulary) -> Stated:
+    return Stated(study.answers[name], words, study.spec.inference.interval, name)
+
+
+def in_each(studies: Iterable[Study], name: str, text: Callable[[Stated], str]) -> list[str]:
     """An alternative may be unable to answer a question: a straight line has no peak."""
-    return text_of(answer) if answer else NO_ANSWER
+    return [
+        text(state(each, name, words_of(each))) if name in each.answers else MISSING
+        for each in studies
+    ]
+
+
+def words_of(study: Study) -> Vocabulary:
+    return Vocabulary.of(study.spec, study.fits[0].model)
 
 
 def loo_gain_text(name: str | None, loo: Loo | None) -> str:

@@ -1,138 +1,128 @@
 """Charts of draws: an answer's distribution, prior against posterior, traces and replicas."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-import scipy
-from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
+from bayesspec.analysis.exhibits.distributions import Histogram, Learning, Replicas, Trace, Update
 from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive
-from bayesspec.report.blocks import Chart
-from bayesspec.report.charts import canvas
-from bayesspec.report.charts.canvas import BLUE, FAINT, GREY, INK, PALE_BLUE, RED
+from bayesspec.language.nodes import Node
+from bayesspec.report.charts.axes import SIDE, Axis, axis_over
+from bayesspec.report.charts.marks import Mark, Plot, bars, level, mark, upright
+from bayesspec.report.describe import fixed_prior, law_text
+from bayesspec.report.formats import PERCENT, PLAIN, WHOLE
+from bayesspec.report.quantities import RATIO_NAMES, quantity_of
+from bayesspec.report.setting import Setting
+from bayesspec.report.stated import Stated
 
-BINS, SHOWN_SHARES = 44, (0.001, 0.999)
-MOST_TRACE_POINTS, MOST_CHAINS = 250, 4
-CHAIN_COLOURS = (BLUE, "#d98a1f", "#2a8a6b", "#8a5fb0")
-MOST_DOTS, MOST_NAMED, POSITION_BINS = 200, 3, 10
+HEADROOM, GAP_BETWEEN_COUNTS = 1.06, 0.14
 
 
-def distribution(
-    name: str, draws: NDArray, lit: tuple[float, float], meaning: str, threshold: float | None
-) -> Chart | None:
-    """A histogram, darker from `lit[0]` to `lit[1]`. None if the draws hardly vary."""
-    finite = draws[np.isfinite(draws)].astype(float)
-    if not finite.size or np.ptp(finite) == 0:
-        return None
-    is_whole = np.array_equal(finite, finite.round())
-    is_log = (
-        not is_whole and finite.min() > 0 and np.quantile(finite, 0.999) > 8 * np.median(finite)
+def answer_chart(stated: Stated, found: Histogram, range_name: str) -> Plot:
+    """The draws of an estimate, or of what an event is about, with the event's own draws lit."""
+    detail, is_estimate = stated.answer.details[0], stated.answer.kind == "estimate"
+    subject: Node = stated.node if is_estimate else detail.subject or stated.node
+    quantity = stated.quantity if is_estimate else quantity_of(subject, stated.words)
+    is_ratio, form = quantity.sort == "log ratio", quantity.format
+    shown = (lambda values: np.exp(np.clip(values, -700, 700))) if is_ratio else np.asarray
+    edges = shown(found.edges)
+    across = axis_over([edges], form, found.is_discrete, found.is_log or is_ratio)
+    up = axis_over([0, found.shares], PERCENT)
+    up = replace(up, low=0.0).labelled(
+        {t.value: t.label for t in up.ticks[:: 1 + (len(up.ticks) > 4)]}
     )
-    edges = _edges(np.log(finite) if is_log else finite, is_whole)
-    edges = np.exp(edges) if is_log else edges
-    heights = np.histogram(finite, edges)[0] / len(draws)
-    has_bars = is_whole and edges[1] - edges[0] == 1
-    axes = canvas.new_axes(name, has_y_scale=has_bars)
-    axes.stairs(heights, edges, fill=True, color=PALE_BLUE)
-    _light(axes, heights, edges, (lit[0] - has_bars / 2, lit[1] + has_bars / 2))
-    legend = {"lit": meaning}
-    if has_bars:
-        axes.vlines(edges, 0, heights.max(), color="white", linewidth=1.5)
-        axes.locator_params(axis="x", integer=True)
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    if threshold is not None:
-        canvas.mark_x(axes, threshold)
-        legend["threshold"] = f"threshold, {threshold:g}"
-    if is_log:
-        axes.set_xlim(edges[0], edges[-1])
-        canvas.use_log_x(axes)
-    return canvas.chart(axes, "The values that are plausible, given the data", legend, height=200)
-
-
-def _edges(values: NDArray, is_whole: bool) -> NDArray:
-    low, high = np.quantile(values, SHOWN_SHARES, method="nearest")
-    if low == high:
-        low, high = values.min(), values.max()
-    if not is_whole:
-        return np.linspace(low, high, BINS + 1)
-    step = np.ceil((high - low + 1) / BINS)
-    return np.arange(low - 0.5, high + step, step)
-
-
-def _light(axes: Axes, heights: NDArray, edges: NDArray, lit: tuple[float, float]) -> None:
-    inside = edges.clip(*lit)
-    kept = np.flatnonzero(np.diff(inside) > 0)
-    if kept.size:
-        axes.stairs(heights[kept], inside[kept[0] : kept[-1] + 2], fill=True, color=BLUE)
-
-
-def prior_and_posterior(name: str, prior: NDArray, posterior: NDArray, note: str) -> Chart:
-    axes = canvas.new_axes(f"{name} (log scale)", has_y_scale=False)
-    before, after = (np.log10(draws.clip(1e-100, 1e100)) for draws in (prior, posterior))
-    x, heights = _density(after, (0.002, 0.995))
-    axes.fill_between(10**x, heights, color=PALE_BLUE, alpha=0.7, linewidth=0)
-    axes.plot(10**x, heights, color=BLUE, linewidth=2)
-    wider, heights = _density(before, (0.02, 0.98), covering=x)
-    axes.plot(10**wider, heights, color=GREY, linewidth=1.6)
-    axes.set(xlim=10 ** wider[[0, -1]], ylim=(0, None))
-    canvas.use_log_x(axes)
-    legend = {"prior": "prior", "posterior": "posterior"}
-    return canvas.chart(axes, f"What the data say about the {name}", legend, note, 200)
+    x, gap = across.place(edges), GAP_BETWEEN_COUNTS * found.is_discrete
+    meaning = f"the {range_name}" if is_estimate else f"yes: {stated.headline()}"
+    marks = [
+        bars("rest", x, up.place(found.shares), gap, "" if is_estimate else "no"),
+        bars("estimate", x, up.place(found.lit), gap, meaning),
+    ]
+    if detail.threshold is not None and not found.is_discrete:
+        value = float(shown(detail.threshold))
+        name = form.text(value) if is_ratio else form.exact(value)
+        marks.append(upright("threshold", across.place(value), name))
+    along = RATIO_NAMES[stated.words.link] if is_ratio else form.heading(stated.name_for(subject))
+    y = up if found.is_discrete else None
+    return Plot("What is plausible, given the data", across, y, marks, along, height="low")
 
 
 def _density(
-    values: NDArray, shares: tuple[float, float], covering: Sequence[float] | NDArray = ()
-) -> tuple[NDArray, NDArray]:
-    """A lightly smoothed histogram, scaled so that its peak is 1."""
-    ends = np.r_[np.quantile(values, shares), covering]
-    margin = 0.06 * np.ptp(ends) or 0.1
-    counts, edges = np.histogram(values, 90, (ends.min() - margin, ends.max() + margin))
-    heights = np.convolve(counts, np.hanning(7 if len(values) > 2000 else 17), "same")
-    return (edges[1:] + edges[:-1]) / 2, heights / heights.max()
+    style: str, across: Axis, x: NDArray, heights: NDArray, meaning: str
+) -> Iterator[Mark]:
+    at = across.place(x)
+    if style == "estimate":
+        yield mark("area", "band", at, heights, 0, meaning=meaning)
+    yield mark("line", style, at, heights, meaning=meaning)
 
 
-def trace(name: str, draws: NDArray, chains: int, is_scale: bool) -> Chart:
-    axes = canvas.new_axes("draw")
-    is_log = is_scale and draws.min() > 0 and draws.max() > 30 * draws.min()
-    values = np.log10(draws) if is_log else draws
-    for chain, colour in zip(np.array_split(values, chains), CHAIN_COLOURS, strict=False):
-        at = np.arange(0, len(chain), -(-len(chain) // MOST_TRACE_POINTS))
-        axes.plot(at, chain[at], color=colour, linewidth=0.7, alpha=0.8)
-    axes.locator_params(nbins=4)
-    return canvas.chart(axes, f"log₁₀ {name}" if is_log else name, {}, height=160)
+def learning_chart(found: Learning) -> Plot:
+    across = axis_over([found.prior[0]], PLAIN, is_log=True)
+    (x, after), (wider, before) = found.posterior, found.prior
+    marks = [
+        *_density("estimate", across, x, after * SIDE / HEADROOM, "posterior: after the data"),
+        *_density("prior", across, wider, before * SIDE / HEADROOM, "prior: before the data"),
+    ]
+    note = "Each line is scaled to the same height."
+    title = f"What the data say about {'the ' * found.name.isalpha()}{found.name}"
+    return Plot(title, across, None, marks, f"{found.name} (log scale)", note=note)
 
 
-def replicas(found: Predictive, worst: Sequence[str]) -> Chart:
-    """`worst` names the first of `found.misfits`."""
-    title = "Where outcomes fall among their replicas"
-    if len(found.rows) > MOST_DOTS:
-        return _positions(title, found.position)
-    axes, z = canvas.new_axes("rows, in the data's order", "percentile"), _z(found.mid_p)
-    axes.axhspan(*_z(np.array([UNUSUAL_SHARE / 2, 1 - UNUSUAL_SHARE / 2])), color=FAINT, zorder=0)
-    axes.plot(z, "o", color=BLUE, markersize=5 if len(z) < 50 else 3.5)
-    axes.plot(found.misfits, z[found.misfits], "o", color=RED, markersize=6)
-    for entry, name in zip(found.misfits[:MOST_NAMED], worst, strict=False):
-        side, align = (-7, "right") if entry > len(z) / 2 else (7, "left")
-        where: dict[str, Any] = {"textcoords": "offset points", "ha": align, "va": "center"}
-        axes.annotate(canvas.clipped(name, 16), (entry, z[entry]), (side, 0), color=RED, **where)
-    shares, reach = np.array([0.001, 0.05, 0.5, 0.95, 0.999]), max(3.3, np.abs(z).max() + 0.3)
-    axes.set_yticks(_z(shares), [f"{100 * share:g}" for share in shares])
-    axes.set(xticks=[], ylim=(-reach, reach))
-    legend = {"dot": "a row", "usual": "where 9 rows in 10 should lie"}
-    return canvas.chart(axes, title, legend)
+def update_chart(page: Setting, found: Update, title: str) -> Plot:
+    """Under a fixed prior: the prior, one row's likelihood, and its posterior."""
+    model, form, rows = page.model, page.words.format, page.rows.numbers
+    across, unit = axis_over([found.x], form), SIDE / HEADROOM / found.tallest
+    posterior = f"posterior, {law_text(model, *found.arguments)}"
+    marks = [
+        *_density("estimate", across, found.x, found.posterior * unit, posterior),
+        *_density("prior", across, found.x, found.prior * unit, f"prior, {fixed_prior(model)}"),
+    ]
+    if found.likelihood is not None:
+        marks += _density("likelihood", across, found.x, found.likelihood * unit, "likelihood")
+    marks.append(upright("threshold", across.place(page.thresholds), page.threshold_name))
+    centres = {"mean": "estimate", "median": "median", "mode": "mode"}
+    texts = (
+        f"{k} {form.text(rows[v][found.row], rows['sd'][found.row])}" for k, v in centres.items()
+    )
+    return Plot(title, across, None, marks, page.value_name, note=f"Posterior {', '.join(texts)}.")
 
 
-def _positions(title: str, positions: NDArray) -> Chart:
-    axes = canvas.new_axes("percentile among the row's replicas", "share of rows")
-    counts, edges = np.histogram(100 * positions, POSITION_BINS, (0, 100))
-    axes.stairs(counts / len(positions), edges, fill=True, color=PALE_BLUE)
-    axes.axhline(1 / POSITION_BINS, color=INK, linewidth=1.5)
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return canvas.chart(axes, title, {"line": "the flat line that a perfect model would give"})
+def trace_chart(found: Trace) -> Plot:
+    values = found.chains
+    is_log = bool(values.min() > 0 and values.max() > 30 * values.min())
+    across, up = axis_over([found.at], WHOLE, True), axis_over([values], PLAIN, is_log=is_log)
+    up = up.labelled({t.value: t.label for t in up.ticks[:: 1 + (len(up.ticks) > 4)]})
+    marks = [
+        mark("line", f"trace hue-{hue}", across.place(found.at), up.place(chain))
+        for hue, chain in enumerate(values)
+    ]
+    return Plot(found.name, across, up, marks, "draw", height="low")
 
 
-def _z(shares: NDArray) -> NDArray:
-    return scipy.special.ndtri(shares)
+def replica_chart(page: Setting, found: Replicas, check: Predictive) -> Plot:
+    title, words = "Where outcomes fall among their replicas", page.words
+    if found.scores is None:
+        across, up = axis_over([0, 100], WHOLE), axis_over([0, found.shares], PERCENT)
+        up = replace(up, low=0.0).labelled({tick.value: tick.label for tick in up.ticks})
+        edges = across.place(np.linspace(0, 100, len(found.shares) + 1))
+        flat = level("rule", up.place(1 / len(found.shares)), "what a perfect model would give")
+        marks = [bars("rest", edges, up.place(found.shares), 0.05), flat]
+        return Plot(title, across, up, marks, "percentile", f"share of {words.rows}")
+    up = axis_over([found.scores, [*found.percentiles]], PLAIN)
+    up = up.labelled({score: f"{percentile:g}" for score, percentile in found.percentiles.items()})
+    x, y = (np.arange(len(found.scores)) + 0.5) * SIDE / len(found.scores), up.place(found.scores)
+    low, high = (z for z, p in found.percentiles.items() if min(p, 100 - p) == 50 * UNUSUAL_SHARE)
+    marks = [
+        mark(
+            "area",
+            "band",
+            [0, SIDE],
+            up.place(low),
+            up.place(high),
+            meaning="9 in 10 should lie here",
+        ),
+        mark("dots", "estimate small", x, y, meaning=f"one {words.row}"),
+        mark("dots", "alert", x[check.misfits], y[check.misfits], meaning="fits badly"),
+    ]
+    return Plot(title, Axis(0, 1), up, marks, f"{words.rows}, in the data's order", "percentile")

@@ -3,45 +3,45 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from bayesspec.analysis.study import Study
 from bayesspec.checks.loo import Loo
-from bayesspec.questions.answer import Answer
-from bayesspec.report import tables, wording
-from bayesspec.report.blocks import Block, Section, Table, Words
+from bayesspec.report import listings, tables
+from bayesspec.report.blocks import Block, Section, Words
 from bayesspec.report.describe import prior_lines
+from bayesspec.report.listings import Listing, Table
 from bayesspec.report.numerals import counted
-
-if TYPE_CHECKING:
-    from bayesspec.result import Result
+from bayesspec.report.setting import Setting
+from bayesspec.report.stated import Stated
 
 type Studies = Mapping[str | None, Study]
 
-MOST_COMPARED, MOST_MODELS_ACROSS, MOST_ENTRIES_DOWN, MOST_FORECASTS = 20, 5, 8, 20
+MOST_COMPARED, MOST_MODELS_ACROSS = 20, 5
 # A difference in LOO counts if it is this many standard errors, and this many log points.
 CLEAR_ERRORS, CLEAR_POINTS = 2, 4
 
 
-def alternative_section(result: "Result") -> Section:
-    blocks = list(_alternative_blocks(result.studies, result.loo)) if result.alternatives else []
+def alternative_section(page: Setting) -> Section:
+    blocks = list(_alternative_blocks(page)) if page.run.alternatives else []
     return Section("alternatives", "Alternatives", blocks)
 
 
-def _alternative_blocks(studies: Studies, loo: Mapping[str | None, Loo]) -> Iterator[Block]:
-    main = studies[None]
+def _alternative_blocks(page: Setting) -> Iterator[Block]:
+    studies, loo, main = page.run.studies, page.run.loo, page.study
     rows = [[tables.model_name(n, s), _changes(s, main) if n else ""] for n, s in studies.items()]
     yield Table("", ["alternative", "what differs"], rows[1:], text_columns=2)
-    for question, answer in islice(main.answers.items(), MOST_COMPARED):
+    for name, answer in islice(main.answers.items(), MOST_COMPARED):
         compare = _single_answers if answer.is_single else _entry_answers
-        yield compare(question, answer, studies)
+        yield compare(page, tables.state(main, name, page.words))
     if len(loo) > 1:
         yield _loo_table(studies, loo)
         yield Words(_loo_verdict(studies, loo))
     else:
         yield Words(
             "The models' predictions are not compared: that takes the same rows and outcome, "
-            "and an engine other than empirical-bayes.",
+            "and an engine that draws from a posterior.",
             "aside",
         )
 
@@ -61,31 +61,36 @@ def _changes(study: Study, main: Study) -> str:
     return "; ".join(changed) or "nothing"
 
 
-def _single_answers(question: str, answer: Answer, studies: Studies) -> Table:
-    own = [study.answers.get(question) for study in studies.values()]
-    texts: dict[str, Callable[[Answer], str]] = {answer.kind: wording.headline}
+def _single_answers(page: Setting, stated: Stated) -> Table:
+    answer, studies = stated.answer, page.run.studies
+    texts: dict[str, Callable[[Stated], str]] = {answer.kind: Stated.headline}
     if answer.kind == "estimate":
-        texts[tables.range_heading(studies[None].spec.inference.interval)] = wording.interval_text
-    texts["Monte Carlo error"] = wording.error_text
+        texts[page.range_name] = Stated.range_text
+    texts["Monte Carlo error"] = Stated.error_text
     columns = [("model", [tables.model_name(*pair) for pair in studies.items()])]
-    columns += [(name, [tables.cell(text, each) for each in own]) for name, text in texts.items()]
-    bars = [each.value if each else 0 for each in own] if answer.kind == "probability" else []
-    return replace(Table.of_columns(wording.wording_of(answer), columns), bars=bars)
+    for heading, text in texts.items():
+        columns.append((heading, tables.in_each(studies.values(), stated.name, text)))
+    own = [study.answers.get(stated.name) for study in studies.values()]
+    shares = listings.bars_of(np.array([each.value if each else 0 for each in own]), reach=(0, 1))
+    bars = shares.T.tolist() if answer.kind == "probability" else []
+    return replace(Table.of_columns(stated.heading, columns), bars=bars)
 
 
-def _entry_answers(question: str, answer: Answer, studies: Studies) -> Table:
-    entries = wording.leading_entries(answer, MOST_ENTRIES_DOWN)
-    ids = [tuple(answer.ids[entry]) for entry in entries]
-    columns = [(" ".join(answer.id_columns), wording.entry_names(answer, entries))]
-    for name, study in islice(studies.items(), MOST_MODELS_ACROSS):
-        if (other := study.answers.get(question)) is None:
-            continue
-        at = {tuple(id_): entry for entry, id_ in enumerate(other.ids.tolist())}
-        cells = [wording.headline(other, at[id_]) if id_ in at else tables.NO_ANSWER for id_ in ids]
-        columns.append((tables.model_name(name, study), cells))
-    is_partial = len(entries) < len(answer.ids) or len(studies) > MOST_MODELS_ACROSS
-    table = Table.of_columns(wording.wording_of(answer), columns)
-    return replace(table, note="answers.json has the rest." * is_partial)
+def _entry_answers(page: Setting, stated: Stated) -> Listing:
+    """The main model's listing, with each alternative's values beside its own."""
+    listing, ids, columns = page.answer_listing(stated), stated.answer.ids.tolist(), []
+    (wording,) = listing.columns[0].parts
+    for name, study in islice(page.run.studies.items(), MOST_MODELS_ACROSS):
+        if stated.name in study.answers:
+            other = tables.state(study, stated.name, page.words)
+            known = dict(
+                zip(map(tuple, other.answer.ids.tolist()), other.columns["value"], strict=True)
+            )
+            values = np.array([known.get(tuple(each), np.nan) for each in ids])
+            heading = tables.model_name(name, study)
+            columns.append(listings.Column(heading, [replace(wording, values=values)]))
+    note = "answers.json has the other models." * (len(page.run.studies) > MOST_MODELS_ACROSS)
+    return replace(listing, title=stated.heading, columns=columns, subject="", note=note, bars=None)
 
 
 def _loo_table(studies: Studies, scores: Mapping[str | None, Loo]) -> Table:
@@ -117,14 +122,13 @@ def _loo_verdict(studies: Studies, scores: Mapping[str | None, Loo]) -> str:
     return text
 
 
-def forecast_section(study: Study) -> Section:
-    blocks: list[Block] = []
-    if study.scores:
-        blocks.append(tables.score_table(study.scores, study.spec.inference.interval))
+def forecast_section(page: Setting) -> Section:
+    study, blocks = page.study, list[Block]()
     if study.forecasts:
-        table = tables.forecast_table(study, study.forecasts, MOST_FORECASTS)
+        listing = tables.forecast_listing(study, page.words)
         luck = "An outcome's range is wider than its true value's, because it also allows for luck."
-        has_outcomes = any(heading.startswith("outcome") for heading in table.headings)
-        note = f"{luck * has_outcomes} {table.note}".strip()
-        blocks.append(replace(table, title="Rows that the fit did not see", note=note))
+        has_outcomes = any(heading.startswith("outcome's") for heading in listing.headings)
+        blocks.append(replace(listing, title="", note=luck * has_outcomes))
+    if study.scores:
+        blocks.append(tables.score_table(study.scores, study.spec.inference.interval, page.words))
     return Section("forecasts", "Forecasts", blocks)

@@ -4,129 +4,125 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesspec.analysis.fit import Fit
-from bayesspec.analysis.study import RowTable, Study
-from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive, check_predictions
-from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, GOOD_R_HAT, MAX_PARETO_K
+from bayesspec.analysis.study import Study
+from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive
+from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, GOOD_R_HAT, pareto_k_limit
 from bayesspec.errors import listed
-from bayesspec.model.parameters import own_units
 from bayesspec.report import wording
-from bayesspec.report.blocks import Block, Columns, Section, Table, Words
+from bayesspec.report.blocks import Block, Columns, Fold, Section, Words
 from bayesspec.report.charts import draws
+from bayesspec.report.findings import reason
+from bayesspec.report.listings import Table
 from bayesspec.report.numerals import counted, number
+from bayesspec.report.setting import Setting
 
-MOST_SURPRISES, FEWEST_SURPRISES, MOST_TRACES, MOST_LEFT_OUT = 12, 5, 6, 50
-# Each diagnostic's name, which of several fits is the worst, its format, and what is good.
-DIAGNOSTICS = {
-    "effective_draws": ("effective draws", min, ",.0f", f"{ENOUGH_EFFECTIVE} or more"),
-    "pareto_k": ("Pareto k of the weights", max, ".2f", f"below {MAX_PARETO_K}"),
-    "r_hat": ("R-hat", max, ".3f", f"{GOOD_R_HAT} or less"),
-    "divergences": ("divergences", max, ",", "0"),
-}
-FEWER_IS_USUAL = " Fewer is usual where a curve rests on a few rows, because it follows them."
+MOST_SURPRISES, FEWEST_SURPRISES, MOST_LEFT_OUT = 12, 5, 50
+FEWER_IS_USUAL = " Fewer is usual where a curve rests on a few of them, because it follows them."
 
 
-def check_section(study: Study) -> Section:
-    blocks = [*_predictive_blocks(study), *_convergence_blocks(study), *_left_out_blocks(study)]
+def check_section(page: Setting) -> Section:
+    blocks = [*_predictive_blocks(page), *_convergence_blocks(page), *_left_out_blocks(page.study)]
     return Section("checks", "Checks", blocks)
 
 
-def _predictive_blocks(study: Study) -> Iterator[Block]:
-    found, rows = check_predictions(study.fits), study.estimates
-    if found is None or rows is None:
+def _predictive_blocks(page: Setting) -> Iterator[Block]:
+    found, words = page.study.predictive, page.words
+    if found is None or page.study.estimates is None:
         return
-    misfits = found.misfits
-    worst = [rows.caption(row) for row in found.rows[misfits[:MOST_SURPRISES]]]
-    yield Words("Does the model fit the rows?", "heading")
-    yield _verdict(found, worst, len(misfits))
+    yield Words(f"Does the model fit the {words.rows}?", "heading")
+    yield _verdict(page, found)
     yield Words(
-        "Each row was simulated again many times, with a new true value from the fitted model. "
-        f"{found.unusual:,} of {counted(len(found.rows), 'row')} "
+        f"Each {words.row} was simulated again many times from the fitted model. "
+        f"{found.unusual:,} of {words.counted(len(found.rows))} "
         f"{'lies' if found.unusual == 1 else 'lie'} outside the middle "
         f"{1 - UNUSUAL_SHARE:.0%} of such replicas; chance alone would put about "
         f"{number(found.expected, 10)} there." + FEWER_IS_USUAL * found.has_too_few_unusual
     )
-    parts = [draws.replicas(found, worst)] * (len(found.rows) > 1)
-    yield Columns([*parts, *_surprise_tables(found, rows, len(misfits))])
+    replicas = page.exhibits.replicas
+    charts = [draws.replica_chart(page, replicas, found)] if replicas else []
+    yield Columns([*charts, *_surprise_tables(page, found)])
 
 
-def _verdict(found: Predictive, worst: list[str], misfits: int) -> Words:
-    if misfits:
-        named = listed(worst[:FEWEST_SURPRISES]) + " and others" * (misfits > FEWEST_SURPRISES)
-        text = (
-            f"The model fits {counted(misfits, 'row')} badly, beyond what chance explains: "
-            f"{named}. Look for a mistake in the data, or for something that the model leaves out."
-        )
-        return Words(text, "caution")
-    if found.has_too_many_unusual:
-        return Words("The rows scatter more widely than the model expects.", "caution")
-    return Words("No row is further from the model than chance explains.", "good")
+def _verdict(page: Setting, found: Predictive) -> Words:
+    """The run's own finding, so that the page cannot disagree with the status."""
+    if faults := [notice.message for notice in page.notices if notice.topic == "fit"]:
+        return Words(" ".join(faults), "caution")
+    if len(found.misfits):
+        return Words(f"Nearly: all but {page.words.counted(len(found.misfits))} fit.", "good")
+    return Words(f"No {page.words.row} is further from the model than chance explains.", "good")
 
 
-def _surprise_tables(found: Predictive, rows: RowTable, misfits: int) -> Iterator[Table]:
-    entries = found.by_surprise[: int(np.clip(misfits, FEWEST_SURPRISES, MOST_SURPRISES))]
-    tails, numbers = found.tail[entries], rows.numbers
+def _surprise_tables(page: Setting, found: Predictive) -> Iterator[Table]:
+    entries = found.by_surprise[
+        : int(np.clip(len(found.misfits), FEWEST_SURPRISES, MOST_SURPRISES))
+    ]
+    words, numbers = page.words, page.rows.numbers
     cells = [
         [
-            rows.caption(row),
-            *(number(numbers[key][row]) for key in ("observed", "curve")),
+            page.rows.labels[row],
             f"1 in {float(f'{1 / tail:.2g}'):,.0f}",
+            *(
+                words.format.bare.text(numbers[k][row], numbers["sd"][row])
+                for k in ("observed", "curve")
+            ),
         ]
-        for row, tail in zip(found.rows[entries], tails, strict=True)
+        for row, tail in zip(found.rows[entries], found.tail[entries], strict=True)
         if tail < UNUSUAL_SHARE
     ]
     note = (
-        "The chance is that of a replica at least as far out; it can be smaller still for a "
-        f"row that no replica reached. Expect about one row at 1 in {len(found.rows):,}."
+        "The chance is that of a replica at least as far out; it can be smaller still where no "
+        f"replica was. Expect about one {words.row} at 1 in {len(found.rows):,}."
     )
     if cells:
-        headings = [" ".join(rows.names), "observed", "curve", "chance"]
-        yield Table("The most surprising rows", headings, cells, note)
+        headings = [words.row, "chance", "observed", "curve"]
+        yield Table(f"The most surprising {words.rows}", headings, cells, note)
 
 
-def _convergence_blocks(study: Study) -> Iterator[Block]:
+def _convergence_blocks(page: Setting) -> Iterator[Block]:
+    study = page.study
     yield Words("Can the computation be relied on?", "heading")
-    yield _convergence_verdict(study)
-    rows = []
-    for key, (name, worst, form, good) in DIAGNOSTICS.items():
+    measured = [*_diagnostics(study)]
+    yield _convergence_verdict(page, [name for name, *_, passes in measured if not passes])
+    if measured:
+        found = f"worst of {len(study.fits):,} fits" if len(study.fits) > 1 else "found"
+        yield Table("", ["diagnostic", found, "should be"], [row[:3] for row in measured])
+    if traces := page.exhibits.traces:
+        slowest = study.fits[0].posterior.diagnostics.slowest
+        text = "Each colour is one chain. Chains that agree overlap in an even band, with no drift."
+        text += f" The slowest to mix was {slowest}." * bool(slowest)
+        yield Fold("The chains", [Words(text, "aside"), Columns([*map(draws.trace_chart, traces)])])
+
+
+def _diagnostics(study: Study) -> Iterator[tuple[str, str, str, bool]]:
+    """Each one's name, its worst value in any fit, its limit, and whether it is within that."""
+    largest_k = max(pareto_k_limit(fit.posterior.draws) for fit in study.fits)
+    limits: dict[str, tuple[str, str, bool, float]] = {
+        "effective_draws": ("effective draws", ",.0f", True, ENOUGH_EFFECTIVE),
+        "tail_effective_draws": ("effective draws in the tails", ",.0f", True, ENOUGH_EFFECTIVE),
+        "pareto_k": ("Pareto k of the weights", ".2f", False, largest_k),
+        "r_hat": ("R-hat", ".3f", False, GOOD_R_HAT),
+        "divergences": ("divergences", ",.0f", False, 0),
+    }
+    for key, (name, form, is_floor, limit) in limits.items():
         values = [getattr(fit.posterior.diagnostics, key) for fit in study.fits]
         if known := [value for value in values if value is not None and np.isfinite(value)]:
-            rows.append([name, format(worst(known), form), good])
-    if rows:
-        found = f"worst of {len(study.fits):,} fits" if len(study.fits) > 1 else "found"
-        yield Table("", ["diagnostic", found, "should be"], rows)
-    if len(study.fits) == 1 and study.fits[0].posterior.chains > 1:
-        yield from _traces(study.fits[0])
+            worst, side = (min(known), " or more") if is_floor else (max(known), " or less")
+            passes = worst >= limit if is_floor else worst <= limit
+            yield name, format(worst, form), f"{limit:.3g}{side * bool(limit)}", passes
 
 
-def _convergence_verdict(study: Study) -> Words:
-    how = f"{wording.method_text(study)}."
+def _convergence_verdict(page: Setting, short: list[str]) -> Words:
+    """`short` names the lines of the table that miss their limits."""
+    study = page.study
+    how = f"{wording.method_text(study, page.words)}."
     if study.status == "failed":
         return Words(f"No: the fit failed its checks. {how}", "failed")
-    if any(fit.posterior.shortfalls for fit in study.fits):
-        return Words(f"With care: see the caution at the top of the page. {how}", "caution")
     if study.is_approximate:
         return Words(f"Only roughly: no check measures an approximation's error. {how}", "caution")
+    if short:
+        text = f"With care: it misses the usual limit on {listed(short)}. More draws may help."
+        return Words(f"{text} {how}", "caution")
     return Words(f"Yes, it passed every check. {how}", "good")
-
-
-def _traces(fit: Fit) -> Iterator[Block]:
-    model, posterior = fit.model, fit.posterior
-    named = {k: v for k, v in own_units(model, posterior.parameters).items() if np.ptp(v) > 0}
-    slowest = posterior.diagnostics.slowest
-    first = sorted(named, key=lambda name: (name != slowest, name not in model.priors.scales))
-    if first:
-        yield Words(
-            "Each colour is one chain. Chains that agree overlap in an even band, with no drift."
-            + f" The slowest to mix was {slowest}." * bool(slowest),
-            "aside",
-        )
-        yield Columns(
-            [
-                draws.trace(name, named[name], posterior.chains, name in model.priors.scales)
-                for name in first[:MOST_TRACES]
-            ]
-        )
 
 
 def _left_out_blocks(study: Study) -> Iterator[Block]:
@@ -134,7 +130,7 @@ def _left_out_blocks(study: Study) -> Iterator[Block]:
         return
     groups = sorted(study.left_out, key=lambda out: not out.has_failed)
     rows = [
-        [out.group.label, f"{'failed' if out.has_failed else 'too small'}: {out.reason}"]
+        [out.group.label, f"{'failed' if out.has_failed else 'too small'}: {reason(out)}"]
         for out in groups[:MOST_LEFT_OUT]
     ]
     note = f"The first {len(rows)}; answers.json has all." * (len(rows) < len(groups))

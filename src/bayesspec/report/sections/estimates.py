@@ -1,141 +1,150 @@
-"""The rows and their true values: the report's main charts, and the table of estimates."""
+"""The rows, the groups and the effects: the report's main charts, and the tables beside them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
-from bayesspec.analysis.fit import Fit
-from bayesspec.analysis.study import CurveLine, RowTable, Study
-from bayesspec.report import tables, wording
-from bayesspec.report.blocks import Block, Chart, Columns, Section, Words
-from bayesspec.report.charts import rows as charts
-from bayesspec.report.paraphrase import thresholds
+from bayesspec.analysis.exhibits.effects import Effect, Interval
+from bayesspec.analysis.exhibits.groupings import Along, Grouping
+from bayesspec.report import listings, tables
+from bayesspec.report.blocks import Block, Columns, Fold, Section, Words
+from bayesspec.report.charts import along, draws, forests, standing
+from bayesspec.report.formats import PLAIN, Format
+from bayesspec.report.listings import ROWS, Column, Table
+from bayesspec.report.numerals import percent
+from bayesspec.report.quantities import RATIO_NAMES, one_more
+from bayesspec.report.setting import Setting
+from bayesspec.report.vocabulary import capitalised, plural
 
-LEADING_GROUPS, MOST_PREDICTORS, MOST_FACTORS, MOST_UPDATES, MOST_LISTED = 4, 2, 4, 6, 50
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """One fit with its own part of the study's tables."""
-
-    fit: Fit
-    estimates: RowTable
-    curves: list[CurveLine]
-
-    @property
-    def lines(self) -> list[CurveLine]:
-        return [curve for curve in self.curves if curve.at.dtype != object]
-
-    @property
-    def factors(self) -> list[CurveLine]:
-        return [curve for curve in self.curves if curve.at.dtype == object and curve.predictor]
+MOST_FACTORS, MOST_CHARTED_GROUPINGS = 4, 3
 
 
-def estimate_section(study: Study) -> Section:
-    if study.estimates is None:
-        return Section("estimates", "Estimates", [])
-    scale = charts.Scale(
-        _outcome_name(study),
-        wording.share_text(study.spec.inference.interval),
-        thresholds(study.answers.values()),
-    )
-    if study.fits[0].group:
-        blocks = list(_group_blocks(study, scale))
-    else:
-        blocks = list(_fit_blocks(_fitted(study, 0), scale))
-    table = tables.estimate_table(study, study.estimates, MOST_LISTED)
-    blocks.append(replace(table, title="The estimates as a table", is_folded=len(table.rows) > 8))
-    return Section("estimates", "Estimates", blocks)
-
-
-def _outcome_name(study: Study) -> str:
-    outcome = study.fits[0].model.outcome
-    first, second = (getattr(study.spec.data, key) for key in outcome.keys)
-    if not outcome.is_count:
-        return str(first)
-    if second is None:
-        return f"share with {first}"
-    return " / ".join(part if " " not in part else f"({part})" for part in (first, second))
-
-
-def _fitted(study: Study, position: int) -> Fitted:
-    assert study.estimates is not None
-    fit, every = study.fits[position], study.estimates
-    start = sum(len(other.model.rows) for other in study.fits[:position])
-    own = slice(start, start + len(fit.model.rows))
-    names, numbers = ({k: v[own] for k, v in part.items()} for part in (every.names, every.numbers))
-    curves = [curve for curve in study.curves if curve.group == (fit.group and fit.group.value)]
-    return Fitted(fit, RowTable(names, every.labels[own], numbers), curves)
-
-
-def _fit_blocks(fitted: Fitted, scale: charts.Scale) -> Iterator[Block]:
-    fit, count = fitted.fit, len(fitted.estimates.labels)
-    if fit.model.is_fixed and count == 1:
-        yield charts.update("From prior to posterior", fit, 0, scale, is_wide=True)
+def sections(page: Setting) -> Iterator[Section]:
+    if page.study.estimates is None:
         return
-    for line in fitted.lines[:MOST_PREDICTORS]:
-        yield _along(f"Observed and true values by {line.predictor}", fitted, line, scale, True)
-    if not fitted.lines:
-        yield _ranked("Observed and true values, from highest to lowest", fitted, scale, True)
-    if fit.model.family.scales:
-        yield Words(_shrinkage_text(fitted), "aside")
-    if fitted.factors:
-        yield Columns([charts.by_level(curve, scale) for curve in fitted.factors[:MOST_FACTORS]])
-    if fit.model.is_fixed:
-        leaders = charts.ranked_rows(fitted.estimates.numbers["estimate"])[:MOST_UPDATES]
-        which = f", for the highest {len(leaders)} rows" * (len(leaders) < count)
+    trends = [along.trend_chart(page, trend) for trend in page.exhibits.trends]
+    effects, rows = [*_effect_blocks(page)], [*_row_blocks(page)]
+    groupings = [each for each in page.exhibits.groupings if each.is_modelled]
+    if groupings or effects:
+        yield Section("curve", "Effects" if effects else "Curve", [*trends, *effects])
+    for position, each in enumerate(groupings):
+        blocks = [*_group_charts(page, each)] if position < MOST_CHARTED_GROUPINGS else []
+        listing = tables.group_listing(each.table, page.study, page.words)
+        blocks.append(replace(listing, title="", note=_group_note(page, each)))
+        yield Section(f"groups{position or ''}", listing.title, blocks)
+    title = capitalised(page.words.rows) if page.run.spec.words.row else "Estimates"
+    yield Section("estimates", title, rows if groupings or effects else [*trends, *rows])
+
+
+def _row_blocks(page: Setting) -> Iterator[Block]:
+    exhibits, words, labels = page.exhibits, page.words, page.rows.labels
+    is_grouped = any(each.is_modelled for each in exhibits.groupings)
+    are_distinct = page.model.family.scales or len(labels) <= forests.MOST_STRIPS
+    if len(labels) == 1 and exhibits.updates:
+        yield draws.update_chart(page, exhibits.updates[0], "From prior to posterior")
+    elif are_distinct and not (exhibits.trends or is_grouped):
+        yield forests.row_forest(page)
+    if page.model.family.scales:
+        yield Words(_shrinkage_text(page), "aside")
+    if funnel := exhibits.funnels.get(None):
+        yield standing.funnel_chart(page, funnel, ROWS, (words.row, words.rows))
+    ranks = None if is_grouped else exhibits.ranks
+    listing = tables.estimate_listing(page.study, words, ranks)
+    more = [each for each in _predictor_columns(page) if each.heading not in listing.headings]
+    yield replace(listing, title="", columns=[*listing.columns, *more])
+    if ranks and not exhibits.trends:
+        chart = forests.rank_forest(page, ranks, labels, ROWS, words.rows)
+        yield Fold("The ranks as a chart", [chart])
+    if len(labels) > 1 and exhibits.updates:
+        which = f", for the first {len(exhibits.updates)}" * (len(exhibits.updates) < len(labels))
         yield Words(f"From prior to posterior{which}", "heading")
-        caption = fitted.estimates.caption
-        yield Columns([charts.update(caption(i), fit, i, scale, False) for i in leaders])
+        yield Columns([draws.update_chart(page, u, labels[u.row]) for u in exhibits.updates])
 
 
-def _shrinkage_text(fitted: Fitted) -> str:
-    model, weight = fitted.fit.model, np.median(fitted.estimates.numbers["shrinkage"])
-    centre = "the prior" if model.is_fixed else "the curve" if fitted.lines else "that level"
-    text = (
+def _predictor_columns(page: Setting) -> Iterator[Column]:
+    for name, found in page.exhibits.predictors.items():
+        if isinstance(found, Along):
+            yield listings.as_given(name, found.fitted, form=page.words.format_of(name))
+        else:
+            levels, codes = np.unique(found.astype(str), return_inverse=True)
+            yield listings.as_levels(name, codes, levels.tolist())
+
+
+def _shrinkage_text(page: Setting) -> str:
+    model, words, weights = page.model, page.words, page.rows.numbers["shrinkage"]
+    is_flat = not (model.curve.common.columns or model.curve.latents)
+    centre = "the prior" if model.is_fixed else "the pooled level" if is_flat else "the curve"
+    typical = np.sort(weights)[len(weights) // 2]
+    return (
         f"An observed value is partly luck, so each estimate is pulled toward {centre}: "
-        f"{weight:.0%} of the way for a typical row, and further for a row with less data."
+        f"{typical:.0%} of the way for a typical {words.row}, and further for one with less data."
     )
-    if fitted.lines and (len(fitted.curves) > 1 or model.curve.groupings):
-        text += (
-            " The line drawn is for a typical row; each row's own curve also has its other terms."
-        )
-    return text
 
 
-def _along(title: str, fitted: Fitted, line: CurveLine, scale: charts.Scale, wide: bool) -> Chart:
-    x = fitted.fit.model.rows.table.numbers(line.predictor)
-    return charts.along_curve(title, x, fitted.estimates.numbers, line, scale, wide)
+def _group_charts(page: Setting, grouping: Grouping) -> Iterator[Block]:
+    name, table = grouping.name, grouping.table
+    if grouping.values is not None and len(table.labels) > 2:
+        yield along.dated_groups_chart(page, grouping)
+        return
+    yield forests.group_forest(page, grouping)
+    if funnel := page.exhibits.funnels.get(name):
+        yield standing.funnel_chart(page, funnel, name, (name, plural(name)))
+    if "rank" in table.numbers and len(table.labels) > 2:
+        chart = forests.rank_forest(page, table.numbers, table.labels, name, plural(name))
+        yield Fold("The ranks as a chart", [chart])
 
 
-def _ranked(title: str, fitted: Fitted, scale: charts.Scale, is_wide: bool) -> Chart:
-    table = fitted.estimates
-    picks = charts.ranked_rows(table.numbers["estimate"])
-    names, numbers = [*map(table.caption, picks)], {k: v[picks] for k, v in table.numbers.items()}
-    return charts.ranked(title, names, numbers, len(table.labels), scale, is_wide)
+def _group_note(page: Setting, grouping: Grouping) -> str:
+    name, rows = grouping.name, page.words.rows
+    note = f"Each value is an average over that {name}'s own {rows}."
+    if "expected" in grouping.table.numbers:
+        note += f" Expected is what a typical {name} would have with those {rows}."
+    if "rank" in grouping.table.numbers:
+        note += f" Ranks, and the order, allow for that: they compare {plural(name)} like for like."
+    return note
 
 
-def _group_blocks(study: Study, scale: charts.Scale) -> Iterator[Block]:
-    positions, reason = _leading_groups(study)
-    if len(positions) < len(study.fits):
-        yield Words(f"Of {len(study.fits):,} separate fits, these {len(positions)} {reason}.")
-    yield Columns([_group_chart(_fitted(study, position), scale) for position in positions])
+def _effect_blocks(page: Setting) -> Iterator[Block]:
+    exhibits, study = page.exhibits, page.study
+    effects = [*exhibits.effects, *exhibits.contrasts]
+    if effects:
+        yield _effect_table(page, effects)
+    lines = [c for c in study.curves if c.predictor and (c.at.dtype == object or len(c.at) == 2)]
+    charts: list[Block] = []
+    for line in [] if study.fits[0].group else lines[:MOST_FACTORS]:
+        charts.append(forests.level_forest(page, line))
+    levels = (each for each in effects if each.level is not None)
+    contrasts = [list(own) for _, own in groupby(levels, lambda each: each.term)]
+    # With several factors, the table and their levels say it all.
+    if len(contrasts) == 1:
+        charts.append(forests.contrast_forest(page, contrasts[0]))
+    if charts:
+        yield Columns(charts)
 
 
-def _group_chart(fitted: Fitted, scale: charts.Scale) -> Chart:
-    assert fitted.fit.group is not None
-    title = fitted.fit.group.label
-    if fitted.lines:
-        return _along(title, fitted, fitted.lines[0], scale, wide=False)
-    return _ranked(title, fitted, scale, is_wide=False)
+def _effect_table(page: Setting, effects: Sequence[Effect]) -> Table:
+    words, form = page.words, page.difference_format
 
+    def name(effect: Effect) -> str:
+        if effect.level is not None:
+            return f"{effect.term} {effect.level}, against {effect.baseline}".strip()
+        return one_more(effect.term, words)
 
-def _leading_groups(study: Study) -> tuple[list[int], str]:
-    position = {fit.group.value: i for i, fit in enumerate(study.fits) if fit.group}
-    for answer in study.answers.values():
-        if answer.over == "groups":
-            values = answer.ids[np.argsort(-answer.columns["value"], kind="stable"), 0]
-            leaders = [position[value] for value in dict.fromkeys(values)]
-            return leaders[:LEADING_GROUPS], f"rank highest on {wording.wording_of(answer)}"
-    return list(position.values())[:LEADING_GROUPS], "come first"
+    def span(form: Format, interval: Interval) -> tuple[str, str]:
+        centre, low, high = interval
+        places = form.places(centre, (high - low) / 4)
+        first, *ends = (form.bare.fixed(each, places) for each in interval)
+        return first, " to ".join(ends)
+
+    measures = {form.heading("difference"): [span(form, each.difference) for each in effects]}
+    if ratios := [span(PLAIN, each.ratio) for each in effects if each.ratio]:
+        measures = {RATIO_NAMES[words.link]: ratios} | measures
+    columns = [("", [*map(name, effects)])]
+    for heading, cells in measures.items():
+        columns += [(heading, [c[0] for c in cells]), (page.range_name, [c[1] for c in cells])]
+    columns.append(("chance that it is higher", [percent(e.chance_higher) for e in effects]))
+    note = f"Medians. A difference is in {tables.value_name(page.study, words)}"
+    note += ", with everything else at its typical value." if page.exhibits.effects else "."
+    return replace(Table.of_columns("", columns), note=note)

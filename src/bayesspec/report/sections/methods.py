@@ -1,83 +1,85 @@
-"""The model, what was learned about its parameters, and how to get the same numbers again."""
+"""The model, what was learned of it, how to get the same numbers again, and what its words mean."""
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from bayesspec.analysis.fit import Fit
-from bayesspec.analysis.study import Study
-from bayesspec.analysis.tables import parameter_table
-from bayesspec.checks.prior_alone import prior_draws_of
-from bayesspec.checks.sensitivity import varied_parameter
-from bayesspec.report import tables, wording
-from bayesspec.report.blocks import Block, Columns, Facts, Section, Table, Words
+from bayesspec.report import inputs, tables, wording
+from bayesspec.report.blocks import Block, Columns, Facts, Fold, Section, Words
 from bayesspec.report.charts import draws
 from bayesspec.report.describe import in_symbols, in_words
+from bayesspec.report.listings import Table
 from bayesspec.report.numerals import number
-from bayesspec.store.record import versions
-
-if TYPE_CHECKING:
-    from bayesspec.result import Result
+from bayesspec.report.setting import Setting
+from bayesspec.report.vocabulary import capitalised
 
 MOST_PARAMETERS = 60
 
 
-def parameter_section(study: Study) -> Section:
-    fit = study.fits[0]
-    has_none = fit.group or fit.model.has_nothing_to_learn
-    blocks = [] if has_none else [Columns([_parameter_table(fit), *_scale_charts(fit)])]
-    return Section("parameters", "Parameters", blocks)
+def model_section(page: Setting) -> Section:
+    model, spec = page.model, page.run.spec
+    blocks: list[Block] = [Words(in_words(model, spec.model.curve))]
+    if column := spec.model.separately:
+        blocks.append(Words(wording.separately_text(len(page.study.fits), column)))
+    blocks += [Words(symbols, "equation") for symbols in in_symbols(model, spec.model.curve)]
+    meanings = [f"{k} is {text}" for k in model.outcome.keys if (text := getattr(spec.data, k))]
+    blocks += [Words(f"Here {', and '.join(meanings)}.", "aside"), tables.prior_table(model)]
+    if page.study.parameters and not model.has_nothing_to_learn:
+        blocks.append(Columns([*map(draws.learning_chart, page.exhibits.learning)]))
+        blocks.append(Fold("The parameters, on the model's own scale", [_parameter_table(page)]))
+    return Section("model", "Model", blocks)
 
 
-def _parameter_table(fit: Fit) -> Table:
-    found, link, rows = parameter_table(fit), fit.model.outcome.link, []
+def _parameter_table(page: Setting) -> Table:
+    found, link, rows = page.study.parameters, page.model.outcome.link, []
     for name, each in islice(found.items(), MOST_PARAMETERS):
         doubt = (each["upper"] - each["lower"]) / 4
         value, low, high = (number(each[key], doubt) for key in ("value", "lower", "upper"))
         rows.append([name, value, f"{low} to {high}" if doubt else "held fixed"])
     note = "Coefficients are for one unit of each term as the data give it."
-    note += " The intercept is the curve's mean over the rows." * ("intercept" in found)
-    note *= bool(fit.model.curve.common.columns)
+    note += f" The intercept is the curve's mean over the {page.words.rows}." * (
+        "intercept" in found
+    )
+    note *= bool(page.model.curve.common.columns)
     note += f" The curve's parameters are on the {link.name} scale." * (not link.has_units)
     note += " answers.json has the rest." * (len(rows) < len(found))
-    headings = ["parameter", "median", tables.range_heading(fit.settings.inference.interval)]
-    return Table("What was learned", headings, rows, note.strip())
+    return Table("What was learned", ["parameter", "median", page.range_name], rows, note.strip())
 
 
-def _scale_charts(fit: Fit) -> Iterator[Block]:
-    name = varied_parameter(fit.model)
-    if name and np.ptp(posterior := fit.posterior.parameters[name]) > 0:
-        note = (
-            f"The {name} decides how far estimates are pulled toward the curve. "
-            "Each line is scaled to the same height."
-        )
-        yield draws.prior_and_posterior(name, prior_draws_of(fit, name), posterior, note)
+def provenance_section(page: Setting) -> Section:
+    return Section("data", "Data", [*_provenance(page)], has_results=False)
 
 
-def model_section(study: Study) -> Section:
-    model, spec = study.fits[0].model, study.spec
-    blocks: list[Block] = [Words(in_words(model, spec.model.curve))]
-    if column := spec.model.separately:
-        blocks.append(Words(wording.separately_text(len(study.fits), column)))
-    blocks += [Words(symbols, "equation") for symbols in in_symbols(model, spec.model.curve)]
-    meanings = [f"{k} is {text}" for k in model.outcome.keys if (text := getattr(spec.data, k))]
-    blocks += [Words(f"Here {', and '.join(meanings)}.", "aside"), tables.prior_table(model)]
-    return Section("model", "Model", blocks, has_results=False)
+def _provenance(page: Setting) -> Iterator[Block]:
+    run = page.run
+    yield Table("What was read", ["file", "SHA-256"], inputs.input_rows(run.data), text_columns=2)
+    if steps := inputs.step_rows(run.data):
+        headings = ["step", "what", "rows", "the first of them"]
+        yield Table("What was done to it", headings, steps, text_columns=len(headings))
+    else:
+        yield Words("The rows were used as they were read.", "aside")
+    yield Facts(
+        {
+            "Fit": wording.method_text(run.study, page.words),
+            "Versions": ", ".join(f"{name} {version}" for name, version in run.versions.items()),
+            "To check it": "run “bayesspec verify” on the results folder",
+        }
+    )
 
 
-def provenance_section(result: "Result") -> Section:
-    data = result.data
-    facts = {
-        "Data": wording.source_text(data.source),
-        "SHA-256": data.source.sha256,
-        "Fit": wording.method_text(result.study),
-        "Versions": ", ".join(f"{name} {version}" for name, version in versions(result).items()),
-        "To check it": "run “bayesspec verify” on the results folder",
+def glossary_section(page: Setting) -> Section:
+    row, value = page.words.row, page.words.true_value
+    share = wording.share_text(page.run.spec.inference.interval)
+    meanings = {
+        capitalised(value): f"What one {row} would show with endless data, so that luck played no "
+        "part. It is never seen. The observed value is the true one plus luck.",
+        "Prior": "What the model takes to be plausible before it sees the data.",
+        "Likelihood": "How well each possible true value explains what was observed.",
+        "Posterior": "What is plausible afterwards: the prior, weighed by the likelihood. Every "
+        "answer on this page comes from it.",
+        page.range_name: f"Given the model and the data, the truth lies in it with {share} "
+        "probability, and is as likely to be above it as below.",
+        "Curve": f"What the model expects of one {row} before it looks at its own outcome.",
+        "Monte Carlo error": "Answers are found by simulation, and another run would move them by "
+        "about this much. It is not uncertainty about the world.",
     }
-    steps = [[step.name, step.description, wording.step_rows_text(step)] for step in data.steps]
-    done: Block = Words("The rows were used as they were read.", "aside")
-    if steps:
-        done = Table("What was done to the data", ["step", "what", "rows"], steps, text_columns=3)
-    return Section("data", "Data and versions", [Facts(facts), done], has_results=False)
+    return Section("glossary", "Glossary", [Facts(meanings)], has_results=False)

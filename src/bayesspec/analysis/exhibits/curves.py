@@ -1,0 +1,125 @@
+"""Curves to draw: the population's along a predictor, one for each level, and each row's own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.analysis.exhibits.groupings import Along, along, is_time
+from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.study import CurveLine, Study
+from bayesspec.engines.budget import Budget
+from bayesspec.model.arrays import NUMPY
+from bayesspec.model.parameters import thin
+from bayesspec.model.population import curve_columns, typical_design
+from bayesspec.model.simulation import Simulation
+from bayesspec.questions import summaries
+from bayesspec.questions.summaries import Columns, join_columns
+from bayesspec.runtime.threads import blocks, in_order
+
+MOST_TRENDS, MOST_LEVELS, FEWEST_IN_A_SERIES = 2, 6, 5
+BAND, LINE_DRAWS = Budget(2_000_000, 100, 2000), 2000
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Rows along one column. Without `lines` they are one series, which has its own curve."""
+
+    along: Along
+    lines: Mapping[str, CurveLine]  # by level of `factor`, or one under ""
+    factor: str = ""
+    levels: NDArray | None = None  # each row's, as a position in `lines`
+    aliases: Mapping[float, str] | None = None  # the id at each value, as an age has its year
+    alias_name: str = ""
+
+
+def trends(study: Study) -> Iterator[Trend]:
+    fit = study.fits[0]
+    if fit.group or study.estimates is None:
+        return
+    lines = {line.predictor: line for line in study.curves if line.at.dtype != object}
+    # Along a column that only groups' own terms use, the population's curve is flat.
+    drawn = [n for n, line in lines.items() if len(line.at) > 2 and np.ptp(line.numbers["curve"])]
+    series = _series(study, drawn)
+    if series:
+        yield Trend(series, {})
+    others = [name for name in drawn if not series or name != series.name]
+    for name in others[: MOST_TRENDS - bool(series)]:
+        if column := along(study, name):
+            yield _by_level(fit, column, lines[name]) or _plain(study, column, lines[name])
+
+
+def _series(study: Study, predictors: Sequence[str]) -> Along | None:
+    """A time at which no two rows lie, unless the curve runs along something else."""
+    assert study.estimates is not None
+    for name in predictors or study.estimates.names:
+        column = along(study, name)
+        if column and is_time(study, column):
+            count = len(column.fitted)
+            if len(np.unique(column.fitted)) == count >= FEWEST_IN_A_SERIES:
+                return column
+    return None
+
+
+def _plain(study: Study, column: Along, line: CurveLine) -> Trend:
+    assert study.estimates is not None
+    (name, ids), *others = study.estimates.names.items()
+    own = None if others or name == column.name else along(study, name)
+    if own and is_time(study, own) and len(np.unique(column.fitted)) == len(ids):
+        aliases = dict(zip(column.fitted.tolist(), ids, strict=True))
+        return Trend(column, {"": line}, aliases=aliases, alias_name=name)
+    return Trend(column, {"": line})
+
+
+def _by_level(fit: Fit, column: Along, line: CurveLine) -> Trend | None:
+    """A line for each level of the first factor, or yes-or-no column, that has only a few."""
+    model, table = fit.model, fit.model.rows.table
+    factors = [table.spelling(piece.name) for piece in model.curve.predictors.levels]
+    switches = [n for n in curve_columns(model)[0] if len(np.unique(table.numbers(n))) == 2]
+    for name in filter(None, [*factors, *switches]):
+        codes, levels = table.levels(name)
+        if (
+            len(levels) <= MOST_LEVELS
+            and np.isin(range(len(levels)), codes[model.informative]).all()
+        ):
+            cells = table.numbers(name) if name in switches else table.labels(name)
+            lines = {
+                level: _line(fit, line, name, cells[codes == code][:1])
+                for code, level in enumerate(levels)
+            }
+            return Trend(column, lines, name, codes)
+    return None
+
+
+def _line(fit: Fit, line: CurveLine, factor: str, level: NDArray) -> CurveLine:
+    chosen = {line.predictor: line.at, factor: np.repeat(level, len(line.at))}
+    fewer = fit.simulate(thin(fit.posterior.parameters, LINE_DRAWS))
+    eta = fewer.linear_at(typical_design(fit.model, chosen))
+    curve = np.sort(fit.model.outcome.link.inverse(NUMPY, eta), axis=1)
+    ends = summaries.bounds(curve, fit.settings.inference.interval)
+    return CurveLine(None, line.predictor, line.at, {"curve": curve.mean(axis=1)} | ends)
+
+
+def bands(study: Study) -> Columns:
+    """The interval of the curve at each row, group terms and all."""
+    assert study.estimates is not None
+    if not study.fits[0].model.family.scales:
+        return {end: study.estimates.numbers[end] for end in ("lower", "upper")}
+    draws = BAND.draws(len(study.estimates.labels))
+    fewer = ((fit.simulate(thin(fit.posterior.parameters, draws)), fit) for fit in study.fits)
+    return join_columns([_band(*pair) for pair in fewer])
+
+
+def _band(simulation: Simulation, fit: Fit) -> Columns:
+    """g⁻¹(mean ± z sd) of the linear predictor, which needs far fewer draws than quantiles do."""
+    z = NormalDist().inv_cdf((1 + fit.settings.inference.interval) / 2)
+    index, inverse = np.arange(len(simulation.rows)), fit.model.outcome.link.inverse
+
+    def of_block(block: slice) -> Columns:
+        eta = simulation.linear(index[block])
+        mean, reach = eta.mean(axis=1), z * eta.std(axis=1)
+        return {"lower": inverse(NUMPY, mean - reach), "upper": inverse(NUMPY, mean + reach)}
+
+    return join_columns(list(in_order(of_block, blocks(len(index), simulation.draws))))

@@ -1,0 +1,180 @@
+"""The groups that a reader may look up: the model's, the questions', and those in the rows' ids."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.analysis.row_table import RowTable
+from bayesspec.analysis.study import Study
+from bayesspec.data.column import group_rows
+from bayesspec.data.rows import Rows
+from bayesspec.model.population import curve_columns
+
+type Roles = tuple[tuple[str, ...], ...]
+
+MOST_TRACKED, MOST_PREDICTORS = 2, 3
+# A column orders a group's rows if at least this share of them have a value of their own in it.
+DISTINCT_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Along:
+    """A column's numbers in the fitted rows and in the forecast rows."""
+
+    name: str
+    fitted: NDArray
+    forecast: NDArray
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """`members` gives each fitted row's group: (role, row), as a game has two teams. -1 is none."""
+
+    roles: Roles  # the columns that name a group in each role
+    table: RowTable
+    members: NDArray
+    forecast_members: NDArray
+    is_modelled: bool
+    along: Along | None  # what each group's own chart runs along
+    values: NDArray | None  # the groups as numbers, if they are years or dates
+
+    @property
+    def name(self) -> str:
+        return ":".join(self.table.names)
+
+    def is_named_by(self, columns: Sequence[str]) -> bool:
+        wanted = [column.casefold() for column in columns]
+        return any(wanted == [column.casefold() for column in role] for role in self.roles)
+
+
+def fitted_rows(study: Study) -> list[Rows]:
+    return [fit.model.rows for fit in study.fits]
+
+
+def forecast_rows(study: Study) -> list[Rows]:
+    return [fit.forecast_rows for fit in study.fits if fit.forecast_rows]
+
+
+def labels_in(parts: Sequence[Rows], column: str) -> NDArray:
+    """Blank for rows that lack the column, as forecast rows may."""
+    own = [r.table.labels(column) if column in r.table else np.full(len(r), "") for r in parts]
+    return np.concatenate([np.empty(0, object), *own])
+
+
+def along(study: Study, column: str) -> Along | None:
+    """None unless the column holds numbers or dates."""
+
+    def numbers(parts: Sequence[Rows]) -> NDArray:
+        own = [
+            r.table.column(column).numbers if column in r.table else np.full(len(r), np.nan)
+            for r in parts
+        ]
+        return np.concatenate([np.empty(0), *own])
+
+    table = study.fits[0].model.rows.table
+    if column not in table or not table.is_numeric(column):
+        return None
+    return Along(column, numbers(fitted_rows(study)), numbers(forecast_rows(study)))
+
+
+def predictors(study: Study) -> dict[str, Along | NDArray]:
+    """The curve's first columns, as numbers or as labels, unless a row's id already has them."""
+    ids = {name.casefold() for name in study.estimates.names} if study.estimates else {}
+    names = [
+        n for own in curve_columns(study.fits[0].model) for n in own if n.casefold() not in ids
+    ]
+    measured = curve_columns(study.fits[0].model)[0]
+    return {
+        name: (name in measured and along(study, name)) or labels_in(fitted_rows(study), name)
+        for name in names[:MOST_PREDICTORS]
+    }
+
+
+def is_time(study: Study, column: Along) -> bool:
+    """Whether it holds dates or calendar years."""
+    x = column.fitted
+    is_date = study.fits[0].model.rows.table.column(column.name).kind == "date"
+    return is_date or bool(((x > 1500) & (x < 2200)).all())
+
+
+def groupings_of(study: Study) -> tuple[Grouping, ...]:
+    found: list[Grouping] = []
+    for roles, table in _candidates(study) if study.estimates else ():
+        if not any(each.is_named_by(roles[0]) for each in found):
+            may_track = sum(bool(each.along) for each in found) < MOST_TRACKED
+            found.append(_grouping(study, roles, table, may_track))
+    # Years are the backdrop, and not what a reader looks up first.
+    return tuple(sorted(found, key=lambda each: each.values is not None))
+
+
+def _candidates(study: Study) -> Iterator[tuple[Roles, RowTable | None]]:
+    assert study.estimates is not None
+    model, ids = study.fits[0].model, tuple(study.estimates.names)
+    sides = {term.name: term.by for term in model.curve.latents if not term.needs_every_column}
+    for name, table in study.groups.items():
+        yield tuple((column,) for column in sides.get(name, ())) or (tuple(table.names),), table
+    asked = [answer.id_columns for answer in study.answers.values() if answer.over == "groups"]
+    # The first part of an id names a group, unless it is the year of a season.
+    first = along(study, ids[0])
+    in_id = [ids[:1]] if len(ids) > 1 and not (first and is_time(study, first)) else []
+    factors = [(name,) for name in curve_columns(model)[1]]
+    for columns in (*asked, *in_id, *factors):
+        if all(column in model.rows.table for column in columns):
+            yield (tuple(map(str, columns)),), None
+
+
+def _grouping(study: Study, roles: Roles, table: RowTable | None, may_track: bool) -> Grouping:
+    columns, is_modelled = roles[0], table is not None
+    table = table or _totals(study, columns)
+    place = {key: i for i, key in enumerate(zip(*table.names.values(), strict=True))}
+
+    def members_of(parts: Sequence[Rows]) -> NDArray:
+        keys = (zip(*(labels_in(parts, c) for c in role), strict=True) for role in roles)
+        return np.array([[place.get(key, -1) for key in own] for own in keys], int)
+
+    members, values = members_of(fitted_rows(study)), None
+    if len(columns) == 1 and (own := along(study, columns[0])) and is_time(study, own):
+        values = np.full(len(place) + 1, np.nan)
+        values[members[0]] = own.fitted
+        values = values[:-1]
+    is_tracked = may_track and values is None and len(roles) == 1
+    order = _ordering(study, columns, members[0]) if is_tracked else None
+    later = members_of(forecast_rows(study))
+    return Grouping(roles, table, members, later, is_modelled, order, values)
+
+
+def _totals(study: Study, columns: Sequence[str]) -> RowTable:
+    """The data of groups that the model has no term for."""
+    assert study.estimates is not None
+    rows, outcome = study.estimates, study.fits[0].model.outcome
+    keys = [labels_in(fitted_rows(study), column) for column in columns]
+    groups, firsts = group_rows(keys)
+    names = {column: key[firsts] for column, key in zip(columns, keys, strict=True)}
+    labels = np.array([*map(" ".join, zip(*names.values(), strict=True))], object)
+    shared = np.concatenate([each.shared_labels for each in fitted_rows(study)])
+    if len(firsts) < len(shared) and (shared == shared[firsts][groups]).all():
+        labels = shared[firsts]
+    numbers: dict[str, NDArray] = {"rows": np.bincount(groups)}
+    if not outcome.is_count:
+        return RowTable(names, labels, numbers)
+    data = {key: np.bincount(groups, values) for key, values in rows.data.items()}
+    y, size = (data[key] for key in outcome.keys)
+    is_known = (size > 0) & (data.get(f"{outcome.keys[0]}_high", y) == y)
+    numbers["observed"] = np.divide(y, size, out=np.full(len(y), np.nan), where=is_known)
+    return RowTable(names, labels, numbers, data)
+
+
+def _ordering(study: Study, columns: Sequence[str], members: NDArray) -> Along | None:
+    """Time if the rows' ids hold it, or else a predictor in which a group's rows differ."""
+    assert study.estimates is not None
+    in_ids = [found for name in study.estimates.names if (found := along(study, name))]
+    in_curve = [along(study, name) for name in curve_columns(study.fits[0].model)[0]]
+    for column in [*(c for c in in_ids if is_time(study, c)), *filter(None, in_curve)]:
+        values, codes = np.unique(column.fitted, return_inverse=True)
+        distinct = len(np.unique(members * len(values) + codes))
+        is_spread = distinct >= max(DISTINCT_SHARE * len(members), 1.5 * (members.max() + 1))
+        if column.name not in columns and len(values) > 2 and is_spread:
+            return column
+    return None

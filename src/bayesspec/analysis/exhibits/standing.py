@@ -1,0 +1,147 @@
+"""How rows and groups stand against each other: forest plots, ranks and funnel plots."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from bayesspec.analysis.exhibits.groupings import Grouping
+from bayesspec.analysis.row_table import RowTable
+from bayesspec.analysis.study import Study
+from bayesspec.engines.budget import Budget
+from bayesspec.model.likelihood.outcomes import Outcome
+from bayesspec.model.parameters import thin
+from bayesspec.questions import summaries
+from bayesspec.questions.summaries import Columns
+
+FEWEST_RANKED, MOST_RANKED, RANK_DRAWS = 4, 1000, Budget(500_000, 500, 4000)
+FEWEST_IN_A_FUNNEL, FUNNEL_POINTS = 15, 50
+# The usual limits: about two and three standard errors (Spiegelhalter 2005).
+FUNNEL_COVERAGES = (0.95, 0.998)
+NEW_ROW_DRAWS = 10_000
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The level that all rows share, and where the true value of a new row would lie."""
+
+    level: Columns
+    new_row: Columns | None
+
+
+@dataclass(frozen=True)
+class Funnel:
+    """Outcomes against their precision, and the limits within which luck alone would keep them.
+
+    If each has its own expected value, `x` is its expected count and `y` is observed / expected.
+    """
+
+    x: NDArray
+    y: NDArray
+    is_ratio: bool
+    centre: float
+    at: NDArray
+    limits: dict[float, tuple[NDArray, NDArray]]  # by coverage
+    is_outside: NDArray  # of the widest limits
+
+
+def own_intervals(study: Study) -> Columns | None:
+    """What each row's data say alone: value ± z se, or the score interval of a count.
+
+    The score interval holds the rates r with (y/n − r)² ≤ z² V(r) / n, where V is r (1 − r) for
+    successes (Wilson 1927) and r for events.
+    """
+    outcome, rows = study.fits[0].model.outcome, study.estimates
+    if rows is None or outcome.scales:
+        return None
+    z = NormalDist().inv_cdf((1 + study.spec.inference.interval) / 2)
+    observed, size = rows.numbers["observed"], rows.data[outcome.keys[1]]
+    if not outcome.is_count:
+        return {"lower": observed - z * size, "upper": observed + z * size}
+    k = z**2 / np.where(size > 0, size, np.nan)
+    a, b = 1 + k * outcome.has_trials, observed + k / 2
+    reach = np.sqrt(np.maximum(b**2 - a * observed**2, 0))
+    return {"lower": (b - reach) / a, "upper": (b + reach) / a}
+
+
+def is_flat(curve: NDArray) -> bool:
+    return bool(np.ptp(curve) <= 1e-9 * np.abs(curve).max())
+
+
+def pooled(study: Study) -> Pooled | None:
+    fit, rows = study.fits[0], study.estimates
+    model, interval = fit.model, fit.settings.inference.interval
+    if fit.group or model.is_fixed or rows is None or not is_flat(rows.numbers["curve"]):
+        return None
+    fewer = fit.simulate(thin(fit.posterior.parameters, NEW_ROW_DRAWS))
+    level = np.sort(fewer.curve(np.arange(1)), axis=1)
+    new_row = None
+    if model.family.scales and not model.curve.scatter:
+        rng, eta = (fit.settings.stream / "new row").generator(), fewer.linear(np.arange(1))
+        true = model.family.draw(rng, eta, fewer.scales(np.arange(1)), model.outcome.link)
+        new_row = summaries.bounds(np.sort(true, axis=1), interval)
+    centre = {"estimate": rows.numbers["curve"][:1]}
+    return Pooled(centre | summaries.bounds(level, interval), new_row)
+
+
+def ranks(study: Study) -> Columns | None:
+    """Each row's median rank and its interval, where 1 is the highest."""
+    fit, count = study.fits[0], len(study.fits[0].model.rows)
+    if fit.group or not fit.model.family.scales or not FEWEST_RANKED <= count <= MOST_RANKED:
+        return None
+    fewer = fit.simulate(thin(fit.posterior.parameters, RANK_DRAWS.draws(count)))
+    places = np.sort(np.argsort(np.argsort(-fewer.true(np.arange(count)), 0), 0) + 1.0, axis=1)
+    ends = summaries.bounds(places, fit.settings.inference.interval)
+    return {"rank": places[:, fewer.draws // 2]} | {f"rank_{end}": v for end, v in ends.items()}
+
+
+def funnels(study: Study, groupings: Sequence[Grouping]) -> dict[str | None, Funnel]:
+    """For the model's first named groups; or, with none and no predictor, for the rows (None)."""
+    outcome, rows = study.fits[0].model.outcome, study.estimates
+    if rows is None or outcome.scales or study.fits[0].group:
+        return {}
+    named = [g for g in groupings if g.is_modelled and g.values is None and not g.along]
+    if named and outcome.is_count:
+        name, table = named[0].name, named[0].table
+        found = _funnel(outcome, table, table.numbers["expected"])
+        return {name: found} if found else {}
+    curve = rows.numbers["curve"]
+    found = _funnel(outcome, rows, curve) if is_flat(curve) else None
+    return {None: found} if found else {}
+
+
+def _funnel(outcome: Outcome, table: RowTable, expected: NDArray) -> Funnel | None:
+    observed, size = table.numbers["observed"], table.data[outcome.keys[1]]
+    known = np.isfinite(observed) & np.isfinite(expected)
+    if known.sum() < FEWEST_IN_A_FUNNEL or size[known].max() < 1.5 * size[known].min():
+        return None
+    rate = float(np.average(expected[known], weights=size[known]))
+    is_ratio = not is_flat(expected[known])
+    # A unit with its own rate is judged as one with that expected count at the mean rate.
+    like = size * expected / rate if is_ratio else size
+    at = np.geomspace(like[known].min() / 1.1, like[known].max() * 1.1, FUNNEL_POINTS)
+    limits = {share: _limits(outcome, rate, at, share) for share in FUNNEL_COVERAGES}
+    y = observed * rate / expected if is_ratio else observed
+    low, high = (np.interp(like, at, end) for end in limits[FUNNEL_COVERAGES[-1]])
+    unit = rate if is_ratio else 1
+    limits = {share: (low / unit, high / unit) for share, (low, high) in limits.items()}
+    is_outside = (y < low) | (y > high)
+    return Funnel(like * unit, y / unit, is_ratio, rate / unit, at * unit, limits, is_outside)
+
+
+def _limits(outcome: Outcome, rate: float, size: NDArray, share: float) -> tuple[NDArray, NDArray]:
+    """Quantiles of the observed value. Those of a count are interpolated between whole numbers."""
+
+    def quantile(q: float) -> NDArray:
+        if not outcome.is_count:
+            return rate + NormalDist().inv_cdf(q) * size
+        if not outcome.has_trials:
+            count = scipy.special.pdtrik(q, size * rate)
+            return np.where(count > 0, count + 0.5, 0) / size
+        count = scipy.special.bdtrik(q, size, rate)
+        return np.minimum(np.where(count > 1e-6, count + 0.5, 0) / size, 1)
+
+    return quantile((1 - share) / 2), quantile((1 + share) / 2)

@@ -1,0 +1,198 @@
+"""One line for each row, group or level: forest plots, ranks and contrasts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.analysis.exhibits.effects import Effect
+from bayesspec.analysis.exhibits.groupings import Grouping
+from bayesspec.analysis.study import CurveLine
+from bayesspec.questions.summaries import Columns
+from bayesspec.report import tables
+from bayesspec.report.charts.axes import Axis, axis_over, spans_orders
+from bayesspec.report.charts.marks import MIDDLE, Forest, Mark, Strip, mark, rings, upright
+from bayesspec.report.formats import PLAIN, WHOLE, Format
+from bayesspec.report.listings import ROWS, places_for
+from bayesspec.report.quantities import RATIO_NAMES
+from bayesspec.report.setting import Setting
+from bayesspec.report.vocabulary import capitalised, plural
+
+MOST_STRIPS, LEADING, TRAILING = 40, 15, 10
+# Where a row has two intervals, its own lies above its estimate's.
+ABOVE, BELOW = 700, 330
+
+
+def _picks(order: NDArray) -> NDArray:
+    return order if len(order) <= MOST_STRIPS else np.r_[order[:LEADING], order[-TRAILING:]]
+
+
+def _part_text(count: int, nouns: str) -> str:
+    return f"The first {LEADING} and the last {TRAILING} of {count:,} {nouns}." * (
+        count > MOST_STRIPS
+    )
+
+
+def interval_marks(
+    axis: Axis, ends: Iterable, style: str = "estimate", meaning: str = "", y: float = MIDDLE
+) -> list[Mark]:
+    """`ends` are the centre, the low end and the high end."""
+    centre, low, high = (axis.place(end) for end in ends)
+    return [
+        mark("segments", style, low, y, high, y, meaning=meaning),
+        mark("dots", style, centre, y, meaning=meaning),
+    ]
+
+
+def _reading(form: Format, places: int, centre: float, low: float, high: float) -> str:
+    first, second, third = (form.bare.fixed(each, places) for each in (centre, low, high))
+    return f"{second} to {third}" if np.isnan(centre) else f"{first} ({second} to {third})"
+
+
+def _strips(
+    names: NDArray,
+    order: NDArray,
+    ends: NDArray,
+    axis: Axis,
+    form: Format,
+    meaning: str,
+    kind: str | None = None,
+    extras: Sequence[Sequence[Mark]] = (),
+    y: float = MIDDLE,
+) -> Iterator[Strip]:
+    """`ends` is (centre, low or high; unit), and `extras` has more marks for each line."""
+    picks = _picks(order)
+    places = places_for(form, ends[0, picks], (ends[2] - ends[1])[picks] / 4)
+    for line, unit in enumerate(picks.tolist()):
+        marks = [
+            *(extras[line] if extras else ()),
+            *interval_marks(axis, ends[:, unit], "estimate", meaning, y),
+        ]
+        text, is_after_gap = (
+            _reading(form, places, *ends[:, unit]),
+            line == LEADING and len(picks) < len(order),
+        )
+        yield Strip(
+            names[unit], text, marks, False, is_after_gap, None if kind is None else (kind, unit)
+        )
+
+
+def _ends(numbers: Columns, *keys: str) -> NDArray:
+    return np.array([numbers[key] for key in keys or ("estimate", "lower", "upper")], float)
+
+
+def _value_axis(page: Setting, ends: NDArray, *others: NDArray) -> Axis:
+    """It stretches to the `others` only so far, since an observed value can be wild."""
+    known = ends[np.isfinite(ends)]
+    low, high = known.min(), known.max()
+    near = [each.clip(low - (high - low) / 2, high + (high - low) / 2) for each in others]
+    is_log = page.model.outcome.is_count and spans_orders(ends[0])
+    return axis_over([ends, page.thresholds_near(known), *near], page.words.format, is_log=is_log)
+
+
+def row_forest(page: Setting) -> Forest:
+    """Each row's own data beside its estimate, and then all rows pooled."""
+    rows, words, pooled = page.rows.numbers, page.words, page.exhibits.pooled
+    order, ends = tables.best_first(rows["estimate"], words), _ends(rows)
+    picks, own = _picks(order), page.exhibits.own_intervals
+    seen = _ends(own | rows | own, "observed", "lower", "upper") if own else rows["observed"][None]
+    shared = [*pooled.level.values(), *(pooled.new_row or {}).values()] if pooled else []
+    axis = _value_axis(page, ends[:, picks], seen[:, picks], rows["curve"][picks], *shared)
+    is_flat = np.ptp(rows["curve"]) <= 1e-9 * np.abs(rows["curve"]).max()
+    toward = "the prior's mean" if page.model.is_fixed else "the level that it is pulled toward"
+
+    def extras(row: int) -> Iterator[Mark]:
+        if not is_flat and page.model.family.scales:
+            yield upright("rule", axis.place(rows["curve"][row]), toward)
+        meaning = "observed" + f", with the {page.range_name} of its data alone" * bool(own)
+        if own:
+            yield interval_marks(axis, seen[:, row], "observed", meaning, ABOVE)[0]
+        yield from rings(axis.place(seen[0, row]), ABOVE if own else MIDDLE, meaning)
+
+    meaning, more = f"{words.true_value}, with its {page.range_name}", [[*extras(r)] for r in picks]
+    y = BELOW if own else MIDDLE
+    strips = [*_strips(page.rows.labels, order, ends, axis, words.format, meaning, ROWS, more, y)]
+    rules = [upright("threshold", axis.place(page.thresholds), page.threshold_name)]
+    if is_flat:
+        rules.append(upright("rule", axis.place(rows["curve"][0]), toward))
+    if pooled:
+        places = places_for(words.format, ends[0, picks], (ends[2] - ends[1])[picks] / 4)
+        summaries = {f"All {words.rows}, pooled": _ends(pooled.level)[:, 0]}
+        if pooled.new_row:
+            summaries[f"A new {words.row}"] = np.r_[
+                np.nan, _ends(pooled.new_row, "lower", "upper")[:, 0]
+            ]
+        for line, (name, each) in enumerate(summaries.items()):
+            marks = interval_marks(axis, each, "curve wide" if line else "pooled")
+            strips.append(Strip(name, _reading(words.format, places, *each), marks, True, not line))
+    title = f"Each {words.row}'s observed and {words.true_value}"
+    return Forest(title, axis, strips, rules, page.value_name, _part_text(len(order), words.rows))
+
+
+def group_forest(page: Setting, grouping: Grouping) -> Forest:
+    """Each group's effect, which is comparable between groups whatever their rows."""
+    table, words, name = grouping.table, page.words, grouping.name
+    if "effect" in table.numbers and np.isfinite(table.numbers["effect"]).any():
+        ends = _ends(table.numbers, "effect", "effect_lower", "effect_upper")
+        order, is_ratio = tables.best_first(ends[0], words), words.link != "identity"
+        ends, form = (np.exp(ends), PLAIN) if is_ratio else (ends, words.format.of_difference)
+        axis = axis_over([ends[:, _picks(order)], int(is_ratio)], form, is_log=is_ratio)
+        measure = RATIO_NAMES.get(words.link, f"difference in {page.value_name}")
+        title, along = (
+            f"Each {name} against a typical {name}",
+            f"{measure}, other things being equal",
+        )
+        rules = [upright("rule", axis.place(int(is_ratio)), f"a typical {name}")]
+    else:
+        ends, form, measure = _ends(table.numbers), words.format, words.true_value
+        order = tables.best_first(ends[0], words)
+        axis, along = _value_axis(page, ends[:, _picks(order)]), page.value_name
+        title, rules = f"Each {name}'s {measure}, over all its {words.rows}", []
+    meaning = f"{measure}, with its {page.range_name}"
+    strips = [*_strips(table.labels, order, ends, axis, form, meaning, name)]
+    return Forest(title, axis, strips, rules, along, _part_text(len(order), plural(name)))
+
+
+def rank_forest(page: Setting, ranks: Columns, names: NDArray, kind: str, nouns: str) -> Forest:
+    ends = np.array([tables.rank_from_best(ranks, e, page.words) for e in ("", "_lower", "_upper")])
+    order, count = np.argsort(ends[0] + ends.mean(axis=0) / len(names), kind="stable"), len(names)
+    axis = axis_over([1, count], WHOLE, is_whole=True)
+    axis = axis.labelled({1: "1"} | {t.value: t.label for t in axis.ticks if 1 < t.value <= count})
+    meaning = f"median rank, with its {page.range_name}"
+    strips = [*_strips(names, order, ends, axis, WHOLE, meaning, kind)]
+    first = "lowest" if page.words.better == "lower" else "highest"
+    note = f"Where ranges overlap, the order is not settled. {_part_text(count, nouns)}"
+    along = f"rank among {count:,} {nouns}, where 1 is the {first}"
+    return Forest("How sure is the order?", axis, strips, [], along, note.strip())
+
+
+def level_forest(page: Setting, line: CurveLine) -> Forest:
+    ends, name = _ends(line.numbers, "curve", "lower", "upper"), line.predictor
+    is_few = len(line.at) <= tables.FEW_ENTRIES
+    order = np.arange(len(line.at)) if is_few else tables.best_first(ends[0], page.words)
+    axis, meaning = _value_axis(page, ends[:, _picks(order)]), f"curve, with its {page.range_name}"
+    labels = [at if isinstance(at, str) else f"{at:g}" for at in line.at]
+    names = np.array([f"{name} {label}" for label in labels], object)
+    strips = [*_strips(names, order, ends, axis, page.words.format, meaning)]
+    rules = [upright("threshold", axis.place(page.thresholds), page.threshold_name)]
+    note = "Any other predictor is at its typical value. " * (len(page.study.curves) > 1)
+    title = f"{capitalised(page.words.value or 'the curve')} by {name}"
+    note += _part_text(len(order), "levels")
+    return Forest(title, axis, strips, rules, page.value_name, note.strip())
+
+
+def contrast_forest(page: Setting, effects: Sequence[Effect]) -> Forest:
+    """Levels, or arms, against one baseline."""
+    term, form = effects[0].term, page.difference_format
+    names = np.array([f"{term} {each.level}".strip() for each in effects], object)
+    ends, baseline = (
+        np.array([e.difference for e in effects]).T,
+        f"{term} {effects[0].baseline}".strip(),
+    )
+    axis, meaning = axis_over([ends, 0], form), f"difference, with its {page.range_name}"
+    strips = [*_strips(names, np.arange(len(names)), ends, axis, form, meaning)]
+    rules = [upright("rule", axis.place(0), "no difference")]
+    along = form.heading(f"difference in {tables.value_name(page.study, page.words)}")
+    return Forest(
+        f"Against {baseline}", axis, strips, rules, along, _part_text(len(names), "levels")
+    )

@@ -1,0 +1,169 @@
+"""Tables: small ones of plain text, and listings, which have a line for every row or group."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bayesspec.report.formats import PLAIN, Format
+from bayesspec.report.numerals import FINEST_SHARE, percent
+
+type Bar = Sequence[int]  # percentages: a bar's end, or the low end, dot and high end of a span
+
+SHORT_NAME = 28
+# The kinds of unit that a listing can have, besides the groups of some columns.
+ROWS, FORECASTS = " rows", " forecasts"  # A column's name cannot start with a space.
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: ClassVar[str] = "table"
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    text_columns: int = 1  # the rest are numbers
+    bars: Sequence[Bar] = ()
+
+    @classmethod
+    def of_columns(cls, title: str, columns: Sequence[tuple[str, Sequence[str]]]) -> "Table":
+        headings, cells = zip(*columns, strict=True)
+        return cls(title, headings, list(zip(*cells, strict=True)))
+
+    @property
+    def is_wordy(self) -> bool:
+        """Whether, on a phone, a name needs a line to itself."""
+        return any(len(row[0]) > SHORT_NAME for row in self.rows)
+
+    def letters(self, place: int) -> int:
+        """The width that a column of numbers needs, counted from the first such."""
+        column = slice(self.text_columns + place, self.text_columns + place + 1)
+        heading, cells = "".join(self.headings[column]), (c for r in self.rows for c in r[column])
+        return max(len(heading) // 3 + 2, *map(len, [*heading.split(), *cells, ""]))
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """Values and their wording. All values within one `grain` are worded alike."""
+
+    values: NDArray
+    text: Callable[[float], str]
+    grain: float
+
+    def texts(self, picks: NDArray) -> list[str]:
+        return [
+            "" if np.isnan(value) else self.text(value) for value in self.values[picks].tolist()
+        ]
+
+    @cached_property
+    def coded(self) -> tuple[NDArray, list[str]]:
+        """Each value's place among the distinct texts, which rise with it and end with a blank.
+
+        This words a few thousand values where there may be a hundred thousand.
+        """
+        known = ~np.isnan(self.values)
+        values = self.values[known]
+        _, firsts, bins = np.unique(values // self.grain, return_index=True, return_inverse=True)
+        place: dict[str, int] = {}
+        places = [place.setdefault(self.text(v), len(place)) for v in values[firsts].tolist()]
+        codes = np.full(len(known), len(place))
+        codes[known] = np.array(places, int)[bins]
+        return codes, [*place, ""]
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    parts: Sequence[Numbers]  # one, or the two ends of a range
+
+    def texts(self, picks: NDArray) -> list[str]:
+        ends = zip(*(part.texts(picks) for part in self.parts), strict=True)
+        return [" to ".join(dict.fromkeys(texts)) for texts in ends]
+
+    @property
+    def is_blank(self) -> bool:
+        return bool(np.isnan(self.parts[0].values).all())
+
+
+def in_format(heading: str, form: Format, places: int, *parts: ArrayLike) -> Column:
+    text, grain = partial(form.fixed, places=places), 10.0**-places / form.scale / 2
+    return Column(heading, [Numbers(np.asarray(part, float), text, grain) for part in parts])
+
+
+def as_percent(heading: str, *parts: NDArray) -> Column:
+    return Column(heading, [Numbers(part, percent, FINEST_SHARE / 2) for part in parts])
+
+
+def as_levels(heading: str, codes: NDArray, levels: Sequence[str]) -> Column:
+    return Column(heading, [Numbers(codes.astype(float), lambda code: levels[int(code)], 0.5)])
+
+
+def as_given(heading: str, *parts: NDArray, form: Format = PLAIN) -> Column:
+    """Data, with the decimals that they have."""
+    known = parts[0][np.isfinite(parts[0])]
+    most = max(PLAIN.places(float(np.abs(known[known != 0]).min(initial=np.inf))), 1)
+    is_enough = (np.allclose(known, known.round(n), 1e-9, 0) for n in range(most))
+    places = next((n for n, enough in enumerate(is_enough) if enough), most)
+    return in_format(heading, form, places, *parts)
+
+
+def places_for(form: Format, values: NDArray, doubts: NDArray | None = None) -> int:
+    """The decimals for a whole column, which suit its smaller and more precise values."""
+
+    def small(numbers: NDArray | None, share: float) -> float:
+        known = np.empty(0) if numbers is None else np.abs(numbers[np.isfinite(numbers)])
+        return float(np.quantile(known[known > 0], share)) if known.any() else 0.0
+
+    return form.places(small(values, 0.5), small(doubts, 0.25))
+
+
+def bars_of(*ends: NDArray, reach: tuple[float, float] | None = None) -> NDArray:
+    """Values as percentages of the way across a cell: (end, entry)."""
+    values = np.array(ends, float)
+    if not reach:  # Every dot is within the cell, but a few very wide spans are cut.
+        known = [each[np.isfinite(each)] for each in values]
+        usual = [np.quantile(each, [0.02, 0.98]) for each in known if each.size]
+        inside = np.concatenate([known[len(known) // 2], *usual, [] if usual else [0]])
+        reach = inside.min(), inside.max()
+    low, high = reach
+    shares = np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1)
+    return np.rint(100 * shares).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """Only its first lines are worded at once. The page's script can search and sort them all."""
+
+    kind: ClassVar[str] = "listing"
+    title: str
+    units: str  # ROWS, FORECASTS, or a grouping's name
+    ids: NDArray  # (entry, id column)
+    names: NDArray
+    nouns: tuple[str, str]
+    columns: Sequence[Column]
+    order: NDArray
+    first: int  # the lines that are shown at first
+    subject: str = ""  # its heading in the view of one row or group
+    unit: str = ""  # of the first column
+    note: str = ""
+    bars: NDArray | None = None
+    is_searchable: bool = True
+    leads_a_view: bool = False
+    name_heading: str = ""
+
+    @property
+    def headings(self) -> list[str]:
+        return [self.name_heading or self.nouns[0], *(column.heading for column in self.columns)]
+
+    def head(self, count: int) -> Table:
+        picks = self.order[:count]
+        cells = zip(self.names[picks], *(c.texts(picks) for c in self.columns), strict=True)
+        bars = [] if self.bars is None else self.bars[:, picks].T.tolist()
+        return Table(self.title, self.headings, list(cells), self.note, bars=bars)
+
+    def extent(self, count: int) -> str:
+        total = len(self.order)
+        return f"The first {count:,} of {total:,} {self.nouns[1]}." if count < total else ""

@@ -1,0 +1,94 @@
+"""What every section and chart of one page draws on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.analysis.exhibits import Exhibits
+from bayesspec.analysis.row_table import RowTable
+from bayesspec.analysis.run import Run
+from bayesspec.analysis.study import Study
+from bayesspec.model.model import Model
+from bayesspec.report import tables, wording
+from bayesspec.report.findings import Notice, notices
+from bayesspec.report.formats import PLAIN, Format
+from bayesspec.report.listings import Listing
+from bayesspec.report.paraphrase import thresholds
+from bayesspec.report.stated import Stated
+from bayesspec.report.vocabulary import Vocabulary
+
+MOST_THRESHOLDS = 3
+
+
+@dataclass(frozen=True)
+class Setting:
+    run: Run
+    exhibits: Exhibits
+
+    @property
+    def study(self) -> Study:
+        return self.run.study
+
+    @property
+    def model(self) -> Model:
+        """The model, or under `separately` that of the first group."""
+        return self.study.fits[0].model
+
+    @property
+    def rows(self) -> RowTable:
+        assert self.study.estimates is not None
+        return self.study.estimates
+
+    @cached_property
+    def words(self) -> Vocabulary:
+        return tables.words_of(self.study)
+
+    @cached_property
+    def notices(self) -> tuple[Notice, ...]:
+        return notices(self.run.findings, self.words)
+
+    @property
+    def range_name(self) -> str:
+        return wording.range_heading(self.run.spec.inference.interval)
+
+    @property
+    def value_name(self) -> str:
+        return self.words.format.heading(tables.value_name(self.study, self.words))
+
+    @property
+    def difference_format(self) -> Format:
+        """Shares that have no format of their own differ by percentage points."""
+        if self.words.format == PLAIN and self.model.outcome.has_trials:
+            return Format(100, suffix=" percentage points", is_signed=True)
+        return self.words.format.of_difference
+
+    def answer_listing(self, stated: Stated) -> Listing:
+        """Its groups are those of the page's own table of them, however the question spells it."""
+        listing, columns = tables.answer_listing(stated), stated.answer.id_columns
+        known = [each.name for each in self.exhibits.groupings if each.is_named_by(columns)]
+        return (
+            replace(listing, units=known[0])
+            if known and stated.answer.over == "groups"
+            else listing
+        )
+
+    def has_observed(self, table: RowTable) -> bool:
+        """A single trial is observed as 0 or 1, which a chart need not show."""
+        outcome = self.model.outcome
+        return not outcome.has_trials or bool((table.data[outcome.keys[1]] > 1).any())
+
+    @cached_property
+    def thresholds(self) -> list[float]:
+        """The numbers that questions compare true values with."""
+        return thresholds(self.study.answers.values())[:MOST_THRESHOLDS]
+
+    def thresholds_near(self, values: NDArray) -> list[float]:
+        """Those that an axis over the values can stretch to without squashing them."""
+        low, high = np.nanmin(values), np.nanmax(values)
+        return [each for each in self.thresholds if 2 * low - high <= each <= 2 * high - low]
+
+    @property
+    def threshold_name(self) -> str:
+        return "asked about: " + ", ".join(map(self.words.format.exact, self.thresholds))

@@ -1,0 +1,297 @@
+"""An answer in the reader's words: the sentences that the terminal and the page share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.checks.cautions import range_under_priors
+from bayesspec.errors import listed
+from bayesspec.language.nodes import Node
+from bayesspec.language.parse import parse
+from bayesspec.questions.answer import Answer, Contributions
+from bayesspec.report.formats import DATE, PLAIN, Format
+from bayesspec.report.numerals import FINEST_SHARE, one_digit, percent
+from bayesspec.report.pending import paraphrase, remarks
+from bayesspec.report.quantities import RATIO_NAMES, Quantity, effect_name, quantity_of
+from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
+from bayesspec.report.wording import in_a_sentence, share_text
+
+MOST_CONTRIBUTORS, LARGEST_LOG, LONGEST_NAME = 3, 700, 70
+NOT_ASSESSED = "not assessed"
+
+
+@dataclass(frozen=True)
+class Stated:
+    answer: Answer
+    words: Vocabulary
+    interval: float
+    name: str = ""
+
+    @cached_property
+    def node(self) -> Node:
+        return parse(self.answer.question.ask)
+
+    @cached_property
+    def quantity(self) -> Quantity:
+        return (
+            Quantity("column", DATE) if self.answer.is_date else quantity_of(self.node, self.words)
+        )
+
+    @cached_property
+    def subject(self) -> str | None:
+        """The event as a clause, or the quantity as a noun phrase."""
+        if effect := effect_name(self.node, self.words):
+            return effect
+        if self.is_ratio_of_log:
+            return f"the {RATIO_NAMES[self.words.link]}{self._limits}"
+        return paraphrase(self.answer.question, self.words)
+
+    @property
+    def is_ratio_of_log(self) -> bool:
+        """Whether the answer is a log of a ratio, and so is shown as that ratio."""
+        return self.quantity.sort == "log ratio"
+
+    def name_for(self, part: Node) -> str:
+        """What an axis calls a part of the question."""
+        question = self.answer.question.model_copy(update={"ask": part.text, "where": None})
+        plain = part.text and paraphrase(question, self.words)
+        return plain.removeprefix("the ") if plain and len(plain) < LONGEST_NAME else part.text
+
+    @property
+    def heading(self) -> str:
+        question = self.answer.question
+        if question.text or not self.subject:
+            return str(question.text or capitalised(self.name.replace("_", " ")) or question.ask)
+        each = "" if self.answer.is_single else f"For each {self.nouns[0]}, "
+        opening = "how likely is it that" if self.answer.kind == "probability" else "what is"
+        return capitalised(f"{each}{opening} {self.subject}?")
+
+    @property
+    def code(self) -> str:
+        question = self.answer.question
+        per = ", ".join(question.per)
+        limits = [f"where {question.where}"] * bool(question.where) + [f"per {per}"] * bool(per)
+        limits += ["forecast rows"] * (question.rows == "forecast")
+        return question.ask + (f" ({'; '.join(limits)})" if limits else "")
+
+    @property
+    def nouns(self) -> tuple[str, str]:
+        if self.answer.over == "rows":
+            return self.words.row, self.words.rows
+        column, *others = self.answer.id_columns or ("group",)
+        return ("group", "groups") if others else (str(column), plural(column))
+
+    @property
+    def _limits(self) -> str:
+        """What keeps a sentence true where the question has no plain words."""
+        question = self.answer.question
+        later = f" among the forecast {self.words.rows}" * (question.rows == "forecast")
+        return later + (f" where {question.where}" if question.where else "")
+
+    def shown(self, values: NDArray) -> NDArray:
+        return np.exp(np.minimum(values, LARGEST_LOG)) if self.is_ratio_of_log else values
+
+    @cached_property
+    def columns(self) -> Mapping[str, NDArray]:
+        """`value`, `mcse`, and for estimates `lower`, `upper` and `doubt`, as they are shown."""
+        own = self.answer.columns
+        if self.answer.kind == "probability":
+            return own
+        ends = {key: self.shown(own[key]) for key in ("value", "lower", "upper")}
+        doubts: NDArray = self.answer.doubts
+        slope = ends["value"] if self.is_ratio_of_log else 1
+        return ends | {"mcse": slope * own["mcse"], "doubt": slope * doubts}
+
+    @cached_property
+    def order(self) -> NDArray:
+        sort = self.quantity.sort
+        is_neutral = self.answer.kind == "probability" or sort == "column"
+        better = "lower" if sort in ("rank", "loss") else None if is_neutral else self.words.better
+        return self.answer.order(better)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it follows from the data alone, as a likelihood does."""
+        answer, columns = self.answer, self.answer.columns
+        return (
+            answer.kind == "estimate"
+            and not columns["mcse"].any()
+            and np.array_equal(columns["lower"], columns["upper"])
+            and all(detail.draws is None for detail in answer.details)
+        )
+
+    @cached_property
+    def is_exact(self) -> NDArray:
+        """Closed forms have no error; a sampled 0 or 1 has none either, but is only a bound."""
+        value, is_estimate = self.columns["value"], self.answer.kind == "estimate"
+        return (self.columns["mcse"] == 0) & (is_estimate | ((value > 0) & (value < 1)))
+
+    @cached_property
+    def has_whole_ends(self) -> bool:
+        ends = np.r_[self.columns["lower"], self.columns["upper"]]
+        ends = ends[np.isfinite(ends)]
+        return self.quantity.format.scale == 1 and bool((ends == ends.round()).all())
+
+    def text(self, value: float, entry: int = 0, form: Format | None = None) -> str:
+        """One of the entry's values as shown, to as many digits as mean something."""
+        if np.isnan(value):
+            return NOT_ASSESSED
+        if self.answer.kind == "probability":
+            return percent(value)
+        form = form or self.quantity.format
+        if self.has_whole_ends and float(value).is_integer() and form.decimals is None:
+            return form.fixed(value, 0)
+        return form.text(value, self.columns["doubt"][entry])
+
+    def headline(self, entry: int = 0, form: Format | None = None) -> str:
+        return self.text(self.columns["value"][entry], entry, form)
+
+    @property
+    def unit(self) -> str:
+        """The words beside a headline."""
+        if self.answer.kind == "probability":
+            return ""
+        return RATIO_NAMES[self.words.link] if self.is_ratio_of_log else self.quantity.format.unit
+
+    def range_text(self, entry: int = 0) -> str:
+        return self._span(self.columns["lower"][entry], self.columns["upper"][entry], entry)
+
+    def _span(self, low: float, high: float, entry: int) -> str:
+        form = self.quantity.format
+        if self.answer.kind == "probability" or (self.has_whole_ends and form.decimals is None):
+            return " to ".join(dict.fromkeys(self.text(end, entry) for end in (low, high)))
+        places = form.places(self.columns["value"][entry], self.columns["doubt"][entry])
+        start, end = (form.bare.fixed(each, places) for each in (low, high))
+        return (
+            form.fixed(high, places) if start == end else f"{start} to {form.fixed(high, places)}"
+        )
+
+    def error_text(self, entry: int = 0) -> str:
+        mcse, form = self.columns["mcse"][entry], self.quantity.format
+        if self.is_exact[entry]:
+            return "none"
+        if self.answer.kind == "estimate":
+            unit = " days" if form.is_date else form.of_difference.suffix
+            return f"±{form.prefix}{one_digit(mcse * form.scale)}{unit}"
+        size = one_digit(100 * mcse)
+        return f"±{size} {'point' if size == '1' else 'points'}" if mcse else "under 0.1 points"
+
+    @cached_property
+    def under_priors(self) -> tuple[NDArray, NDArray] | None:
+        """Each entry's range over the priors tried, its own included; None if none bears on it."""
+        if not self.answer.sensitivity or self.is_constant:
+            return None
+        is_known = np.isfinite([*self.answer.sensitivity.values()]).any(axis=0)
+        low, high = (self.shown(end) for end in range_under_priors(self.answer))
+        return np.where(is_known, low, np.nan), np.where(is_known, high, np.nan)
+
+    @property
+    def doubts(self) -> dict[str, str]:
+        """How far a single answer could move for reasons other than the data."""
+        doubts = {}
+        if self.under_priors:
+            (low,), (high,) = self.under_priors
+            missing = sum(bool(np.isnan(values[0])) for values in self.answer.sensitivity.values())
+            text = self._span(low, high, 0) + f" ({missing} {NOT_ASSESSED})" * bool(missing)
+            doubts["Under other priors"] = NOT_ASSESSED if np.isnan(low) else text
+        if not self.is_constant and np.isfinite(self.columns["mcse"][0]):
+            doubts["Monte Carlo error"] = self.error_text()
+        return doubts
+
+    @property
+    def sentence(self) -> str:
+        if not self.answer.is_single:
+            return self._passing if self.answer.question.fdr else self._summary
+        subject, value = self.subject, self.headline()
+        if np.isnan(self.columns["value"][0]):
+            return "There is no answer: no draw has what the question is about."
+        if self.answer.kind == "probability":
+            return f"The probability is {value}{f' that {subject}' if subject else self._limits}."
+        if self.is_constant:
+            return f"{capitalised(subject or f'the value{self._limits}')} is {value}."
+        estimate = f"{subject} is about" if subject else f"the best estimate{self._limits} is"
+        median = " (the median)" * (self.answer.statistic == "median")
+        chance, ends = f"{share_text(self.interval)} probability", self.range_text()
+        within = f"in the range {ends}" if " to " in ends else ends
+        return f"{capitalised(estimate)} {value}{median}; with {chance} it is {within}."
+
+    @property
+    def remarks(self) -> list[str]:
+        """What else a reader needs in order to quote the answer rightly."""
+        found, columns = remarks(self.answer, self.words), self.answer.columns
+        if self.answer.is_single and columns.get("at_edge", [0])[0] >= (1 - self.interval) / 2:
+            found.append("That range stops where the data stop: the truth may lie beyond it.")
+        if self.is_ratio_of_log and self.answer.is_single:
+            own = PLAIN.text(columns["value"][0], self.answer.doubts[0])
+            found.append(f"On the {self.words.link} scale, as in answers.json, it is {own}.")
+        elif self.is_ratio_of_log:
+            found.append("answers.json has their logarithms.")
+        elif self.quantity.sort == "link" and self.answer.is_single:
+            found.append(self._on_the_outcomes_scale)
+        return found
+
+    @property
+    def _on_the_outcomes_scale(self) -> str:
+        odds = np.exp(min(self.answer.columns["value"][0], LARGEST_LOG))
+        value = self.words.format.text(odds / (1 + odds) if self.words.link == "logit" else odds)
+        return f"That is on the {self.words.link} scale, and stands for {value}."
+
+    @property
+    def _summary(self) -> str:
+        """An answer for each row or group."""
+        best, count, values = int(self.order[0]), len(self.order), self.columns["value"]
+        subject = self.subject or f"the estimate{self._limits}"
+        if self.answer.kind == "probability":
+            subject = "the probability" + (
+                f" that {self.subject}" if self.subject else self._limits
+            )
+            values = values.clip(FINEST_SHARE, 1 - FINEST_SHARE)
+        among = f"Among {count:,} {self.nouns[count != 1]}"
+        opening = f"{among}, {subject} is"
+        tied, value = int(np.sum(values == values[best])), self.headline(best)
+        value += " (a median)" * (
+            self.answer.kind == "estimate" and self.answer.statistic == "median"
+        )
+        if tied == count > 1:
+            return f"{opening} {value} for every one."
+        leader = in_a_sentence(self.answer.labels[best], self.nouns[0])
+        if tied > 1:
+            return f"{opening} {value} for {tied:,} of them, led by {leader}."
+        end = "highest" if values[best] >= np.nanmax(values, initial=-np.inf) else "lowest"
+        if self.quantity.sort == "rank":
+            return f"{among}{self._limits}, {leader} is nearest to rank 1, at about {value}."
+        return f"{opening} {end} for {leader}: {value}."
+
+    @property
+    def _passing(self) -> str:
+        count, total = len(self.answer.passing), len(self.order)
+        rate = share_text(self.answer.question.fdr or 0)
+        fact = (
+            f"{count:,} of {total:,} {self.nouns[total != 1]}{self._limits} "
+            f"{'passes' if count == 1 else 'pass'} at a {rate} false-discovery rate"
+        )
+        return fact + (f": at most {rate} of that list is expected to be wrong." if count else ".")
+
+    @property
+    def contributions(self) -> Contributions | None:
+        """Those of a single answer, unless there is nothing to share out."""
+        answer = self.answer
+        found = answer.details[0].contributions if answer.is_single and answer.details else None
+        return found if found and len(found.values) > 1 and found.values.any() else None
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The rows, and the parts of a `split`, that the answer comes from."""
+        if not (found := self.contributions):
+            return {}
+        leaders = np.argsort(-found.values, kind="stable")[:MOST_CONTRIBUTORS]
+        shares = [
+            f"{found.labels[i]} ({percent(found.values[i])})" for i in leaders if found.values[i]
+        ]
+        sources = {f"Likeliest {self.words.rows}": ", ".join(shares)}
+        if parts := sorted(found.split.items(), key=lambda part: -part[1]):
+            sources["By part"] = listed(f"{name} {percent(value)}" for name, value in parts)
+        return sources

@@ -1,0 +1,53 @@
+// The page is whole without this script, which adds the controls.
+
+function addTheme(button) {
+  const isDark = () => (document.documentElement.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
+  const name = () => (button.textContent = isDark() ? "Light theme" : "Dark theme");
+  button.onclick = () => {
+    document.documentElement.dataset.theme = isDark() ? "light" : "dark";
+    name();
+  };
+  name();
+}
+
+function addViewing(dialog) {
+  byId("close").onclick = () => dialog.close();
+  dialog.onclick = ({ target, clientX, clientY }) => {
+    const { left, right, top, bottom } = dialog.getBoundingClientRect();
+    if (target === dialog && (clientX < left || clientX > right || clientY < top || clientY > bottom)) dialog.close();
+  };
+  // No element has this fragment, so the page stays where it is.
+  dialog.onclose = () => !dialog.open && unitAt(location.hash) && go("#/");
+  byId("copy").hidden = location.protocol === "about:";
+  byId("copy").onclick = async ({ target }) => {
+    const copying = navigator.clipboard?.writeText(location.href) ?? Promise.reject();
+    target.textContent = await copying.then(() => "Copied", () => "It is in the address bar");
+  };
+  addEventListener("hashchange", route);
+  addEventListener("click", (event) => {
+    const hash = event.target.closest("a[href^='#']")?.getAttribute("href");
+    if (!hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(hash);
+  });
+}
+
+async function start() {
+  addTheme(byId("theme"));
+  all("main figure").forEach(addSaving);
+  data = await unpack(byId("payload").textContent);
+  listings = all("main .listing").map((root) => new Listing(root));
+  for (const anchor of all("main a[data-unit]")) {
+    const [kind, unit] = anchor.dataset.unit.split(" ");
+    anchor.href = address(data.kinds[kind], unit);
+  }
+  all("main figure").forEach((figure) => addPointing(figure));
+  all(".finder").forEach(addFinding);
+  addViewing(byId("view"));
+  addEventListener("beforeprint", () => listings.forEach((listing) => listing.printWhole()));
+  route();
+  document.documentElement.classList.add("is-ready");
+}
+
+document.documentElement.classList.add("has-script");
+addEventListener("DOMContentLoaded", start);

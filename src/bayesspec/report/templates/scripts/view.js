@@ -1,0 +1,128 @@
+// The view of one row or group: its numbers, its answers, its charts and its rows.
+
+const MOST_FOUND = 12;
+const byId = (id) => document.getElementById(id);
+const byLead = (a, b) => b.leads - a.leads;
+let listings = [];
+
+// In a notebook's frame a plain link to a fragment would leave the page.
+function go(hash) {
+  location.hash = hash;
+}
+
+function route() {
+  const chosen = unitAt(location.hash), dialog = byId("view");
+  if (!chosen) return dialog.close();
+  const { kind, unit } = chosen, parents = [...groupsOf(chosen)];
+  const key = kind.keys[unit].replaceAll("\t", " "), isKeyShown = key.split(" ").every((part) => kind.names[unit].includes(part));
+  byId("view-name").textContent = kind.names[unit];
+  byId("view-about").replaceChildren(
+    isKeyShown ? kind.noun : `${kind.noun} ${key}`,
+    ...parents.flatMap((parent) => [` · ${parent.kind.noun}: `, link(parent.kind, parent.unit)]),
+  );
+  byId("copy").textContent = "Copy link";
+  byId("view-body").replaceChildren(
+    element("div", { className: "own" }, ...ownCards(chosen)),
+    ...ownCharts(chosen, parents),
+    ...ownTables(chosen),
+  );
+  byId("found")?.toggleAttribute("hidden", true);
+  if (dialog.open) byId("close").focus();
+  else dialog.showModal();
+  dialog.scrollTop = 0;
+}
+
+function* groupsOf({ kind, unit }) {
+  for (const { kind: outer, groups } of kind.within) {
+    for (const column of groups) if (column[unit] >= 0) yield { kind: data.kinds[outer], unit: column[unit] };
+  }
+}
+
+function* ownCards({ kind, unit }) {
+  for (const listing of data.listings.filter((each) => data.kinds[each.kind] === kind && each.subject).sort(byLead)) {
+    const entry = listing.units ? listing.units.indexOf(unit) : unit;
+    if (entry < 0) continue;
+    const [first, ...others] = listing.columns;
+    const facts = others.filter((column) => cellText(column, entry)).flatMap((column) => [
+      element("span", {}, `${column.heading}: `, element("b", {}, cellText(column, entry))), " ",
+    ]);
+    yield element("div", { className: "card" },
+      element("h3", {}, listing.subject),
+      element("p", { className: "headline" }, `${cellText(first, entry)} `, element("small", {}, listing.unit)),
+      element("p", { className: "doubts" }, ...facts));
+  }
+}
+
+function* ownCharts(chosen, parents) {
+  for (const template of all("template[data-view]")) {
+    const view = data.views[template.dataset.view];
+    if (!view.kinds.some((kind) => data.kinds[kind] === chosen.kind)) continue;
+    const subject = view.subject < 0 ? chosen : [chosen, ...parents].find(({ kind }) => kind === data.kinds[view.subject]);
+    const figure = document.importNode(template.content, true).querySelector("figure");
+    const frames = data.plots[figure.dataset.plot]?.frames;
+    if (!subject || (frames && subject.unit >= frames[0].length)) continue;
+    const title = figure.querySelector("h4");
+    if (view.subject >= 0) title.textContent = `${subject.kind.names[subject.unit]}: ${title.textContent}`;
+    figure.querySelector(".plot").ariaLabel = title.textContent;
+    fillChart(figure, subject, chosen);
+    addSaving(figure);
+    yield figure;
+  }
+}
+
+// Each listing of smaller units, narrowed to those within this one.
+function* ownTables({ kind, unit }) {
+  const unseen = all("template[data-view]").flatMap((template) => all(".listing", template.content));
+  const roots = [...listings.map((each) => each.template), ...unseen];
+  for (const template of roots.sort((a, b) => byLead(data.listings[a.dataset.listing], data.listings[b.dataset.listing]))) {
+    const listing = data.listings[template.dataset.listing], inner = data.kinds[listing.kind];
+    if (inner === kind || !listing.subject) continue;
+    const isOwn = isMember(inner, kind, unit);
+    const entries = [...listing.order].filter((entry) => isOwn(unitOf(listing, entry)));
+    if (!entries.length) continue;
+    const root = document.importNode(template, true);
+    all("h4, noscript, .note", root).forEach((part) => part.remove());
+    root.prepend(element("h4", {}, listing.subject));
+    new Listing(root, entries.sort((a, b) => unitOf(listing, a) - unitOf(listing, b)));
+    yield root;
+  }
+}
+
+// Groups come before rows, and a name that is the query, or starts with it, before the others.
+function find() {
+  const query = byId("find").value.trim(), start = folded(query);
+  const found = data.kinds.flatMap((kind) => {
+    const units = query ? upTo(kind.names.length).filter(matcher(kind, query)) : [];
+    const fit = (unit) => (kind.searched[unit].startsWith(`${start} `) ? 0 : kind.searched[unit].startsWith(start) ? 1 : 2);
+    return units.map((unit) => ({ kind, unit, fit: fit(unit) })).sort((a, b) => a.fit - b.fit);
+  });
+  const items = found.slice(0, MOST_FOUND).map(({ kind, unit }) => {
+    const made = link(kind, unit);
+    made.append(element("small", {}, kind.noun));
+    return element("li", {}, made);
+  });
+  const rest = found.length - items.length;
+  if (rest || !found.length) items.push(element("li", { className: "aside", role: "status" }, rest ? `and ${grouped(rest)} more` : "Nothing matches."));
+  byId("found").replaceChildren(...items);
+  byId("found").hidden = !query;
+}
+
+function addFinding(finder) {
+  byId("find").oninput = find;
+  byId("find").onclick = find;
+  addEventListener("click", (event) => finder.contains(event.target) || (byId("found").hidden = true));
+  finder.onkeydown = (event) => {
+    const stops = all("input, a", finder), at = stops.indexOf(event.target);
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step) {
+      byId("found").hidden = stops.length === 1;
+      stops[at + step]?.focus();
+    } else if (event.key === "Enter" && at === 0) stops[1]?.click();
+    else if (event.key === "Escape" && !byId("found").hidden) {
+      byId("found").hidden = true;
+      stops[0].focus();
+    } else return;
+    event.preventDefault();
+  };
+  if (byId("find").value) find();
+}
