@@ -185,7 +185,12 @@ def ask(
     results: ResultsPath,
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="As written in a spec.")],
     where: Annotated[str | None, typer.Option(help="Consider only these rows.")] = None,
-    per: Annotated[str | None, typer.Option(help="Answer for each value of this column.")] = None,
+    per: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="Answer for each of its values. Repeat it for several."
+        ),
+    ] = None,
     as_json: AsJson = False,
     jobs: Jobs = None,
 ) -> None:
@@ -193,10 +198,10 @@ def ask(
     from bayesspec.report.terminal import answer_lines, finding_lines
 
     stored = bayesspec.open_results(results, jobs=jobs)
-    asked = {"ask": question, "where": where, "per": per}
-    answer, findings = stored.ask_and_examine(
-        {key: _as_typed(words) for key, words in asked.items() if words is not None}
-    )
+    asked: dict[str, Any] = {"ask": _as_typed(question)}
+    asked |= {"where": _as_typed(where)} if where is not None else {}
+    asked |= {"per": [*map(_as_typed, per)]} if per else {}
+    answer, findings = stored.ask_and_examine(asked)
     summary = stored.summary
     if as_json:
         notes = {"approximate": summary.approximate, "findings": [f.to_json() for f in findings]}
