@@ -107,37 +107,3 @@ def careers_spec(tmp_path_factory):
         "inference: {engine: direct, draws: 400}\n"
     )
     return spec
-
-
-@pytest.fixture(scope="module")
-def browser():
-    """Not for a whole session: Playwright's event loop would be in Dask's and Jupyter's way."""
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a report, and checks that it fetches nothing, runs nothing and fits any page."""
-    page, events = browser.new_page(), []
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or events.append(r.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: events.append(what))
-
-    def open_report(folder):
-        report = Path(folder, "report.html").resolve()
-        assert report.stat().st_size < 5_000_000
-        page.goto(report.as_uri())
-        for media, width in (("screen", 360), ("print", 700), ("screen", 1200)):
-            page.emulate_media(media=media)
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert not events
-        assert not page.locator("script, link[href^=http], img[src^=http]").count()
-        return page
-
-    yield open_report
-    page.close()

@@ -12,11 +12,10 @@ import yaml
 
 import bayesspec
 from bayesspec import cli
-from bayesspec.language.aggregates import AGGREGATES
-from bayesspec.language.operators import FUNCTIONS
+from bayesspec.language.functions import OVER_ROWS, ROW_WISE
 from bayesspec.model.likelihood.families import FAMILIES
 from bayesspec.model.priors.distributions import DISTRIBUTIONS
-from bayesspec.model.terms.formula import CURVE_FUNCTIONS
+from bayesspec.model.terms.algebra import CURVE_FUNCTIONS
 from bayesspec.questions.pieces import CALLS
 from bayesspec.spec.load import json_schema
 
@@ -94,11 +93,11 @@ def test_the_readme_shows_the_real_spec_and_output_and_lists_every_page(command,
 def test_every_key_is_documented():
     schema = json_schema()
     keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
-    assert keys - in_code("spec", "data", "questions") == set()
+    assert keys - in_code("spec", "data", "questions", "report") == set()
 
 
 def test_every_word_of_the_language_is_documented():
-    words = {*FAMILIES, *DISTRIBUTIONS, *CURVE_FUNCTIONS, *CALLS, *FUNCTIONS, *AGGREGATES}
+    words = {*FAMILIES, *DISTRIBUTIONS, *CURVE_FUNCTIONS, *CALLS, *ROW_WISE, *OVER_ROWS}
     assert words - in_code("spec", "questions", "models") == set()
 
 

@@ -1,6 +1,7 @@
 """A model in words and symbols, with every prior and what it implies."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -10,8 +11,10 @@ from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import coefficient_names
 from bayesspec.model.priors.prior import Belief, Held
 from bayesspec.report.numerals import number, percent
+from bayesspec.report.vocabulary import Vocabulary, capitalised
 
 IMPLIED = np.array([0.05, 0.95])
+PLAIN_WORDS = Vocabulary()
 TERM_WORDS = {
     "walk": "{} is change that lasts: each step starts where the last one ended.",
     "drift": "{} is form that fades: half of it is gone after one half-life.",
@@ -26,45 +29,47 @@ class PriorLine:
     is_default: bool
     model: Model
     belief: Belief | None = None
+    words: Vocabulary = PLAIN_WORDS
 
     @property
     def implies(self) -> str:
         """The middle 90% of the prior, as it shows on the outcome's scale."""
-        return _implication(self.model, self.parameter, self.belief) if self.belief else ""
+        if self.belief is None:
+            return ""
+        return _implication(self.model, self.parameter, self.belief, self.words)
 
 
-def in_words(model: Model, curve: str) -> str:
-    outcome, law = model.outcome, model.family.conjugate
-    noun = "rate" if outcome.is_count else "value"
-    opening = f"Each row has a hidden true {noun}, and its outcome is a noisy look at it."
+def in_words(model: Model, curve: str, words: Vocabulary = PLAIN_WORDS) -> str:
+    outcome, law, row = model.outcome, model.family.conjugate, words.row
+    noun = words.value or ("rate" if outcome.is_count else "value")
+    opening = f"Each {row} has a hidden true {noun}, and its outcome is a noisy look at it."
     if model.is_fixed and law:
         return (
             f"{opening} Before seeing the data, each true {noun} is {fixed_prior(model)}; "
-            "each row is updated alone."
+            f"each {row} is updated alone."
         )
     centre = "one overall level" if curve == "1" else f"a curve, {curve}"
-    closing = _extras_in_words(model)
+    closing = _extras_in_words(model, words)
     if not model.family.scales:
-        return f"{opening} The true {noun}s lie exactly on {centre}.{closing}"
+        return f"{opening} The true values lie exactly on {centre}.{closing}"
     is_held = model.family.scales[0] in model.held_scales
-    source = "stated in the spec" if is_held else "learned from the rows together"
+    source = "stated in the spec" if is_held else f"learned from the {words.rows} together"
     return (
-        f"{opening} The true {noun}s scatter around {centre}, following a {model.family_name} "
-        f"distribution. How widely they scatter is {source}. A row with little data is pulled "
-        f"further toward the rest.{closing}"
+        f"{opening} The true values scatter around {centre}, following a {model.family_name} "
+        f"distribution. How widely they scatter is {source}. {capitalised(words.rows)} with little "
+        f"data are pulled further toward the rest.{closing}"
     )
 
 
-def _extras_in_words(model: Model) -> str:
-    sentences = [
-        TERM_WORDS[t.kind].format(t.name) for t in model.curve.latents if t.kind in TERM_WORDS
-    ]
+def _extras_in_words(model: Model, words: Vocabulary) -> str:
+    terms = (term for term in model.curve.latents if term.kind in TERM_WORDS)
+    sentences = [TERM_WORDS[term.kind].format(term.name) for term in terms]
     if scatter := model.curve.scatter:
         sentences.append(f"The {scatter.scale} varies with {scatter.formula}.")
     if len(model.informative) < len(model.observed):
         sentences.append(
             f"The prior and the curve are learned from {len(model.informative):,} of the "
-            f"{len(model.observed):,} rows."
+            f"{words.counted(len(model.observed))}."
         )
     return "".join(f" {sentence}" for sentence in sentences)
 
@@ -96,7 +101,11 @@ def fixed_prior(model: Model) -> str:
     return law_text(model, *fixed_arguments(model))
 
 
-def prior_lines(model: Model) -> list[PriorLine]:
+def prior_lines(model: Model, words: Vocabulary = PLAIN_WORDS) -> list[PriorLine]:
+    return [replace(line, words=words) for line in _lines(model)]
+
+
+def _lines(model: Model) -> list[PriorLine]:
     priors, lines = model.priors, []
     if model.is_fixed:
         return [PriorLine("true", fixed_prior(model), False, model, priors.coefficients[0])]
@@ -136,19 +145,20 @@ def _coefficient_lines(model: Model) -> list[PriorLine]:
     return lines
 
 
-def _implication(model: Model, parameter: str, belief: Belief) -> str:
+def _implication(model: Model, parameter: str, belief: Belief, words: Vocabulary) -> str:
+    show = words.format.text
     outcome, evidence, link = model.outcome, model.evidence, model.outcome.link
     if model.is_fixed and (law := model.family.conjugate):
-        return f"a true value of {_between(law.quantile(IMPLIED, *fixed_arguments(model)))}"
+        return f"a true value of {_between(law.quantile(IMPLIED, *fixed_arguments(model)), show)}"
     ends, typical = belief.quantile(IMPLIED), outcome.pooled(evidence.y, evidence.size)
     if parameter == "intercept":
         level = link.inverse(NUMPY, ends + evidence.design.offset.mean())
-        return f"an overall level of {_between(level)}"
+        return f"an overall level of {_between(level, show)}"
     if parameter in model.family.scales[:1] and not outcome.scales:
         error = outcome.relative_variance(typical, np.median(evidence.size))
         shrinkage = np.sort(error / (error + model.family.variance(typical, {parameter: ends})))
         low, high = map(percent, shrinkage.tolist())
-        return f"a typical row's shrinkage is {low if low == high else f'from {low} to {high}'}"
+        return f"a typical {words.row}'s shrinkage is {low if low == high else f'from {low} to {high}'}"
     if parameter == "scatter":
         return f"a level, or one sd of a term, multiplies it by {_between(np.exp(ends))}"
     units = {effect.sd: effect.unit for effect in model.curve.effects}
@@ -156,9 +166,9 @@ def _implication(model: Model, parameter: str, belief: Belief) -> str:
         return f"a value of {_between(ends)}"
     moved = link.inverse(NUMPY, link.forward(typical) + ends * units.get(parameter, 1))
     step = "one sd up" if parameter in units else "one sd of the term"
-    return f"{step} takes {number(typical)} to {_between(moved)}"
+    return f"{step} takes {show(typical)} to {_between(moved, show)}"
 
 
-def _between(ends: np.ndarray) -> str:
-    low, high = (number(float(end)) for end in ends)
+def _between(ends: np.ndarray, show: Callable[[float], str] = number) -> str:
+    low, high = (show(float(end)) for end in ends)
     return low if low == high else f"between {low} and {high}"
