@@ -1,102 +1,131 @@
-"""What a question's expression means: in plain words, and as thresholds on true values."""
+"""What a question means in plain words, and what a reader must know to quote its answer."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
+import numpy as np
+
+from bayesspec.errors import SpecError, listed
+from bayesspec.language.nodes import Call, Node, Number, Operation, TrueValue
 from bayesspec.language.parse import parse
 from bayesspec.questions.answer import Answer
+from bayesspec.questions.reading import wording_of
+from bayesspec.questions.scope import Held
+from bayesspec.report.numerals import number, percent
+from bayesspec.report.phrases import COMPARISONS, NoPlainWords, Phrases
+from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.spec.schema import QuestionSpec
 
-COMPARISONS = {
-    ">=": "is at least",
-    ">": "is above",
-    "<=": "is at most",
-    "<": "is below",
-    "==": "is",
-    "!=": "is not",
-}
-PHRASES = {
-    "max": "the highest {bare}",
-    "min": "the lowest {bare}",
-    "mean": "the mean {bare}",
-    "peak": "the {text} at which the curve is highest",
-    "trough": "the {text} at which the curve is lowest",
-    "coef": "the coefficient of {text}",
-    "likelihood_at": "the probability of this outcome if the true value were {text}",
-}
-NAMES = {
-    "intercept": "the intercept",
-    "precision": "the precision",
-    "spread": "the spread of true values",
-    "observed": "the observed value",
-}
+LONGEST_PHRASE = 300
 
 
-class NoPlainWords(Exception):
-    """The expression is clearer as it is written."""
-
-
-def paraphrase(ask: str) -> str | None:
-    """The event of a probability as a clause, or a quantity as a noun phrase."""
+def paraphrase(question: QuestionSpec, words: Vocabulary = Vocabulary()) -> str | None:
+    """The event of a probability as a clause, or a quantity as a noun phrase, with its limits."""
+    if isinstance(question, str):
+        question = QuestionSpec(ask=question)
+    phrases = Phrases(words)
     try:
-        match parse(ask):
+        match parse(question.ask):
             case Call("P", (event,)):
-                return _clause(event)
+                phrase = phrases.clause(event).rstrip(",")
             case quantity:
-                return _noun(quantity)
-    except NoPlainWords:
+                phrase = phrases.noun(quantity)
+    except (NoPlainWords, SpecError):
         return None
+    return (
+        phrase.replace(",,", ",") + _limits(question, phrases)
+        if len(phrase) <= LONGEST_PHRASE
+        else None
+    )
+
+
+def _limits(question: QuestionSpec, phrases: Phrases) -> str:
+    rows = "forecast " * (question.rows == "forecast") + phrases.words.rows
+    if not question.where:
+        return f" (among the {rows})" * (question.rows == "forecast")
+    where = str(question.where)
+    with suppress(NoPlainWords, SpecError):
+        where = phrases.clause(parse(question.where))
+    return f" (counting only {rows} where {where})"
+
+
+def remarks(answer: Answer, words: Vocabulary) -> list[str]:
+    """Whole sentences to print under an answer."""
+    return [
+        *_on_draws_left_out(answer, words),
+        *_on_the_mean(answer),
+        *_on_the_curve(answer, words),
+    ]
+
+
+def _on_draws_left_out(answer: Answer, words: Vocabulary) -> Iterator[str]:
+    def chance(name: str) -> str:
+        low, high = (percent(end(answer.columns[name])) for end in (np.nanmin, np.nanmax))
+        return low if low == high else f"from {low} to {high}"
+
+    if "given" in answer.columns:
+        yield f"The condition itself has a probability of {chance('given')}."
+    if np.any(answer.columns.get("never", 0) > 0):
+        is_sought = {"first()", "last()"} & wording_of(answer.question).words
+        lack = f"no {words.row} passes" if is_sought else "there is no such value"
+        yield f"The probability that {lack} is {chance('never')}; the estimate assumes that there is one."
+
+
+def _on_the_mean(answer: Answer) -> Iterator[str]:
+    if answer.kind == "estimate" and answer.statistic == "median":
+        yield (
+            "The median is given because this quantity has so long a tail that its mean does not "
+            "exist, or would change from run to run."
+        )
+    if (outside := answer.mean_is_outside).any():
+        whose = (
+            "The estimate" if answer.is_single else f"For {listed(answer.labels[outside], 3)}, it"
+        )
+        yield (
+            f"{whose} is a mean that lies outside its range, because rare extreme outcomes weigh "
+            "on it, as on an expected loss; the range shows what is usual."
+        )
+
+
+def _on_the_curve(answer: Answer, words: Vocabulary) -> Iterator[str]:
+    if answer.held:
+        yield f"Held fixed: {'; '.join(_held(held, words) for held in answer.held)}."
+    if answer.typical:
+        names = " and ".join(answer.typical)
+        yield (
+            f"Group terms are at zero, so this is for the typical {names}, which need not be "
+            "the average over them; `average(...)` gives that."
+        )
+
+
+def _held(held: Held, words: Vocabulary) -> str:
+    if held.value is None:
+        return f"{held.column} at its overall mix, weighted by the amount of data"
+    if math.isnan(held.value):
+        return f"{held.column} at each group's own mean"
+    form = words.format_of(held.column)
+    shown = form.text(held.value) if held.column.casefold() in words.columns else number(held.value)
+    return f"{held.column} at its mean, {shown}"
 
 
 def thresholds(answers: Iterable[Answer]) -> list[float]:
     """The numbers that questions compare true values with, in the order asked."""
     found = [
-        number.value
+        threshold.value
         for answer in answers
         for node in parse(answer.question.ask).walk()
         if isinstance(node, Operation) and node.operator in COMPARISONS
-        for subject, number in (node.operands, node.operands[::-1])
-        if isinstance(number, Number) and _is_true_value(subject)
+        for subject, threshold in (node.operands, node.operands[::-1])
+        if isinstance(threshold, Number) and _is_true_value(subject)
     ]
     return list(dict.fromkeys(found))
 
 
 def _is_true_value(node: Node) -> bool:
     match node:
-        case Call("max" | "min" | "mean", (inner,)) | Operation("select", (inner, _)):
+        case Call("max" | "min" | "mean" | "median" | "rolling", (inner, *_)):
+            return _is_true_value(inner)
+        case Operation("select", (inner, _)):
             return _is_true_value(inner)
     return isinstance(node, TrueValue)
-
-
-def _clause(node: Node) -> str:
-    match node:
-        case Operation("==", (Call("rank", (TrueValue() as subject,)), Number(1))):
-            return f"{_noun(subject)} is the highest of all"
-        case Operation(operator, (left, right)) if operator in COMPARISONS:
-            return f"{_noun(left)} {COMPARISONS[operator]} {_noun(right)}"
-    raise NoPlainWords
-
-
-def _noun(node: Node) -> str:
-    match node:
-        case Number():
-            return node.text
-        case TrueValue():
-            return f"the {node.text}"
-        case Name(name, False) if name in NAMES:
-            return NAMES[name]
-        case Call("coef", (Name(column), Number() | String() as level), ()):
-            name = level.value if isinstance(level, String) else level.text
-            return f"the effect of {column} {name} against the first {column}"
-        case Call("count", (condition,), ()):
-            return f"the number of rows in which {_clause(condition)}"
-        case Call(function, (TrueValue() | Name() | Number() as argument,), ()) if (
-            function in PHRASES
-        ):
-            is_summary = "{bare}" in PHRASES[function]
-            bare = _noun(argument).removeprefix("the ") if is_summary else ""
-            return PHRASES[function].format(bare=bare, text=argument.text)
-        case Operation("select", (subject, Operation("==", (Name(column), String(value))))):
-            return f"{_noun(subject)} for {column} {value}"
-        case Operation("select", (subject, Operation("==", (Name(column), Number() as value)))):
-            return f"{_noun(subject)} for {column} {value.text}"
-    raise NoPlainWords

@@ -1,0 +1,63 @@
+"""Each kind of question in plain words."""
+
+import pytest
+
+from bayesspec.report.paraphrase import paraphrase
+from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.spec.load import load_question
+from bayesspec.spec.schema import WordsSpec
+
+WORDS = Vocabulary.of_words(WordsSpec(row=("season",), value="average", format=".300"))
+WORDS = Vocabulary(**vars(WORDS) | {"link": "logit", "questions": {"smr": ""}})
+TRUE = "the true average"
+SENTENCES = {
+    "P(.4 <= max true rate)": "the highest true average is at least .400",
+    "P(streak(true rate >= .38, along=year) >= 3)": (
+        f"{TRUE} is at least .380 in at least 3 seasons in a row"
+    ),
+    "max(rolling(true rate, 5, along=year))": (
+        "the highest mean true average over 5 consecutive seasons"
+    ),
+    "first(age, true rate > .35)": f"the first age at which {TRUE} is above .350",
+    "P(count(true rate > .4) == 2 given any(true rate > .4))": (
+        f"{TRUE} is above .400 in exactly 2 seasons, "
+        f"given that {TRUE} is above .400 in at least one season"
+    ),
+    "P(future_count(162) > 91)": "the number of successes in 162 more trials is above 91",
+    'average(arm="B") / average(arm="A") - 1': (
+        "the relative change from the overall average if arm were A for every season "
+        "to the overall average if arm were B for every season"
+    ),
+    'true rate(league="NL")': f"{TRUE} if league were NL",
+    "sum(true rate) / sum(curve(without=hospital))": (
+        f"the sum of {TRUE} divided by "
+        "the sum of the expected average without the effect of hospital"
+    ),
+    'peak(age, player="mays")': "the age at which the curve for player mays is highest",
+    "P(rank(smr) == 1)": "smr is the highest of all",
+    "P(rank(-smr) <= 3)": "smr is among the 3 lowest",
+    "count(smr > 1)": "the number of cases in which smr is above 1",
+    "half_life(drift(year | player))": (
+        "the half-life of the form that fades with year for each player"
+    ),
+    "2 * (a + b)": "2 times (a plus b)",
+    "mod(a, 2)": None,
+}
+
+
+@pytest.mark.parametrize(("ask", "sentence"), SENTENCES.items(), ids=list(SENTENCES))
+def test_a_question_has_plain_words(ask, sentence):
+    assert paraphrase(load_question(ask), WORDS) == sentence
+
+
+@pytest.mark.parametrize(
+    ("keys", "limit"),
+    [
+        ({"where": "AB >= 500"}, "(counting only seasons where AB is at least 500)"),
+        ({"where": "mod(year, 2) == 0"}, "(counting only seasons where mod(year, 2) == 0)"),
+        ({"rows": "forecast"}, "(among the forecast seasons)"),
+    ],
+)
+def test_a_sentence_keeps_its_limits(keys, limit):
+    found = paraphrase(load_question({"ask": "max true rate", **keys}), WORDS)
+    assert found == f"the highest true average {limit}"
