@@ -82,6 +82,14 @@ def test_cells_that_allow_two_readings_ask_for_dates(project, cells, readings):
     assert project.rows("id: day").labels.tolist() == cells
 
 
+def test_dates_that_a_spreadsheet_has_half_swapped_are_asked_about(project):
+    problem = write(project, ["2024-11-07", "2024-12-07", "13/7/2024"]).problem(
+        "where: year(day) > 0"
+    )
+    assert "swapped" in problem.fact
+    assert len(project.rows(problem.remedy.split("`")[1], "where: year(day) > 0")) == 3
+
+
 def test_a_quoted_date_is_read_in_its_columns_order(project):
     write(project, ["3/1/2025", "9/1/2025", "10/1/2025", "12/1/2025"])
     stated = 'dates: {day: "%m/%d/%Y"}'

@@ -115,7 +115,8 @@ def test_a_run_says_it_all_and_its_folder_reads_back(command, project):
         "day,AB,H\n13/1/2025,40,<5\n2/2/2025,50,20\n3/2/2025,,\n4/3/2025,60,30\nTotal,150,53\n"
     )
     project.write(
-        "data: {file: t.csv, id: day, successes: H, trials: AB, missing: drop, skip: day == 'Total'}\n"
+        "data: {file: t.csv, id: day, successes: H, trials: AB, missing: drop,\n"
+        "  skip: day == 'Total'}\n"
         "model: {prior: 'beta(1, 1)'}\n"
         "questions:\n  later: count(day > '1/2/2025')\n",
         "s.yaml",

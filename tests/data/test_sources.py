@@ -146,6 +146,11 @@ def test_a_cell_that_a_workbook_could_not_compute_is_no_blank(project, cell):
     assert ("save it" in problem.remedy) == cell.startswith("=")
 
 
+def test_a_last_row_of_uncomputed_formulas_does_not_vanish(project):
+    book = as_xlsx({"y": [2, "=A2+1"], "n": [9, "=B2"]})
+    assert "save it" in result(project, book, COUNTS)[0]
+
+
 def test_a_formula_with_a_stored_value_has_that_value(project):
     source, file = (
         zipfile.ZipFile(io.BytesIO(as_xlsx({"y": [2, "=A2+1"], "n": [9, 8]}))),

@@ -42,7 +42,7 @@ _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _FILLER = re.compile(rf"\b(?:{_WEEKDAY}|of|de|at)\b|(?<=\d)(?:st|nd|rd|th|er)\b|\(\w\)|\w曜日?")
 _FIELD = re.compile(r"\d+|[^\W\d_年月日년월일]+")
 _MARKS = re.compile(r"[\w\s\-/.,']+")
-_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _CLOCK = re.compile(
     r"(?:(?<=\d)t|[\s,_]+)(\d\d?)(?::|時)(\d\d)分?(?::(\d\d(?:\.\d+)?))?\s*(?:([ap])\.?m\.?)?"
     r"\s*(?:z|utc|gmt|[a-z]{1,3}[sd]?t)?\s*(?:[+-]\d\d?:?(?:\d\d)?)?$"
@@ -83,7 +83,8 @@ def as_datetimes(days: NDArray[np.float64], unit: str = "s") -> NDArray[np.datet
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(_by_order(text)) or _fields(text)[0] in _OPEN_SHAPES
+    day = _split(text)[0]
+    return bool(_by_order(day)) or _fields(day)[0] in _OPEN_SHAPES
 
 
 def names_a_month_or_day(text: str) -> bool:
@@ -106,7 +107,7 @@ def mentions_a_date(text: str) -> bool:
 
 def readings(texts: Iterable[str]) -> list[str]:
     """The formats that suit a column's cells best. Several mean that the cells do not decide."""
-    found = {text: _by_order(text) for text in set(texts)}
+    found = {text: _by_order(text) for text in {_split(text)[0] for text in texts}}
     if spelled := sorted(t for t in found if not found[t] and _fields(t)[0] in _OPEN_SHAPES):
         choices = ("%b %y", "%b %d") if _fields(spelled[0])[0] == "bn" else ("%y %b", "%d %b")
         return [_like(spelled[0], choice) for choice in choices]
@@ -130,13 +131,27 @@ def read_date(text: str, form: str) -> Reading:
     """A cell in a column's format, or in any other spelling with that order. NaN if it is none."""
     if form == SERIAL and re.fullmatch(r"\d{5}(?:\.\d+)?", text, re.ASCII):
         return round((float(text) - 25569) * _PER_DAY) / _PER_DAY, None
-    if form != ISO and not _ISO_DAY.fullmatch(text) and (moment := _strptime(text, form)):
-        is_month = not re.search("%[dej]", form) and re.search("%[mbB]", form)
-        return _days(moment), moment.isoformat()[:7] if is_month else None
-    found = _by_order(text)
-    if order := order_of(form):
-        return found.get(order, (math.nan, None))
-    return next(iter(found.values())) if len(set(found.values())) == 1 else (math.nan, None)
+    day, clock = _split(text)
+    found, order = _by_order(day), order_of(form)
+    if not (order in found or form == ISO or _ISO_DAY.match(text)):
+        if moment := _strptime(text, form):
+            is_month = not re.search("%[dej]", form) and re.search("%[mbB]", form)
+            return _days(moment), moment.isoformat()[:7] if is_month else None
+    elif order in found:
+        found = {order: found[order]}
+    if len(set(found.values())) != 1 or (order and order not in found):
+        return math.nan, None
+    days, period = next(iter(found.values()))
+    return (days * _PER_DAY + clock) / _PER_DAY, period
+
+
+def are_half_swapped(texts: Iterable[str], form: str) -> bool:
+    """Whether a spreadsheet seems to have taken 1/7 for January 7th, and left 13/7 as text."""
+    days = {_split(text)[0] for text in texts} if order_of(form) else set()
+    stored = {day for day in days if _ISO_DAY.match(day)}
+    could_swap = all(int(day[8:10]) <= 12 for day in stored)
+    could_not = all(len(_by_order(day)) < 2 for day in days - stored)
+    return bool(stored and could_swap and could_not)
 
 
 @lru_cache
@@ -163,18 +178,18 @@ def compact_format(name: str, numbers: NDArray[np.float64], likely: str | None) 
 
 @lru_cache(maxsize=2**16)
 def _by_order(text: str) -> dict[str, Reading]:
-    """The date that a text is under each order in which it is one."""
+    """The day that a text is under each order in which it is one."""
     if _ISO_DAY.fullmatch(text):
         with suppress(ValueError):
             return dict.fromkeys(_ORDERS, (_days(datetime.fromisoformat(text)), None))
-    shape, fields, clock = _fields(text)
+    shape, fields = _fields(text)
     if shape in _PERIODS:
         return dict.fromkeys(_ORDERS, period) if (period := _period(shape, fields)) else {}
     forms = _SHAPES.get(shape, {})
     found: dict[str, Reading] = {}
     for order, form in (dict.fromkeys(_ORDERS, forms) if isinstance(forms, str) else forms).items():
         if moment := _strptime(" ".join(fields), form):
-            found[order] = _days(moment + clock), None if "%d" in form else moment.isoformat()[:7]
+            found[order] = _days(moment), None if "%d" in form else moment.isoformat()[:7]
     return found
 
 
@@ -188,18 +203,27 @@ def _period(shape: str, fields: Sequence[str]) -> Reading | None:
     return None
 
 
-def _fields(text: str) -> tuple[str, list[str], timedelta]:
-    """A spelling's shape, its fields with months as numbers, and its time of day."""
-    clock = timedelta()
-    if len(text) > 60 or not any(map(str.isdigit, text)):
-        return "", [], clock
-    text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
-    text = unicodedata.normalize("NFC", text)
-    text = re.sub(r"( \d\d:\d\d:\d\d)(?: [a-z]{3,4})?( \d{4})$", r"\2\1", text)  # as `date` prints
-    if time := _CLOCK.search(text):
-        hours = int(time[1]) % 12 + 12 * (time[4] == "p") if time[4] else int(time[1])
-        clock = timedelta(hours=hours, minutes=int(time[2]), seconds=float(time[3] or 0))
-        text = text[: time.start()]
+def _split(text: str) -> tuple[str, int]:
+    """A spelling without its time of day, and that time in milliseconds."""
+    if len(text) > 60:
+        return "", 0
+    if not text.isascii():
+        text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+        text = unicodedata.normalize("NFC", text)
+    text = text.lower()
+    if text[-5:-4] == " ":  # `date` prints the year last.
+        text = re.sub(r"( \d\d:\d\d:\d\d)(?: [a-z]{3,4})?( \d{4})$", r"\2\1", text)
+    if not (time := _CLOCK.search(text)):
+        return text, 0
+    hours = int(time[1]) % 12 + 12 * (time[4] == "p") if time[4] else int(time[1])
+    seconds = 3600 * hours + 60 * int(time[2]) + float(time[3] or 0)
+    return text[: time.start()], round(1000 * seconds)
+
+
+def _fields(text: str) -> tuple[str, list[str]]:
+    """A day's shape, and its fields with months as numbers."""
+    if not any(map(str.isdigit, text)):
+        return "", []
     text = _ERA_YEAR.sub(lambda era: str(_ERAS[era[1]] + int(era[2].replace("元", "1"))), text)
     text = re.sub(r"^(\d{4})m(?=\d)", r"\1-", text)
     text = _FILLER.sub(" ", text).strip()
@@ -211,12 +235,12 @@ def _fields(text: str) -> tuple[str, list[str], timedelta]:
         is_short = field.isdigit() and len(field) < 3
         shape += "b" if month else "y" if is_year else "n" if is_short else _LETTERS.get(field, "?")
     if shape in _OPEN_SHAPES and _ALSO_WORDS.search(text):
-        return "", [], clock
+        return "", []
     is_number = len(fields) == 2 and re.fullmatch(r"\d+[., ]\d+", text)
     is_spaced = shape == "nnn" and not re.search(r"[-/.年년]", text)
     if is_number or is_spaced or not _MARKS.fullmatch(text):
-        return "", [], clock
-    return shape, fields, clock
+        return "", []
+    return shape, fields
 
 
 @lru_cache(maxsize=2**14)

@@ -255,6 +255,13 @@ def remedy_for_words(name: str, text: str, column: Column, is_count: bool = Fals
 def _two_readings(name: str, column: Column, origin: str) -> tuple[str, str]:
     written = column.labels[~column.blank].tolist()
     forms = dates.readings(written)
+    if dates.are_half_swapped(written, forms[0]):
+        return (
+            f"{origin}: `{name}` has dates in two forms, as when a spreadsheet has swapped the day "
+            "and the month wherever it could",
+            "import the column again; or if all are right, add "
+            f'`dates: {{{yaml_key(name)}: "{forms[0]}"}}`',
+        )
     forms = forms if len(forms) > 1 else [column.date_format or "", *forms]
 
     def days(text: str) -> list[str]:

@@ -151,7 +151,9 @@ def typed_column(
         if key in request.as_written:  # `blank: [0]` leaves the id `00` alone.
             is_code &= np.isin(column.labels, source.blank)
         column = column.blanked(is_code)
-    return request.dated(name, column, source)
+    return (
+        request.dated(name, column, source) if request.wants(name) or not request.wanted else column
+    )
 
 
 def _blanks(source: FileSpec, request: Request, key: str) -> set[str]:

@@ -71,13 +71,15 @@ def _rows(sheet: Any, uncomputed: Mapping[int, list[int]]) -> Iterator[Row]:
         pass
     carried: dict[int, tuple[int, Any]] = {}
     grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid += [[]] * (max(uncomputed, default=0) + 1 - len(grid)) if uncomputed else []
     for at, given in enumerate(grid):
         row = [cell if type(cell) in (str, float) else plain(cell) for cell in given]
         for column in uncomputed.get(at, ()):
             row += [""] * (column + 1 - len(row))
             row[column] = cells.NO_STORED_VALUE
         for column, (bottom, cell) in carried.items():
-            row[column] = cell if at <= bottom else row[column]
+            if at <= bottom and column < len(row):
+                row[column] = cell
         for column, bottom in merges.get(at, ()):
             if column < len(row):
                 carried[column] = bottom, _repeated(row[column])
@@ -112,7 +114,7 @@ def _uncomputed_cells(raw: bytes, title: str) -> dict[int, list[int]]:
     are_stand_ins = b"fullCalcOnLoad" in book and all(v in (b"", b"0") for *_, v in formulas)
     found: dict[int, list[int]] = {}
     for letters, row, attributes, value in formulas:
-        if (are_stand_ins or not value) and b't="str"' not in attributes:
+        if (are_stand_ins or not value) and b't="str"' not in attributes and 0 < int(row) <= 2**20:
             column = sum((code - 64) * 26**at for at, code in enumerate(reversed(letters[:3])))
             found.setdefault(int(row) - 1, []).append(column - 1)
     return found
