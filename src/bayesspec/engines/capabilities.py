@@ -40,7 +40,8 @@ def _direct_obstacle(model: Model) -> str | None:
     if model.curve.latents:
         return f"it has the latent term `{model.curve.latents[0].spec.written.text}`"
     if model.curve.scatter:
-        return f"its {model.curve.scatter.scale} varies with `{model.curve.scatter.formula}`"
+        scale, formula = model.curve.scatter.scale, model.curve.scatter.formula
+        return f"its {scale} varies with `{formula}` (`scatter: 1` gives all rows the same)"
     if model.priors.joint:
         return "it has a joint hyperprior"
     if len(model.free_scales) > 1:
@@ -74,7 +75,7 @@ def _nuts_obstacle(model: Model) -> str | None:
 
 
 def _bambi_obstacle(model: Model) -> str | None:
-    if any(grouping.correlation for grouping in model.curve.groupings):
+    if any(term.correlation for term in model.curve.latents):
         return "Bambi has no correlated group terms (`||` makes them independent)"
     if model.priors.joint:
         return "Bambi has no joint hyperprior"

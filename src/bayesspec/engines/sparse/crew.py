@@ -21,8 +21,8 @@ from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.threads import cores
 
 # Lanes are added until a team's arrays have about this many cells, which hides Python's overhead.
-TEAM_CELLS = 24_000
-FEWEST_EFFECTIVE_A_LANE = 120
+TEAM_CELLS = 48_000
+EFFECTIVE_A_LANE = 80
 WATCH_SECONDS = 0.1
 
 
@@ -38,10 +38,11 @@ class Crew:
     ) -> None:
         """`wanted` is the number of effective draws, which the lanes must not spread too thin."""
         cells = field.rows + field.size + field.ordering.corner_size**2 // 10
-        lanes = max(min(TEAM_CELLS // cells, wanted // FEWEST_EFFECTIVE_A_LANE // chains), 1)
-        teams = 1 if cells * lanes * chains <= TEAM_CELLS else chains
-        lanes = lanes * chains // teams
-        self.field, self.lanes = field, teams * lanes
+        each = max(min(TEAM_CELLS // cells, wanted // EFFECTIVE_A_LANE // chains), 1)
+        self.field, self.lanes = field, each * chains
+        most = np.clip(2 * cells * self.lanes // TEAM_CELLS, 1, chains)
+        teams = max(count for count in range(1, most + 1) if self.lanes % count == 0)
+        lanes = self.lanes // teams
         self.teams = [
             Team(Density(field, scales, surrogate, lanes), (stream / team).generator())
             for team in range(teams)
@@ -52,9 +53,7 @@ class Crew:
         for team in self.teams:
             team.density.use(surrogate)
 
-    def repeat[T](
-        self, work: Callable[[Team, int], T], times: int, count: Callable[[], None] = lambda: None
-    ) -> list[list[T]]:
+    def repeat[T](self, work: Callable[[Team, int], T], times: int) -> list[list[T]]:
         """`work(team, time)` for each team and time. Ctrl-C stops every thread within one call."""
 
         def run(team: Team) -> list[T]:
@@ -63,7 +62,6 @@ class Crew:
                 if self._stopping.is_set():
                     break
                 results.append(work(team, time))
-                count()
             return results
 
         if min(cores(), len(self.teams)) == 1:

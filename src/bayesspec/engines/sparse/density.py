@@ -33,6 +33,7 @@ class Conditional:
     log_constant: NDArray  # that, with ½ log det Q − log det L
     precision: NDArray  # the entries of Q
     scaling: NDArray  # of the surrogate's weights: (lane, row), or (lane, 1) if all are alike
+    responses: NDArray  # (lane, row) if the surrogate has a trend, and else empty
     factor: Factor
     centre: NDArray  # L⁻¹ b
 
@@ -50,7 +51,7 @@ class Density:
 
     def __init__(self, field: Field, scales: Scales, surrogate: Surrogate, lanes: int) -> None:
         self.field, self.scales, self.lanes = field, scales, lanes
-        self.evidence = evidence = field.model.evidence
+        self.evidence = evidence = field.evidence
         self.cholesky = Cholesky(field.ordering, lanes)
         self._design, self._transposed, self._gram = (
             Repeated(matrix, lanes) for matrix in (field.sparse, field.sparse.T, field.gram)
@@ -69,7 +70,8 @@ class Density:
         self._columns = np.column_stack([self.field.dense, surrogate.rows.responses])
         self._coefficient_precision = coefficients.precision(sites.weights)
         self._coefficient_pull = coefficients.pulled_back(sites.weights * sites.responses)
-        if self._is_uniform:
+        self._unscaled = None
+        if self._is_uniform and not surrogate.trend:
             self._unscaled = self._weighted(np.tile(surrogate.rows.weights, (self.lanes, 1)))
 
     def given(self, points: NDArray, scatter: NDArray) -> Conditional:
@@ -81,13 +83,17 @@ class Density:
         scaling = np.ones((self.lanes, 1))
         if self._rescales:
             scaling = surrogate.variances / row_variances(field, surrogate.true, parameters)
-        if self._is_uniform:
+        responses = np.empty((self.lanes, 0))
+        if surrogate.trend:
+            factors, shifts = surrogate.trend.changes(points)
+            scaling, responses = scaling * factors, surrogate.rows.responses + shifts
+        if self._unscaled:
             scaling = scaling[:, :1].copy()
             values, beside, among, b = (
                 part * scaling.reshape(-1, *[1] * (part.ndim - 1)) for part in self._unscaled
             )
         else:
-            values, beside, among, b = self._weighted(surrogate.rows.weights * scaling)
+            values, beside, among, b = self._weighted(surrogate.rows.weights * scaling, responses)
         values[:, field.prior_entries] += precision
         values[:, field.coefficient_entries] += self._coefficient_precision
         b[:, field.coefficient_nodes] += self._coefficient_pull
@@ -95,7 +101,16 @@ class Density:
         log_constant = log_prior + log_det / 2 - factor.log_determinant
         centre = self.cholesky.forward(factor, b)
         return Conditional(
-            points, scatter, parameters, log_prior, log_constant, precision, scaling, factor, centre
+            points,
+            scatter,
+            parameters,
+            log_prior,
+            log_constant,
+            precision,
+            scaling,
+            responses,
+            factor,
+            centre,
         )
 
     def at(self, given: Conditional, z: NDArray) -> Position:
@@ -162,12 +177,17 @@ class Density:
         around = np.array([linear - step, linear + step])
         below, above = self.log_likelihood(around, given.parameters)
         limit = STRONGEST_PULL * (1 + np.sqrt(weights)) + np.abs(weights * (linear - sites.centres))
-        slope = (above - below) / (2 * step) + weights * (linear - sites.responses)
+        responses = given.responses if self.surrogate.trend else sites.responses
+        slope = (above - below) / (2 * step) + weights * (linear - responses)
         return np.fmin(np.fmax(slope, -limit), limit)
 
-    def _weighted(self, weights: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+    def _weighted(
+        self, weights: NDArray, responses: NDArray | None = None
+    ) -> tuple[NDArray, NDArray, NDArray, NDArray]:
         """The entries of ZᵀWZ; ZᵀWX; XᵀWX; and b = AᵀW responses."""
         weighted = weights[..., None] * self._columns
+        if self.surrogate.trend:
+            weighted[..., -1] = weights * responses
         beside, among = self._transposed.times(weighted), self.field.dense.T @ weighted
         b = np.hstack([beside[..., -1], among[..., -1]])
         return self._gram.times(weights), beside[..., :-1].copy(), among[..., :-1], b

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 BUMP_CENTRES = np.array([-3.0, -1.5, 0.0, 1.5, 3.0])
-RADIAL_PER_COORDINATE, MOST_RADIAL = 12, 80
+RADIAL_PER_COORDINATE, MOST_RADIAL = 25, 150
 QUADRATIC_SD, RADIAL_SD = 3.0, 0.7
 NOISE_LEVELS = np.geomspace(0.01, 3, 12)
 # Moves that lose more than this, beyond what is usual, count for less and less.
@@ -95,7 +95,8 @@ def learn(moves: Moves, ellipse: Ellipse) -> Emulator:
     noise = np.sqrt(0.2 + np.mean((end - start) ** 2, axis=1) / 2) * (1 + depth**2)
     # A chain that is still far from the bulk says as little as a move that goes there.
     noise *= 1 + (np.maximum(moves.gains - np.sqrt(2 * size), 0) / DEEP) ** 2
-    centres = end[depth < 1][::-1][: min(RADIAL_PER_COORDINATE * size, MOST_RADIAL)]
+    count = min(RADIAL_PER_COORDINATE * (size - 1), MOST_RADIAL, len(end) // 2)
+    centres = _spread_out(end[depth < 1], count)
     blank = Emulator(ellipse, centres, np.zeros(0))
     design = (blank.basis(moves.targets) - blank.basis(moves.origins)) / noise[:, None]
     response = (moves.gains - moves.prior_gains) / noise
@@ -106,3 +107,12 @@ def learn(moves: Moves, ellipse: Ellipse) -> Emulator:
     misfit = (response @ response - np.sum(projected**2 / precisions, axis=1)) / variances[:, 0]
     volume = np.log(precisions / variances).sum(axis=1) + len(response) * np.log(variances[:, 0])
     return replace(blank, weights=axes @ (projected / precisions[np.argmin(misfit + volume)]))
+
+
+def _spread_out(points: NDArray, count: int) -> NDArray:
+    """Some of the points, each as far as can be from those before it."""
+    chosen, distances = [], np.full(len(points), np.inf)
+    for _ in range(min(count, len(points))):
+        chosen.append(int(distances.argmax()))
+        distances = np.minimum(distances, np.sum((points - points[chosen[-1]]) ** 2, axis=1))
+    return points[chosen]

@@ -16,22 +16,23 @@ from bayesspec.engines.posterior import (
     Posterior,
     Settings,
 )
-from bayesspec.engines.sparse.chains import Team
+from bayesspec.engines.sparse.chains import Step, Team
 from bayesspec.engines.sparse.crew import Crew
 from bayesspec.engines.sparse.field import Field
 from bayesspec.engines.sparse.scales import Scales
 from bayesspec.engines.sparse.surrogate import first_surrogate
 from bayesspec.engines.sparse.trace import Trace
-from bayesspec.engines.sparse.warmup import warm_up
+from bayesspec.engines.sparse.tuner import FINE_ACCEPTANCE, Tuner
 from bayesspec.model.likelihood.evidence import SCATTER
 from bayesspec.model.model import Model
 from bayesspec.runtime.progress import progress
 
 # Steps allowed for each effective draw: toward the number wanted, and toward passing the checks.
-EAGER_STEPS, MOST_STEPS = 5, 40
+EAGER_STEPS, MOST_STEPS = 3, 40
 MOST_KEPT_VALUES = 100_000_000
 # A lane must be worth this many draws, or where it started could still show.
 FEWEST_EFFECTIVE_A_LANE = 15
+FIRST_STEPS = 150
 PROGRESS_STEPS = 1000
 
 
@@ -41,10 +42,11 @@ def fit(model: Model, settings: Settings) -> Posterior:
     with np.errstate(all="ignore"):  # A wild proposal may overflow, and is then refused.
         with progress("Warming up", None):
             crew = _crew(model, chains, wanted, settings)
-            acceptance = warm_up(crew, (settings.stream / "warm-up").generator())
+            tuner = Tuner(crew, (settings.stream / "tuning").generator())
+            tuner.warm_up()
         with progress("Sampling", PROGRESS_STEPS) as done:
-            run = Run(crew, chains, wanted, asked, done)
-            diagnostics = run.until_sound(acceptance)
+            run = Run(crew, tuner, chains, wanted, asked, done)
+            diagnostics = run.until_sound()
         parameters, statistics = run.trace.parameters(), run.trace.statistics()
     length = crew.lanes * run.trace.length // chains
     batches = chain_batches(chains, length, diagnostics.effective_draws or 0)
@@ -66,6 +68,7 @@ class Run:
     """
 
     crew: Crew
+    tuner: Tuner
     chains: int
     wanted: int  # effective draws
     asked: int | None  # draws
@@ -73,10 +76,11 @@ class Run:
 
     def __post_init__(self) -> None:
         self.trace, self.stride = Trace(self.crew, self.asked or 2 * self.wanted), 1
+        self.steps = 0  # of each lane
 
-    def until_sound(self, acceptance: float) -> Diagnostics:
+    def until_sound(self) -> Diagnostics:
         trace, lanes = self.trace, self.crew.lanes
-        efficiency = max(acceptance, 0.5) / (2 - acceptance)
+        efficiency = max(self.tuner.acceptance, 0.8) / (2 - self.tuner.acceptance)
         longest = max(min(MOST_KEPT_VALUES // max(trace.width, 1), 4 * self.wanted), 1000) // lanes
         length = min(math.ceil(self.wanted / efficiency / lanes), longest)
         if self.asked:
@@ -107,19 +111,25 @@ class Run:
             growth = max(growth, min(self.wanted / effective, EAGER_STEPS * self.wanted / steps))
         if growth <= 1 or steps > MOST_STEPS * max(self.wanted, ENOUGH_EFFECTIVE):
             return 1
-        return min(1.1 * growth, 2)
+        return min(1.06 * growth, 2)
 
     def _extend(self, length: int) -> None:
-        trace, stride, counter = self.trace, self.stride, count(1)
-        before, more = trace.length, length - trace.length
+        """The moves are tuned again each time that the run has doubled, unless they are fine."""
+        trace, stride, crew = self.trace, self.stride, self.crew
+        counter = count(trace.length * stride * len(crew.teams))
 
-        def advance(team: Team, time: int) -> None:
+        def advance(team: Team, time: int) -> Step:
             step = team.step()
             if (time + 1) % stride == 0:
                 trace.record(team, step)
+            self.done(PROGRESS_STEPS * next(counter) // (length * stride * len(crew.teams)))
+            return step
 
-        def report() -> None:
-            made = before + next(counter) / (stride * len(self.crew.teams))
-            self.done(int(PROGRESS_STEPS * made / length))
-
-        self.crew.repeat(advance, more * stride, report)
+        while (more := length - trace.length) > 0:
+            is_fine = self.tuner.acceptance > FINE_ACCEPTANCE
+            if not is_fine:
+                more = min(more, math.ceil(max(self.steps, FIRST_STEPS / crew.lanes, 20) / stride))
+            made = crew.repeat(advance, more * stride)
+            self.steps += more * stride
+            if not is_fine and more * stride >= 20:
+                self.tuner.learn(made)

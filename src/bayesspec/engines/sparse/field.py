@@ -3,12 +3,18 @@
 A is [Z | X]. Z is sparse, and X, the border, has the dense columns: coefficients and smooths.
 """
 
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from bayesspec.engines.sparse.coefficients import Coefficients
 from bayesspec.engines.sparse.ordering import TooDense, order_nodes, pairs_within
+from bayesspec.model.likelihood.evidence import ALL
 from bayesspec.model.likelihood.outcomes import data_scale
 from bayesspec.model.model import Model
 from bayesspec.model.terms.latent import Gaussian
@@ -17,18 +23,54 @@ DENSE_SHARE = 0.3
 MOST_BORDER_WORK = 5e9  # rows × dense columns²
 
 
+@dataclass(frozen=True)
+class Centred:
+    """A matrix that is sparse but for a constant in each column, as centred indicators are.
+
+    It stands in for `Design.scatter`, whose dense product would be most of the work.
+    """
+
+    matrix: sparse.csr_array
+    constants: NDArray
+
+    @classmethod
+    def of(cls, dense: NDArray) -> "Centred":
+        constants = dense.min(axis=0)
+        return cls(sparse.csr_array(dense - constants), constants)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.matrix.shape)
+
+    def __getitem__(self, rows: NDArray | slice) -> "Centred":
+        return self if rows is ALL else Centred(self.matrix[rows], self.constants)
+
+    def __matmul__(self, values: NDArray) -> NDArray:
+        return np.asfortranarray(self.matrix @ values) + self.constants @ values
+
+    def gathered(self, slopes: NDArray) -> NDArray:
+        """(lane, row) -> (lane, column)."""
+        return (self._transposed @ slopes.T).T + slopes.sum(axis=1)[:, None] * self.constants
+
+    @cached_property
+    def _transposed(self) -> sparse.csr_array:
+        return self.matrix.T.tocsr()
+
+
 class Field:
     """What all chains share, and none changes."""
 
     def __init__(self, model: Model) -> None:
         evidence, self.model = model.evidence, model
         self.rows, self.unit = len(evidence.y), data_scale(model.outcome, evidence.y, evidence.size)
+        self.scatter: Any = Centred.of(evidence.design.scatter)
+        self.evidence = replace(evidence, design=replace(evidence.design, scatter=self.scatter))
         self.coefficients = Coefficients.of(model)
         self.offset = evidence.design.offset + evidence.design.matrix @ self.coefficients.held
         self.terms: list[Gaussian] = list(model.curve.latents)
         loadings = list(evidence.design.loadings)
         if model.row_effect:
-            self.terms.append(model.row_effect)
+            self.terms.append(replace(model.row_effect, scatter=self.scatter))
             loadings.append(model.row_effect.loading)
         blocks = [own.matrix(term.size) for term, own in zip(self.terms, loadings, strict=True)]
         blocks = [b.toarray() if b.nnz > DENSE_SHARE * np.prod(b.shape) else b for b in blocks]

@@ -13,9 +13,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 STEP_COUNTS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
-LOW_ACCEPTANCE, HIGH_ACCEPTANCE = 0.8, 0.96
+LOW_ACCEPTANCE, HIGH_ACCEPTANCE = 0.88, 0.99
 # This share of moves take short steps, which can leave a place where the density is steep.
-SHORT_SHARE, SHORT = 0.06, 0.25
+SHORT_SHARE, SHORT = 0.02, 0.25
 
 
 def trajectory(
@@ -40,7 +40,8 @@ def _rotate(z: NDArray, velocity: NDArray, angle: NDArray) -> tuple[NDArray, NDA
 
 
 def adapted(steps: int, acceptance: float) -> int:
-    change = 2 * (acceptance < 0.3) + (0.3 <= acceptance < LOW_ACCEPTANCE)
+    low = LOW_ACCEPTANCE if steps < 3 else LOW_ACCEPTANCE - 0.01 * steps  # More steps cost more.
+    change = (acceptance < 0.3) + (acceptance < low)
     change -= acceptance > HIGH_ACCEPTANCE and steps > 1
     return STEP_COUNTS[min(STEP_COUNTS.index(steps) + change, len(STEP_COUNTS) - 1)]
 

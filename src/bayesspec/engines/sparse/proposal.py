@@ -19,9 +19,12 @@ from numpy.typing import NDArray
 from bayesspec.engines.sparse.emulator import Ellipse, Emulator, Moves, learn
 
 FREEDOM = 4
-CLOUD, REFITS = 1_500, 2
-MOST_CANDIDATES_A_DRAW = 40
+CLOUD, REFITS = 1_200, 1
+TEMPERING = 0.9  # widens the envelope
+# Candidates may cost about as much as the step that they serve: one for so many rows and nodes.
+CELLS_A_CANDIDATE, CANDIDATES_A_DRAW = 20, (8, 100)
 NUDGES = (0.7, 2.0, 2.0, 4.0)
+NOWHERE = -1e300
 MOST_MOVES = 3_000
 
 
@@ -29,6 +32,7 @@ MOST_MOVES = 3_000
 class Proposal:
     log_prior: Callable[[NDArray], NDArray]
     envelope: Ellipse
+    step_cost: int  # rows and nodes
     emulator: Emulator | None = None
     log_cap: float = 0.0
     floor: float = 0.0
@@ -59,19 +63,28 @@ class Proposal:
         lengths = rng.choice(NUDGES, (len(points), 1)) / math.sqrt(points.shape[1])
         return points + lengths * rng.standard_normal(points.shape) @ self.envelope.factor.T
 
-    def improved(self, moves: Moves, visited: NDArray, rng: Generator, stray: float) -> "Proposal":
-        """Refitted to all moves so far. The share `stray` of its draws ignore the emulator."""
-        emulator = learn(moves.take(slice(-MOST_MOVES, None)), self.envelope)
-        proposal = replace(self, emulator=emulator)
+    def improved(self, moves: Moves, unsettled: int, rng: Generator, stray: float) -> "Proposal":
+        """Refitted to all moves so far. The share `stray` of its draws ignore the emulator.
+
+        The first `unsettled` moves began where the chains were put.
+        """
+        late = moves.take(slice(min(unsettled, len(moves.gains) // 2), None))
+        visited = np.vstack([late.origins, late.targets[late.gains > 0]])
+        visited = visited[:: math.ceil(len(visited) / CLOUD)]
+        proposal = replace(
+            self, emulator=learn(moves.take(slice(-MOST_MOVES, None)), self.envelope)
+        )
+        candidates = np.clip(self.step_cost / CELLS_A_CANDIDATE, *CANDIDATES_A_DRAW)
         for refit in range(REFITS + 1):
             cloud = proposal._from_envelope(rng, CLOUD)
             ratios = proposal._log_ratio(cloud)
+            least = min(1 / candidates, np.mean(ratios > NOWHERE) / 2)
             # The emulator is believed only up to the heights that it has where chains have been.
-            cap = float(np.quantile(proposal._log_ratio(visited), 0.98)) + 0.2
-            cap = min(cap, float(np.quantile(ratios, 1 - 0.5 / MOST_CANDIDATES_A_DRAW)) + 0.2)
-            weights = np.exp(np.minimum(ratios - cap, 0))
+            cap = float(proposal._log_ratio(visited).max()) + 0.3
+            while (weights := np.exp(np.minimum(ratios - cap, 0))).mean() < least:
+                cap = min(cap - 0.3, float(np.quantile(ratios, 1 - least / 8)))
             if refit < REFITS:
-                proposal = replace(proposal, envelope=Ellipse.around(cloud, weights))
+                proposal = replace(proposal, envelope=Ellipse.around(cloud, weights**TEMPERING))
         floor = stray / (1 - stray) * float(weights.mean())
         return replace(proposal, log_cap=cap, floor=floor, yield_=float(weights.mean()))
 
@@ -86,7 +99,7 @@ class Proposal:
     def _log_ratio(self, points: NDArray) -> NDArray:
         assert self.emulator
         ratio = self.log_prior(points) + self.emulator(points) - self._log_envelope(points)
-        return np.where(np.isfinite(ratio), ratio, -1e300)
+        return np.where(np.isfinite(ratio), ratio, NOWHERE)
 
     def _kept(self, points: NDArray) -> NDArray:
         """Proportional to the chance that a draw from the envelope is kept."""

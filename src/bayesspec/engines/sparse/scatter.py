@@ -34,7 +34,7 @@ class ScatterMove:
     @classmethod
     def fitted(cls, density: Density, given: Conditional, position: Position) -> "ScatterMove":
         """Centred one step of Fisher scoring away from the lanes' mean."""
-        field, design = density.field, density.evidence.design.scatter
+        field, design = density.field, density.field.model.evidence.design.scatter
         information = np.full(field.rows, 2.0)
         if not field.model.row_effect:
             lower, upper = (
@@ -101,4 +101,4 @@ def _slope(
         for h in (-DIFFERENCE, DIFFERENCE)
     )
     prior = differences(lambda x: _log_prior(density, x), scatter, DIFFERENCE)[1]
-    return (above - below) @ density.evidence.design.scatter / (2 * DIFFERENCE) + prior
+    return density.field.scatter.gathered(above - below) / (2 * DIFFERENCE) + prior

@@ -1,14 +1,17 @@
 """Where the chains start: the mode of ψ, its curvature there, and the surrogate that fits there."""
 
+from dataclasses import replace
+
 import numpy as np
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 from numpy.typing import NDArray
 
 from bayesspec.engines.sparse.cholesky import Factor
 from bayesspec.engines.sparse.crew import Crew
+from bayesspec.engines.sparse.density import Conditional
 from bayesspec.engines.sparse.emulator import Ellipse
 from bayesspec.engines.sparse.scatter import ScatterMove
-from bayesspec.engines.sparse.surrogate import Surrogate, fit_surrogate
+from bayesspec.engines.sparse.surrogate import Surrogate, Trend, fit_surrogate
 
 MOST_NEWTON_STEPS, MOST_HALVINGS = 40, 8
 LONGEST_STEP = 1.5
@@ -30,6 +33,8 @@ class Search:
         self.scatter = np.zeros(field.model.design.scatter.shape[1] - scales.scatter_count)
         self.scatter_move: ScatterMove | None = None
         self.x: NDArray | None = None
+        self._is_large = field.rows > 5_000
+        self._seed = rng.integers(2**62)
 
     def run(self) -> Ellipse:
         size, nodes = len(self.point), self.crew.field.size
@@ -56,12 +61,32 @@ class Search:
         self.refit(self.point, 6, FINE_DRAWS)
         return Ellipse(self.point, np.linalg.cholesky(covariance))
 
+    def follow(self, bulk: Ellipse, visited: NDArray) -> None:
+        """Refits the surrogate amid the `visited` points, and learns how it changes around them."""
+        centre, density = np.median(visited, axis=0), self.density
+        self.refit(centre, 8, FINE_DRAWS)
+        base, x = density.surrogate, self.x
+        reaches, log_weights, responses = np.outer([-1.5, 1.5], bulk.widths), [], []
+        for side, axis in np.ndindex(reaches.shape):
+            point = centre.copy()
+            point[axis] += reaches[side, axis]
+            while density.scales.log_prior(point[None])[0] == -np.inf:
+                reaches[side, axis] *= 0.7
+                point[axis] = centre[axis] + reaches[side, axis]
+            density.use(base)
+            self.x = x
+            scaling = self._given(point).scaling[0]
+            self.refit(point, 8, FINE_DRAWS)
+            log_weights.append(np.log(density.surrogate.rows.weights / base.rows.weights / scaling))
+            responses.append(density.surrogate.rows.responses - base.rows.responses)
+        trend = Trend(centre, reaches, np.array(log_weights), np.array(responses))
+        self.crew.use(replace(base, trend=trend))
+
     def refit(self, point: NDArray, most_steps: int, draws: int) -> None:
         """Newton steps for the field at this ψ, each with the surrogate fitted anew."""
-        density, lanes = self.density, self.density.lanes
-        sds = None
+        density, sds = self.density, None
         for step in range(most_steps):
-            given = density.given(np.tile(point, (lanes, 1)), np.tile(self.scatter, (lanes, 1)))
+            given = self._given(point)
             target = density.cholesky.backward(given.factor, given.centre.copy())[0]
             if not np.isfinite(target).all():
                 raise RuntimeError("its density cannot be computed where the data point")
@@ -73,15 +98,22 @@ class Search:
                 typical = density.at(given, self.rng.standard_normal(given.centre.shape))
                 self.scatter_move = ScatterMove.fitted(density, given, typical)
                 self.scatter = self.scatter_move.centre
-            elif step and gain < SETTLED:
+            elif step and gain < SETTLED and (step > 3 or draws < FINE_DRAWS or self._is_large):
                 break
         self.crew.use(density.surrogate)
 
+    def _given(self, point: NDArray) -> Conditional:
+        lanes = self.density.lanes
+        return self.density.given(np.tile(point, (lanes, 1)), np.tile(self.scatter, (lanes, 1)))
+
     def _sds(self, factor: Factor, draws: int) -> tuple[NDArray, NDArray]:
-        """Of each row's curve and each coefficient, under the surrogate."""
-        density, rows, coefficients = self.density, [], []
+        """Of each row's curve and each coefficient, under the surrogate.
+
+        The same random numbers serve every time, so that two surrogates differ only as ψ does.
+        """
+        density, rows, coefficients, rng = self.density, [], [], default_rng(self._seed)
         for _ in range(-(-draws // density.lanes)):
-            z = self.rng.standard_normal((density.lanes, density.field.size))
+            z = rng.standard_normal((density.lanes, density.field.size))
             x = density.cholesky.backward(factor, z)
             rows.append(np.mean(density.linear(x) ** 2, axis=0))
             coefficients.append(np.mean(density.coefficients(x) ** 2, axis=0))

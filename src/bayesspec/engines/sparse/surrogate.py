@@ -30,7 +30,7 @@ HERMITE = WEIGHTS * [
 ]
 NARROWEST, WIDEST = 0.05, 1.5  # of a row's own error; and on a link without units
 LIGHTEST, HEAVIEST = 0.03, 100  # times a row's Fisher information
-POLYNOMIAL_REACH = 4
+POLYNOMIAL_REACH, TREND_REACH = 4, 2
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,21 @@ class Sites:
 
 
 @dataclass(frozen=True)
+class Trend:
+    """How the rows' sites change with ψ: linearly on either side of a centre, up to a limit."""
+
+    centre: NDArray
+    reaches: NDArray  # (side, coordinate): the signed distance at which each change was found
+    log_weights: NDArray  # (side × coordinate, row)
+    responses: NDArray
+
+    def changes(self, points: NDArray) -> tuple[NDArray, NDArray]:
+        shares = np.clip((points[:, None] - self.centre) / self.reaches, 0, TREND_REACH)
+        shares = shares.reshape(len(points), -1)
+        return np.exp(shares @ self.log_weights), shares @ self.responses
+
+
+@dataclass(frozen=True)
 class Surrogate:
     rows: Sites  # in A x, without the offset
     coefficients: Sites
@@ -50,6 +65,7 @@ class Surrogate:
     cubic: NDArray  # E f‴ sd² / 2
     quartic: NDArray  # E f⁗ sd³ / 6
     height: float = -np.inf  # the mean log density of all sites
+    trend: Trend | None = None
 
     def remainder_slope(self, linear: NDArray) -> NDArray:
         """The slope that the quadratic misses, by the next two Hermite polynomials."""
@@ -64,7 +80,7 @@ class Surrogate:
 
 def row_variances(field: Field, true: NDArray, parameters: Mapping[str, NDArray]) -> NDArray:
     """Each row's variance about the curve, whose inverse its weight follows: (lane, row)."""
-    evidence = field.model.evidence
+    evidence = field.evidence
     scales = {name: np.atleast_2d(x).T for name, x in evidence.scales(parameters).items()}
     variances = evidence.outcome.error_variance(true, evidence.size, scales)
     if evidence.family.log_marginal:
@@ -74,7 +90,7 @@ def row_variances(field: Field, true: NDArray, parameters: Mapping[str, NDArray]
 
 def first_surrogate(field: Field, parameters: Mapping[str, NDArray]) -> Surrogate:
     """Each row at its observed value, and priors nearly flat, as least squares would start."""
-    evidence, count = field.model.evidence, len(field.coefficients.priors)
+    evidence, count = field.evidence, len(field.coefficients.priors)
     true = evidence.outcome.rough(evidence.y, evidence.size)
     variances, zeros = row_variances(field, true, parameters)[0], np.zeros(field.rows)
     observed = evidence.outcome.link.forward(true) - field.offset
@@ -91,7 +107,7 @@ def fit_surrogate(
     coefficients: tuple[NDArray, NDArray],
 ) -> Surrogate:
     """At one value of ψ, given the mean and sd of each row's A x and of each coefficient."""
-    evidence, (mean, sd) = field.model.evidence, linear
+    evidence, (mean, sd) = field.evidence, linear
     outcome, eta = evidence.outcome, mean + field.offset
     true = outcome.off_bounds(outcome.link.inverse(NUMPY, eta))
     variances = row_variances(field, true, parameters)[0]

@@ -1,0 +1,107 @@
+"""Tuning the moves: in rounds of warm-up, whose draws are dropped, and a few times afterwards."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from bayesspec.engines.sparse import hmc
+from bayesspec.engines.sparse.chains import Step, Tuning
+from bayesspec.engines.sparse.crew import Crew
+from bayesspec.engines.sparse.emulator import Ellipse, Moves
+from bayesspec.engines.sparse.proposal import CLOUD, Proposal
+from bayesspec.engines.sparse.search import Search
+
+FEWEST_ROUNDS, MOST_ROUNDS, SHORTEST_ROUND = 2, 6, 8
+GOOD_ACCEPTANCE, FINE_ACCEPTANCE = 0.7, 0.85
+# The share of proposals that ignore the emulator: while it learns, and afterwards.
+EXPLORING, DEFENSIVE = 0.2, 0.04
+# With fewer rows, the likelihood's own slope is cheap, and it holds far from the mode too.
+MANY_ROWS = 1_000
+MOST_POLYNOMIAL_STEPS = 4
+VAGUE = 0.2  # a variance on the link scale, over which a count's likelihood is far from normal
+
+
+class Tuner:
+    def __init__(self, crew: Crew, rng: Generator) -> None:
+        self.crew, self.rng, self.search = crew, rng, Search(crew, rng)
+        self.history: list[Moves] = []
+        self.acceptance = 0.0  # of the kind of move that had the least, in the last steps
+
+    def warm_up(self) -> None:
+        """Leaves every team tuned, and in the bulk of the posterior."""
+        crew, is_large = self.crew, self.crew.field.rows > MANY_ROWS
+        proposal = self._first_proposal(self.search.run())
+        is_count, size = crew.field.model.outcome.is_count, len(self.search.point)
+        steps = 2 if is_count else int(not is_large)
+        self._start(Tuning(proposal, self.search.scatter_move, steps, by_polynomial=is_large))
+        length = max(math.ceil((30 + size * (size + 4)) / crew.lanes), SHORTEST_ROUND)
+        for round_ in range(1, MOST_ROUNDS + 1):
+            made = crew.repeat(lambda team, _: team.step(), length)
+            scales, *others = _acceptances(made)
+            is_good = round_ >= FEWEST_ROUNDS and min(scales, *others) > GOOD_ACCEPTANCE
+            self.learn(made, is_exploring=not is_good and round_ < MOST_ROUNDS)
+            if is_good:
+                return
+            is_vague = is_count and np.mean(self.search.density.surrogate.rows.sds**2) > VAGUE
+            if round_ == FEWEST_ROUNDS and is_vague and scales < GOOD_ACCEPTANCE:
+                self._let_surrogate_follow()
+
+    def learn(self, made: list[list[Step]], is_exploring: bool = False) -> None:
+        """From each team's last steps."""
+        (scales, field, scatter), tuning = _acceptances(made), self.tuning
+        self.acceptance, steps = min(scales, field, scatter), hmc.adapted(tuning.steps, field)
+        if tuning.by_polynomial and steps > MOST_POLYNOMIAL_STEPS:
+            tuning = replace(tuning, by_polynomial=False)
+        else:
+            tuning = replace(tuning, steps=steps)
+        if tuning.scatter:
+            tuning = replace(tuning, scatter=tuning.scatter.adapted(scatter))
+        if tuning.proposal:
+            times = zip(*made, strict=True)
+            self.history.append(Moves.joined([s.moves for time in times for s in time if s.moves]))
+            stray, moves = EXPLORING if is_exploring else DEFENSIVE, Moves.joined(self.history)
+            proposal = tuning.proposal.improved(moves, len(self.history[0].gains), self.rng, stray)
+            local_share = float(np.interp(scales, [0.1, FINE_ACCEPTANCE], [0.4, 0.02]))
+            tuning = replace(
+                tuning, proposal=proposal, local_share=local_share * (not is_exploring)
+            )
+        self._tune(tuning)
+
+    def _first_proposal(self, mode: Ellipse) -> Proposal | None:
+        """Laplace's approximation, in the coordinates that the chains use from now on."""
+        if not len(mode.centre):
+            return None
+        field, logarithmic = self.crew.field, self.crew.teams[0].density.scales
+        scales = logarithmic.around(mode.centre)
+        for team in self.crew.teams:
+            team.density.scales = scales
+        cloud = mode.colour(self.rng.standard_normal((CLOUD, len(mode.centre))))
+        envelope = Ellipse.around(scales.converted(cloud, logarithmic))
+        return Proposal(scales.log_prior, envelope, step_cost=field.rows + field.size)
+
+    def _let_surrogate_follow(self) -> None:
+        """Where rows say little, as binary ones in small groups do, the best surrogate moves with ψ."""
+        assert self.tuning.proposal
+        self.search.follow(self.tuning.proposal.envelope, self.history[-1].origins)
+        self.history = []
+        self._start(replace(self.tuning, by_polynomial=False))
+
+    def _start(self, tuning: Tuning) -> None:
+        for team in self.crew.teams:
+            lanes, proposal = team.density.lanes, tuning.proposal
+            points = proposal.near_centre(self.rng, lanes) if proposal else np.zeros((lanes, 0))
+            team.start(points, np.tile(self.search.scatter, (lanes, 1)))
+        self._tune(tuning)
+
+    def _tune(self, tuning: Tuning) -> None:
+        self.tuning = tuning
+        for team in self.crew.teams:
+            team.tune(tuning)
+
+
+def _acceptances(made: list[list[Step]]) -> list[float]:
+    """Of moves of ψ, of the field, and of many coefficients of `scatter`."""
+    chances = [(step.scales, step.field, step.scatter) for own in made for step in own]
+    return np.mean(chances, axis=(0, 2)).tolist()
