@@ -1,5 +1,7 @@
-"""A rough fit by penalised least squares. It tells samplers where to start and what scales to use.
+"""A rough fit, which tells samplers where to start and what scales to use.
 
+It is penalised quasi-likelihood (Breslow and Clayton 1993): each row becomes a normal measurement
+of its true value, and the coefficients and each effect are refitted in turn by least squares.
 Nothing here can change a posterior, only how fast it is explored.
 """
 
@@ -7,139 +9,132 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from bayesspec.model.arrays import NUMPY
+from bayesspec.model.likelihood.derivatives import row_derivatives
+from bayesspec.model.likelihood.evidence import SCATTER
+from bayesspec.model.likelihood.outcomes import data_scale
 from bayesspec.model.model import Model
-from bayesspec.model.priors.hyperpriors import data_scale
-from bayesspec.model.terms.curve import Effect
+from bayesspec.model.priors.prior import Held
+from bayesspec.model.terms.latent import Effect, LatentTerm, Loading
 
-
-@dataclass(frozen=True)
-class RoughEffect:
-    """An effect's values, and what the data alone say about each."""
-
-    values: NDArray
-    information: dict[str, NDArray]  # the precision, jointly with each effect of the same groups
-    slope: NDArray  # of the log likelihood
+# On the logit or log scale, the furthest that a round moves a row's true value.
+LONGEST_STEP = 2.0
+LEAST_INFORMATION = 1e-6
+PROBES = 4
 
 
 @dataclass(frozen=True)
 class Pilot:
     unit: float  # a large step on the link scale
     coefficients: NDArray
-    covariance: NDArray
+    covariance: NDArray  # of the coefficients, given the effects; zero for those that are held
     scales: dict[str, float]
-    effects: dict[str, RoughEffect]
-    working: NDArray  # each row's outcome, as a normal measurement of its true value's link
-    error_variance: NDArray  # of that measurement
-    weights: NDArray  # each row's precision about the curve
+    effects: dict[str, NDArray]
+    residual: NDArray  # each row's measurement less its curve
+    error_variance: NDArray  # of that measurement about the true value
+    weights: NDArray  # its precision about the curve
 
 
 class _Backfit:
-    """The state of one effect while the others are held."""
+    """One effect, x ~ Normal(0, sd² Q⁻¹), fitted while the rest of the curve is held."""
 
-    def __init__(self, effect: Effect, values: NDArray, index: NDArray | None, sd: float) -> None:
-        self.effect, self.values, self.index, self.variance = effect, values, index, sd**2
-        self.estimate = np.zeros(effect.size)
+    def __init__(self, model: Model, term: LatentTerm, effect: Effect, loading: Loading) -> None:
+        self.effect, self.design = effect, loading.matrix(term.size)
+        self.is_held, self.values = effect.sd in model.held_scales, np.zeros(term.size)
+        self.variance = model.held_scales.get(effect.sd, 0.0) ** 2
+        medians = {name: prior.quantile(0.5) for name, prior in model.priors.scales.items()}
+        nodes, transition = np.arange(term.size), term.transition(NUMPY, medians)
+        phi, step = (np.broadcast_to(part, (term.size, 1))[:, 0] for part in transition)
+        parents = nodes if term.parents is None else term.parents
+        where = np.tile(nodes, 2), np.concatenate([nodes, parents])
+        innovations = scipy.sparse.csr_array((np.concatenate([1 / step, -phi / step]), where))
+        self.precision = innovations.T @ innovations
+        self.probes = np.random.default_rng(0).choice([-1.0, 1.0], (term.size, PROBES))
 
-    def _gather(self, per_level: NDArray, power: int = 1) -> NDArray:
-        if self.index is None:
-            return self.values**power @ per_level
-        return self.values**power * per_level[self.index]
+    def update(self, residual: NDArray, weights: NDArray, unit: float) -> NDArray:
+        """Refits `residual` in place, and gives the variance that this leaves in each row.
 
-    def _scatter(self, per_row: NDArray, power: int = 1) -> NDArray:
-        if self.index is None:
-            return per_row @ self.values**power
-        return np.bincount(self.index, per_row * self.values**power, self.effect.size)
-
-    def update(self, residual: NDArray, weights: NDArray, learn: bool) -> NDArray:
-        """Refits in place, and returns the uncertainty that it leaves in each row."""
-        residual += self._gather(self.estimate)
-        doubt = 1 / (self._scatter(weights, 2) + 1 / self.variance)
-        self.estimate = doubt * self._scatter(weights * residual)
-        residual -= self._gather(self.estimate)
-        if learn:
-            self.variance = float(np.mean(self.estimate**2 + doubt))
-        return self._gather(doubt, 2)
-
-    def summary(self, fits: list["_Backfit"], residual: NDArray, weights: NDArray) -> RoughEffect:
-        alike = [self] if self.index is None else [b for b in fits if b.index is self.index]
-        information = {
-            b.effect.name: self._scatter(weights, 2)
-            if b is self
-            else self._scatter(weights * b.values)
-            for b in alike
-        }
-        return RoughEffect(self.estimate, information, self._scatter(weights * residual))
+        The sd moves by MacKay's (1992) rule, sd² = xᵀQx / the effective number of values, with one
+        more value of the present sd so that it never reaches zero.
+        """
+        variance = self.variance or (0.2 * unit / self.effect.unit) ** 2
+        residual += self.design @ self.values
+        information = self.design.T @ (self.design * weights[:, None])
+        total = (information + self.precision / variance).tocsc()
+        targets = np.column_stack([self.design.T @ (weights * residual), information @ self.probes])
+        solved = scipy.sparse.linalg.splu(total, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(
+            targets
+        )
+        self.values = solved[:, 0]
+        residual -= self.design @ self.values
+        if not self.is_held:
+            effective = max(np.sum(self.probes * solved[:, 1:]) / PROBES, 0)  # Hutchinson's trace
+            squares = self.values @ (self.precision @ self.values)
+            self.variance = float(squares + variance) / (effective + 1)
+        return self.design**2 @ (1 / total.diagonal())
 
 
 def pilot_fit(model: Model, rounds: int) -> Pilot:
-    outcome, evidence, held = model.outcome, model.evidence, model.held_scales
-    y, size, design = evidence.y, evidence.size, evidence.design
-    unit = data_scale(outcome, y, size)
+    outcome, family, held = model.outcome, model.family, model.held_scales
+    y, size, design = model.evidence.y, model.evidence.size, model.evidence.design
+    unit, pooled = data_scale(outcome, y, size), outcome.pooled(y, size)
     noise = {name: held.get(name, unit * math.sqrt(np.median(size))) for name in outcome.scales}
+    learns_spread = any(name not in held for name in family.scales[:1])
+    spread = (0.3 * unit) ** 2 if learns_spread else family.variance(pooled, held)  # τ²
+    backfits = [
+        _Backfit(model, term, effect, loading)
+        for term, whole in zip(model.curve.latents, design.loadings, strict=True)
+        for effect, loading in zip(term.effects, by_effect(whole), strict=True)
+    ]
+    beliefs = model.priors.coefficients
+    coefficients = np.array([b.value if isinstance(b, Held) else 0.0 for b in beliefs])
+    free = np.flatnonzero([not isinstance(belief, Held) for belief in beliefs])
+    matrix = design.matrix if len(free) == len(beliefs) else design.matrix[:, free]
+    ridge = np.eye(len(free)) / (100 * unit) ** 2 * (not outcome.link.has_units)
+    curve = design.offset + design.matrix @ coefficients
     true = outcome.link.forward(outcome.rough(y, size))
-    pooled = outcome.pooled(y, size)
-    learns_scatter = any(name not in held for name in model.family.scales[:1])
-    scatter = (0.3 * unit) ** 2 if learns_scatter else model.family.variance(pooled, held)
-    backfits = _backfits(model, unit)
-    matrix, curve = design.matrix, design.offset
-    coefficients = np.zeros(matrix.shape[1])
     for _ in range(rounds):
-        working, error = _linearise(model, true, noise, unit)
-        weights = 1 / (error + scatter)
-        residual = working - curve + matrix @ coefficients
-        ridge = np.eye(len(coefficients)) / (100 * unit) ** 2 * (not outcome.link.has_units)
-        covariance = np.linalg.pinv((matrix.T * weights) @ matrix + ridge, hermitian=True)
-        coefficients = covariance @ (matrix.T @ (weights * residual))
-        residual -= matrix @ coefficients
-        doubt = sum(b.update(residual, weights, b.effect.sd not in held) for b in backfits)
-        squares = residual**2 + doubt
-        if learns_scatter:
+        measured, error = _linearise(model, true, noise)
+        weights = 1 / (error + spread)
+        residual = measured - curve + matrix @ coefficients[free]
+        inverse = np.linalg.pinv((matrix.T * weights) @ matrix + ridge, hermitian=True)
+        coefficients[free] = inverse @ (matrix.T @ (weights * residual))
+        residual -= matrix @ coefficients[free]
+        uncertainty = sum(backfit.update(residual, weights, unit) for backfit in backfits)
+        squares = residual**2 + uncertainty
+        if learns_spread:
             excess = np.average(squares - error, weights=weights**2)
-            scatter = max(float(excess), 0.1 * scatter, 1e-3 / weights.max())
+            # Below about its own standard error, the data cannot tell τ² from zero.
+            spread = max(float(excess), 0.1 * spread, 0.3 / float(np.linalg.norm(weights)))
         for name in noise.keys() - held.keys():
             noise[name] = math.sqrt(np.mean(size * squares * error * weights)) or unit
-        curve = working - residual
-        true = working - residual * error * weights
+        curve = measured - residual
+        shrunk = measured - residual * error * weights
+        true = shrunk.clip(true - LONGEST_STEP, true + LONGEST_STEP)
     scales = noise | {b.effect.sd: math.sqrt(b.variance) for b in backfits}
-    scales |= {name: _scale_giving(model, scatter, pooled) for name in model.family.scales[:1]}
-    effects = {b.effect.name: b.summary(backfits, residual, weights) for b in backfits}
-    return Pilot(unit, coefficients, covariance, scales, effects, working, error, weights)
+    if learns_spread:
+        scales[family.scales[0]] = family.scale_giving(math.sqrt(spread), pooled)
+    covariance = np.zeros((len(beliefs), len(beliefs)))
+    covariance[np.ix_(free, free)] = inverse
+    effects = {backfit.effect.name: backfit.values for backfit in backfits}
+    return Pilot(unit, coefficients, covariance, scales | held, effects, residual, error, weights)
 
 
-def _backfits(model: Model, unit: float) -> list[_Backfit]:
-    design, held = model.evidence.design, model.held_scales
-    parts: list[tuple[Effect, NDArray, NDArray | None]] = [
-        (smooth.effect, basis, None)
-        for smooth, basis in zip(model.curve.smooths, design.smooths, strict=True)
-    ]
-    for grouping, members in zip(model.curve.groupings, design.groups, strict=True):
-        parts += [(e, members.values[:, i], members.index) for i, e in enumerate(grouping.effects)]
-    return [
-        _Backfit(effect, values, index, held.get(effect.sd, 0.2 * unit / effect.unit))
-        for effect, values, index in parts
-    ]
+def by_effect(loading: Loading) -> list[Loading]:
+    return [Loading(loading.index, weights[None]) for weights in loading.weights]
 
 
-def _linearise(
-    model: Model, true: NDArray, noise: dict[str, float], unit: float
-) -> tuple[NDArray, NDArray]:
-    """The normal measurement that has the likelihood's slope and curvature at `true`."""
-    outcome, y, size = model.outcome, model.evidence.y, model.evidence.size
-    if outcome.link.has_units:
-        return y, outcome.error_variance(y, size, noise)
-    rough = outcome.link.forward(outcome.rough(y, size))
-    true = true.clip(rough - 5, rough + 5)
-    mean = outcome.link.inverse(NUMPY, true)
-    error = outcome.error_variance(mean, size, noise)
-    # Both links are canonical, so the slope is the count less its expectation.
-    return true + np.clip((y - size * mean) * error, -4 * unit, 4 * unit), error
-
-
-def _scale_giving(model: Model, variance: float, curve: float) -> float:
-    """The family's scale at which τ² is `variance`; τ² is a power of that scale."""
-    name = model.family.scales[0]
-    at_one, at_e = (model.family.variance(curve, {name: value}) for value in (1.0, math.e))
-    return float((variance / at_one) ** (1 / math.log(at_e / at_one)))
+def _linearise(model: Model, true: NDArray, noise: dict[str, float]) -> tuple[NDArray, NDArray]:
+    """The normal measurement, and its variance, with the likelihood's derivatives at `true`."""
+    evidence = model.evidence
+    if model.outcome.link.has_units:
+        return evidence.y, model.outcome.error_variance(evidence.y, evidence.size, noise)
+    # Given its true value, a count depends on none of these.
+    unused = dict.fromkeys(model.family.scales, 1.0)
+    unused |= {SCATTER: np.zeros((evidence.design.scatter.shape[1], 1))}  # type: ignore[dict-item]
+    _, slope, curvature = row_derivatives(evidence, true[:, None], unused, given_true=True)
+    error = 1 / np.fmax(-curvature[:, 0], LEAST_INFORMATION)
+    return true + slope[:, 0] * error, error

@@ -1,1 +1,1 @@
-"""The PyMC and Bambi models, and NUTS on them."""
+"""The second opinion: a spec as a PyMC or Bambi model, and NUTS on either."""

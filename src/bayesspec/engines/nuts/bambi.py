@@ -1,9 +1,8 @@
-"""The `bambi` engine, which builds a real `bambi.Model`.
+"""A spec as a `bambi.Model`: one of Bambi's own families, and a formula in the data's columns."""
 
-Bambi's formulas run Python, so it sees only our own design columns, under names that we choose.
-"""
-
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import bambi
@@ -11,162 +10,266 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
-from xarray import DataArray, DataTree
+from numpy.typing import NDArray
 
-from bayesspec.engines.nuts import engine as nuts
-from bayesspec.engines.nuts.graph import Graph, plain_name
+from bayesspec.engines.nuts import bambi_priors, engine, pymc
+from bayesspec.engines.nuts.bambi_priors import linear, stock
+from bayesspec.engines.nuts.coordinates import DISTANCE, ROWS, standard
+from bayesspec.engines.nuts.distributions import fixed_distances
+from bayesspec.engines.nuts.formula import Vocabulary
+from bayesspec.engines.nuts.obstacles import has_row_term
 from bayesspec.engines.posterior import Posterior, Settings
-from bayesspec.errors import mistake
 from bayesspec.model.arrays import Array
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import COEFFICIENTS
-from bayesspec.model.priors.hyperpriors import coefficient_names
-from bayesspec.model.priors.prior import Belief
-from bayesspec.model.terms.curve import Effect
+from bayesspec.model.priors.prior import Held
+from bayesspec.model.terms.algebra import Piece, Terms
+from bayesspec.spec.schema import DataSpec
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    parent: str = "mu"
+    other: str = ""  # Bambi's name for our `precision` or `noise`
+
+
+# By the link, and whether the family has a precision.
+FAMILIES = {
+    ("logit", False): Family("binomial", "p"),
+    ("logit", True): Family("beta_binomial", other="kappa"),
+    ("log", False): Family("poisson"),
+    ("log", True): Family("negativebinomial", other="alpha"),
+    ("identity", False): Family("gaussian", other="sigma"),
+}
+BERNOULLI = Family("bernoulli", "p")
+
+
+class SpecModel(bambi.Model):
+    """Two of Bambi's methods overlook trials and offsets, which nearly every spec has."""
+
+    def __init__(self, *given: Any, offset_defaults: Mapping[str, float], **options: Any) -> None:
+        super().__init__(*given, **options)
+        self.offset_defaults, self.extra_namespace = offset_defaults, options["extra_namespace"]
+
+    def predict(
+        self, idata: Any, kind: str = "response_params", data: Any = None, *more: Any, **how: Any
+    ) -> Any:
+        """Without a column of exposure, as in the grids of `interpret`, the mean is a rate."""
+        if data is not None and kind == "response_params":
+            data = data.assign(**{k: v for k, v in self.offset_defaults.items() if k not in data})
+        return super().predict(idata, kind, data, *more, **how)
+
+    def r2_score(self, idata: Any, summary: bool = True) -> Any:
+        """Successes are compared with their expected number, not with its probability."""
+        parent, observed = self.family.likelihood.parent, self.response_term.data
+        predicted = self.predict(idata, inplace=False)
+        if observed.ndim == 2:
+            predicted["posterior"][parent] = predicted["posterior"][parent] * observed[:, 1]
+        return super().r2_score(predicted, summary)
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
-    return nuts.sample("bambi", lambda graph: build(graph).backend.model, model, settings)
+    return engine.sample("bambi", target, model, settings)
 
 
-def build(graph: Graph) -> bambi.Model:
-    model, formula = graph.model, _Formula(graph)
-    formula.add_common_terms()
-    formula.add_smooths()
-    formula.add_group_terms()
-    scales = (*model.family.scales, *model.outcome.scales)
-    priors = formula.priors | {name: _scale_prior(graph, name) for name in scales}
-
-    def observe(name: str, eta: Array, dims: Any, **given: Array) -> Array:
-        rows = np.zeros(len(model.evidence.y))
-        return graph.observe(name, eta + rows, {key: given[key] for key in scales}, dims=dims)
-
-    likelihood = bambi.Likelihood(model.family_name, ["eta", *scales], "eta", dist=observe)
-    built = bambi.Model(
-        f"{model.outcome.keys[0]} ~ {' + '.join(formula.terms)}",
-        pd.DataFrame({model.outcome.keys[0]: model.evidence.y} | formula.columns),
-        # The likelihood takes the linear predictor itself, which keeps its digits near 0 and 1.
-        family=_Family(model.family_name, likelihood, "identity"),
-        priors=priors,
-        auto_scale=False,
-        noncentered=False,
-        center_predictors=False,
-        extra_namespace=formula.matrices,
-    )
-    built.build()
-    graph.parameters[COEFFICIENTS] = pt.stack(list(formula.coefficients.values()))
-    return built
+def build(model: Model, data: DataSpec | None = None) -> bambi.Model:
+    """`data` has the names of the outcome's columns."""
+    return Translation(model, data).built
 
 
-class _Family(bambi.Family):
-    """Bambi's own methods need a stock distribution, so these ask the PyMC model instead."""
+def target(model: Model) -> engine.Target:
+    made = Translation(model)
+    return engine.Target(made.built.backend.model, made.read, has_row_term(model))
 
-    def posterior_predictive(
-        self, model: Any, posterior: Any, random_seed: Any, **given: Any
-    ) -> Any:
-        how = _on_fitted_rows(model, given.get("data"))
-        free = [variable.name for variable in model.backend.model.free_RVs]
-        drawn = pm.sample_posterior_predictive(
-            posterior.dataset, freeze_vars=free, random_seed=random_seed, **how
+
+class Translation:
+    """The Bambi model, and how its variables follow from those of the other engines."""
+
+    def __init__(self, model: Model, data: DataSpec | None = None) -> None:
+        self.model, evidence, curve = model, model.evidence, model.curve
+        self.words = Vocabulary(model.rows.table.take(model.informative))
+        self.renamed: dict[str, str] = {}  # Bambi's name for each of the sampler's values
+        self.weights: dict[str, NDArray] = {}  # of the common terms with priors of their own
+        self.in_basis: list[int] = []
+        self.offset_defaults: dict[str, float] = {}
+        has_precision = "precision" in model.family.scales and not has_row_term(model)
+        self.family = FAMILIES[model.outcome.link.name, has_precision]
+        if self.family.name == "binomial" and (evidence.size == 1).all():
+            self.family = BERNOULLI
+        low = evidence.y if evidence.half_range is None else evidence.y - evidence.half_range
+        y, size = (
+            self.words.column_of(values, getattr(data, key, None), key)
+            for key, values in zip(model.outcome.keys, (low, evidence.size), strict=True)
         )
-        return drawn["posterior_predictive"][model.response_term.name]
+        has_trials = model.outcome.has_trials and self.family is not BERNOULLI
+        response = f"p({y}, {size})" if has_trials else y
+        terms = self.words.terms(
+            curve.formula.common, curve.predictors, curve.common.centred_powers
+        )
+        latent = self._latent_terms() | self._row_term()
+        terms += [*self._offset(size), *(_as_summand(name) for name in latent)]
+        other = self._other_formula(size)
+        # Bambi's centring would move a smooth's mean over the rows into the intercept.
+        smooths = [own for own in evidence.design.loadings if own.index.shape[1] > 1]
+        is_centred = all(np.allclose(own.weights.mean(axis=1), 0) for own in smooths)
+        self.built = SpecModel(
+            bambi.Formula(f"{response} ~ {_sum(terms)}", *other),
+            pd.DataFrame(self.words.columns),
+            family=self.family.name,
+            priors=latent,
+            potentials=[(response, self._ranges)] if evidence.ranges else None,
+            auto_scale=False,
+            center_predictors=is_centred,
+            extra_namespace=self.words.functions,
+            offset_defaults=self.offset_defaults,
+        )
+        priors: dict[str, Any] = self._common_priors(latent)
+        if self.family.other:
+            priors[self.family.other] = self._other_priors() if other else self._other_prior()
+        self.built.set_priors(priors)
+        if len(low) == 1 and has_trials:
+            self.built.family.transform_backend_kwargs = _unsqueezed
+        self.built.build()
 
-    def log_likelihood(self, model: Any, posterior: Any, data: Any, **_: Any) -> DataArray:
-        tree = DataTree.from_dict({"posterior": posterior.dataset})
-        tree = pm.compute_log_likelihood(tree, **_on_fitted_rows(model, data))
-        return tree["log_likelihood"][model.response_term.name]
+    def read(self, values: Mapping[str, Array]) -> dict[str, Array]:
+        found = pymc.named(self.model, values, self.in_basis)
+        found |= {name: values[ours] for name, ours in self.renamed.items()}
+        for name, weights in self.weights.items():
+            own = weights @ values[COEFFICIENTS]
+            found[name] = own if self.built.backend.model[name].ndim else own[0]
+        return found
 
-
-def _on_fitted_rows(model: bambi.Model, data: Any) -> dict[str, Any]:
-    if data is not None:
-        raise mistake("this model predicts only its fitted rows", "use the spec's `forecast`")
-    return {"model": model.backend.model, "progressbar": False}
-
-
-def _prior(belief: Belief | str, make: Callable[..., Array], **hyperpriors: Any) -> bambi.Prior:
-    """Bambi prints the name, and calls `make` with the variable's label to build the model."""
-    return bambi.Prior(str(belief), dist=make, **hyperpriors)
-
-
-def _scale_prior(graph: Graph, parameter: str) -> bambi.Prior:
-    belief = graph.model.priors.scales[parameter]
-    return _prior(belief, lambda label, **_: graph.scale(label, parameter))
-
-
-class _Formula:
-    """Collects Bambi's terms, with their columns and priors."""
-
-    def __init__(self, graph: Graph) -> None:
-        self.graph, self.curve, self.design = graph, graph.model.curve, graph.model.evidence.design
-        self.terms = ["1" if self.curve.common.has_intercept else "0"]
-        self.columns: dict[str, Any] = {}
-        self.matrices: dict[str, Any] = {}
-        self.priors: dict[str, bambi.Prior] = {}
-        self.coefficients: dict[int, Array] = {}
-        self.labels: dict[Effect, str] = {}
-
-    def _column(self, kind: str, name: str, values: Any) -> str:
-        column = plain_name(f"{kind} {name}", self.columns)
-        self.columns[column] = values
-        return column
-
-    def add_common_terms(self) -> None:
-        for position, name in enumerate(coefficient_names(self.curve)):
-            term = "Intercept"
-            if position or not self.curve.common.has_intercept:
-                term = self._column("basis", name, self.design.matrix[:, position])
-                self.terms.append(term)
-            self.priors[term] = self._coefficient_prior(position)
-        if self.curve.formula.offsets:
-            self.terms.append(f"offset({self._column('known', 'part', self.design.offset)})")
-
-    def _coefficient_prior(self, position: int) -> bambi.Prior:
-        def make(label: str) -> Array:
-            if label == "Intercept":
-                sds = {effect: self._sd(effect) for effect in self.curve.group_intercepts}
-                self.coefficients[position] = self.graph.intercept(label, sds)
-            else:
-                self.coefficients[position] = self.graph.coefficients(label, position)
-            return self.coefficients[position]
-
-        return _prior(self.graph.model.priors.coefficients[position], make)
-
-    def add_smooths(self) -> None:
-        for smooth, basis in zip(self.curve.smooths, self.design.smooths, strict=True):
-            name = plain_name(smooth.effect.name, self.matrices)
-            self.matrices[name] = basis
-            self.terms.append(f"I({name})")
-            self.priors[f"I({name})"] = _prior(
-                f"normal(0, {self.graph.model.priors.scales[smooth.effect.sd]})",
-                lambda label, effect=smooth.effect, **_: self.graph.smooth(label, effect),
-            )
-
-    def add_group_terms(self) -> None:
-        for grouping, members in zip(self.curve.groupings, self.design.groups, strict=True):
-            group = self._column("group", grouping.term.name, pd.Categorical(members.index))
-            effects = {}
-            for position, effect in enumerate(grouping.effects):
-                if position == 0 and grouping.term.varying.has_intercept:
-                    varying, term = "1", "1"
+    def _latent_terms(self) -> dict[str, bambi.Prior]:
+        priors, curve = {}, self.model.curve
+        for term in curve.latents:
+            for position, effect in enumerate(term.effects):
+                name = self.words.effect(term, position, curve.predictors)
+                sd = self.model.priors.scales[effect.sd]
+                if term.by:
+                    name = f"{name}|{self.words.groups(term)}"
+                    priors[name] = bambi.Prior("Normal", mu=0, sigma=stock(sd))
                 else:
-                    varying = self._column("slope", effect.name, members.values[:, position])
-                    term = f"0 + {varying}"
-                self.terms.append(f"({term} | {group})")
-                effects[f"{varying}|{group}"] = effect
-                self.labels[effect] = f"{varying}|{group}"
-            self.priors |= {label: self._effect_prior(label, effects) for label in effects}
+                    priors[name] = bambi_priors.bends(sd)
+                self.renamed |= {
+                    f"{name}_sigma": effect.sd,
+                    f"{name}_offset": standard(effect.name),
+                }
+        return priors
 
-    def _sd(self, effect: Effect) -> Array:
-        """Under the name by which Bambi will ask for it."""
-        return self.graph.scale(f"{self.labels[effect]}_sigma", effect.sd)
+    def _row_term(self) -> dict[str, bambi.Prior]:
+        """Each row's true value, less its curve."""
+        model, scales = self.model, self.model.priors.scales
+        if not has_row_term(model):
+            return {}
+        names = [" ".join(id_) for id_ in model.rows.ids[model.informative]]
+        self.words.columns["row"] = pd.Categorical(names, names, ordered=True)
+        self.renamed |= {"1|row_sigma": "spread", "1|row_offset": standard(ROWS)}
+        if "nu" in scales:
+            self.renamed["1|row_nu"] = "nu"
+            given = {"nu": stock(scales["nu"]), "sigma": stock(scales["spread"])}
+            prior = bambi.Prior("StudentT", dist=bambi_priors.noncentred_student_t, **given)
+        elif "spread" in scales:
+            return {"1|row": bambi.Prior("Normal", mu=0, sigma=stock(scales["spread"]))}
+        else:
+            self.renamed = {"1|row": DISTANCE}
+            make, precision = partial(fixed_distances, model), stock(scales["precision"])
+            prior = bambi.Prior(model.family_name.title(), dist=make, precision=precision)
+        prior.noncentered = False
+        return {"1|row": prior}
 
-    def _effect_prior(self, own: str, effects: dict[str, Effect]) -> bambi.Prior:
-        """A group's effects are made together, when Bambi asks for the first of them."""
+    def _offset(self, size: str) -> list[str]:
+        """One term for all that is known, since Bambi's `predict` mistakes a second."""
+        curve, parts = self.model.curve, []
+        for node in curve.formula.offsets:
+            parts.append(self.words.piece(Piece("power", node), curve.predictors))
+            self.offset_defaults |= self.words.means(Piece("power", node))
+        if self.model.outcome.link.name == "log" and (self.model.evidence.size != 1).any():
+            parts.append(f"log({size})")
+            self.offset_defaults[size] = 1.0
+        return [f"offset({' + '.join(parts)})"] if parts else []
 
-        def make(label: str, sigma: Array, dims: Any) -> Array:
-            if label not in (made := pm.modelcontext(None).named_vars):
-                sds = [self._sd(effect) for effect in effects.values()]
-                self.graph.independent_effects([*effects], [*effects.values()], sds, dims=dims)
-            return made[label]
+    def _other_formula(self, size: str) -> list[str]:
+        """For `kappa`, `alpha` or `sigma`, if it is not the same in every row."""
+        model, scatter, terms = self.model, self.model.curve.scatter, ["1"]
+        if scatter:
+            own = Terms(True, tuple(dict.fromkeys(column.term for column in scatter.columns)))
+            terms = self.words.terms(own, scatter.predictors, may_centre=False)
+        if self.family.other == "sigma" and (model.evidence.size != 1).any():
+            terms.append(f"offset({'-0.5 * ' * bool(model.outcome.scales)}log({size}))")
+            self.offset_defaults[size] = float(np.median(model.evidence.size))
+        return [f"{self.family.other} ~ {_sum(terms)}"] if terms[1:] else []
 
-        return _prior("Normal", make, sigma=_scale_prior(self.graph, effects[own].sd))
+    def _weights(self, parameter: str, design: NDArray, latent: Mapping) -> dict[str, NDArray]:
+        part = self.built.parameters[parameter]
+        terms = [part.intercept_term, *part.common_terms.values()]
+        terms = [term.term for term in terms if term and term.term.name not in latent]
+        return bambi_priors.weights_of(terms, design, self.built.center_predictors)
+
+    def _common_priors(self, latent: Mapping) -> dict[str, bambi.Prior]:
+        model, beliefs = self.model, self.model.priors.coefficients
+        weights = self._weights(self.family.parent, model.evidence.design.matrix, latent)
+        priors = bambi_priors.own_priors(weights, beliefs)
+        self.weights = {name: weights.pop(name) for name in priors}
+        self.in_basis = np.flatnonzero(sum(own.any(axis=0) for own in weights.values())).tolist()
+        for name, own in weights.items():
+            each = dict.fromkeys(str(beliefs[k]) for k in np.flatnonzero(own.any(axis=0)))
+            basis = partial(pymc.basis, model, self.in_basis)
+            priors[name] = linear(f"linear in basis ~ {', '.join(each)}", own, basis)
+        return priors
+
+    @property
+    def _scale(self) -> str | None:
+        """Our name for the family's other parameter; a known error has none."""
+        names = self.model.outcome.scales if self.family.other == "sigma" else ("precision",)
+        return names[0] if names else None
+
+    def _other_prior(self) -> bambi.Prior | float:
+        if not self._scale:
+            return 1.0
+        self.renamed[self.family.other] = self._scale
+        belief = self.model.priors.scales[self._scale]
+        return belief.value if isinstance(belief, Held) else stock(belief)
+
+    def _other_priors(self) -> dict[str, bambi.Prior]:
+        """Its coefficients, from the log of our scale and from those of `scatter`."""
+        model, name, columns = self.model, self._scale, self.model.evidence.design.scatter
+        if not name:
+            return {"Intercept": stock(Held(0.0))}
+
+        def ours() -> Array:
+            others = [pymc.scatter(model)] if model.curve.scatter else []
+            return pt.concatenate([pt.log(pymc.scale(model, name))[None], *others])
+
+        design = np.column_stack([np.ones(len(columns)), columns])
+        typical = f"log({name} ~ {model.priors.scales[name]})"
+        varying = f"linear in scatter ~ {model.priors.scatter}"
+        return {
+            term: linear(typical if term == "Intercept" else varying, own, ours)
+            for term, own in self._weights(self.family.other, design, {}).items()
+        }
+
+    def _ranges(self, response: Array) -> Array:
+        """Bambi has seen each range's low end. This swaps its probability for the range's."""
+        ranges, evidence = self.model.evidence.ranges, self.model.evidence
+        assert ranges is not None
+        counts = np.zeros((ranges.counts.shape[1], len(evidence.y)), int)
+        counts[:, ranges.rows] = ranges.counts.T
+        logs = pm.logp(response, counts, warn_rvs=False)[:, ranges.rows]
+        padding = np.where(np.isfinite(ranges.log_constants.T), 0, -np.inf)
+        return pt.sum(pt.logsumexp(logs + padding, axis=0) - logs[0])
+
+
+def _sum(terms: list[str]) -> str:
+    return " + ".join(terms[1:] if terms[0] == "1" and terms[1:] else terms)
+
+
+def _as_summand(name: str) -> str:
+    if "|" not in name:
+        return name
+    return f"({'' if name.startswith('1|') else '0 + '}{name.replace('|', ' | ')})"
+
+
+def _unsqueezed(given: dict[str, Any]) -> dict[str, Any]:
+    """Bambi squeezes one row of successes and trials into a vector, and then fails on it."""
+    return given | {"observed": given["observed"][:1], "n": given["observed"][1:]}

@@ -1,39 +1,58 @@
-"""Run NUTS through nutpie, for a model from either builder."""
+"""NUTS (Hoffman and Gelman 2014) through nutpie, on a model from either builder."""
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import batched
 from typing import Any
 
 import numpy as np
 import nutpie
-import pyarrow
 import pymc as pm
-from arviz_stats.base import array_stats
+import pytensor
 from numpy.typing import NDArray
+from nutpie.compiled_pyfunc import from_pyfunc
 
-from bayesspec.engines.nuts.graph import Graph
-from bayesspec.engines.nuts.native import POINT
-from bayesspec.engines.nuts.sampler import Sampler, compile_sampler
-from bayesspec.engines.posterior import Diagnostics, Posterior, Settings
+from bayesspec.engines.mixing import chain_batches, diagnose
+from bayesspec.engines.nuts.coordinates import Coordinates
+from bayesspec.engines.nuts.density import Density, compile_density
+from bayesspec.engines.posterior import Posterior, Settings
+from bayesspec.model.arrays import Array
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import LATENT, Parameters, own_units
+from bayesspec.model.parameters import LATENT
 from bayesspec.runtime.progress import progress
 from bayesspec.runtime.threads import computing, cores
 
 LONG_CHAIN = 4_000
-# R-hat is computed for every scalar parameter, and for this many values of each longer one.
-WATCHED_VALUES = 30
-# Beyond this many draws of one group effect, single precision halves the memory that they take.
+# Beyond this many draws of one effect, single precision halves the memory that they take.
 LARGE = 5_000_000
 # Up to this many rows, a run can afford small steps; and a second try, if the first falls short.
 CHEAP_ROWS, RETRIED_ROWS = 2_000, 20_000
+# ArviZ's name for each of nutpie's statistics that is kept.
+STATISTICS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "lp": "logp",
+    "step_size": "step_size",
+    "n_steps": "n_steps",
+    "tree_depth": "depth",
+    "reached_max_treedepth": "maxdepth_reached",
+    "acceptance_rate": "mean_tree_accept",
+}
+# These overrule a user's own. With fastmath, a cold and a warm cache give different draws.
+PYTENSOR_FLAGS = {"floatX": "float64", "warn_float64": "ignore", "numba__fastmath": False}
 
-# PyTensor's settings are global, and a Dask worker runs tasks on several threads.
-_compiling = threading.Lock()
+# PyTensor's settings and compiled functions are shared, and a Dask worker has several threads.
+_running = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Target:
+    built: pm.Model
+    # From `Coordinates.values` to the value of each of its variables, by name. Any such map that
+    # is linear keeps the posterior.
+    read: Callable[[Mapping[str, Array]], Mapping[str, Array]]
+    has_rows: bool  # whether it has a variable for each row's true value
 
 
 @dataclass(frozen=True)
@@ -45,19 +64,22 @@ class Effort:
 
 
 def sample(
-    engine: str, build: Callable[[Graph], pm.Model], model: Model, settings: Settings
+    engine: str, translate: Callable[[Model], Target], model: Model, settings: Settings
 ) -> Posterior:
-    # Entered again, to limit the BLAS that was loaded along with PyMC.
-    with computing(cores()):
-        with _compiling, progress("Compiling", None):
-            graph = Graph(model)
-            sampler = compile_sampler(build(graph), graph)
-        effort = _first_effort(settings, len(sampler.native.coordinates.centre))
-        posterior = _run(engine, model, sampler, effort, settings)
+    # `computing` is entered again, to limit the BLAS that was loaded along with PyMC.
+    with _running, computing(cores()), pytensor.config.change_flags(**PYTENSOR_FLAGS):
+        with progress("Compiling", None):
+            target = translate(model)
+            frame = Coordinates(model, target.has_rows)
+            density = compile_density(target.built, target.read(frame.values), frame)
+            at_centre = density.parameters(np.zeros(sum(density.sizes)))
+        shapes = {name: values.shape for name, values in at_centre.items()}
+        effort = _first_effort(settings, sum(density.sizes))
+        posterior = _run(engine, model, density, shapes, effort, settings)
         greater = _greater_effort(effort, posterior, settings)
         if greater == effort or len(model.rows) > RETRIED_ROWS:
             return posterior
-        return _run(engine, model, sampler, greater, settings)
+        return _run(engine, model, density, shapes, greater, settings)
 
 
 def _first_effort(settings: Settings, coordinates: int) -> Effort:
@@ -83,87 +105,72 @@ def _greater_effort(effort: Effort, posterior: Posterior, settings: Settings) ->
 
 
 def _run(
-    engine: str, model: Model, sampler: Sampler, effort: Effort, settings: Settings
+    engine: str,
+    model: Model,
+    density: Density,
+    shapes: Mapping[str, tuple[int, ...]],
+    effort: Effort,
+    settings: Settings,
 ) -> Posterior:
-    parameters: dict[str, NDArray] = {}
-    divergences, total, position = 0, effort.chains * effort.draws, 0
-    for points, divergent in _chains(sampler, effort, settings):
-        divergences += divergent
-        for part in np.array_split(points, math.ceil(points.size / LARGE)):
-            for name, values in sampler.parameters(part).items():
-                if name not in parameters:
-                    is_large = values[0].size * total > LARGE and name != LATENT
-                    shape = (*values.shape[1:], total)
-                    parameters[name] = np.empty(shape, np.float32 if is_large else float)
-                parameters[name][..., position : position + len(part)] = values.T
-            position += len(part)
-        del points, part  # They hold a whole chain in memory.
-    diagnostics = diagnose(model, parameters, effort.chains, divergences)
-    batches = _batches(effort, diagnostics.effective_draws or total)
-    return Posterior(engine, parameters, batches, diagnostics, effort.chains)
+    """Chains run one at a time, since nutpie keeps a whole chain's points, warm-up included."""
+    total, steps = effort.chains * effort.draws, effort.tune + effort.draws
+    parameters = {
+        name: np.empty(
+            (*shape, total),
+            np.float32 if math.prod(shape) * total > LARGE and name != LATENT else float,
+        )
+        for name, shape in shapes.items()
+    }
+    traces = []
+    with progress("Sampling", effort.chains * steps) as done:
+        for chain in range(effort.chains):
+            seed = int((settings.stream / chain).generator().integers(2**62))
+            points, seen = _chain(density, effort, seed, lambda n, c=chain: done(c * steps + n))
+            for draw, point in enumerate(points, chain * effort.draws):
+                for name, values in density.parameters(point).items():
+                    parameters[name][..., draw] = values
+            traces.append(seen)
+    statistics = {name: np.concatenate([seen[name] for seen in traces]) for name in traces[0]}
+    diagnostics = diagnose(model, parameters, effort.chains, int(statistics["diverging"].sum()))
+    batches = chain_batches(effort.chains, effort.draws, diagnostics.effective_draws or 0)
+    return Posterior(engine, parameters, batches, diagnostics, effort.chains, statistics)
 
 
-def _chains(sampler: Sampler, effort: Effort, settings: Settings) -> Iterator[tuple[NDArray, int]]:
-    """Each chain's points, (draw, coordinate), and its number of divergences.
+def _chain(
+    density: Density, effort: Effort, seed: int, done: Callable[..., None]
+) -> tuple[NDArray, dict[str, NDArray]]:
+    """The points after warm-up, (draw, coordinate), and the sampler's statistics."""
+    size = sum(density.sizes)
 
-    Chains run one for each core at a time, since nutpie keeps every step, warm-up included.
-    """
-    compiled, steps = sampler.native.for_nutpie(), [0] * effort.chains
-    with progress("Sampling", effort.chains * (effort.tune + effort.draws)) as done:
+    def note(chains: Sequence[Any]) -> None:
+        done(chains[0].finished_draws)
 
-        def start(chain: int) -> Any:
-            def note(seen: Sequence[Any]) -> None:
-                steps[chain] = seen[0].finished_draws
-                done(sum(steps))
-
-            return nutpie.sample(
-                compiled,
-                draws=effort.draws,
-                tune=effort.tune,
-                chains=1,
-                seed=int((settings.stream / chain).generator().integers(2**62)),
-                target_accept=effort.target_accept,
-                progress_bar=False,
-                progress_callback=note,
-                return_raw_trace=True,
-                # A blocking call would swallow Ctrl-C, and return a short chain as if whole.
-                blocking=False,
-            )
-
-        for wave in batched(range(effort.chains), cores()):
-            with ExitStack() as running:
-                chains = [start(chain) for chain in wave]
-                for chain in chains:
-                    running.push(lambda failure, *_, chain=chain: failure and chain.cancel())
-                for chain in chains:
-                    yield _after_warm_up(chain.wait(), effort.tune)
-
-
-def _after_warm_up(trace: Any, tune: int) -> tuple[NDArray, int]:
-    draws, statistics = (pyarrow.record_batch(only)[tune:] for (only,) in trace.get_arrow_trace())
-    points = draws[POINT].flatten().to_numpy().reshape(len(draws), -1)
-    return points, sum(statistics["diverging"].to_pylist())
-
-
-def diagnose(model: Model, parameters: Parameters, chains: int, divergences: int) -> Diagnostics:
-    series = list(own_units(model, parameters).items())
-    long = {effect.name: effect.name for effect in model.curve.effects} | {LATENT: "true values"}
-    for name in (name for name in long if name in parameters):
-        step = math.ceil(len(parameters[name]) / WATCHED_VALUES)
-        series += [(long[name], values) for values in parameters[name][::step]]
-    series = [(name, values) for name, values in series if np.ptp(values) != 0]
-    if not series or not all(np.isfinite(values).all() for _, values in series):
-        return Diagnostics(0, None, math.inf, divergences)
-    draws = np.array([values for _, values in series], float).reshape(len(series), chains, -1)
-    r_hat = np.nan_to_num(array_stats.rhat(draws), nan=math.inf, posinf=math.inf)
-    effective = np.nan_to_num(array_stats.ess(draws, method="bulk"))
-    slowest = series[int(effective.argmin())][0]
-    return Diagnostics(float(effective.min()), None, float(r_hat.max()), divergences, slowest)
-
-
-def _batches(effort: Effort, effective_draws: float) -> NDArray:
-    """Runs within a chain, each much longer than the slowest parameter's memory."""
-    length = max(20 * effort.chains * effort.draws / effective_draws, 40)
-    count = min(max(int(effort.draws / length), 4), effort.draws)
-    starts = np.arange(count) * effort.draws // count
-    return (np.arange(effort.chains)[:, None] * effort.draws + starts).ravel()
+    running = nutpie.sample(
+        from_pyfunc(
+            size,
+            lambda: density.with_gradient,
+            lambda *_: lambda point: {"point": point},
+            [np.dtype(float)],
+            [(size,)],
+            ["point"],
+            make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
+        ),
+        draws=effort.draws,
+        tune=effort.tune,
+        chains=1,
+        seed=seed,
+        target_accept=effort.target_accept,
+        save_warmup=False,
+        progress_bar=False,
+        progress_callback=note,
+        # A blocking call would swallow Ctrl-C, and return a short chain as if whole.
+        blocking=False,
+    )
+    try:
+        trace = running.wait()
+    except KeyboardInterrupt:
+        running.cancel()
+        raise
+    seen = trace["sample_stats"]
+    statistics = {name: seen[own].to_numpy()[0] for name, own in STATISTICS.items() if own in seen}
+    return trace["posterior"]["point"].to_numpy()[0], statistics

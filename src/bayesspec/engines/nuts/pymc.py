@@ -1,115 +1,225 @@
-"""The `pymc` engine, which builds a `pymc.Model` for any spec."""
+"""A spec as a `pymc.Model`: plain, non-centred, and with the names that questions use."""
 
-from collections.abc import Mapping
-from itertools import groupby
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesspec.engines.nuts import engine as nuts
-from bayesspec.engines.nuts.graph import TENSOR, Graph, plain_name, shared
+from bayesspec.engines.nuts import engine
+from bayesspec.engines.nuts.coordinates import DISTANCE, ROWS, joint_names, partial, standard
+from bayesspec.engines.nuts.distributions import (
+    OUTCOMES,
+    TENSOR,
+    TRUE_VALUES,
+    fixed_distances,
+    with_prior,
+)
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.model.arrays import Array
+from bayesspec.model.likelihood.evidence import SCATTER
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import COEFFICIENTS
-from bayesspec.model.priors.hyperpriors import Joint
+from bayesspec.model.parameters import COEFFICIENTS, correlation_names, linear_predictor
+from bayesspec.model.priors.hyperpriors import Joint, coefficient_names
+from bayesspec.model.priors.prior import Belief, Held, Prior
 from bayesspec.model.terms import correlation
-from bayesspec.model.terms.curve import Effect, Grouping, Membership
+from bayesspec.model.terms.latent import LatentTerm
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
-    return nuts.sample("pymc", build, model, settings)
+    return engine.sample("pymc", target, model, settings)
 
 
-def build(graph: Graph) -> pm.Model:
-    model, design = graph.model, graph.model.evidence.design
-    with pm.Model(check_bounds=False) as built:
-        joint, grouped = model.priors.joint, (e for g in model.curve.groupings for e in g.effects)
-        sds = {effect: graph.scale(_unused(effect.sd), effect.sd) for effect in grouped}
-        coefficients, scales = _joint(graph, joint) if joint else (_coefficients(graph, sds), {})
-        graph.parameters[COEFFICIENTS] = coefficients
-        _name_coefficients(model, coefficients)
-        for name in (*model.family.scales, *model.outcome.scales):
-            if name not in scales:
-                scales[name] = graph.scale(name, name)
-        matrix = pm.Data("design", design.matrix, shape=(None, design.matrix.shape[1]))
-        eta = matrix @ coefficients + pm.Data("offset", design.offset)
-        for smooth, basis in zip(model.curve.smooths, design.smooths, strict=True):
-            eta += shared(basis) @ graph.smooth(_unused(smooth.effect.name), smooth.effect)
-        for grouping, members in zip(model.curve.groupings, design.groups, strict=True):
-            eta += _group_term(graph, grouping, members, [sds[e] for e in grouping.effects])
-        graph.observe(model.outcome.keys[0], eta, scales)
+def target(model: Model) -> engine.Target:
+    def read(values: Mapping[str, Array]) -> dict[str, Array]:
+        return named(model, values, range(len(model.priors.coefficients)))
+
+    return engine.Target(build(model), read, model.samples_true_values)
+
+
+def build(model: Model) -> pm.Model:
+    priors, design = model.priors, model.evidence.design
+    with pm.Model() as built:
+        _dimension("row", (" ".join(id_) for id_ in model.rows.ids[model.informative]))
+        if priors.joint:
+            parameters = _joint(model, priors.joint)
+        else:
+            parameters = {COEFFICIENTS: basis(model, range(len(priors.coefficients)))}
+        _in_own_units(model, parameters[COEFFICIENTS])
+        parameters[COEFFICIENTS] = parameters[COEFFICIENTS][:, None]
+        parameters |= {name: scale(model, name) for name in priors.scales if name not in parameters}
+        if model.curve.scatter:
+            parameters[SCATTER] = scatter(model)[:, None]
+        for term in model.curve.latents:
+            parameters |= _latent(model, term, parameters)
+        if priors.coefficients:
+            dims = "row", _dimension("column", coefficient_names(model.curve))
+            design = replace(design, matrix=pm.Data("design", design.matrix, dims=dims))
+        eta = linear_predictor(model.curve, design, parameters)[:, 0]
+        scales = model.evidence.scales(parameters, xp=TENSOR)
+        scales = {name: value[:, 0] if value.ndim else value for name, value in scales.items()}
+        _observe(model, _true_values(model, eta, scales), scales)
     return built
 
 
-def _unused(parameter: str) -> str:
-    return plain_name(parameter, pm.modelcontext(None).named_vars)
+def label(name: str) -> str:
+    """xarray reads a slash as a path, and PyMC a colon at either end as a prefix."""
+    return name.replace("/", "÷").strip(":")
 
 
-def _coefficients(graph: Graph, sds: Mapping[Effect, Array]) -> Array:
-    curve, parts = graph.model.curve, []
-    if start := int(curve.common.has_intercept):
-        parts.append(graph.intercept("basis_0", {e: sds[e] for e in curve.group_intercepts})[None])
-    for _, run in groupby(graph.model.priors.coefficients[start:]):
-        stop = start + len(list(run))
-        parts.append(graph.coefficients(f"basis_{len(parts)}", slice(start, stop)))
-        start = stop
-    return pt.concatenate(parts)
+def named(model: Model, values: Mapping[str, Array], positions: Iterable[int]) -> dict[str, Array]:
+    """The sampler's values under the names of the variables that this module makes."""
+    blocks = {name: values[COEFFICIENTS][own] for name, own in _blocks(model, positions).items()}
+    return {label(name): value for name, value in values.items()} | blocks
 
 
-def _name_coefficients(model: Model, coefficients: Array) -> None:
-    """For those who fit the model themselves: coefficients in the data's own units."""
+def basis(model: Model, positions: Iterable[int]) -> Array:
+    """The coefficients of the standardised columns: those held, and those at `positions`."""
+    beliefs, names = model.priors.coefficients, coefficient_names(model.curve)
+    coefficients = pt.as_tensor(
+        np.array([b.value if isinstance(b, Held) else 0.0 for b in beliefs])
+    )
+    for name, own in _blocks(model, positions).items():
+        dims = _dimension(f"{name}_term", (names[position] for position in own))
+        block = _once(name, [beliefs[position] for position in own], dims)
+        coefficients = block if len(own) == len(beliefs) else coefficients[own].set(block)
+    return coefficients
+
+
+def scale(model: Model, name: str) -> Array:
+    return _once(label(name), model.priors.scales[name])
+
+
+def scatter(model: Model) -> Array:
+    assert model.curve.scatter and model.priors.scatter
+    dims = _dimension("scatter_term", (column.name for column in model.curve.scatter.columns))
+    return _once(SCATTER, model.priors.scatter, dims)
+
+
+def _once(name: str, belief: Belief | Sequence, dims: str | None = None) -> Array:
+    """The open model's variable of that name, made if it is not there yet."""
+    if isinstance(belief, Held):
+        return pt.constant(np.float64(belief.value))
+    made = pm.modelcontext(None).named_vars
+    return made[name] if name in made else with_prior(name, belief, dims)
+
+
+def _blocks(model: Model, positions: Iterable[int]) -> dict[str, list[int]]:
+    """Coefficients whose priors have the same distribution make one variable."""
+    blocks: dict[str, list[int]] = {}
+    for position in positions:
+        if isinstance(prior := model.priors.coefficients[position], Prior):
+            blocks.setdefault(f"basis_{prior.distribution}", []).append(position)
+    return {"basis": blocks.popitem()[1]} if len(blocks) == 1 else blocks
+
+
+def _dimension(name: str, labels: Iterable[str]) -> str:
+    name = label(name).replace(",", "")  # nutpie lists dimensions with commas.
+    pm.modelcontext(None).add_coord(name, list(labels))
+    return name
+
+
+def _in_own_units(model: Model, coefficients: Array) -> None:
     common = model.curve.common
+    slopes = coefficients[int(common.has_intercept) :]
     if common.has_intercept:
-        pm.Deterministic("intercept", coefficients[0])
+        pm.Deterministic("intercept", coefficients[0] + pt.sum(common.mean_row * slopes))
     if common.columns:
-        pm.modelcontext(None).add_coord("term", [column.name for column in common.columns])
-        slopes = coefficients[int(common.has_intercept) :]
-        pm.Deterministic("coef", shared(common.to_own_units) @ slopes, dims="term")
+        dims = _dimension("term", (column.name for column in common.columns))
+        pm.Deterministic("coef", common.to_own_units @ slopes, dims=dims)
 
 
-def _lkj(graph: Graph, name: str, size: int, lkj: float) -> correlation.Triangle:
-    shapes = np.array(correlation.partial_shapes(size, lkj))
-    if not shapes.size:
+def _lkj(name: str, size: int, lkj: float, pairs: Iterable[str]) -> correlation.Triangle:
+    """The Cholesky factor of an LKJ matrix, from each pair's (partial correlation + 1) / 2."""
+    if size == 1:
         return [[1.0]]
-    graph.starts[name] = np.zeros(len(shapes)), 0.3
-    partials = 2 * pm.Beta(name, shapes, shapes) - 1
-    return correlation.cholesky(TENSOR, size, partials)
+    shapes = np.array(correlation.partial_shapes(size, lkj))
+    dims = _dimension(f"{name}_pair", pairs)
+    partials = 2 * pm.Beta(label(partial(name)), shapes, shapes, dims=dims) - 1
+    factor = correlation.cholesky(TENSOR, size, partials)
+    pm.Deterministic(label(name), pt.stack(correlation.correlations(factor)), dims=dims)
+    return factor
 
 
-def _group_term(graph: Graph, grouping: Grouping, members: Membership, sds: list[Array]) -> Array:
-    effects = grouping.effects
-    names: list[str] = []
-    for effect in effects:
-        taken = {*pm.modelcontext(None).named_vars, *names}
-        names.append(plain_name(f"effect {effect.name}", taken))
-    if name := grouping.correlation:
-        lkj, size = graph.model.priors.correlations[name], len(effects)
-        factor = _lkj(graph, _unused(f"partial {name}"), size, lkj)
-        pairs = pt.stack(correlation.correlations(factor))
-        graph.parameters[name] = pm.Deterministic(_unused(name), pairs)
-        padded = pt.stack([pt.stack([*row, *[0.0] * (size - len(row))]) for row in factor])
-        root = pt.stack(sds)[:, None] * padded
-        values = graph.effects(names, effects, root)
+def _latent(model: Model, term: LatentTerm, parameters: Mapping[str, Array]) -> dict[str, Array]:
+    """Each effect's values, as a column."""
+    dims, factor = _dimension(f"{term.name}_level", term.labels), None
+    if name := term.correlation:
+        lkj = model.priors.correlations[name]
+        factor = _lkj(name, len(term.effects), lkj, correlation_names(term))
+    z = [pm.Normal(label(standard(effect.name)), dims=dims)[:, None] for effect in term.effects]
+    return {
+        effect.name: pm.Deterministic(label(effect.name), values[:, 0], dims=dims)[:, None]
+        for effect, values in zip(
+            term.effects, term.colour(TENSOR, z, parameters, factor), strict=True
+        )
+    }
+
+
+def _joint(model: Model, joint: Joint) -> dict[str, Array]:
+    """(coefficients, log scale) = mean + sd · L z."""
+    names, count = joint_names(model), len(model.priors.coefficients)
+    dims = _dimension("joint_term", names)
+    mean, sd = _once("joint_mean", joint.mean, dims), _once("joint_sd", joint.sd, dims)
+    pairs = (f"{a}, {b}" for i, a in enumerate(names) for b in names[i + 1 :])
+    factor = _lkj("joint_cor", len(names), joint.lkj, pairs)
+    z = pm.Normal(standard("joint"), dims=dims)
+    theta = mean + sd * pt.stack(correlation.correlate(factor, z))
+    scales = {name: pm.Deterministic(name, pt.exp(theta[count])) for name in names[count:]}
+    return {COEFFICIENTS: theta[:count], **scales}
+
+
+def _true_values(model: Model, eta: Array, scales: Mapping[str, Array]) -> Array:
+    """On the link scale where they are sampled, and otherwise the curve."""
+    inverse = model.outcome.link.inverse
+    if not model.samples_true_values:
+        return eta
+    if "nu" in scales:
+        distance = scales["spread"] * pm.StudentT(standard(ROWS), scales["nu"], dims="row")
+    elif "spread" in scales:
+        distance = scales["spread"] * pm.Normal(standard(ROWS), dims="row")
     else:
-        values = graph.independent_effects(names, effects, sds)
-    index, columns = shared(members.index), map(np.ascontiguousarray, members.values.T)
-    return sum(own[index] * shared(column) for own, column in zip(values, columns, strict=True))
+        distance = fixed_distances(model, DISTANCE, scales["precision"], "row")
+    pm.Deterministic("true", inverse(TENSOR, eta + distance), dims="row")
+    return eta + distance
 
 
-def _joint(graph: Graph, joint: Joint) -> tuple[Array, dict[str, Array]]:
-    """θ = mean + sd · L z. The data pin θ down, so θ and z are sampled and the mean follows."""
-    pilot, names = graph.pilot, graph.model.family.scales[:1]
-    count = len(pilot.coefficients)
-    size = count + len(names)
-    start = [*pilot.coefficients, *(np.log(pilot.scales[name]) for name in names)]
-    step = [*np.sqrt(np.diag(pilot.covariance)).clip(max=pilot.unit), *[0.3] * len(names)]
-    graph.starts["theta"] = np.array(start), np.array(step)
-    graph.starts["joint_z"] = np.zeros(size), 1.0
-    theta, z = pm.Flat("theta", shape=size), pm.Normal("joint_z", shape=size)
-    sd = graph.variable("joint_sd", joint.sd, joint.sd.quantile(np.full(size, 0.5)))
-    factor = _lkj(graph, "joint_partial_cor", size, joint.lkj)
-    mean = theta - sd * pt.stack(correlation.correlate(factor, z))
-    pm.Potential("joint_mean", joint.mean.log_density(TENSOR, mean).sum())
-    return theta[:count], {name: pm.Deterministic(name, pt.exp(theta[count])) for name in names}
+def _observe(model: Model, centre: Array, scales: Mapping[str, Array]) -> None:
+    """The likelihood. Its density is the other engines', which is stable for any precision."""
+    evidence, outcome, names = model.evidence, model.outcome, list(scales)
+    is_sampled, ranges = model.samples_true_values, evidence.ranges
+
+    def draw(centre: Array, size: Array, *values: Array) -> Array:
+        given, true = dict(zip(names, values, strict=False)), outcome.link.inverse(TENSOR, centre)
+        true = true if is_sampled else TRUE_VALUES[model.family_name](true, given)
+        return OUTCOMES[outcome.link.name](true, size, outcome.error_variance(true, size, given))
+
+    def log_density(y: Array, centre: Array, size: Array, *values: Array) -> Array:
+        given = dict(zip(names, values, strict=True))
+        logs = evidence.log_kernel(TENSOR, y.astype(size.dtype), size, centre, given, is_sampled)
+        logs += evidence.log_constant
+        if not ranges:
+            return logs
+
+        def ranged(x: Array) -> Array:
+            return x if all(x.broadcastable) else x[ranges.rows]
+
+        given = {name: ranged(value) for name, value in given.items()}
+        each = evidence.log_kernel(
+            TENSOR, pt.as_tensor(ranges.counts.T), ranged(size), ranged(centre), given, is_sampled
+        )
+        return logs[ranges.rows].set(pt.logsumexp(each + ranges.log_constants.T, axis=0))
+
+    y = evidence.y.astype(int) if outcome.is_count else evidence.y
+    pm.CustomDist(
+        outcome.keys[0],
+        centre,
+        pm.Data(outcome.keys[1], evidence.size, dims="row"),
+        *scales.values(),
+        dist=draw,
+        logp=log_density,
+        observed=y,
+        class_name=model.family_name.title().replace("-", ""),
+        dims="row",
+    )

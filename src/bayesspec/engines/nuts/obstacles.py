@@ -1,0 +1,37 @@
+"""Why PyMC or Bambi cannot fit a model, if they cannot. Neither is imported to find out."""
+
+from bayesspec.model.model import Model
+
+# Bambi holds a dense rows × groups matrix for every group effect.
+BAMBI_CELLS = 25_000_000
+BAMBI_TERMS = 40
+BAMBI_KINDS = ("group", "smooth")
+
+
+def pymc_obstacle(model: Model) -> str | None:
+    is_idle = model.has_nothing_to_learn and not model.samples_true_values
+    return "every parameter is held fixed, so there is nothing to sample" if is_idle else None
+
+
+def bambi_obstacle(model: Model) -> str | None:
+    curve, rows = model.curve, len(model.informative)
+    for term in curve.latents:
+        if term.kind not in BAMBI_KINDS:
+            return f"Bambi has no `{term.kind}` term"
+        if term.correlation:
+            return "Bambi has no correlated group terms (`||` makes them independent)"
+    if model.priors.joint:
+        return "Bambi has no joint hyperprior"
+    if curve.scatter and has_row_term(model):
+        return f"Bambi cannot vary `{curve.scatter.scale}` from row to row"
+    if (terms := len(curve.formula.common.terms)) > BAMBI_TERMS:
+        return f"Bambi would compile {terms} terms one by one"
+    cells = rows * (sum(effect.size for effect in curve.effects) + rows * has_row_term(model))
+    if cells > BAMBI_CELLS:
+        return f"Bambi would build a dense group matrix of {cells:,} cells"
+    return pymc_obstacle(model)
+
+
+def has_row_term(model: Model) -> bool:
+    """Whether Bambi needs `(1 | row)`, having no family with these true values integrated out."""
+    return model.samples_true_values or model.family.is_normal_on_link
