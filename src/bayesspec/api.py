@@ -173,10 +173,11 @@ class Result:
 
     def to_html(self) -> str:
         """The content of `report.html`."""
+        from bayesspec.analysis.exhibits import exhibit
         from bayesspec.report.page import render
 
         with computing(self.jobs):
-            return render(self.run)
+            return render(self.run, exhibit(self.run))
 
     def save(self, folder: Folder, report: bool = True) -> Path:
         """Writes the results folder, whole or not at all."""

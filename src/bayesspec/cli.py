@@ -207,7 +207,7 @@ def ask(
         notes = {"approximate": summary.approximate, "findings": [f.to_json() for f in findings]}
         _print_json(answer.to_json() | notes)
     else:
-        _show(answer_lines(answer, summary.interval, summary.approximate))
+        _show(answer_lines(answer, summary.interval, summary.approximate, stored.words))
         _show(finding_lines(findings))
     raise typer.Exit(UNTRUSTED if summary.status == "failed" else 0)
 

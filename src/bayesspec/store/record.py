@@ -81,7 +81,3 @@ def _finite(numbers: Mapping[str, Any]) -> dict[str, Any]:
         name: None if isinstance(value, float) and not math.isfinite(value) else value
         for name, value in numbers.items()
     }
-
-
-def versions(run: Run) -> dict[str, str]:
-    return run.versions

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from bayesspec.analysis.run import Run as Result
-
-__all__ = ["Result"]
