@@ -163,8 +163,8 @@ def dated(
     sample = words[:: len(words) // DATE_SAMPLE + 1].tolist()
     if 2 * sum(map(dates.looks_like_date, sample)) < len(sample) or dates.are_codes(words):
         return column
-    forms = dates.readings(words := set(words))
-    if dates.are_half_swapped(words, forms[0]):
+    forms = dates.readings(distinct := set(words))
+    if dates.are_half_swapped(distinct, forms[0]):
         return replace(_as_dates(column, forms[0], keeps_text=True), doubt="dates")
     if len(forms) == 1 or (likely and dates.order_of(likely) in map(dates.order_of, forms)):
         return _as_dates(column, forms[0] if len(forms) == 1 else likely or "", keeps_text)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Mapping
 
 from bayesspec.data.cells import fold
@@ -11,19 +10,16 @@ type Range = tuple[float, float]  # ends included
 type Ranges = Mapping[str, Range]  # `data.ranges`: a cell's text -> what it stands for
 
 _N = r"(\d{1,3}(?:,\d{3})+|\d+)"
-_SPELLINGS: list[tuple[re.Pattern[str], Callable[..., Range]]] = [
-    (re.compile(pattern), ends)
-    for pattern, ends in [
-        (rf"(?:<|less than|fewer than|under|below) ?{_N}", lambda n: (0, n - 1)),
-        (rf"{_N} ?未満", lambda n: (0, n - 1)),
-        (rf"(?:<=|=<|≤|≦|at most|up to) ?{_N}", lambda n: (0, n)),
-        (rf"{_N} ?(?:or (?:less|fewer)|以下)", lambda n: (0, n)),
-        (rf"(?:>|more than|over|above) ?{_N}", lambda n: (n + 1, math.inf)),
-        (rf"(?:>=|≥|≧|at least) ?{_N}", lambda n: (n, math.inf)),
-        (rf"{_N} ?(?:\+|or more|以上)", lambda n: (n, math.inf)),
-        (rf"{_N} ?(?:-|–|~|〜|to) ?{_N}", lambda low, high: (low, high)),
-    ]
-]
+_SPELLINGS: dict[str, Callable[..., Range]] = {
+    rf"(?:<|less than|fewer than|under|below) ?{_N}": lambda n: (0, n - 1),
+    rf"{_N} ?未満": lambda n: (0, n - 1),
+    rf"(?:<=|=<|≤|≦|at most|up to) ?{_N}": lambda n: (0, n),
+    rf"{_N} ?(?:or (?:less|fewer)|以下)": lambda n: (0, n),
+    rf"(?:>|more than|over|above) ?{_N}": lambda n: (n + 1, math.inf),
+    rf"(?:>=|≥|≧|at least) ?{_N}": lambda n: (n, math.inf),
+    rf"{_N} ?(?:\+|or more|以上)": lambda n: (n, math.inf),
+    rf"{_N} ?(?:-|–|~|〜|to) ?{_N}": lambda low, high: (low, high),
+}
 _HIDING = re.compile(
     r"suppress|withh[eo]ld|masked|redact|censored|confiden|too (?:few|small)|disclos|hidden|秘匿"
     r"|^(?:\*+|\^|~|[(\[]?(?:[xcsd]|ds|supp?\.?)[)\]]?)$"
@@ -36,8 +32,8 @@ def range_in(text: str, stated: Ranges | None = None) -> Range | None:
     for word, ends in (stated or {}).items():
         if fold(word) == folded:
             return ends
-    for pattern, ends_of in _SPELLINGS:
-        if match := pattern.fullmatch(unicodedata.normalize("NFKC", folded)):
+    for pattern, ends_of in _SPELLINGS.items():
+        if match := re.fullmatch(pattern, folded):
             low, high = ends_of(*(float(n.replace(",", "")) for n in match.groups()))
             return (low, high) if low <= high else None
     return None

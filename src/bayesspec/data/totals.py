@@ -117,7 +117,8 @@ class _Sums:
     def parts(self, marked: Mask) -> NDArray:
         """How many rows each marked row adds up, or -1: a run beside it, or those that match it."""
         parts, runs = np.full(len(marked), -1.0), np.cumsum(marked & ~np.roll(marked, 1))
-        for by, shift in [(runs, -1), (runs, 0), *((keys, 0) for keys in self._key_sets(marked))]:
+        ways: list[tuple[Names | Codes, int]] = [(runs, -1), (runs, 0)]
+        for by, shift in [*ways, *((keys, 0) for keys in self._key_sets(marked))]:
             if (parts[marked] < 2).any():
                 sums = self.others(by, marked, shift)
                 adds_up = marked & self.agree(self.values, sums[:, :-1])
@@ -163,7 +164,8 @@ class _Sums:
 
     def _subtotals(self, order: Codes) -> list[int]:
         """Rows that each close a run, if the runs cover the table; and then their own total."""
-        runs, is_sure = [], False
+        runs: list[int] = []
+        is_sure = False
         while len(values := self.values[order[:LONGEST_RUN]]) and (is_sure or len(runs) < 20):
             if not (ends := np.flatnonzero(self.agree(values[1:], values.cumsum(0)[:-1])) + 1).size:
                 break
