@@ -16,7 +16,15 @@ from numpy.typing import NDArray
 from bayesspec.analysis.fit import Fit
 from bayesspec.checks.loo import log_predictive
 from bayesspec.engines.budget import Budget
-from bayesspec.model.parameters import Parameters, count_draws, draw_from_prior, own_units
+from bayesspec.model.parameters import (
+    LATENT,
+    TRUE,
+    TRUE_LINEAR,
+    Parameters,
+    count_draws,
+    draw_from_prior,
+    own_units,
+)
 from bayesspec.model.simulation import Simulation
 from bayesspec.runtime.threads import blocks, in_order
 
@@ -124,10 +132,10 @@ def _of_one_fit(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str
             if name not in held
         }
         coordinates: Variables = {}
-        for grouping in model.curve.groupings:
-            dim = key(f"{grouping.term.name}_level")
-            coordinates |= _coordinate(dim, _texts(grouping.levels))
-            named |= {e.name: ((dim,), parameters[e.name]) for e in grouping.effects}
+        for term in model.curve.latents:
+            dim = key(f"{term.name}_level")
+            coordinates |= _coordinate(dim, _texts(term.labels))
+            named |= {effect.name: ((dim,), parameters[effect.name]) for effect in term.effects}
         if has_true:
             named["true"] = ("row",), simulation.true(np.arange(len(model.rows)))
             coordinates |= _coordinate("row", _row_names(fits))
@@ -183,7 +191,7 @@ def _prior(fit: Fit) -> Parameters:
 
 
 def _data(fits: Sequence[Fit]) -> tuple[Variables, Variables]:
-    """The outcomes and the sizes of the rows that inform the model."""
+    """The outcomes and the sizes of the rows that inform the model. A range shows its middle."""
     (y, size), rows = fits[0].model.outcome.keys, _coordinate("row", _row_names(fits, True))
     each = [fit.model.evidence for fit in fits]
     return (
@@ -206,14 +214,17 @@ def _predictive(fits: Sequence[Fit], shown: Sample) -> dict[str, Variables]:
 
 
 def _scored_and_replicated(fit: Fit, sample: Sample) -> list[tuple[NDArray, NDArray]]:
-    model, parameters = fit.model, sample.taken(fit.posterior.parameters)
+    per_row = (LATENT, TRUE, TRUE_LINEAR)
+    above = {name: x for name, x in fit.posterior.parameters.items() if name not in per_row}
+    model, parameters = fit.model, sample.taken(above)
     index, stream = np.arange(len(model.informative)), fit.settings.stream / "shown replicas"
     simulation = Simulation.prior(model, parameters, stream)
 
     def of_block(block: slice) -> tuple[NDArray, NDArray]:
         rows, rng = model.informative[block], (stream / block.start).generator()
-        true = model.family.draw(rng, simulation.linear(rows), parameters, model.outcome.link)
-        replicas = model.outcome.simulate(rng, true, model.rows.size[rows, None], parameters)
+        scales = simulation.scales(rows)
+        true = model.family.draw(rng, simulation.linear(rows), scales, model.outcome.link)
+        replicas = model.outcome.simulate(rng, true, model.rows.size[rows, None], scales)
         scores = log_predictive(model, parameters, index[block])
         if np.ptp(scores, axis=1).min() == 0:  # As under a fixed prior; `arviz.loo` refuses ties.
             scores = scores + ROUNDING * rng.random(scores.shape)
