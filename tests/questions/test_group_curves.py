@@ -108,3 +108,21 @@ def test_half_of_a_groups_name_is_refused(question):
         ask(made, question)
     whole = ask(made, "curve(age=25, shirt=1, team='y')")
     assert whole.value == pytest.approx(ask(made, "curve[age == 25 and player == 'c']").value)
+
+
+def test_two_groups_peaks_can_be_compared():
+    held = {"intercept": -1, "age": 0.12, "age^2": -0.002}
+    effects = {"1|half": [0.3, -0.3], "age|half": [0.008, -0.02]}
+    fit = planted(values=effects, curve="age + age^2 + (age | half)", hyperpriors=held, draws=100)
+    assert near(ask(fit, "peak(age, half='x') - peak(age, half='y')"), 32 - 25, slack=1e-6)
+
+
+def test_the_parameters_and_peaks_of_processes_can_be_asked_for():
+    fit = planted(curve="walk(year) + drift(year | half)", draws=100)
+    drawn = fit.posterior.parameters
+    for name in ("sd(walk(year))", "sd(drift(year | half))", "half_life(drift(year | half))"):
+        assert ask(fit, name).details[0].draws.tolist() == drawn[name].tolist()
+    highest = 1905 + np.vstack([np.zeros(100), drawn["walk(year)"]]).argmax(axis=0)
+    assert ask(fit, "peak(year)").value == pytest.approx(highest.mean())
+    with pytest.raises(SpecError, match="per: half"):
+        ask(planted(curve="drift(year | half)", draws=100), "peak(year)")

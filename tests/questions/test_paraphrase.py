@@ -41,7 +41,8 @@ SENTENCES = {
         "the half-life of the form that fades with year for each player"
     ),
     "2 * (a + b)": "2 times (a plus b)",
-    "mod(a, 2)": None,
+    "P(coef(x) > 0)": "the odds ratio for one more unit of x is above 1",
+    "round(a, 2)": None,
 }
 
 
@@ -54,7 +55,7 @@ def test_a_question_has_plain_words(ask, sentence):
     ("keys", "limit"),
     [
         ({"where": "AB >= 500"}, "(counting only seasons where AB is at least 500)"),
-        ({"where": "mod(year, 2) == 0"}, "(counting only seasons where mod(year, 2) == 0)"),
+        ({"where": "round(age, 1) == 30"}, "(counting only seasons where round(age, 1) == 30)"),
         ({"rows": "forecast"}, "(among the forecast seasons)"),
     ],
 )

@@ -21,7 +21,9 @@ DATA = pd.DataFrame(
         "league": RNG.permutation(["AL", "NL"] * 12),
         "AB": RNG.integers(100, 500, 24),
     }
-).assign(H=lambda rows: RNG.binomial(rows.AB, 0.3), day=lambda rows: rows.year.map("{}-07-01".format))
+).assign(
+    H=lambda rows: RNG.binomial(rows.AB, 0.3), day=lambda rows: rows.year.map("{}-07-01".format)
+)
 SHUFFLE = RNG.permutation(24)
 AB, YEAR = (DATA[name].to_numpy().reshape(PLAYERS, YEARS, 1) for name in ("AB", "year"))
 NAMED = {

@@ -1,13 +1,13 @@
 """Functions that sum rows up. With `per=`, each row gets the result of its own group."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.language.arguments import bind
-from bayesspec.language.context import Context, lazily
+from bayesspec.language.context import Context
 from bayesspec.language.grouped import Grouped, with_draws
 from bayesspec.language.nodes import Call, Node
 from bayesspec.language.operators import whole_if_near
@@ -201,7 +201,4 @@ def _ratio(grouped: Grouped, above: Value, below: Value, kind: Kind) -> Value:
 def _on_demand(grouped: Grouped, ufunc: np.ufunc, over: Value) -> At:
     """A fold that is computed only if some draws tie."""
     idle = replace(grouped, is_eager=False)
-    folded: Callable[[], Value] = lazily(
-        lambda: idle.for_groups(grouped.fold(ufunc, over), over, "number", of_nothing=0)
-    )
-    return lambda rows: folded().at(rows)
+    return idle.for_groups(grouped.fold(ufunc, over), over, "number", of_nothing=0).at

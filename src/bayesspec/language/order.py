@@ -32,7 +32,7 @@ def rank(context: Context, call: Call) -> Value:
     def of_tile(values: NDArray, tile: slice) -> NDArray:
         ranks = np.empty(values.shape, np.float32)
         for _, places in classes:
-            keys = -np.ascontiguousarray(np.moveaxis(values[places], 1, 2), float)
+            keys = -_by_draw(values, places)
             order = np.argsort(keys)
             ordered = np.take_along_axis(keys, order, 2)
             is_tied = ordered[..., 1:] == ordered[..., :-1]
@@ -42,7 +42,7 @@ def rank(context: Context, call: Call) -> Value:
                     np.where(np.insert(is_tied, 0, False, 2), 0, found), 2
                 )
             elif is_tied.any():
-                finer = [-np.moveaxis(residuals().tile(tile)[places], 1, 2)] if residuals else []
+                finer = [-_by_draw(residuals().tile(tile), places)] if residuals else []
                 order = _untied(keys, finer, stream / tile.start / places.shape[1])
             own = np.empty(keys.shape, np.float32)
             np.put_along_axis(own, order, found, 2)
@@ -64,15 +64,33 @@ def median(context: Context, call: Call) -> Value:
     grouped = Grouped.of(context, call, over, given.get("per"))
     classes, omits = grouped.by_size(), omits_blanks(context, over)
 
-    def of_tile(values: NDArray, _: slice) -> NDArray:
+    def middle(values: NDArray, finer: NDArray | None = None) -> NDArray:
+        """Each group's median; with `finer`, the residual of that median."""
         medians = np.empty((len(grouped.starts), values.shape[1]))
         for groups, places in classes:
-            ordered = np.sort(np.ascontiguousarray(np.moveaxis(values[places], 1, 2), float))
-            known = (~np.isnan(ordered)).sum(axis=2, keepdims=True)
-            middle = (np.take_along_axis(ordered, at // 2, 2) for at in (known - 1, known))
+            keys = _by_draw(values, places)
+            known = (~np.isnan(keys)).sum(axis=2, keepdims=True)
+            if finer is None:
+                ordered = np.sort(keys)
+            else:
+                ordered = _by_draw(finer, places)
+                ordered = np.take_along_axis(ordered, np.lexsort((ordered, keys)), 2)
+            low, high = (np.take_along_axis(ordered, at // 2, 2) for at in (known - 1, known))
             is_whole = omits | (known == places.shape[1])
-            medians[groups] = np.where(is_whole, sum(middle) / 2, np.nan)[..., 0]
+            medians[groups] = np.where(is_whole, (low + high) / 2, np.nan)[..., 0]
         return medians
 
-    compute = grouped.by_draws(over, of_tile, len(grouped.starts), float)
-    return grouped.for_groups(compute, over, kind_kept(over))
+    count = len(grouped.starts)
+    compute = grouped.by_draws(over, lambda values, _: middle(values), count, float)
+    found = grouped.for_groups(compute, over, kind_kept(over))
+    if over.residual is None or not found.varies:
+        return found
+    finer = lazily(grouped.gathered(with_draws(over, over.residual)))
+    compute = grouped.by_draws(over, lambda x, tile: middle(x, finer().tile(tile)), count, float)
+    residuals = replace(grouped, is_eager=False).for_groups(compute, over, "number")
+    return replace(found, residual=residuals.at)
+
+
+def _by_draw(values: NDArray, places: NDArray) -> NDArray:
+    """The rows of groups of one size, laid out for sorting: (row, draw) -> (group, draw, row)."""
+    return np.ascontiguousarray(np.moveaxis(values[places], 1, 2), float)

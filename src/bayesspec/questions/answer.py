@@ -120,7 +120,11 @@ class Answer:
     @cached_property
     def doubts(self) -> NDArray:
         """About one sd of each estimate, which decides how many of its digits mean something."""
-        width = self.columns["upper"] - self.columns["lower"]
+        value, lower, upper = (self.columns[name] for name in ("value", "lower", "upper"))
+        width = upper - lower
+        if self.statistic == "median":  # The long tail says nothing of the digits that matter.
+            nearer = 2 * np.minimum(upper - value, value - lower)
+            return np.where(nearer > 0, nearer, width) / 4
         return np.where(width > 0, width / 4, self.columns["sd"])
 
     @property

@@ -125,6 +125,6 @@ def refined_argmax(heights: NDArray) -> NDArray:
     last = heights.shape[1] - 1
     centre = heights.argmax(axis=1).clip(1, last - 1)
     before, at, after = np.take_along_axis(heights, centre[:, None] + [-1, 0, 1], 1).T
-    bend = before - 2 * at + after
-    shift = np.where(bend < 0, (before - after) / (2 * bend), np.where(after > before, 1, -1))
+    curvature = before - 2 * at + after
+    shift = np.where(curvature < 0, (before - after) / (2 * curvature), np.where(after > before, 1, -1))
     return (centre + shift).clip(0, last)

@@ -20,10 +20,8 @@ from bayesspec.spec.schema import QuestionSpec
 LONGEST_PHRASE = 300
 
 
-def paraphrase(question: QuestionSpec, words: Vocabulary = Vocabulary()) -> str | None:
+def paraphrase(question: QuestionSpec, words: Vocabulary) -> str | None:
     """The event of a probability as a clause, or a quantity as a noun phrase, with its limits."""
-    if isinstance(question, str):
-        question = QuestionSpec(ask=question)
     phrases = Phrases(words)
     try:
         match parse(question.ask):

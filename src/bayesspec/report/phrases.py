@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
 from bayesspec.report.formats import PLAIN, UNGROUPED
+from bayesspec.report.quantities import effect_name
 from bayesspec.report.vocabulary import Vocabulary
 
 COMPARISONS = {
@@ -36,6 +37,8 @@ SUMMARIES = {
 FUNCTIONS = {
     "log": "the log of {}",
     "log10": "the base-10 log of {}",
+    "exp": "e to the power of {}",
+    "logistic": "the probability whose log odds are {}",
     "logit": "the log odds of {}",
     "sqrt": "the square root of {}",
     "abs": "the absolute value of {}",
@@ -132,7 +135,7 @@ class Phrases:
             case Operation("given", (subject, condition)):
                 return f"{self.noun(subject)}, given that {self.clause(condition)},"
             case Operation("select", (subject, test)):
-                return f"{self.noun(subject)} {self._selecting(test)}"
+                return f"{self._term(subject)} {self._selecting(test)}"
             case Operation("-", (Operation("/", (new, old)), Number(1))):
                 return f"the relative change from {self._term(old)} to {self._term(new)}"
             case Operation("negate", (inner,)):
@@ -166,6 +169,10 @@ class Phrases:
                 return f"the {what} {amount.format(self._term(size))}"
             case "future", _:
                 return f"a new observed {value}"
+            case "exp", (Call("coef") as effect,) if self.words.link in FUTURES:
+                return effect_name(effect, self.words)
+            case "exp", (Operation("-", (Call("logit", (new,)), Call("logit", (old,)))),):
+                return f"the odds ratio of {self._term(new)} against {self._term(old)}"
             case "coef", (term,):
                 return f"the coefficient of {term.text}"
             case "coef", (Name(column), Number() | String() as level):
@@ -175,10 +182,16 @@ class Phrases:
                 return SCALES[kind].format(self._along(along))
             case "half_life", (Call(_, (along,)),):
                 return f"the half-life of the form that fades with {self._along(along)}"
+            case "cor", (Name(group), *terms):
+                pair = " and ".join(term.text for term in terms) or "the first two"
+                level = "the level and " * (len(terms) == 1)
+                return f"the correlation, by {group}, of the effects of {level}{pair}"
             case "sd", (Name(group), slope):
                 return f"the sd of the slope on {slope.text} from one {group} to another"
             case "sd", (Name(group),) if not (call.keywords or is_outcome(call.arguments[0])):
-                return f"the sd by {group}"
+                return (
+                    f"the sd of {group}" if group in self.words.questions else f"the sd by {group}"
+                )
         return None
 
     def _of_rows(self, call: Call) -> str:
@@ -204,6 +217,8 @@ class Phrases:
                 return (
                     f"the {call.function} {self._bare(column)}{within} at which {self.clause(test)}"
                 )
+            case "mod", (x, divisor):
+                return f"the remainder of {self._term(x)} divided by {self._term(divisor)}"
             case "if", (test, yes, no):
                 return f"({self._term(yes)} if {self.clause(test)}, and otherwise {self._term(no)})"
             case function, (inner,) if function in SUMMARIES:
@@ -238,6 +253,8 @@ class Phrases:
             case Call("count", (test,), ()), _, Number(count) if operator != "!=":
                 many = f"{OF_COUNTS[operator]}{right.text} {self._counted(test)[count != 1]}"
                 return f"{self.clause(test)} in {many}"
+            case Call("coef"), _, Number(0) if effect := effect_name(left, self.words):
+                return f"{effect} is {COMPARISONS[operator]}{int(self.words.link in FUTURES)}"
             case _, "==" | "!=", String(""):
                 return f"{self.noun(left)} is {COMPARISONS[operator]}blank"
         is_date = isinstance(right, String) and any(
