@@ -104,3 +104,19 @@ def test_the_pooled_row_of_a_meta_analysis_has_the_closed_form():
     for found, sd in ((pooled.level, variance**0.5), (pooled.new_row, (variance + 4) ** 0.5)):
         ends = [found["lower"][0], found["upper"][0]]
         assert ends == pytest.approx(stats.norm(mean, sd).interval(0.9), abs=0.09 * sd)
+
+
+def test_a_meta_analysis_of_two_by_two_tables_has_each_studys_own_odds_ratio():
+    counts = [(20, 10), (30, 12), (8, 0), (25, 24), (0, 0)]
+    data = pd.DataFrame({"study": np.repeat(list("abcde"), 2), "treated": [0, 1] * 5, "AB": 200})
+    keys = {"id": ["study", "treated"], "prior": "none", "curve": "treated + (1 + treated || study)"}
+    result, found = exhibits(data.assign(H=np.ravel(counts)), **keys)
+    own, estimates = found.trials.own, found.trials.estimates
+    first = stats.contingency.odds_ratio([[10, 190], [20, 180]], kind="sample")
+    assert own[:, 0] == pytest.approx([first.statistic, *first.confidence_interval(0.9)])
+    assert own[0, 2] == pytest.approx((0.5 / 200.5) / (8.5 / 192.5))
+    assert np.isnan(own[0, 4])
+    ratio = "exp(logit(true rate[treated == 1]) - logit(true rate[treated == 0]))"
+    asked = result.ask({"ask": ratio, "per": "study"}).columns
+    assert estimates[0] == pytest.approx(asked["median"], rel=0.02)
+    assert found.trials.new[1] < found.trials.effect.ratio[1] < found.trials.new[2]

@@ -85,10 +85,10 @@ def test_a_meta_analysis_has_a_forest_plot_with_its_pooled_row(visit):
 
 def test_a_factor_has_a_labelled_curve_for_each_level_and_a_contrast(visit):
     page = visit(run(curve="age + half"))
-    assert page.texts("#curve .legend li")[:2] == ["half x", "half y"]
+    assert page.texts("#curve .legend li")[:2] == ["half: x", "half: y"]
     assert len({*page.each("#curve .plot .line", "getComputedStyle(e).stroke")}) == 2
-    assert re.search(r"odds ratio .* half y, against x", page.text("#curve table"))
-    assert "Against half x" in page.texts("#curve h4")
+    assert re.search(r"odds ratio .* half: y against x", page.text("#curve table"))
+    assert "The difference that half makes" in page.texts("#curve h4")
 
 
 def test_a_series_runs_through_its_dates_into_its_forecast(visit):

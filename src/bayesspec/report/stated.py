@@ -19,7 +19,7 @@ from bayesspec.report.quantities import RATIO_NAMES, Quantity, effect_name, quan
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import in_a_sentence, share_text
 
-MOST_CONTRIBUTORS, LARGEST_LOG, LONGEST_NAME = 3, 700, 70
+MOST_CONTRIBUTORS, LARGEST_LOG, LONGEST_NAME = 3, 700, 60
 NOT_ASSESSED = "not assessed"
 
 
@@ -58,7 +58,8 @@ class Stated:
         """What an axis calls a part of the question."""
         question = self.answer.question.model_copy(update={"ask": part.text, "where": None})
         plain = part.text and paraphrase(question, self.words)
-        return plain.removeprefix("the ") if plain and len(plain) < LONGEST_NAME else part.text
+        names = (plain and plain.removeprefix("the "), part.text)
+        return next((name for name in names if name and len(name) < LONGEST_NAME), "")
 
     @property
     def heading(self) -> str:
@@ -82,7 +83,8 @@ class Stated:
         if self.answer.over == "rows":
             return self.words.row, self.words.rows
         column, *others = self.answer.id_columns or ("group",)
-        return ("group", "groups") if others else (str(column), plural(column))
+        noun = "group" if others else "side" if column in self.words.sides else str(column)
+        return noun, plural(noun)
 
     @property
     def _limits(self) -> str:

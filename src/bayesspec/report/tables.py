@@ -22,7 +22,7 @@ from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import labelled, range_heading, share_text
 
 # A listing with few entries is shown whole, and a longer one starts with its first few.
-FEW_ROWS, FEW_ENTRIES, MOST_ENTRIES = 30, 15, 10
+FEW_ROWS, FEW_ENTRIES, MOST_ENTRIES = 30, 20, 10
 LONGEST_HEADING = 24
 MAIN_MODEL, NO_OR_YES = "this model", ("no", "yes")
 LOO_MEANING = "LOO gain: how much better it predicts a row that is left out, in log points."
@@ -33,10 +33,13 @@ def answer_listing(stated: Stated) -> Listing:
     """An answer for each row or group."""
     answer, shown, count = stated.answer, stated.columns, len(stated.answer.ids)
     if answer.kind == "probability":
-        columns, bars = _probability_columns(stated), listings.bars_of(shown["value"], reach=(0, 1))
+        columns, largest = _probability_columns(stated), np.nanmax(shown["value"], initial=0)
+        bars = listings.bars_of(shown["value"], reach=(0, 1 if largest > 0.5 else max(largest, 0.1)))
     else:
         columns = _estimate_columns(stated)
-        bars = listings.bars_of(*(shown[key] for key in ("lower", "value", "upper")))
+        ends = [shown[key] for key in ("lower", "value", "upper")]
+        is_ratio = stated.quantity.neutral == 1 and not (ends[0] <= 0).any()
+        bars = listings.bars_of(*(np.log(ends) if is_ratio else ends))
     units = FORECASTS if answer.question.rows == "forecast" else ROWS
     return Listing(
         "",
@@ -118,7 +121,7 @@ def value_name(study: Study, words: Vocabulary) -> str:
 def estimate_listing(study: Study, words: Vocabulary, ranks: Columns | None = None) -> Listing:
     assert study.estimates is not None
     model, numbers = study.fits[0].model, study.estimates.numbers
-    is_useful = model.family.scales and np.ptp(numbers["curve"]) > 1e-9 * abs(numbers["curve"][0])
+    is_useful = model.family.scales and not _is_flat(numbers["curve"])
     others = {"observed": ["observed"]} | ({"curve": ["curve"]} if is_useful else {})
     return _listing("Estimates", ROWS, study.estimates, others, ranks, study, words)
 
@@ -133,14 +136,25 @@ def forecast_listing(study: Study, words: Vocabulary) -> Listing:
     return replace(made, columns=[*made.columns, *flags])
 
 
+def has_case_mix(groups: RowTable) -> bool:
+    """Whether groups differ in what is expected of their rows."""
+    return "expected" in groups.numbers and not _is_flat(groups.numbers["expected"])
+
+
+def _is_flat(values: NDArray) -> bool:
+    return bool(np.allclose(values, values[0], 1e-9, 0))
+
+
 def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:
     name = ":".join(table.names)
-    others = {"observed": ["observed"], "expected": ["expected"]}
+    others = {"observed": ["observed"]} | ({"expected": ["expected"]} if has_case_mix(table) else {})
     ranks = table.numbers if "rank" in table.numbers else None
     made = _listing(capitalised(plural(name)), name, table, others, ranks, study, words)
-    count = listings.in_format(words.rows, WHOLE, 0, table.numbers["rows"])
+    rows = table.numbers["rows"]
+    is_repeated = np.array_equal(rows, table.data.get("trials", []))
+    columns = [*made.columns, *([] if is_repeated else [listings.in_format(words.rows, WHOLE, 0, rows)])]
     return replace(
-        made, nouns=(name, plural(name)), name_heading=name, columns=[*made.columns, count]
+        made, nouns=(name, plural(name)), name_heading=name, columns=columns
     )
 
 
@@ -214,7 +228,8 @@ def _data_columns(table: RowTable, study: Study) -> Iterator[Column]:
     outcome = study.fits[0].model.outcome
     for key in outcome.keys if outcome.is_count else outcome.keys[1:]:
         parts = [table.data[each] for each in (key, f"{key}_high") if each in table.data]
-        if parts and (key == outcome.keys[0] or (parts[0] != 1).any()):
+        # Where every size is 1, the observed value is the count.
+        if parts and (len(parts) > 1 or (table.data[outcome.keys[1]] != 1).any()):
             yield listings.as_given(data_heading(study, key), *parts)
 
 

@@ -26,6 +26,7 @@ class Vocabulary:
     link: str = "identity"
     baselines: Mapping[str, str] = field(default_factory=dict)  # by factor, its first level
     columns: Mapping[str, Format] = field(default_factory=dict)  # those of dates and of years
+    sides: frozenset[str] = frozenset()  # the columns of a `versus`
     questions: Mapping[str, str] = field(default_factory=dict)  # each `ask`, by its name
     name_of: Callable[[str, str], str | None] = lambda column, value: None  # "Mike Piazza"
 
@@ -42,6 +43,7 @@ class Vocabulary:
             format=plain.format if spec.words.format else _default_format(model),
             link=model.outcome.link.name,
             baselines=_baselines(model),
+            sides=frozenset(c for t in model.curve.latents if not t.needs_every_column for c in t.by),
             columns=_column_formats(model),
             name_of=partial(_name_of, model.rows),
         )

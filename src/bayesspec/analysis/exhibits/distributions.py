@@ -14,7 +14,8 @@ from bayesspec.analysis.study import Study
 from bayesspec.model.parameters import own_units
 from bayesspec.questions.answer import Answer
 
-BINS, SHOWN_SHARES, LONG_TAILED_SHARES = 44, (0.001, 0.999), (0.01, 0.99)
+FEWEST_BINS, BINS = 16, 44
+SHOWN_SHARES, LONG_TAILED_SHARES = (0.001, 0.999), (0.01, 0.99)
 # Values are shown on a log scale if their top is this many times their median.
 SKEWED = 8
 MOST_LEARNED, MOST_UPDATES, MOST_TRACES, MOST_CHAINS, MOST_TRACE_POINTS = 2, 6, 6, 4, 250
@@ -129,7 +130,8 @@ def _whole_edges(values: NDArray) -> NDArray:
 def _edges(values: NDArray, cuts: Sequence[float]) -> NDArray:
     """Even bins. One has an edge at the first cut, and their width divides the gap to the last."""
     low, high = _shown_range(values)
-    width, inside = (high - low) / BINS, [cut for cut in cuts if low <= cut <= high] or [low]
+    bins = np.clip(np.sqrt(len(values)) / 1.5, FEWEST_BINS, BINS)
+    width, inside = (high - low) / bins, [cut for cut in cuts if low <= cut <= high] or [low]
     if (gap := inside[-1] - inside[0]) > width:
         width = gap / round(gap / width)
     first, last = np.floor((low - inside[0]) / width), np.ceil((high - inside[0]) / width)

@@ -53,6 +53,7 @@ def of_terms(study: Study) -> Iterator[Effect]:
             start = {name: np.array([baseline], object)} if name else {}
         elif name and len(values := np.unique(table.numbers(name))) == 2:
             baseline, level = (table.labels(name)[table.numbers(name) == v][0] for v in values)
+            baseline, level = ("no", "yes") if values.tolist() == [0, 1] else (baseline, level)
             start, step = {name: values[:1]}, step * np.ptp(values)
         before = fewer.linear_at(typical_design(model, start))[0]
         yield _effect(fit, piece.name, level, baseline, before, before + step)
@@ -90,11 +91,12 @@ def _effect(
 ) -> Effect:
     """`before` and `after` are draws on the link scale."""
     link, interval = fit.model.outcome.link, fit.settings.inference.interval
-
-    def summary(draws: NDArray) -> Interval:
-        median, lower, upper = np.quantile(draws, [0.5, (1 - interval) / 2, (1 + interval) / 2])
-        return float(median), float(lower), float(upper)
-
-    ratio = None if link.has_units else summary(np.exp((after - before).clip(max=LARGEST_LOG)))
-    difference = summary(link.inverse(NUMPY, after) - link.inverse(NUMPY, before))
+    ratios = np.exp((after - before).clip(max=LARGEST_LOG))
+    ratio = None if link.has_units else median_and_ends(ratios, interval)
+    difference = median_and_ends(link.inverse(NUMPY, after) - link.inverse(NUMPY, before), interval)
     return Effect(term, level, baseline, ratio, difference, float(np.mean(after > before)))
+
+
+def median_and_ends(draws: NDArray, interval: float) -> Interval:
+    median, lower, upper = np.quantile(draws, [0.5, (1 - interval) / 2, (1 + interval) / 2])
+    return float(median), float(lower), float(upper)

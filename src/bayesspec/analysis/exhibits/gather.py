@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bayesspec.analysis.exhibits import curves, distributions, effects, standing
 from bayesspec.analysis.exhibits.effects import Effect
 from bayesspec.analysis.exhibits.groupings import Along, Grouping, groupings_of, predictors
+from bayesspec.analysis.exhibits.trials import Trials, trials
 from bayesspec.analysis.prior_alone import PriorAlone, ask_the_prior
 from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import Study
@@ -35,6 +36,7 @@ class Exhibits:
     bands: Columns | None  # of the curve at each row
     effects: tuple[Effect, ...]
     contrasts: tuple[Effect, ...]
+    trials: Trials | None
     own_intervals: Columns | None
     pooled: standing.Pooled | None
     ranks: Columns | None
@@ -51,6 +53,7 @@ def exhibit(run: Run) -> Exhibits:
     needs_bands = any(g.along for g in groupings) or any(not trend.lines for trend in trends)
     tables = {None: study.estimates} | {g.name: g.table for g in groupings}
     spreads = {name: distributions.of_estimates(table) for name, table in tables.items()}
+    of_terms = tuple(effects.of_terms(study))
     return Exhibits(
         histograms={name: found for name, found in histograms.items() if found},
         prior_alone=_prior_alone(study, explained),
@@ -62,7 +65,8 @@ def exhibit(run: Run) -> Exhibits:
         predictors=predictors(study),
         trends=trends,
         bands=curves.bands(study) if needs_bands else None,
-        effects=tuple(effects.of_terms(study)),
+        effects=of_terms,
+        trials=trials(study, groupings, of_terms),
         contrasts=tuple(effects.between_rows(study)),
         own_intervals=standing.own_intervals(study),
         pooled=standing.pooled(study),

@@ -124,6 +124,8 @@ def _funnel(outcome: Outcome, table: RowTable, expected: NDArray) -> Funnel | No
     like = size * expected / rate if is_ratio else size
     at = np.geomspace(like[known].min() / 1.1, like[known].max() * 1.1, FUNNEL_POINTS)
     limits = {share: _limits(outcome, rate, at, share) for share in FUNNEL_COVERAGES}
+    if outcome.has_trials and not is_ratio:
+        limits = {share: (low, np.minimum(high, 1)) for share, (low, high) in limits.items()}
     y = observed * rate / expected if is_ratio else observed
     low, high = (np.interp(like, at, end) for end in limits[FUNNEL_COVERAGES[-1]])
     unit = rate if is_ratio else 1
@@ -142,6 +144,6 @@ def _limits(outcome: Outcome, rate: float, size: NDArray, share: float) -> tuple
             count = scipy.special.pdtrik(q, size * rate)
             return np.where(count > 0, count + 0.5, 0) / size
         count = scipy.special.bdtrik(q, size, rate)
-        return np.minimum(np.where(count > 1e-6, count + 0.5, 0) / size, 1)
+        return np.where(count > 1e-6, count + 0.5, 0) / size
 
     return quantile((1 - share) / 2), quantile((1 + share) / 2)

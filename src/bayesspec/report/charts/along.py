@@ -108,7 +108,7 @@ def _curves(page: Setting, trend: Trend, across: Axis, up: Axis) -> Iterator[Mar
         own["curve"] = page.rows.numbers["curve"][order]
         yield from _curve(across.place(trend.along.fitted[order]), up, own, _curve_name(page))
     for hue, (name, line) in enumerate(trend.lines.items()):
-        meaning = f"{trend.factor} {name}" if trend.factor else _curve_name(page)
+        meaning = f"{trend.factor}: {name}" if trend.factor else _curve_name(page)
         yield from _curve(across.place(line.at), up, line.numbers, meaning, hue if name else None)
 
 
@@ -169,7 +169,9 @@ def _forecasts(page: Setting, x: NDArray, up: Scale, rows: Columns, is_series: b
     if is_series and len(x) > 2:
         order = np.argsort(x)
         line = {"curve": rows["estimate"][order]} | {k: rows[k][order] for k in ("lower", "upper")}
-        return [*_curve(x[order], up, line, meaning, 1), mark("dots", "observed small", x, seen)]
+        dots = mark("dots", "observed crowd", x, seen)
+        is_crowd = len(page.rows.labels) > MOST_INTERVALS
+        return [*([dots] if is_crowd else rings(x, seen)), *_curve(x[order], up, line, meaning, 1)]
     luck = [up.place(rows[f"observed_{end}"]) for end in ("lower", "upper")]
     return [
         mark("segments", "forecast wide", x, luck[0], x, luck[1], meaning="its outcome, with luck"),

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.exhibits.effects import Effect
 from bayesspec.analysis.exhibits.groupings import Grouping
+from bayesspec.analysis.exhibits.trials import Trials
 from bayesspec.analysis.study import CurveLine
 from bayesspec.questions.summaries import Columns
 from bayesspec.report import tables
@@ -19,6 +20,7 @@ from bayesspec.report.setting import Setting
 from bayesspec.report.vocabulary import capitalised, plural
 
 MOST_STRIPS, LEADING, TRAILING = 40, 15, 10
+RATIO = Format(decimals=2)
 # Where a row has two intervals, its own lies above its estimate's.
 ABOVE, BELOW = 700, 330
 
@@ -77,6 +79,23 @@ def _strips(
         )
 
 
+def _own_marks(page: Setting, axis: Axis, ends: NDArray) -> list[Mark]:
+    meaning = f"observed, with the {page.range_name} of its data alone"
+    span = interval_marks(axis, ends, "observed", meaning, ABOVE)[0]
+    return [span, *rings(axis.place(ends[0]), ABOVE, meaning)]
+
+
+def _summary_strips(
+    axis: Axis, form: Format, places: int, nouns: tuple[str, str], pooled: NDArray, new: NDArray | None
+) -> Iterator[Strip]:
+    """The pooled row, and the range in which a new unit's true value would lie."""
+    marks = interval_marks(axis, pooled, "pooled")
+    yield Strip(f"All {nouns[1]}, pooled", _reading(form, places, *pooled), marks, True, True)
+    if new is not None:
+        marks = interval_marks(axis, [np.nan, *new], "curve wide")
+        yield Strip(f"A new {nouns[0]}", _reading(form, places, np.nan, *new), marks, True)
+
+
 def _ends(numbers: Columns, *keys: str) -> NDArray:
     return np.array([numbers[key] for key in keys or ("estimate", "lower", "upper")], float)
 
@@ -95,7 +114,7 @@ def row_forest(page: Setting) -> Forest:
     rows, words, pooled = page.rows.numbers, page.words, page.exhibits.pooled
     order, ends = tables.best_first(rows["estimate"], words), _ends(rows)
     picks, own = _picks(order), page.exhibits.own_intervals
-    seen = _ends(own | rows | own, "observed", "lower", "upper") if own else rows["observed"][None]
+    seen = _ends(rows | own, "observed", "lower", "upper") if own else rows["observed"][None]
     shared = [*pooled.level.values(), *(pooled.new_row or {}).values()] if pooled else []
     axis = _value_axis(page, ends[:, picks], seen[:, picks], rows["curve"][picks], *shared)
     is_flat = np.ptp(rows["curve"]) <= 1e-9 * np.abs(rows["curve"]).max()
@@ -104,10 +123,10 @@ def row_forest(page: Setting) -> Forest:
     def extras(row: int) -> Iterator[Mark]:
         if not is_flat and page.model.family.scales:
             yield upright("rule", axis.place(rows["curve"][row]), toward)
-        meaning = "observed" + f", with the {page.range_name} of its data alone" * bool(own)
         if own:
-            yield interval_marks(axis, seen[:, row], "observed", meaning, ABOVE)[0]
-        yield from rings(axis.place(seen[0, row]), ABOVE if own else MIDDLE, meaning)
+            yield from _own_marks(page, axis, seen[:, row])
+        else:
+            yield from rings(axis.place(seen[0, row]), MIDDLE, "observed")
 
     meaning, more = f"{words.true_value}, with its {page.range_name}", [[*extras(r)] for r in picks]
     y = BELOW if own else MIDDLE
@@ -117,14 +136,9 @@ def row_forest(page: Setting) -> Forest:
         rules.append(upright("rule", axis.place(rows["curve"][0]), toward))
     if pooled:
         places = places_for(words.format, ends[0, picks], (ends[2] - ends[1])[picks] / 4)
-        summaries = {f"All {words.rows}, pooled": _ends(pooled.level)[:, 0]}
-        if pooled.new_row:
-            summaries[f"A new {words.row}"] = np.r_[
-                np.nan, _ends(pooled.new_row, "lower", "upper")[:, 0]
-            ]
-        for line, (name, each) in enumerate(summaries.items()):
-            marks = interval_marks(axis, each, "curve wide" if line else "pooled")
-            strips.append(Strip(name, _reading(words.format, places, *each), marks, True, not line))
+        new = _ends(pooled.new_row, "lower", "upper")[:, 0] if pooled.new_row else None
+        level, nouns = _ends(pooled.level)[:, 0], (words.row, words.rows)
+        strips += _summary_strips(axis, words.format, places, nouns, level, new)
     title = f"Each {words.row}'s observed and {words.true_value}"
     return Forest(title, axis, strips, rules, page.value_name, _part_text(len(order), words.rows))
 
@@ -137,7 +151,7 @@ def group_forest(page: Setting, grouping: Grouping) -> Forest:
         order, is_ratio = tables.best_first(ends[0], words), words.link != "identity"
         ends, form = (np.exp(ends), PLAIN) if is_ratio else (ends, words.format.of_difference)
         axis = axis_over([ends[:, _picks(order)], int(is_ratio)], form, is_log=is_ratio)
-        measure = RATIO_NAMES.get(words.link, f"difference in {page.value_name}")
+        measure = RATIO_NAMES.get(words.link, form.heading("difference"))
         title, along = (
             f"Each {name} against a typical {name}",
             f"{measure}, other things being equal",
@@ -171,8 +185,9 @@ def level_forest(page: Setting, line: CurveLine) -> Forest:
     is_few = len(line.at) <= tables.FEW_ENTRIES
     order = np.arange(len(line.at)) if is_few else tables.best_first(ends[0], page.words)
     axis, meaning = _value_axis(page, ends[:, _picks(order)]), f"curve, with its {page.range_name}"
-    labels = [at if isinstance(at, str) else f"{at:g}" for at in line.at]
-    names = np.array([f"{name} {label}" for label in labels], object)
+    is_switch = line.at.tolist() == [0, 1]
+    labels = [at if isinstance(at, str) else page.words.format_of(name).exact(at) for at in line.at]
+    names = np.array(tables.NO_OR_YES if is_switch else labels, object)
     strips = [*_strips(names, order, ends, axis, page.words.format, meaning)]
     rules = [upright("threshold", axis.place(page.thresholds), page.threshold_name)]
     note = "Any other predictor is at its typical value. " * (len(page.study.curves) > 1)
@@ -181,18 +196,32 @@ def level_forest(page: Setting, line: CurveLine) -> Forest:
     return Forest(title, axis, strips, rules, page.value_name, note.strip())
 
 
+def against(effect: Effect) -> str:
+    return f"{effect.level} against {effect.baseline}"
+
+
 def contrast_forest(page: Setting, effects: Sequence[Effect]) -> Forest:
     """Levels, or arms, against one baseline."""
-    term, form = effects[0].term, page.difference_format
-    names = np.array([f"{term} {each.level}".strip() for each in effects], object)
-    ends, baseline = (
-        np.array([e.difference for e in effects]).T,
-        f"{term} {effects[0].baseline}".strip(),
-    )
+    form, names = page.difference_format, np.array([*map(against, effects)], object)
+    ends = np.array([each.difference for each in effects]).T
     axis, meaning = axis_over([ends, 0], form), f"difference, with its {page.range_name}"
     strips = [*_strips(names, np.arange(len(names)), ends, axis, form, meaning)]
     rules = [upright("rule", axis.place(0), "no difference")]
+    title = f"The difference that {effects[0].term or f'the {page.words.row}'} makes"
     along = form.heading(f"difference in {tables.value_name(page.study, page.words)}")
-    return Forest(
-        f"Against {baseline}", axis, strips, rules, along, _part_text(len(names), "levels")
-    )
+    return Forest(title, axis, strips, rules, along, _part_text(len(names), "levels"))
+
+
+def trial_forest(page: Setting, found: Trials, names: NDArray) -> Forest:
+    """Each study's own ratio and its estimate, the pooled ratio, and the range for a new study."""
+    noun, ratio, pooled = found.grouping, RATIO_NAMES[page.words.link], np.array(found.effect.ratio)
+    order = tables.best_first(found.estimates[0], page.words)
+    picks = _picks(order)
+    axis = axis_over([found.estimates[:, picks], found.own[0, picks], found.new, 1], PLAIN, is_log=True)
+    extras = [_own_marks(page, axis, found.own[:, study]) for study in picks]
+    meaning = f"true {ratio}, with its {page.range_name}"
+    strips = [*_strips(names, order, found.estimates, axis, RATIO, meaning, noun, extras, BELOW)]
+    strips += _summary_strips(axis, RATIO, 2, (noun, plural(noun)), pooled, found.new[1:])
+    title = f"The {ratio} in each {noun} ({found.effect.term}: {against(found.effect)})"
+    rules = [upright("rule", axis.place(1), "no difference")]
+    return Forest(title, axis, strips, rules, f"{ratio} (log scale)", _part_text(len(names), plural(noun)))

@@ -128,6 +128,8 @@ def forecast_section(page: Setting) -> Section:
         listing = tables.forecast_listing(study, page.words)
         luck = "An outcome's range is wider than its true value's, because it also allows for luck."
         has_outcomes = any(heading.startswith("outcome's") for heading in listing.headings)
+        if series := [trend.along for trend in page.exhibits.trends if not trend.lines]:
+            listing = replace(listing, order=np.argsort(series[0].forecast, kind="stable"))
         blocks.append(replace(listing, title="", note=luck * has_outcomes))
     if study.scores:
         blocks.append(tables.score_table(study.scores, study.spec.inference.interval, page.words))

@@ -88,6 +88,8 @@ def _group_charts(page: Setting, grouping: Grouping) -> Iterator[Block]:
     if grouping.values is not None and len(table.labels) > 2:
         yield along.dated_groups_chart(page, grouping)
         return
+    if page.exhibits.trials and page.exhibits.trials.grouping == name:
+        return
     yield forests.group_forest(page, grouping)
     if funnel := page.exhibits.funnels.get(name):
         yield standing.funnel_chart(page, funnel, name, (name, plural(name)))
@@ -98,17 +100,23 @@ def _group_charts(page: Setting, grouping: Grouping) -> Iterator[Block]:
 
 def _group_note(page: Setting, grouping: Grouping) -> str:
     name, rows = grouping.name, page.words.rows
+    if len(grouping.roles) > 1:
+        return f"The true value is against an average {name}, with nothing else to favour either."
     note = f"Each value is an average over that {name}'s own {rows}."
-    if "expected" in grouping.table.numbers:
-        note += f" Expected is what a typical {name} would have with those {rows}."
-    if "rank" in grouping.table.numbers:
-        note += f" Ranks, and the order, allow for that: they compare {plural(name)} like for like."
+    if tables.has_case_mix(grouping.table):
+        note += (
+            f" Expected is what a typical {name} would have with those {rows}. The ranks and the "
+            f"order allow for that, and so compare {plural(name)} like for like."
+        )
     return note
 
 
 def _effect_blocks(page: Setting) -> Iterator[Block]:
     exhibits, study = page.exhibits, page.study
     effects = [*exhibits.effects, *exhibits.contrasts]
+    if exhibits.trials:
+        names = next(g.table.labels for g in exhibits.groupings if g.name == exhibits.trials.grouping)
+        yield forests.trial_forest(page, exhibits.trials, names)
     if effects:
         yield _effect_table(page, effects)
     lines = [c for c in study.curves if c.predictor and (c.at.dtype == object or len(c.at) == 2)]
@@ -129,7 +137,7 @@ def _effect_table(page: Setting, effects: Sequence[Effect]) -> Table:
 
     def name(effect: Effect) -> str:
         if effect.level is not None:
-            return f"{effect.term} {effect.level}, against {effect.baseline}".strip()
+            return f"{effect.term}: " * bool(effect.term) + forests.against(effect)
         return one_more(effect.term, words)
 
     def span(form: Format, interval: Interval) -> tuple[str, str]:
