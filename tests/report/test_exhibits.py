@@ -43,7 +43,7 @@ def test_a_rows_own_interval_is_wilsons():
 
 @pytest.mark.parametrize("outcome", [{"successes": "H", "trials": "AB"}, POISSON])
 def test_funnel_limits_are_the_counts_quantiles_and_catch_a_planted_unit(outcome):
-    data = UNITS.assign(H=np.where(UNITS.year == 5, 0.18 * UNITS.AB, UNITS.H).round())
+    data = UNITS.assign(H=np.where(UNITS.year == 5, 0.16 * UNITS.AB, 0.1 * UNITS.AB).round())
     funnel = exhibits(data, outcome=outcome)[1].funnels[None]
     size = funnel.at[[0, 25, -1]]
     law = (
@@ -90,7 +90,7 @@ def test_a_rows_band_is_the_interval_of_its_curve():
     result, found = exhibits(COBB, curve="year + year^2")
     asked = result.ask("curve").columns
     for end in ("lower", "upper"):
-        assert found.bands[0][end] == pytest.approx(asked[end], abs=0.003)
+        assert found.bands[end] == pytest.approx(asked[end], abs=0.003)
 
 
 def test_the_pooled_row_of_a_meta_analysis_has_the_closed_form():
@@ -109,7 +109,11 @@ def test_the_pooled_row_of_a_meta_analysis_has_the_closed_form():
 def test_a_meta_analysis_of_two_by_two_tables_has_each_studys_own_odds_ratio():
     counts = [(20, 10), (30, 12), (8, 0), (25, 24), (0, 0)]
     data = pd.DataFrame({"study": np.repeat(list("abcde"), 2), "treated": [0, 1] * 5, "AB": 200})
-    keys = {"id": ["study", "treated"], "prior": "none", "curve": "treated + (1 + treated || study)"}
+    keys = {
+        "id": ["study", "treated"],
+        "prior": "none",
+        "curve": "treated + (1 + treated || study)",
+    }
     result, found = exhibits(data.assign(H=np.ravel(counts)), **keys)
     own, estimates = found.trials.own, found.trials.estimates
     first = stats.contingency.odds_ratio([[10, 190], [20, 180]], kind="sample")

@@ -55,7 +55,7 @@ class Format:
     def of_difference(self) -> "Format":
         """A difference between two percentages is in points."""
         suffix = " points" if self.suffix.strip() == "%" else self.suffix
-        return replace(self, suffix=suffix, is_signed=True, decimals=self.decimals or None)
+        return replace(self, suffix=suffix, is_signed=True)
 
     def heading(self, name: str) -> str:
         return f"{name} ({self.unit})" if self.unit and self.unit not in name else name
@@ -67,9 +67,10 @@ class Format:
             return 1 - magnitude(min(doubt, abs(size)))
         if self.decimals is None:
             return min(decimals_for(size, doubt), MOST_DECIMALS)
-        # The usual decimals are kept until they would hide the uncertainty, or the whole value.
-        finest = 2 * doubt if doubt and math.isfinite(doubt) else size
-        needed = -magnitude(finest) if finest and math.isfinite(finest) else 0
+        # The usual decimals are kept while they show the uncertainty, and two digits of the value.
+        doubt = doubt if doubt and math.isfinite(doubt) else 0
+        finest = [each for each in (2 * doubt, max(abs(size), doubt) / 10) if 0 < each < math.inf]
+        needed = -magnitude(min(finest)) if finest else 0
         return min(max(self.decimals, needed), MOST_DECIMALS)
 
     def text(self, value: float, doubt: float | None = None) -> str:

@@ -10,7 +10,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from bayesspec.analysis.exhibits import Exhibits, exhibit
+from bayesspec.analysis.exhibits import Exhibits
 from bayesspec.analysis.run import Run
 from bayesspec.errors import printable
 from bayesspec.report import wording
@@ -29,8 +29,7 @@ SMALL_PAGE, LEAST_WRITTEN, MOST_WRITTEN = 4_500_000, 200_000, 3_000_000  # bytes
 _AFTER_RIGHT_TO_LEFT = re.compile(r"(?<=[\u0590-\u08ff])(?=[:,]? [(\d])")
 
 
-def render(run: Run, exhibits: Exhibits | None = None) -> str:
-    exhibits = exhibits or exhibit(run)
+def render(run: Run, exhibits: Exhibits) -> str:
     page = Setting(run, exhibits)
     sections = [section for section in _sections(page) if section.blocks]
     own_views = list(views.views_of(page))

@@ -14,7 +14,7 @@ from bayesspec.language.parse import parse
 from bayesspec.questions.answer import Answer, Contributions
 from bayesspec.report.formats import DATE, PLAIN, Format
 from bayesspec.report.numerals import FINEST_SHARE, one_digit, percent
-from bayesspec.report.pending import paraphrase, remarks
+from bayesspec.report.paraphrase import paraphrase, remarks
 from bayesspec.report.quantities import RATIO_NAMES, Quantity, effect_name, quantity_of
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import in_a_sentence, share_text

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.forecast import Scores
 from bayesspec.analysis.row_table import RowTable
-from bayesspec.analysis.study import Study
+from bayesspec.analysis.study import CurveLine, Study
 from bayesspec.checks.loo import Loo
 from bayesspec.model.model import Model
 from bayesspec.questions.summaries import Columns
@@ -34,7 +34,9 @@ def answer_listing(stated: Stated) -> Listing:
     answer, shown, count = stated.answer, stated.columns, len(stated.answer.ids)
     if answer.kind == "probability":
         columns, largest = _probability_columns(stated), np.nanmax(shown["value"], initial=0)
-        bars = listings.bars_of(shown["value"], reach=(0, 1 if largest > 0.5 else max(largest, 0.1)))
+        bars = listings.bars_of(
+            shown["value"], reach=(0, 1 if largest > 0.5 else max(largest, 0.1))
+        )
     else:
         columns = _estimate_columns(stated)
         ends = [shown[key] for key in ("lower", "value", "upper")]
@@ -136,6 +138,26 @@ def forecast_listing(study: Study, words: Vocabulary) -> Listing:
     return replace(made, columns=[*made.columns, *flags])
 
 
+def level_lines(study: Study) -> list[CurveLine]:
+    """The curve at each level of each factor, or of each column that has only two values."""
+    lines = (line for line in study.curves if line.predictor and line.group is None)
+    return [line for line in lines if line.at.dtype == object or len(line.at) == 2]
+
+
+def level_names(line: CurveLine, words: Vocabulary) -> NDArray:
+    names = [
+        at if isinstance(at, str) else words.format_of(line.predictor).exact(at) for at in line.at
+    ]
+    return np.array(NO_OR_YES if line.at.tolist() == [0, 1] else names, object)
+
+
+def level_listing(line: CurveLine, study: Study, words: Vocabulary) -> Listing:
+    name, names = line.predictor, level_names(line, words)
+    table = RowTable({name: names}, names, line.numbers | {"estimate": line.numbers["curve"]})
+    made = _listing(f"By {name}", name, table, {}, None, study, words)
+    return replace(made, nouns=("level", "levels"), name_heading=name)
+
+
 def has_case_mix(groups: RowTable) -> bool:
     """Whether groups differ in what is expected of their rows."""
     return "expected" in groups.numbers and not _is_flat(groups.numbers["expected"])
@@ -147,15 +169,18 @@ def _is_flat(values: NDArray) -> bool:
 
 def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:
     name = ":".join(table.names)
-    others = {"observed": ["observed"]} | ({"expected": ["expected"]} if has_case_mix(table) else {})
+    others = {"observed": ["observed"]} | (
+        {"expected": ["expected"]} if has_case_mix(table) else {}
+    )
     ranks = table.numbers if "rank" in table.numbers else None
     made = _listing(capitalised(plural(name)), name, table, others, ranks, study, words)
     rows = table.numbers["rows"]
     is_repeated = np.array_equal(rows, table.data.get("trials", []))
-    columns = [*made.columns, *([] if is_repeated else [listings.in_format(words.rows, WHOLE, 0, rows)])]
-    return replace(
-        made, nouns=(name, plural(name)), name_heading=name, columns=columns
-    )
+    columns = [
+        *made.columns,
+        *([] if is_repeated else [listings.in_format(words.rows, WHOLE, 0, rows)]),
+    ]
+    return replace(made, nouns=(name, plural(name)), name_heading=name, columns=columns)
 
 
 def _listing(
@@ -170,7 +195,8 @@ def _listing(
     """True values with their ranges, then `others` on the same scale, ranks, and the data."""
     numbers, form, count = table.numbers, words.format, len(table.labels)
     lead = next((key for key in ("estimate", "observed") if key in numbers), None)
-    places = listings.places_for(form, numbers[lead], numbers.get("sd")) if lead else 0
+    doubts = (numbers["upper"] - numbers["lower"]) / 4 if "upper" in numbers else None
+    places = listings.places_for(form, numbers[lead], doubts) if lead else 0
     wanted = {form.heading(words.true_value): ["estimate"]}
     wanted |= {range_heading(study.spec.inference.interval): ["lower", "upper"]} | others
     columns = [
@@ -279,10 +305,10 @@ def loo_gain_text(name: str | None, loo: Loo | None) -> str:
     return f"{loo.difference:+,.1f} ± {loo.difference_se:,.1f}" if loo else "not comparable"
 
 
-def prior_table(model: Model) -> Table:
+def prior_table(model: Model, words: Vocabulary | None = None) -> Table:
     rows = [
         [each.parameter, each.prior + " (default)" * each.is_default, each.implies]
-        for each in prior_lines(model)
+        for each in prior_lines(model, words or Vocabulary())
     ]
     headings = ["parameter", "prior", "implies, with 90% probability"]
     return Table("Priors", headings, rows, text_columns=3)

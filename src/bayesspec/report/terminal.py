@@ -172,7 +172,13 @@ def _listing_sections(study: Study, words: Vocabulary) -> Iterator[Lines]:
     for groups in sorted(study.groups.values(), key=lambda table: -len(table.labels))[:1]:
         listing = tables.group_listing(groups, study, words)
         yield _listing_lines(listing, "groups.csv", is_approximate)
-    if study.estimates:
+    model, levels = study.fits[0].model, tables.level_lines(study)
+    # With one factor and no scatter, every row of a level has the same estimate.
+    if len(levels) == len(study.curves) == 1 and not (model.family.scales or model.curve.latents):
+        yield _listing_lines(
+            tables.level_listing(levels[0], study, words), "curve.csv", is_approximate
+        )
+    elif study.estimates:
         yield _estimate_lines(study, words)
 
 

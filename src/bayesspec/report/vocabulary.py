@@ -43,7 +43,9 @@ class Vocabulary:
             format=plain.format if spec.words.format else _default_format(model),
             link=model.outcome.link.name,
             baselines=_baselines(model),
-            sides=frozenset(c for t in model.curve.latents if not t.needs_every_column for c in t.by),
+            sides=frozenset(
+                c for t in model.curve.latents if not t.needs_every_column for c in t.by
+            ),
             columns=_column_formats(model),
             name_of=partial(_name_of, model.rows),
         )

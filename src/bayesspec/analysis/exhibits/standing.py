@@ -118,8 +118,9 @@ def _funnel(outcome: Outcome, table: RowTable, expected: NDArray) -> Funnel | No
     known = np.isfinite(observed) & np.isfinite(expected)
     if known.sum() < FEWEST_IN_A_FUNNEL or size[known].max() < 1.5 * size[known].min():
         return None
-    rate = float(np.average(expected[known], weights=size[known]))
     is_ratio = not is_flat(expected[known])
+    centres = expected if is_ratio else observed
+    rate = float(np.average(centres[known], weights=outcome.weights(size[known])))
     # A unit with its own rate is judged as one with that expected count at the mean rate.
     like = size * expected / rate if is_ratio else size
     at = np.geomspace(like[known].min() / 1.1, like[known].max() * 1.1, FUNNEL_POINTS)

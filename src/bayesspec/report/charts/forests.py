@@ -86,7 +86,12 @@ def _own_marks(page: Setting, axis: Axis, ends: NDArray) -> list[Mark]:
 
 
 def _summary_strips(
-    axis: Axis, form: Format, places: int, nouns: tuple[str, str], pooled: NDArray, new: NDArray | None
+    axis: Axis,
+    form: Format,
+    places: int,
+    nouns: tuple[str, str],
+    pooled: NDArray,
+    new: NDArray | None,
 ) -> Iterator[Strip]:
     """The pooled row, and the range in which a new unit's true value would lie."""
     marks = interval_marks(axis, pooled, "pooled")
@@ -185,9 +190,7 @@ def level_forest(page: Setting, line: CurveLine) -> Forest:
     is_few = len(line.at) <= tables.FEW_ENTRIES
     order = np.arange(len(line.at)) if is_few else tables.best_first(ends[0], page.words)
     axis, meaning = _value_axis(page, ends[:, _picks(order)]), f"curve, with its {page.range_name}"
-    is_switch = line.at.tolist() == [0, 1]
-    labels = [at if isinstance(at, str) else page.words.format_of(name).exact(at) for at in line.at]
-    names = np.array(tables.NO_OR_YES if is_switch else labels, object)
+    names = tables.level_names(line, page.words)
     strips = [*_strips(names, order, ends, axis, page.words.format, meaning)]
     rules = [upright("threshold", axis.place(page.thresholds), page.threshold_name)]
     note = "Any other predictor is at its typical value. " * (len(page.study.curves) > 1)
@@ -217,11 +220,15 @@ def trial_forest(page: Setting, found: Trials, names: NDArray) -> Forest:
     noun, ratio, pooled = found.grouping, RATIO_NAMES[page.words.link], np.array(found.effect.ratio)
     order = tables.best_first(found.estimates[0], page.words)
     picks = _picks(order)
-    axis = axis_over([found.estimates[:, picks], found.own[0, picks], found.new, 1], PLAIN, is_log=True)
+    axis = axis_over(
+        [found.estimates[:, picks], found.own[0, picks], found.new, 1], PLAIN, is_log=True
+    )
     extras = [_own_marks(page, axis, found.own[:, study]) for study in picks]
     meaning = f"true {ratio}, with its {page.range_name}"
     strips = [*_strips(names, order, found.estimates, axis, RATIO, meaning, noun, extras, BELOW)]
     strips += _summary_strips(axis, RATIO, 2, (noun, plural(noun)), pooled, found.new[1:])
     title = f"The {ratio} in each {noun} ({found.effect.term}: {against(found.effect)})"
     rules = [upright("rule", axis.place(1), "no difference")]
-    return Forest(title, axis, strips, rules, f"{ratio} (log scale)", _part_text(len(names), plural(noun)))
+    return Forest(
+        title, axis, strips, rules, f"{ratio} (log scale)", _part_text(len(names), plural(noun))
+    )

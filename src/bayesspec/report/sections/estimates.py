@@ -115,14 +115,14 @@ def _effect_blocks(page: Setting) -> Iterator[Block]:
     exhibits, study = page.exhibits, page.study
     effects = [*exhibits.effects, *exhibits.contrasts]
     if exhibits.trials:
-        names = next(g.table.labels for g in exhibits.groupings if g.name == exhibits.trials.grouping)
+        names = next(
+            g.table.labels for g in exhibits.groupings if g.name == exhibits.trials.grouping
+        )
         yield forests.trial_forest(page, exhibits.trials, names)
     if effects:
         yield _effect_table(page, effects)
-    lines = [c for c in study.curves if c.predictor and (c.at.dtype == object or len(c.at) == 2)]
-    charts: list[Block] = []
-    for line in [] if study.fits[0].group else lines[:MOST_FACTORS]:
-        charts.append(forests.level_forest(page, line))
+    lines = tables.level_lines(study)[:MOST_FACTORS]
+    charts: list[Block] = [forests.level_forest(page, line) for line in lines]
     levels = (each for each in effects if each.level is not None)
     contrasts = [list(own) for _, own in groupby(levels, lambda each: each.term)]
     # With several factors, the table and their levels say it all.

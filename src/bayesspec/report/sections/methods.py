@@ -17,12 +17,15 @@ MOST_PARAMETERS = 60
 
 def model_section(page: Setting) -> Section:
     model, spec = page.model, page.run.spec
-    blocks: list[Block] = [Words(in_words(model, spec.model.curve))]
+    blocks: list[Block] = [Words(in_words(model, spec.model.curve, page.words))]
     if column := spec.model.separately:
         blocks.append(Words(wording.separately_text(len(page.study.fits), column)))
     blocks += [Words(symbols, "equation") for symbols in in_symbols(model, spec.model.curve)]
     meanings = [f"{k} is {text}" for k in model.outcome.keys if (text := getattr(spec.data, k))]
-    blocks += [Words(f"Here {', and '.join(meanings)}.", "aside"), tables.prior_table(model)]
+    blocks += [
+        Words(f"Here {', and '.join(meanings)}.", "aside"),
+        tables.prior_table(model, page.words),
+    ]
     if page.study.parameters and not model.has_nothing_to_learn:
         blocks.append(Columns([*map(draws.learning_chart, page.exhibits.learning)]))
         blocks.append(Fold("The parameters, on the model's own scale", [_parameter_table(page)]))
