@@ -1,6 +1,6 @@
 """How often the checks of fit speak up: for right models, and for some common wrong ones.
 
-    uv run python benchmarks/studies/false_alarms.py [SIMULATIONS]
+uv run python benchmarks/studies/false_alarms.py [SIMULATIONS]
 """
 
 import sys

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
-from bayesspec.checks.findings import Finding, Some, caution
+from bayesspec.checks.findings import Finding, caution
 from bayesspec.checks.residuals import level_term
 from bayesspec.checks.sensitivity import refit
 from bayesspec.errors import Mistakes, SpecError, mistake, place_of
@@ -59,7 +59,7 @@ def _ignored(model: Model, answer: Answer) -> list[str]:
     if model.is_fixed:  # Each row is then updated alone, as the spec asks.
         return []
     table, (numeric, others) = model.rows.table, curve_columns(model)
-    columns = (table.spelling(name) for name in getattr(answer, "compared_by", ()))
+    columns = (table.spelling(name) for name in answer.compared_by)
     return [name for name in columns if name and name not in (*numeric, *others)]
 
 
@@ -118,11 +118,8 @@ def _judge(
             f"add `{term}` to `model.curve`",
             place_of(answer.question.ask),
         )
-    entries = None if answer.is_single else Some.of(answer.labels[flagged], len(values))
     there = tuple(float(numbers[first]) for numbers in fuller.values())
-    found = caution(
-        "ignored", column=column, term=term, entries=entries, over=answer.over, there=there
-    )
+    found = caution("ignored", about=answer, entries=flagged, column=column, term=term, there=there)
     yield replace(found, answer=name)
 
 

@@ -99,7 +99,8 @@ def _from_draws(simulation: Simulation, index: NDArray, interval: float, rows: i
         is_wild = ~simulation.updated[own] & ~(found["sd"] <= found["upper"] - found["lower"])
         if is_wild.any():
             found["value"][is_wild], found["sd"][is_wild] = found["median"][is_wild], np.nan
-            found["curve"][is_wild] = np.median(few.curve(own[is_wild]), axis=1)
+            curves = np.median(few.curve(own[is_wild]), axis=1)
+            found["curve"][is_wild] = curves if has_scatter else found["median"][is_wild]
         return found
 
     return join_columns(list(in_order(of_block, blocks(len(index), many.draws))))

@@ -123,9 +123,7 @@ class Fit:
             asker = refit.asker(named, source.weightings)
             for name, answer in answers.items():
                 with suppress(SpecError):  # Infinite under that prior, so not assessed.
-                    others[name] |= asker.answer(answer.question).sensitivity or dict.fromkeys(
-                        source.weightings, asker.values(answer.question)
-                    )
+                    others[name] |= asker.reweighted(answer.question, like=answer)
         return {name: self._finish(answer, others[name]) for name, answer in answers.items()}
 
     @cached_property

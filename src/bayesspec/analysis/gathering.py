@@ -48,7 +48,12 @@ def answer_findings(
             f.group.label for f, own in zip(fits, parts, strict=True) if f.group and name not in own
         ]
         if lacking:
-            values = {"reason": "no rows", "count": len(lacking), "labels": lacking}
+            values = {
+                "reason": "no rows",
+                "count": len(lacking),
+                "labels": lacking,
+                "are_groups": True,
+            }
             yield Finding("note", "omitted", values, name)
 
 

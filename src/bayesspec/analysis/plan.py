@@ -9,6 +9,7 @@ import numpy as np
 from bayesspec.analysis.fit import Fit, Group
 from bayesspec.data.dataset import Data, split_rows
 from bayesspec.data.rows import Rows
+from bayesspec.data.table import Table
 from bayesspec.engines import registry
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.errors import Mistakes, Problem, SpecError, mistake
@@ -18,6 +19,7 @@ from bayesspec.model.parameters import draw_from_prior
 from bayesspec.model.priors.prior import Held
 from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.scope import group_label, groups_of
+from bayesspec.questions.separately import refuse_comparing_groups
 from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.alternatives import with_alternative
 from bayesspec.spec.schema import ModelSpec, QuestionSpec, Spec
@@ -85,7 +87,7 @@ def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
         registry.refuse_too_large(engine, model, whole.settings)
         _refuse_too_many_forecasts(whole)
     with mistakes.noted():
-        faults = _faults_of_questions(spec, example, model)
+        faults = _faults_of_questions(spec, example, model, whole.rows.table)
         if not excuses_questions:
             mistakes.problems += chain(*faults.values())
     mistakes.raise_any()
@@ -104,10 +106,14 @@ def _whole(spec: Spec, data: Data) -> Case:
     return Case(None, rows, forecast_rows, settings, spec.model)
 
 
-def _faults_of_questions(spec: Spec, case: Case, model: Model) -> dict[str, tuple[Problem, ...]]:
+def _faults_of_questions(
+    spec: Spec, case: Case, model: Model, whole: Table
+) -> dict[str, tuple[Problem, ...]]:
     asker, faults = _unfitted(case, model).asker(spec.questions), {}
     for name, question in spec.questions.items():
         try:
+            if case.group:
+                refuse_comparing_groups(question, whole, case.group.column)
             asker.check(question)
         except SpecError as error:
             may_be_elsewhere = case.group and (spec.forecast or question.rows == "fitted")

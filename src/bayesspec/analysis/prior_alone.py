@@ -12,7 +12,6 @@ from bayesspec.engines.budget import PRIOR_ALONE
 from bayesspec.engines.posterior import independent_batches
 from bayesspec.errors import SpecError
 from bayesspec.model.parameters import Parameters, draw_from_prior
-from bayesspec.model.priors.prior import Prior
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions.asking import Asker
 from bayesspec.spec.schema import QuestionSpec
@@ -24,13 +23,17 @@ class PriorAlone:
     values: Mapping[str, NDArray]  # by question, for those that the prior can answer
 
 
-def ask_the_prior(fit: Fit, questions: Mapping[str, QuestionSpec]) -> PriorAlone:
+def ask_the_prior(
+    fit: Fit, questions: Mapping[str, QuestionSpec], named: Mapping[str, QuestionSpec] = {}
+) -> PriorAlone:
+    """`named` are all the questions that these may name."""
     everyone = Simulation.prior(fit.model, _draw(fit), fit.settings.stream / "prior alone")
     asker = Asker(
         _with_outcomes(everyone),
         everyone.forecast(fit.forecast_rows) if fit.forecast_rows else None,
         independent_batches(everyone.draws),
         fit.settings.inference.interval,
+        questions=named,
     )
     values = {}
     for name, question in questions.items():
@@ -42,7 +45,7 @@ def ask_the_prior(fit: Fit, questions: Mapping[str, QuestionSpec]) -> PriorAlone
 def prior_draws_of(fit: Fit, scale: str) -> NDArray:
     """Even quantiles where the scale has a prior of its own, which draw a smoother curve."""
     belief = fit.model.priors.scales[scale]
-    if fit.model.priors.joint or (isinstance(belief, Prior) and belief.per):
+    if fit.model.priors.joint:
         return _draw(fit)[scale]
     return belief.quantile((np.arange(PRIOR_ALONE.most) + 0.5) / PRIOR_ALONE.most)
 
@@ -54,7 +57,7 @@ def _draw(fit: Fit) -> Parameters:
 
 def _with_outcomes(simulation: Simulation) -> Simulation:
     """Questions leave out rows with no trials or exposure, so the prior's answers do too."""
-    kept = simulation.model.informative
+    kept = simulation.model.observed
     if len(kept) in (0, len(simulation.rows)):
         return simulation
     rows, design = simulation.rows.take(kept), simulation.design.take(kept)

@@ -30,13 +30,6 @@ class RowTable:
         label = {"label": self.labels} if is_named else {}
         return side_by_side(self.names, label | self.numbers | self.data)
 
-    def caption(self, row: int) -> str:
-        """The row's label, with the rest of its id where the label would not tell it apart."""
-        label, ids = self.labels[row], [column[row] for column in self.names.values()]
-        if label == " ".join(ids) or len(ids) == 1:
-            return label
-        return " ".join(ids) if label in ids[1:] else " ".join([label, *ids[1:]])
-
 
 def row_table(parts: Sequence[tuple[Fit, Rows, Columns]]) -> RowTable | None:
     """The numbers of each fit's rows, one fit after another."""

@@ -20,10 +20,12 @@ from bayesspec.analysis.work import Details, LeftOut, Part, Task, perform
 from bayesspec.checks.findings import Finding, Status, status_of
 from bayesspec.checks.loo import Pointwise
 from bayesspec.checks.predictive import Predictive, join_predictions
-from bayesspec.data.table import quote_name
+from bayesspec.data.table import Table
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import FitError, Problem, mistake, place_of
+from bayesspec.language.quoting import quote_name
 from bayesspec.questions.answer import Answer, stack
+from bayesspec.questions.separately import refuse_comparing_groups
 from bayesspec.questions.summaries import Columns, join_columns
 from bayesspec.runtime.threads import cores
 from bayesspec.runtime.workers import Workers
@@ -126,9 +128,15 @@ def ask_and_examine(
     fits: Sequence[Fit],
     question: str | Mapping[str, Any],
     earlier: Mapping[str, QuestionSpec] | None = None,
+    whole: Table | None = None,
 ) -> tuple[Answer, tuple[Finding, ...]]:
-    """A new question's answer and its findings. It may use the names of `earlier` questions."""
+    """A new question's answer and its findings.
+
+    It may use the names of `earlier` questions. `whole` has the rows of all the fits.
+    """
     asked, earlier = {NEW: load_question(question)}, earlier or {}
+    if whole is not None and (group := fits[0].group):
+        refuse_comparing_groups(asked[NEW], whole, group.column)
     tasks, seconds = list(batched(fits, GROUPS_PER_TASK)), SECONDS_PER_GROUP * len(fits)
     work = partial(_answer_each, asked, earlier)
     parts = list(chain(*Workers(cores()).map(work, tasks, "Answering", seconds)))
@@ -144,8 +152,9 @@ def ask_fits(
     fits: Sequence[Fit],
     question: str | Mapping[str, Any],
     earlier: Mapping[str, QuestionSpec] | None = None,
+    whole: Table | None = None,
 ) -> Answer:
-    return ask_and_examine(fits, question, earlier)[0]
+    return ask_and_examine(fits, question, earlier, whole)[0]
 
 
 def _answer_each(

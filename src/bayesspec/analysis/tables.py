@@ -33,7 +33,8 @@ def curve_tables(fit: Fit) -> Iterator[tuple[str, NDArray, Columns]]:
     table = model.rows.table.take(model.informative)
     points = {name: _grid(name, table.numbers(name), fit) for name in _shared_columns(model)}
     for key, levels in model.curve.predictors.levels.items():
-        points[table.resolve(key.name)] = np.array(levels, object)
+        if column := table.spelling(key.name):  # A factor of an expression is no column.
+            points[column] = np.array(levels, object)
     for name, at in (points or {"": np.array([""], object)}).items():
         design = typical_design(model, {name: at} if name else {})
         curve = np.sort(model.outcome.link.inverse(NUMPY, fewer.linear_at(design)), axis=1)

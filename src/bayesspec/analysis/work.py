@@ -71,10 +71,6 @@ class LeftOut:
     cause: Problem | Finding
     has_failed: bool
 
-    @property
-    def reason(self) -> str:
-        return self.cause.fact if isinstance(self.cause, Problem) else self.cause.message
-
 
 def perform(task: Task) -> list[Part | LeftOut]:
     return [_guarded(task, case) if case.group else _part(task, case) for case in task.cases]
@@ -116,7 +112,7 @@ def _part(task: Task, case: Case) -> Part:
     _refuse_overflow(fit)
     # A point estimate has seen every row, and has no draws to reweight as if it had not.
     with_loo = task.with_loo and fit.posterior.capabilities.uses_hyperpriors
-    findings = [*examine_fit(model, fit.posterior)]
+    findings = [*examine_fit(model, fit.posterior, is_alone=not case.group)]
     if fit.forecast:
         findings += examine_forecast(fit.forecast)
     answers = fit.answer(task.questions)
@@ -134,7 +130,7 @@ def _part(task: Task, case: Case) -> Part:
 def _details(fit: Fit, size: str) -> Details:
     model, parameters = fit.model, fit.posterior.parameters
     predictive = replicate(model, parameters, fit.settings)
-    findings = [*examine_dispersion(model, parameters)]
+    findings = [*examine_dispersion(fit.simulation)]
     if predictive and not fit.group:  # Among many fits, some would show a pattern by chance.
         findings += examine_residuals(model, predictive, size)
     return Details(

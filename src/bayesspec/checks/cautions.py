@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.checks.findings import Finding, Some, caution, note
+from bayesspec.checks.findings import Finding, caution, note
 from bayesspec.checks.panel import Variation
 from bayesspec.engines.posterior import FEWEST_EFFECTIVE
 from bayesspec.questions.answer import Answer
@@ -26,7 +25,7 @@ def examine_answer(
     checks = (_is_carried, _peaks_at_edge, _extrapolates, _mixes_origins, _rests_on_few_draws)
     found = [_moves_with_prior(answer, variations), *(check(answer) for check in checks)]
     # Rows without trials have one note for the whole run.
-    omissions = (out for out in getattr(answer, "left_out", ()) if out.reason != "no trials")
+    omissions = (out for out in answer.left_out if out.reason != "no trials")
     found += [note("omitted", **vars(out)) for out in omissions]
     yield from (replace(finding, answer=name) for finding in found if finding)
 
@@ -34,12 +33,7 @@ def examine_answer(
 def range_under_priors(answer: Answer) -> tuple[NDArray, NDArray]:
     """Each entry's lowest and highest value among the priors that were assessed."""
     values = np.array([answer.columns["value"], *answer.sensitivity.values()])
-    return np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-
-
-def _among(answer: Answer, flagged: NDArray) -> dict[str, Any]:
-    entries = None if answer.is_single else Some.of(answer.labels[flagged], len(answer.ids))
-    return {"entries": entries, "over": answer.over}
+    return np.fmin.reduce(values), np.fmax.reduce(values)
 
 
 def _moves_with_prior(answer: Answer, variations: Mapping[str, Variation]) -> Finding | None:
@@ -61,11 +55,11 @@ def _moves_with_prior(answer: Answer, variations: Mapping[str, Variation]) -> Fi
     cause = variations.get(max(moves, key=lambda label: np.nan_to_num(moves[label])))
     return caution(
         "prior",
-        values=(value[worst], low[worst], high[worst]),
-        doubt=None if answer.kind == "probability" else answer.doubts[worst],
+        ends=(low[worst], high[worst]),
         subject=cause.subject if cause else "rows",
         parameter=cause.parameter if cause else None,
-        **_among(answer, flagged),
+        about=answer,
+        entries=flagged,
     )
 
 
@@ -75,7 +69,7 @@ def _rests_on_few_draws(answer: Answer) -> Finding | None:
     flagged = np.flatnonzero(draws < FEWEST_EFFECTIVE)
     if not flagged.size:
         return None
-    found = caution("few draws", draws=int(draws.min()), **_among(answer, flagged))
+    found = caution("few draws", draws=int(draws.min()), about=answer, entries=flagged)
     return found if answer.is_single or "given" in answer.columns else replace(found, level="note")
 
 
@@ -84,14 +78,16 @@ def _is_carried(answer: Answer) -> Finding | None:
     if not carriers:
         return None
     flagged = np.array(sorted(carriers, key=lambda i: -carriers[i].share))
-    return caution("carried", **vars(carriers[flagged[0]]), **_among(answer, flagged))
+    return caution("carried", **vars(carriers[flagged[0]]), about=answer, entries=flagged)
 
 
 def _peaks_at_edge(answer: Answer) -> Finding | None:
     at_edge = answer.columns.get("at_edge", np.zeros(1))
     flagged = np.flatnonzero(at_edge >= LIKELY_AT_EDGE)
     return (
-        caution("edge", chance=at_edge.max(), **_among(answer, flagged)) if flagged.size else None
+        caution("edge", chance=at_edge.max(), about=answer, entries=flagged)
+        if flagged.size
+        else None
     )
 
 

@@ -5,19 +5,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesspec.checks.findings import Finding, caution, note
-from bayesspec.engines.posterior import Posterior
+from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, Posterior
 from bayesspec.model.model import Model
 
 # Under `prior: none` rows share all their information, so only the total count matters.
 FEWEST_EVENTS_IN_ALL = 5
 
 
-def examine_fit(model: Model, posterior: Posterior) -> Iterator[Finding]:
+def examine_fit(model: Model, posterior: Posterior, is_alone: bool = True) -> Iterator[Finding]:
     run = {"draws": posterior.draws, "chains": posterior.chains}
     for shortfall in posterior.shortfalls:
         values = {"found": shortfall.found, "limit": shortfall.limit}
         values |= run | {"slowest": posterior.diagnostics.slowest}
         yield Finding("failed" if shortfall.is_fatal else "caution", shortfall.check, values)
+    effective = posterior.diagnostics.least_effective_draws
+    if is_alone and effective and effective < ENOUGH_EFFECTIVE and not posterior.shortfalls:
+        yield note("short run", effective=effective, enough=ENOUGH_EFFECTIVE)
     if posterior.is_approximate:
         yield note("approximate", engine=posterior.engine)
     yield from _rare_events(model)

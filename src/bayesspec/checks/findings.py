@@ -28,26 +28,10 @@ class Some:
 @dataclass(frozen=True)
 class Finding:
     level: Level
-    kind: str = ""
+    kind: str
     values: Mapping[str, Any] = field(default_factory=dict)
     answer: str | None = None  # the question that it concerns; None for all of them
     groups: Some | None = None  # under `separately`, those it concerns; `values` are the first's
-    topic: str = field(default="", compare=False)
-    message: str = field(default="", compare=False)
-    help: str = field(default="", compare=False)
-
-    def __post_init__(self) -> None:
-        from bayesspec.report.findings import WORDINGS, notice
-
-        if self.kind not in WORDINGS or not isinstance(self.values, Mapping):
-            return
-
-        for key in ("topic", "message", "help") if self.kind else ():
-            object.__setattr__(self, key, getattr(notice(self), key))
-
-    def to_json(self) -> dict[str, str]:
-        keys = ("level", "topic", "message", "help", "answer")
-        return {key: str(getattr(self, key)) for key in keys if getattr(self, key) is not None}
 
 
 def note(kind: str, **values: Any) -> Finding:

@@ -17,7 +17,9 @@ from bayesspec.model.likelihood.derivatives import differences
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.likelihood.outcomes import OUTCOMES
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import Parameters, count_draws, linear_predictor, thin
+from bayesspec.model.parameters import Parameters, count_draws, thin
+from bayesspec.model.simulation import Simulation
+from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.threads import blocks, in_order
 
 NODES = np.linspace(-6, 6, 41)
@@ -75,7 +77,7 @@ def compare[K](main: Pointwise, others: Mapping[K, Pointwise]) -> dict[K, Loo]:
 def log_predictive(model: Model, parameters: Parameters, index: NDArray) -> NDArray:
     """The log probability of informative rows' outcomes given the parameters: (row, draw)."""
     rows = model.evidence.take(index)
-    eta = linear_predictor(model.curve, rows.design, parameters)
+    eta = Simulation.posterior(model, parameters, Stream.seeded(0)).linear_at(rows.design)
     integrated = rows.log_likelihood if model.family.log_marginal else partial(_integrate, rows)
     return integrated(eta, parameters) + rows.log_constant[:, None]
 

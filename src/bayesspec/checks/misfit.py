@@ -9,7 +9,8 @@ from bayesspec.checks.findings import Finding, Some, caution
 from bayesspec.checks.predictive import Predictive
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import Parameters, linear_predictor, thin
+from bayesspec.model.parameters import thin
+from bayesspec.model.simulation import Simulation
 from bayesspec.runtime.threads import blocks
 
 # Fewer misfits than this share of the rows are only noted: large real data always have some.
@@ -40,17 +41,18 @@ def examine_predictions(
         )
 
 
-def examine_dispersion(model: Model, parameters: Parameters) -> Iterator[Finding]:
+def examine_dispersion(simulation: Simulation) -> Iterator[Finding]:
     """Pearson's test, where no learned scale can take up extra scatter.
 
     With z a row's residual in units of its error and h its leverage, X² = Σ w z² has mean
     Σ w (1 − h) and variance Σ w² (1 − h) (2 + κ). A count of variance V has an excess kurtosis κ
     of at most 1 / V, and w = 2 / (2 + κ) keeps tiny counts from deciding the test.
     """
+    model = simulation.model
     outcome, evidence = model.outcome, model.evidence
     if model.family.scales or outcome.scales:
         return
-    mean, spread = _curve_moments(model, thin(parameters, DISPERSION_DRAWS))
+    mean, spread = _curve_moments(simulation)
     true = outcome.off_bounds(outcome.link.inverse(NUMPY, mean))
     error = outcome.error_variance(true, evidence.size, {})
     # For a count, the variance on the link scale is also 1 / V.
@@ -71,12 +73,13 @@ def examine_dispersion(model: Model, parameters: Parameters) -> Iterator[Finding
         yield caution("overdispersed", ratio=ratio, family=_wider_family(model))
 
 
-def _curve_moments(model: Model, parameters: Parameters) -> NDArray:
+def _curve_moments(simulation: Simulation) -> NDArray:
     """The posterior mean and variance of each informative row's curve, on the link scale."""
-    design, index = model.evidence.design, np.arange(len(model.informative))
+    few = simulation.with_parameters(thin(simulation.parameters, DISPERSION_DRAWS))
+    index = simulation.model.informative
 
     def of_block(block: slice) -> NDArray:
-        eta = linear_predictor(model.curve, design.take(index[block]), parameters)
+        eta = few.linear(index[block])
         return np.array([eta.mean(axis=1), eta.var(axis=1)])
 
     return np.concatenate([*map(of_block, blocks(len(index), DISPERSION_DRAWS))], axis=1)

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from bayesspec.engines.budget import Budget
 from bayesspec.engines.posterior import Settings
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import LATENT, Parameters, count_draws, linear_predictor
+from bayesspec.model.parameters import LATENT, Parameters, count_draws
+from bayesspec.model.simulation import Simulation
 from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.threads import blocks, in_order
 
@@ -118,14 +119,14 @@ def _tally(
     draws = replicas if replicas < FIRST_ROUND.most else MOST_PARAMETER_DRAWS
     picks = np.linspace(0, count_draws(parameters) - 1, draws).astype(int)
     some = {name: values[..., picks] for name, values in parameters.items() if name != LATENT}
-    evidence = model.evidence_of(model.rows, model.design)
+    simulation = Simulation.posterior(model, some, stream)
     repeats, y = replicas // draws, model.rows.y
     y_high = y if model.rows.y_high is None else model.rows.y_high
 
     def of_block(block: slice) -> NDArray:
         index, rng = rows[block], (stream / block.start).generator()
-        eta = linear_predictor(model.curve, model.design.take(index), some)
-        eta, scales = np.broadcast_to(eta, (repeats, *eta.shape)), evidence.scales(some, index)
+        eta = simulation.linear(index)
+        eta, scales = np.broadcast_to(eta, (repeats, *eta.shape)), simulation.scales(index)
         true = model.family.draw(rng, eta, scales, model.outcome.link)
         replica = model.outcome.simulate(rng, true, model.rows.size[index, None], scales)
         below = (replica < y[index, None]).sum(axis=(0, 2))
@@ -133,10 +134,3 @@ def _tally(
         return np.array([below, tied, np.full(len(index), repeats * draws)])
 
     return np.concatenate(list(in_order(of_block, blocks(len(rows), replicas))), axis=1)
-
-
-def check_predictions(fits: Sequence) -> Predictive | None:
-    parts = [
-        (len(f.model.rows), replicate(f.model, f.posterior.parameters, f.settings)) for f in fits
-    ]
-    return join_predictions(parts)

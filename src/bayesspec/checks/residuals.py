@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, caution
 from bayesspec.checks.predictive import Predictive
-from bayesspec.data.table import Table, quote_name
+from bayesspec.data.table import Table
+from bayesspec.language.quoting import quote_name
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
 

@@ -170,7 +170,3 @@ def _log_prior(prior: Prior, draws: NDArray) -> NDArray:
     if prior.is_bounded:
         logs = np.where((draws >= low) & (draws <= high), logs, -np.inf)
     return logs.sum(axis=0)
-
-
-def varied_parameter(model: Model) -> str | None:
-    return next(iter([*model.family.scales[:1], *(e.sd for e in model.curve.effects)]), None)

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bayesspec.analysis.work import LeftOut
 from bayesspec.checks.findings import Finding, Level, Some
 from bayesspec.data.record import Loss
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import Problem, listed
+from bayesspec.questions.answer import Answer
 from bayesspec.report.inputs import loss_text
-from bayesspec.report.numerals import counted, number, percent
+from bayesspec.report.numerals import counted, percent
+from bayesspec.report.stated import Stated
 from bayesspec.report.vocabulary import Vocabulary, capitalised
 
 type Said = tuple[str, str]  # a message and its help
@@ -66,9 +70,26 @@ def _some(some: Some, noun: str) -> str:
     return f"{len(some):,} of {some.total:,} {noun} ({listed(some.labels, MOST_NAMED)})"
 
 
-def _for_entries(entries: Some | None, noun: str, rest: str) -> str:
+def _about(words: Vocabulary, about: Answer, entries: NDArray, rest: str) -> str:
     """A sentence about a whole answer, or about some of its rows or groups."""
-    return f"For {_some(entries, noun)}, {rest}" if entries else rest[0].upper() + rest[1:]
+    if about.is_single:
+        return capitalised(rest)
+    some = Some.of(about.labels[entries], len(about.labels))
+    return f"For {_some(some, _stated(words, about).nouns[1])}, {rest}"
+
+
+def _stated(words: Vocabulary, about: Answer) -> Stated:
+    return Stated(about, words, interval=np.nan)
+
+
+def _it(about: Answer, entries: NDArray) -> str:
+    return f"for {about.labels[entries[0]]} it" if len(entries) > 1 else "it"
+
+
+def _texts(words: Vocabulary, about: Answer, entry: int, *values: float) -> list[str]:
+    """Values as that entry of the answer is shown: a ratio for a log ratio, a date for a day."""
+    stated = _stated(words, about)
+    return [stated.text(value, entry) for value in stated.shown(np.array(values))]
 
 
 # The computation
@@ -94,6 +115,15 @@ def _effective(
         f"The {draws:,} draws are worth only {found:,.0f} independent ones{which}; "
         f"at least {limit:,.0f} are needed.",
         LONGER if chains > 1 else OTHER_ENGINE,
+    )
+
+
+@_words_for("short run", "effective draws")
+def _short_run(words: Vocabulary, effective: float, enough: int) -> Said:
+    return (
+        f"The draws are worth only {effective:,.0f} independent ones, so the ends of intervals "
+        f"are rough; {enough} are usual.",
+        "Raise `inference.draws`, or remove it.",
     )
 
 
@@ -338,17 +368,15 @@ def _shared_id(words: Vocabulary, rows: Some) -> Said:
 @_words_for("prior")
 def _prior(
     words: Vocabulary,
-    entries: Some | None,
-    over: str,
-    values: tuple[float, float, float],
-    doubt: float | None,
+    about: Answer,
+    entries: NDArray,
+    ends: tuple[float, float],
     subject: str,
     parameter: str | None,
 ) -> Said:
-    value, low, high = map(percent if doubt is None else partial(number, doubt=doubt), values)
-    it = f"for {entries.labels[0]} it" if entries else "it"
+    value, low, high = _texts(words, about, entries[0], about.columns["value"][entries[0]], *ends)
     rest = (
-        f"this answer depends on the prior: {it} is {value} here, and ranges "
+        f"this answer depends on the prior: {_it(about, entries)} is {value} here, and ranges "
         f"from {low} to {high} under the other priors tried."
     )
     unsettled = {
@@ -357,20 +385,19 @@ def _prior(
         "coefficients": "the curve",
     }[subject]
     advice = f"The data do not settle {unsettled}. Quote the range, or defend the prior."
-    return _for_entries(entries, over, rest), advice
+    return _about(words, about, entries, rest), advice
 
 
 @_words_for("ignored")
 def _ignored(
-    words: Vocabulary, column: str, term: str, entries: Some | None, over: str, there: tuple
+    words: Vocabulary, column: str, term: str, about: Answer, entries: NDArray, there: tuple
 ) -> Said:
-    value, *ends = map(percent if len(there) == 1 else number, there)
-    subject = f"for {entries.labels[0]} it" if entries else "it"
+    value, *ends = _texts(words, about, entries[0], *there)
     rest = (
         f"this answer takes {words.rows} to be alike whatever their `{column}`. Allowing them to "
-        f"differ, {subject} is {value}{f' ({ends[0]} to {ends[1]})' if ends else ''}."
+        f"differ, {_it(about, entries)} is {value}{f' ({ends[0]} to {ends[1]})' if ends else ''}."
     )
-    return _for_entries(entries, over, rest), f"Add `{term}` to `model.curve`."
+    return _about(words, about, entries, rest), f"Add `{term}` to `model.curve`."
 
 
 OMISSIONS = {
@@ -386,43 +413,44 @@ def _omitted(
     words: Vocabulary, reason: str, count: int, labels: Sequence[str], are_groups: bool
 ) -> Said:
     more = f" and {count - len(labels[:12]):,} more" if count > len(labels[:12]) else ""
+    some = counted(count, "group") if are_groups else words.counted(count)
     return (
-        f"{count:,} {'is' if count == 1 else 'are'} left out of this answer, because "
+        f"{some} {'is' if count == 1 else 'are'} left out of this answer, because "
         f"{OMISSIONS[reason]}: {listed(labels[:12])}{more}.",
         "The answer is about the others.",
     )
 
 
 @_words_for("few draws")
-def _few_draws(words: Vocabulary, entries: Some | None, over: str, draws: int) -> Said:
+def _few_draws(words: Vocabulary, about: Answer, entries: NDArray, draws: int) -> Said:
     rest = (
         "the condition is so unlikely that the answer rests on "
-        f"{'as few as' if entries else 'only'} {counted(draws, 'draw')}."
+        f"{'as few as' if len(entries) > 1 else 'only'} {counted(draws, 'draw')}."
     )
-    return _for_entries(entries, over, rest), "Raise `inference.draws`, or loosen the condition."
+    return _about(words, about, entries, rest), "Raise `inference.draws`, or loosen the condition."
 
 
 @_words_for("carried")
 def _carried(
-    words: Vocabulary, entries: Some | None, over: str, label: str, share: float, reason: str
+    words: Vocabulary, about: Answer, entries: NDArray, label: str, share: float, reason: str
 ) -> Said:
     rest = (
         f"this answer leans on a row that {reason}: {label} is the extreme "
         f"in {percent(share)} of draws."
     )
     advice = "Give the question a `where` that leaves such rows out, such as a minimum size."
-    return _for_entries(entries, over, rest), advice
+    return _about(words, about, entries, rest), advice
 
 
 @_words_for("edge")
-def _edge(words: Vocabulary, entries: Some | None, over: str, chance: float) -> Said:
-    up_to = "up to " if entries and len(entries) > 1 else ""
+def _edge(words: Vocabulary, about: Answer, entries: NDArray, chance: float) -> Said:
+    up_to = "up to " if len(entries) > 1 else ""
     rest = (
         "the curve may not turn within the observed range: the chance that this point is only "
         f"an end of the range is {up_to}{percent(chance)}."
     )
     advice = "Read it as a bound. A straight line never turns; `x + x^2` and `smooth(x)` can."
-    return _for_entries(entries, over, rest), advice
+    return _about(words, about, entries, rest), advice
 
 
 @_words_for("extrapolated")
@@ -432,9 +460,7 @@ def _extrapolated(words: Vocabulary, point: str) -> Said:
 
 
 @_words_for("intercept")
-def _intercept(
-    words: Vocabulary,
-) -> Said:
+def _intercept(words: Vocabulary) -> Said:
     return (
         "`intercept` is the curve's mean over the fitted rows, not its value at zero.",
         "Measure each term from its mean, as in `coef(x) * (30 - mean(x))`, or use `curve`.",
