@@ -21,6 +21,7 @@ from bayesspec.checks.loo import Loo
 from bayesspec.data.dataset import Data, read_data
 from bayesspec.engines import registry
 from bayesspec.errors import SpecError, mistake
+from bayesspec.model.model import Model
 from bayesspec.questions.answer import Answer, data_frame
 from bayesspec.report.findings import Notice
 from bayesspec.runtime.threads import computing
@@ -38,8 +39,6 @@ if TYPE_CHECKING:
     import pymc
     from pandas import DataFrame
     from xarray import DataTree
-
-    from bayesspec.engines.nuts.graph import Graph
 
 __all__ = [
     "Experiment",
@@ -79,16 +78,14 @@ class Experiment:
     def to_pymc(self, data: Frame | None = None) -> "pymc.Model":
         from bayesspec.engines.nuts.pymc import build
 
-        return build(self._graph("pymc", data))
+        return build(self._model("pymc", data))
 
     def to_bambi(self, data: Frame | None = None) -> "bambi.Model":
         from bayesspec.engines.nuts.bambi import build
 
-        return build(self._graph("bambi", data))
+        return build(self._model("bambi", data), self.spec.data)
 
-    def _graph(self, engine: str, data: Frame | None) -> "Graph":
-        from bayesspec.engines.nuts.graph import Graph
-
+    def _model(self, engine: str, data: Frame | None) -> Model:
         if self.spec.model.separately:
             raise mistake(
                 "with `separately` there is one model for each group",
@@ -96,8 +93,7 @@ class Experiment:
             )
         model = self.check(data)[1].example
         registry.choose(model, engine)
-        with computing():
-            return Graph(model)
+        return model
 
 
 @dataclass(frozen=True, repr=False)
@@ -165,7 +161,7 @@ class Result:
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
         """Answers a new question, written as in a spec, from the same draws."""
         with computing(self.jobs):
-            return ask_fits(self.study.fits, question, self.spec.questions)
+            return ask_fits(self.study.fits, question, self.spec.questions, self.data.table)
 
     def to_json(self) -> dict[str, Any]:
         """The content of `answers.json`."""

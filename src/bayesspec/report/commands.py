@@ -34,8 +34,9 @@ def check_lines(data: Data, plan: Plan, alternatives: Mapping[str, Plan]) -> Lin
 
 def _model_lines(title: str, plan: Plan) -> Lines:
     model, curve = plan.example, plan.spec.model.curve
+    words = Vocabulary.of(plan.spec, model)
     yield from ("", line(f"{title} (engine {plan.engine})", "bold"))
-    yield line(in_words(model, curve), indent=2)
+    yield line(in_words(model, curve, words), indent=2)
     if column := plan.spec.model.separately:
         yield line(wording.separately_text(len(plan.cases), column), indent=2)
     yield ""

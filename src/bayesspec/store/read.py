@@ -77,12 +77,14 @@ class Stored:
 
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
         with computing(self.workers.jobs):
-            return ask_fits(self._fits, question, self.spec.questions)
+            return ask_fits(self._fits, question, self.spec.questions, self.data.table)
 
     def ask_and_examine(self, question: str | Mapping[str, Any]) -> tuple[Answer, list[Notice]]:
         """The answer, with the run's findings that concern all answers, and then its own."""
         with computing(self.workers.jobs):
-            answer, own = ask_and_examine(self._fits, question, self.spec.questions)
+            answer, own = ask_and_examine(
+                self._fits, question, self.spec.questions, self.data.table
+            )
             general = [finding for finding in self.summary.findings if finding.answer is None]
             return answer, [*general, *notices(own, self.words)]
 
