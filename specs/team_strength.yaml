@@ -1,0 +1,26 @@
+title: Which was the Bundesliga's strongest team in 2008-09?
+description: Ratings from the goal difference of all 306 games.
+
+data:
+  file: data/bundesliga.csv
+  id: [home, away]
+  define:
+    team: home  # every team has home games, so this lists them all
+  value: home_goals - away_goals
+
+words: {row: game, value: goal difference, format: "0.00", better: higher}
+
+model:
+  curve: versus(home, away)  # the home team's strength less the visitor's
+
+questions:
+  home_advantage:
+    text: How many goals is playing at home worth?
+    ask: intercept
+  rating:
+    text: By how many goals would each team beat an average one, on neutral ground?
+    ask: curve(home=team) - intercept
+    per: team
+  strongest:
+    text: Which team was the strongest?
+    ask: P(rank(rating) == 1)
