@@ -158,7 +158,8 @@ def _implication(model: Model, parameter: str, belief: Belief, words: Vocabulary
         error = outcome.relative_variance(typical, np.median(evidence.size))
         shrinkage = np.sort(error / (error + model.family.variance(typical, {parameter: ends})))
         low, high = map(percent, shrinkage.tolist())
-        return f"a typical {words.row}'s shrinkage is {low if low == high else f'from {low} to {high}'}"
+        span = low if low == high else f"from {low} to {high}"
+        return f"a typical {words.row}'s shrinkage is {span}"
     if parameter == "scatter":
         return f"a level, or one sd of a term, multiplies it by {_between(np.exp(ends))}"
     units = {effect.sd: effect.unit for effect in model.curve.effects}

@@ -10,7 +10,6 @@ from bayesspec.language.arguments import bind
 from bayesspec.language.nodes import Call, Name, Node, Operation
 from bayesspec.language.parse import parse
 from bayesspec.model.likelihood.families import Family
-from bayesspec.model.likelihood.outcomes import data_scale  # noqa: F401
 from bayesspec.model.priors.prior import (
     Belief,
     Held,

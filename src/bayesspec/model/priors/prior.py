@@ -16,15 +16,11 @@ from bayesspec.model.priors.distributions import DISTRIBUTIONS, SIGNED_ARGUMENTS
 
 @dataclass(frozen=True)
 class Prior:
-    """The law of `factor` times a draw from `distribution(*arguments)`.
-
-    With `per`, it is the law of the parameter divided by that other parameter.
-    """
+    """The law of `factor` times a draw from `distribution(*arguments)`."""
 
     distribution: str
     arguments: tuple[float, ...]
     factor: float = 1.0
-    per: str = ""
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -85,7 +81,7 @@ class Prior:
             shown = shown[: -len(optional)]
         call = f"{self.distribution}({', '.join(f'{value:.6g}' for value in shown)})"
         factor = "" if math.isclose(self.factor, 1) else f"{self.factor:.4g}"
-        return " × ".join(part for part in (factor, self.per, call) if part)
+        return " × ".join(part for part in (factor, call) if part)
 
 
 @dataclass(frozen=True)

@@ -87,10 +87,6 @@ class Formula:
     latents: tuple[LatentSpec, ...] = ()
 
     @property
-    def groups(self) -> list[LatentSpec]:
-        return [spec for spec in self.latents if spec.varying]
-
-    @property
     def every_terms(self) -> list[Terms]:
         return [self.common, *(spec.varying for spec in self.latents if spec.varying)]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,17 +18,8 @@ from bayesspec.model.terms.columns import (
 )
 from bayesspec.model.terms.common import Common, fit_common
 from bayesspec.model.terms.formula import LATENT_TERMS
-from bayesspec.model.terms.groups import Grouping
 from bayesspec.model.terms.latent import Effect, Fitting, LatentTerm, Loading
 from bayesspec.model.terms.scatter import Scatter
-from bayesspec.model.terms.smooth import Smooth
-
-
-@dataclass(frozen=True)
-class Membership:
-    index: NDArray
-    values: NDArray
-    unseen: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,26 +29,11 @@ class Design:
     loadings: tuple[Loading, ...]  # one for each latent term
     scatter: NDArray  # (row, coefficient); it has no columns where all rows scatter alike
     outside: NDArray  # whether a predictor lies beyond its fitted range
-    kinds: tuple[str, ...] = ()
-
-    @property
-    def smooths(self) -> list[NDArray]:
-        return [x.weights[0] for x, k in zip(self.loadings, self.kinds) if k == "smooth"]  # noqa: B905
-
-    @property
-    def groups(self) -> list[Membership]:
-        own = (x for x, k in zip(self.loadings, self.kinds) if k == "group")  # noqa: B905
-        return [Membership(x.index[:, 0], x.weights[:, :, 0].T, x.unseen) for x in own]
 
     def take(self, rows: NDArray | slice) -> "Design":
         loadings = tuple(loading.take(rows) for loading in self.loadings)
         return Design(
-            self.matrix[rows],
-            self.offset[rows],
-            loadings,
-            self.scatter[rows],
-            self.outside[rows],
-            self.kinds,
+            self.matrix[rows], self.offset[rows], loadings, self.scatter[rows], self.outside[rows]
         )
 
 
@@ -73,18 +48,6 @@ class Curve:
     @property
     def effects(self) -> list[Effect]:
         return [effect for term in self.latents for effect in term.effects]
-
-    @property
-    def smooths(self) -> list[Smooth]:
-        return [term for term in self.latents if isinstance(term, Smooth)]
-
-    @property
-    def groupings(self) -> list[Grouping]:
-        return [term for term in self.latents if isinstance(term, Grouping)]
-
-    @property
-    def group_intercepts(self) -> list[Effect]:
-        return [g.effects[0] for g in self.groupings if g.has_intercept]
 
     def design(self, table: Table) -> Design:
         refuse_too_wide(self.formula, self.predictors.levels, table)
@@ -140,7 +103,6 @@ class Curve:
             tuple(map(load, self.latents)),
             np.zeros((rows, len(self.scatter.columns) if self.scatter else 0)),
             outside,
-            tuple(term.kind for term in self.latents),
         )
 
 

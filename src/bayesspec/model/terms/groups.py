@@ -49,10 +49,6 @@ class Grouping(LatentTerm):
     centre: NDArray
 
     @property
-    def term(self) -> LatentSpec:
-        return self.spec
-
-    @property
     def correlation(self) -> str | None:
         return f"cor({self.name})" if self.spec.correlated and len(self.effects) > 1 else None
 

@@ -22,10 +22,6 @@ class Smooth(LatentTerm):
     predictor: Piece
     basis: SmoothBasis
 
-    @property
-    def effect(self) -> Effect:
-        return self.effects[0]
-
     @classmethod
     def read(cls, node: Call, table: Table) -> list[LatentSpec]:
         return [LatentSpec(cls.kind, node, along=Piece("power", plain(bind(node, ["x"])["x"])))]
