@@ -1,13 +1,20 @@
 """Which rows could reach a level, so that the others need no draws.
 
-A few of the draws give each true value's mean m and, generously, its variance v. Beta and gamma
-laws are sub-gamma (Boucheron, Lugosi and Massart 2013, section 2.4), so at a distance d
+A few of the draws give each true value's mean m and, generously, its variance v. Its tail beyond x
+is then taken to be that of the beta, gamma or normal law with those moments, which is at most about
 
-    P(true ≥ m + d) ≤ exp(−d² / (2 (v + c d))),    c = v / (m's distance from the bound behind it).
+    exp(−w² / 2) / min(w, |x − m| / √v),
 
-A row is passed over only if, by this bound, it would change under a hundredth of one draw.
+where w² is that law's deviance (Lugannani and Rice 1980):
+
+    beta     2 (m (1 − m) / v − 1) (m log(m / x) + (1 − m) log((1 − m) / (1 − x)))
+    gamma    2 (m² / v) (x / m − 1 − log(x / m))
+    normal   (x − m)² / v
+
+Rows are passed over only if they could be expected to change under a hundredth of one draw.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,23 +31,34 @@ EVEN_DRAWS = 40
 INFLATION = 1.5
 NEGLIGIBLE_DRAWS = 0.01
 FEWEST_ROWS, FEWEST_DRAWS, LEADERS = 200, 400, 24
+# Shares of draws; the extreme is taken to lie at the lower end of each stretch between two.
+STRETCHES = np.array([0, 0.001, 0.01, 0.03, 0.1, 0.25, 0.5])
+
+
+DEVIANCES: dict[str, Callable[[NDArray, NDArray, NDArray], NDArray]] = {
+    "logit": lambda x, m, v: (
+        2 * (m * (1 - m) / v - 1) * (m * np.log(m / x) + (1 - m) * np.log((1 - m) / (1 - x)))
+    ),
+    "log": lambda x, m, v: 2 * m**2 / v * (x / m - 1 - np.log(x / m)),
+    "identity": lambda x, m, v: (x - m) ** 2 / v,
+}
 
 
 @dataclass(frozen=True)
 class Reach:
     mean: NDArray
-    variance: NDArray  # infinite for a row that no outcome holds in place
-    support: tuple[float, float]
+    variance: NDArray  # NaN for a row that must always be drawn
+    link: str
     negligible: float
 
     def chance(self, rows: NDArray, level: NDArray | float, is_above: bool) -> NDArray:
         """At least the probability that each row's true value is at or beyond the level."""
         mean, variance = self.mean[rows], self.variance[rows]
-        distance = np.maximum(level - mean if is_above else mean - level, 0)
-        room = np.abs(mean - self.support[not is_above])
         with np.errstate(all="ignore"):
-            chance = np.exp(-(distance**2) / (2 * variance * (1 + distance / room)))
-        return np.where(np.isnan(chance) | (variance == 0), 1.0, chance)
+            z = (level - mean if is_above else mean - level) / np.sqrt(variance)
+            deviance = DEVIANCES[self.link](np.asarray(level), mean, variance)
+            chance = np.exp(-deviance / 2) / np.minimum(np.sqrt(deviance), z)
+            return np.where((z > 1) & (deviance > 1) & (deviance < np.inf), chance, 1.0)
 
 
 def reach_of(source: Source) -> Reach | None:
@@ -71,8 +89,8 @@ def _measure(simulation: Simulation) -> Reach:
         return np.array([means[:, : len(even)].mean(axis=1), within + INFLATION**2 * means.var(1)])
 
     mean, variance = np.hstack(list(in_order(moments, blocks(len(index), len(some)))))
-    variance = np.where(simulation.updated, variance, np.inf)
-    return Reach(mean, variance, model.outcome.link.support, NEGLIGIBLE_DRAWS / simulation.draws)
+    variance = np.where(simulation.updated, variance, np.nan)
+    return Reach(mean, variance, model.outcome.link.name, NEGLIGIBLE_DRAWS / simulation.draws)
 
 
 def screened(test: Value, threshold: Value, is_above: bool, scope: Scope) -> Value:
@@ -103,18 +121,35 @@ def contenders(true: Value, is_max: bool, level: float | None, scope: Scope) -> 
     rows, sign = true.rows, 1 if is_max else -1
     if (level is None and len(rows) < 4 * LEADERS) or (reach := reach_of(scope.source)) is None:
         return rows
-    own = scope.rows[rows]
-    leaders = np.argsort(-sign * reach.mean[own])[: LEADERS if level is None else 1]
+    order = np.argsort(-sign * reach.mean[scope.rows[rows]])
     if level is None:
-        # The leaders' extreme is below its minimum in no draw, its 1st centile in 1%, and so on.
-        floor = np.sort((sign * true.at(rows[leaders])).max(axis=0))
-        shares = np.array([0, 0.001, 0.01, 0.1, 0.5])
-        levels = sign * floor[(shares * len(floor)).astype(int), None]
-        chances = np.diff(shares, append=1) @ reach.chance(own, levels, is_max)
-    else:
-        chances = reach.chance(own, level, is_max)
-    order = np.argsort(chances)
-    is_needed = np.empty(len(rows), bool)
-    is_needed[order] = np.cumsum(chances[order]) > reach.negligible
-    is_needed[leaders] = True
+        return _winners(true, sign, rows[order], reach, scope)
+    is_needed = _is_needed(reach.chance(scope.rows[rows], level, is_max), reach)
+    is_needed[order[0]] = True
     return rows[is_needed]
+
+
+def _winners(true: Value, sign: int, rows: NDArray, reach: Reach, scope: Scope) -> NDArray:
+    """Draws the likeliest rows, drops those that cannot beat them, and so on in larger rounds."""
+    best, winners = np.full(scope.draws, -np.inf), np.zeros(scope.draws, int)
+    drawn, size, is_tied = [], LEADERS, False
+    while rows.size:
+        some, rows, size = rows[:size], rows[size:], 3 * size
+        drawn.append(some)
+        for values, block in true.in_blocks(scope.draws, lambda x, at: (sign * x, at), some):
+            top = values.max(axis=0)
+            is_tied |= bool((top == best).any() or np.count_nonzero(values == top) > len(top))
+            is_new = np.flatnonzero(top > best)
+            best[is_new], winners[is_new] = top[is_new], some[block][values[:, is_new].argmax(0)]
+        levels = sign * np.sort(best)[(STRETCHES * len(best)).astype(int), None]
+        chances = np.diff(STRETCHES, append=1) @ reach.chance(scope.rows[rows], levels, sign > 0)
+        likeliest = np.argsort(-chances)
+        rows = rows[likeliest[_is_needed(chances, reach)[likeliest]]]
+    return np.unique(np.concatenate(drawn) if is_tied else winners)
+
+
+def _is_needed(chances: NDArray, reach: Reach) -> NDArray:
+    """All but the least likely rows, whose chances together are negligible."""
+    order, is_needed = np.argsort(chances), np.empty(len(chances), bool)
+    is_needed[order] = np.cumsum(chances[order]) > reach.negligible
+    return is_needed

@@ -126,5 +126,7 @@ def refined_argmax(heights: NDArray) -> NDArray:
     centre = heights.argmax(axis=1).clip(1, last - 1)
     before, at, after = np.take_along_axis(heights, centre[:, None] + [-1, 0, 1], 1).T
     curvature = before - 2 * at + after
-    shift = np.where(curvature < 0, (before - after) / (2 * curvature), np.where(after > before, 1, -1))
+    shift = np.where(
+        curvature < 0, (before - after) / (2 * curvature), np.where(after > before, 1, -1)
+    )
     return (centre + shift).clip(0, last)
