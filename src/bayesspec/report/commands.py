@@ -42,7 +42,7 @@ def _model_lines(title: str, plan: Plan) -> Lines:
     yield ""
     yield from (line(symbols, indent=4) for symbols in in_symbols(model, curve))
     yield from ("", line("Priors, and what each implies with 90% probability:", indent=2))
-    for parameter, prior, implies in prior_table(model).rows:
+    for parameter, prior, implies in prior_table(model, words).rows:
         yield line(f"{parameter}: {prior}", indent=4)
         if implies:
             yield line(implies, "dim", 6)

@@ -37,7 +37,7 @@ class StoredFits:
             meaning = self.contents.meanings.get((alternative, group))
             return restored(blueprint, case.rows, meaning) if meaning else None
         posterior = self.contents.posteriors.get(group)
-        noise = posterior and posterior.parameters.get("noise")
+        noise = posterior.parameters.get("noise") if posterior else None
         try:
             return format_1.model_as_built(
                 blueprint, case.rows, None if noise is None else float(np.median(noise))

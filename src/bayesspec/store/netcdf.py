@@ -189,9 +189,9 @@ def _text(content: Any) -> str:
 def _sampler(fits: Sequence[Fit], public: Layout) -> tuple[list[dict[str, Any]], list[NDArray]]:
     """An index, and the arrays that it lists. What ArviZ is shown whole is not stored twice."""
     cells = sum(draws.size for fit in fits for draws in fit.posterior.parameters.values())
-    index, arrays = [], list[NDArray]()
+    index, arrays = list[dict[str, Any]](), list[NDArray]()
     for fit in fits:
-        posterior, entry = fit.posterior, {"group": fit.group and fit.group.value}
+        posterior, entry = fit.posterior, dict[str, Any](group=fit.group and fit.group.value)
         if fit.group and cells > MOST_GROUP_CELLS and not posterior.capabilities.is_mcmc:
             index.append(entry)
             continue
