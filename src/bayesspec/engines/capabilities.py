@@ -4,11 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from bayesspec.engines.nuts.obstacles import bambi_obstacle, pymc_obstacle
 from bayesspec.model.model import Model
 
-# Bambi holds a dense rows × groups matrix for every group effect.
-BAMBI_CELLS = 5_000_000
-BAMBI_COEFFICIENTS = 40
 NUTS_PACKAGES = ("pymc", "pytensor", "nutpie")
 
 
@@ -19,7 +17,7 @@ class Engine:
     method: str  # a few words for readers
     approximation: str = ""  # what its numbers leave out, if they are not exact
     uses_hyperpriors: bool = True  # without them, there is no prior to vary and no LOO
-    is_mcmc: bool = False  # it runs chains on all cores, so its fits gain nothing from workers
+    is_mcmc: bool = False  # its draws come in Markov chains
     compiles: bool = False  # it takes seconds to load, and more to compile a new kind of model
     packages: tuple[str, ...] = ()  # what its draws depend on, beside NumPy and SciPy
     always_draws_true_values: bool = False
@@ -69,24 +67,6 @@ def _morris_obstacle(model: Model) -> str | None:
     return None
 
 
-def _nuts_obstacle(model: Model) -> str | None:
-    is_idle = model.has_nothing_to_learn and not (model.samples_true_values or model.curve.effects)
-    return "every parameter is held fixed, so there is nothing to sample" if is_idle else None
-
-
-def _bambi_obstacle(model: Model) -> str | None:
-    if any(term.correlation for term in model.curve.latents):
-        return "Bambi has no correlated group terms (`||` makes them independent)"
-    if model.priors.joint:
-        return "Bambi has no joint hyperprior"
-    if len(model.priors.coefficients) > BAMBI_COEFFICIENTS:
-        return f"Bambi would compile {len(model.priors.coefficients)} coefficients one by one"
-    cells = len(model.informative) * sum(effect.size for effect in model.curve.effects)
-    if cells > BAMBI_CELLS:
-        return f"Bambi would build a dense group matrix of {cells:,} cells"
-    return _nuts_obstacle(model)
-
-
 ENGINES = {
     "direct": Engine(
         "direct.engine:fit", _direct_obstacle, "importance sampling, exact", most_coefficients=30
@@ -99,7 +79,7 @@ ENGINES = {
     ),
     "pymc": Engine(
         "nuts.pymc:fit",
-        _nuts_obstacle,
+        pymc_obstacle,
         "NUTS on a PyMC model",
         is_mcmc=True,
         compiles=True,
@@ -107,7 +87,7 @@ ENGINES = {
     ),
     "bambi": Engine(
         "nuts.bambi:fit",
-        _bambi_obstacle,
+        bambi_obstacle,
         "NUTS on a Bambi model",
         is_mcmc=True,
         compiles=True,

@@ -12,7 +12,6 @@ from bayesspec.model.model import Model
 from bayesspec.model.parameters import Parameters
 from bayesspec.model.priors.prior import Prior
 
-NUTS_ENGINES = ("bambi", "pymc")
 MAX_CELLS = 10_000_000_000
 MAX_STORED = 500_000_000
 FEWEST_TO_JUDGE = 400
@@ -92,8 +91,8 @@ def refuse_too_large(engine: str, model: Model, settings: Settings) -> None:
     stored = len(model.priors.coefficients) + len(model.priors.scales)
     stored += sum(effect.size for effect in model.curve.effects)
     stored += len(model.informative) * ENGINES[engine].draws_true_values(model)
-    if ENGINES[engine].compiles:  # nutpie keeps the warm-up too.
-        draws += (settings.inference.tune or 0) * settings.inference.chains
+    if ENGINES[engine].compiles:  # nutpie keeps a chain's warm-up too.
+        draws += settings.inference.tune or 0
     # Under `separately`, every group's parameters are kept.
     stored = stored * rows // len(model.rows)
     if stored * draws > MAX_STORED:

@@ -61,31 +61,28 @@ class Cholesky:
         self.is_inverted = ordering.corner_size <= INVERTED_CORNER
         self._down = [Repeated(level.below, lanes) for level in self.levels]
         self._up = [Repeated(level.below.T, lanes) for level in self.levels]
-        stages = [*(level.entries for level in self.levels), slice(ordering.corner_entry, None)]
-        self._updates = []
-        for stage in stages:
-            products = ordering.products[stage][:, : ordering.corner_entry]
-            self._updates.append((Repeated(products, lanes), products.data.astype(np.intp)))
+        self._updates = [Repeated(update.pattern, lanes) for update in ordering.updates]
 
     def factorise(self, values: NDArray, beside: NDArray, among: NDArray) -> Factor:
         """`values` are the stored entries, to which the border adds its entries `beside` the
-        other nodes, (lane, node, dense column), and `among` its own. `beside` is overwritten.
+        other nodes, (lane, node, dense column), and `among` its own. The first two are overwritten.
 
         Lᵢⱼ = (Hᵢⱼ − Σₖ Lᵢₖ Lⱼₖ) / Lⱼⱼ, a level at a time; then the corner's Schur complement.
         """
         ordering, lanes = self.ordering, len(values)
-        lower = np.empty((lanes, ordering.corner_entry))
         reciprocals, below, log_determinant = [], [], np.zeros(lanes)
-        for stage, level in enumerate(self.levels):
-            own = self._reduced(stage, values[:, level.entries], lower)
+        for level, update, sums in zip(self.levels, ordering.updates, self._updates, strict=True):
+            own = values[:, level.entries]
             reciprocals.append(1 / np.sqrt(own[:, : level.count]))
-            scale = np.repeat(reciprocals[-1], np.diff(level.below.indptr), axis=1)
-            below.append(own[:, level.count :] * scale)
-            lower[:, level.first_entry + level.count : level.entries.stop] = below[-1]
+            below.append(
+                own[:, level.count :] * reciprocals[-1].take(level.columns, 1, mode="clip")
+            )
+            partners = below[-1].take(update.partners, 1, mode="clip")
+            values[:, level.entries.stop :] -= sums.times(below[-1], partners)
             log_determinant -= np.log(reciprocals[-1]).sum(axis=1)
         size, start = ordering.corner_size, ordering.corner_start
-        corner = self._reduced(-1, values[:, ordering.corner_entry :], lower)
-        corner, first = corner.reshape(lanes, size, size), size - ordering.border
+        corner = values[:, ordering.corner_entry :].reshape(lanes, size, size)
+        first = size - ordering.border
         if ordering.border:
             self._eliminate(beside, [r[..., None] for r in reciprocals], below)
             corner[:, first:, :first] += beside[:, start:].mT
@@ -127,13 +124,6 @@ class Cholesky:
             y[:, level.nodes] += self._up[i].times(x[:, level.nodes.stop : dense], factor.below[i])
         y[:, start:] = np.vecmat(x[:, start:], factor.corner)
         return y
-
-    def _reduced(self, stage: int, values: NDArray, lower: NDArray) -> NDArray:
-        products, left = self._updates[stage]
-        if not left.size:
-            return values
-        sums = products.times(lower, lower.take(left, axis=1, mode="clip"))
-        return np.subtract(values, sums, out=sums)
 
     def _eliminate(self, b: NDArray, reciprocals: list[NDArray], below: list[NDArray]) -> None:
         for i, level in enumerate(self.levels):

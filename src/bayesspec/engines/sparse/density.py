@@ -67,7 +67,7 @@ class Density:
     def use(self, surrogate: Surrogate) -> None:
         self.surrogate, coefficients = surrogate, self.field.coefficients
         sites = surrogate.coefficients
-        self._columns = np.column_stack([self.field.dense, surrogate.rows.responses])
+        self._columns = np.column_stack([self.field.dense, surrogate.rows.responses]).copy("C")
         self._coefficient_precision = coefficients.precision(sites.weights)
         self._coefficient_pull = coefficients.pulled_back(sites.weights * sites.responses)
         self._unscaled = None

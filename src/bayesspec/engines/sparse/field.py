@@ -6,6 +6,7 @@ A is [Z | X]. Z is sparse, and X, the border, has the dense columns: coefficient
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bayesspec.engines.sparse.coefficients import Coefficients
-from bayesspec.engines.sparse.ordering import TooDense, order_nodes, pairs_within
+from bayesspec.engines.sparse.ordering import order_nodes, pairs_within, too_dense
 from bayesspec.model.likelihood.evidence import ALL
 from bayesspec.model.likelihood.outcomes import data_scale
 from bayesspec.model.model import Model
@@ -81,10 +82,10 @@ class Field:
         sequence, starts = np.argsort(is_dense, kind="stable"), np.zeros(len(blocks), int)
         starts[sequence] = np.cumsum(widths[sequence]) - widths[sequence]
         none = np.zeros((self.rows, 0))
-        self.dense = np.hstack([none, *(b for b in blocks if isinstance(b, np.ndarray))])
+        self.dense = np.asfortranarray(np.hstack([none, *compress(blocks, is_dense)]))
         if self.rows * self.dense.shape[1] ** 2 > MOST_BORDER_WORK:
-            raise TooDense
-        scattered = [sparse.csr_array(none), *(b for b in blocks if sparse.issparse(b))]
+            raise too_dense()
+        scattered = [sparse.csr_array(none), *compress(blocks, ~is_dense)]
         design = sparse.hstack(scattered, format="csr")
         patterns = [*(term.pattern for term in self.terms), self.coefficients.pattern]
         links = [np.array(own) + start for own, start in zip(patterns, starts, strict=True)]

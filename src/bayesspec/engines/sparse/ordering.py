@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from bayesspec.errors import FitError, Problem
+
 # Beyond either, one factorisation takes over a fifth of a second, and NUTS is the better engine.
 MOST_PRODUCTS, LARGEST_CORNER = 40_000_000, 2_500
 # Rough costs in nanoseconds, by which a level is weighed against leaving its nodes to the corner.
@@ -19,9 +21,9 @@ LEVEL_COST, PRODUCT_COST, SQUARE_COST, CUBE_COST = 3_000, 3, 10, 0.01
 INDEPENDENT_SET_PASSES = 3
 
 
-class TooDense(RuntimeError):
-    def __init__(self) -> None:
-        super().__init__("its groups are too many, and too thoroughly crossed, to be factorised")
+def too_dense() -> FitError:
+    fact = "the `sparse` engine cannot afford this model: too many of its levels share rows"
+    return FitError(Problem(fact, "use the engine `pymc`, or `auto`"))
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,22 @@ class Level:
     def count(self) -> int:
         return self.nodes.stop - self.nodes.start
 
-    @property
+    @cached_property
+    def columns(self) -> NDArray:
+        """Of each entry of `below`."""
+        return np.repeat(np.arange(self.count), np.diff(self.below.indptr))
+
+    @cached_property
     def entries(self) -> slice:
         return slice(self.first_entry, self.first_entry + self.count + self.below.nnz)
+
+
+@dataclass(frozen=True)
+class Products:
+    """Sums of products of a vector v's entries, as a sparse matrix of v[partners] times v."""
+
+    pattern: sparse.csc_array
+    partners: NDArray
 
 
 @dataclass(frozen=True)
@@ -86,24 +101,25 @@ class Ordering:
         return found
 
     @cached_property
-    def products(self) -> sparse.csr_array:
-        """The terms of Σₖ Lᵢₖ Lⱼₖ: in the row of entry (i, j), at entry (j, k), stands (i, k)."""
-        targets, left, right = ([np.zeros(0, np.int32)] for _ in range(3))
+    def updates(self) -> list[Products]:
+        """What each level takes from the later entries: Σₖ Lᵢₖ Lⱼₖ, over its own columns k."""
+        updates = []
         for level in self.levels:
             first, second = pairs_within(level.below.indptr)
-            rows, start = level.below.indices + level.nodes.stop, level.first_entry + level.count
-            targets.append(self.entry(rows[first], rows[second]).astype(np.int32))
-            left.append(first + start)
-            right.append(second + start)
-        where = np.concatenate(targets), np.concatenate(right)
-        return sparse.csr_array((np.concatenate(left), where), shape=(self.entries,) * 2)
+            rows, done = level.below.indices + level.nodes.stop, level.entries.stop
+            targets = (self.entry(rows[first], rows[second]) - done).astype(np.int32)
+            starts = np.append(0, np.cumsum(np.bincount(first))).astype(np.int32)
+            shape = self.entries - done, level.below.nnz
+            pattern = sparse.csc_array((np.ones(len(targets), bool), targets, starts), shape=shape)
+            updates.append(Products(pattern, second.astype(np.intp)))
+        return updates
 
     @cached_property
     def _lookup(self) -> tuple[NDArray, NDArray]:
         keys, places = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
         for level in self.levels:
             nodes = np.arange(level.nodes.start, level.nodes.stop)
-            columns = np.repeat(nodes, np.diff(level.below.indptr))
+            columns = nodes[level.columns]
             rows = level.below.indices + level.nodes.stop
             keys += [nodes * (self.size + 1), columns * self.size + rows]
             places.append(np.arange(level.entries.start, level.entries.stop))
@@ -117,7 +133,7 @@ def pairs_within(starts: NDArray) -> tuple[NDArray, NDArray]:
     run_start = np.repeat(starts[:-1], np.diff(starts))
     partners = positions - run_start + 1
     if partners.sum(dtype=np.int64) > MOST_PRODUCTS:
-        raise TooDense
+        raise too_dense()
     before = np.repeat((np.cumsum(partners) - partners - run_start).astype(np.int32), partners)
     return np.repeat(positions, partners), np.arange(len(before), dtype=np.int32) - before
 
@@ -129,18 +145,21 @@ def order_nodes(pattern: sparse.csr_array, kinds: NDArray, border: int) -> Order
     level_cost = min(LEVEL_COST + 10 * len(kinds), 50 * LEVEL_COST)  # Small models share it.
     while len(left):
         chosen = _independent_set(graph, kinds[left])
-        columns = graph[chosen][:, ~chosen]
+        # Loops over columns of equal length are predicted by the processor, and run twice as fast.
+        pivots = np.flatnonzero(chosen)[np.argsort(np.diff(graph.indptr)[chosen], kind="stable")]
+        columns = graph[pivots][:, ~chosen]
         more = float(np.sum(np.diff(columns.indptr).astype(float) ** 2)) / 2
         saving = _corner_cost(len(left) + border) - _corner_cost(columns.shape[1] + border)
-        if level_cost + PRODUCT_COST * more > saving:
+        passing = PRODUCT_COST * min(len(left), LARGEST_CORNER) ** 2  # over the later entries
+        if level_cost + passing / 2 + PRODUCT_COST * more > saving:
             break
         if (products := products + more) > MOST_PRODUCTS:
             break
-        steps.append((left[chosen], left[~chosen], columns))
+        steps.append((left[pivots], left[~chosen], columns))
         graph = _without_diagonal(graph[~chosen][:, ~chosen] + columns.T @ columns)
         left = left[~chosen]
     if len(left) + border > LARGEST_CORNER:
-        raise TooDense
+        raise too_dense()
     order = np.concatenate([*(step[0] for step in steps), left, len(kinds) + np.arange(border)])
     position, levels, start, entry = np.argsort(order), [], 0, 0
     for nodes, later, columns in steps:

@@ -1,0 +1,101 @@
+"""How long the chains run: until their draws are worth what is wanted, and pass their checks."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+
+from bayesspec.engines.mixing import diagnose
+from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, GOOD_R_HAT, Diagnostics
+from bayesspec.engines.sparse.chains import Step, Team
+from bayesspec.engines.sparse.trace import Trace
+from bayesspec.engines.sparse.tuner import FINE_ACCEPTANCE, Tuner
+
+# Steps allowed for each effective draw: toward the number wanted, and toward passing the checks.
+EAGER_STEPS, MOST_STEPS = 3, 40
+MOST_KEPT_VALUES = 150_000_000
+# A lane must be worth this many draws, or where it started could still show.
+FEWEST_EFFECTIVE_A_LANE = 15
+SHORTEST_LESSON, FEWEST_MOVES_A_LESSON = 20, 150
+PROGRESS_STEPS = 1000
+
+
+class Run:
+    """A chain of the result is several lanes, end to end.
+
+    `wanted` counts effective draws. If the spec has `asked` for a number of draws, the run is still
+    as long as its checks need, and is thinned to that number afterwards.
+    """
+
+    def __init__(
+        self, tuner: Tuner, chains: int, wanted: int, asked: int | None, done: Callable[[int], None]
+    ) -> None:
+        self.tuner, self.crew, self.chains, self.done = tuner, tuner.crew, chains, done
+        self.wanted, self.asked = wanted, asked or 0
+        self.trace = Trace(self.crew, asked or 2 * wanted)
+        self.stride, self.steps = 1, 0  # steps for each draw that is kept; steps of each lane
+
+    def until_sound(self) -> Diagnostics:
+        trace, lanes, acceptance = self.trace, self.crew.lanes, self.tuner.acceptance
+        affordable = min(MOST_KEPT_VALUES // max(trace.width, 1), 4 * self.wanted)
+        longest = max(affordable, 2 * self.asked, 6 * ENOUGH_EFFECTIVE) / lanes
+        guess = self.wanted * (2 - acceptance) / max(acceptance, 0.8)
+        length = max(math.ceil(max(guess, self.asked) / lanes), 2)
+        while True:
+            self._extend(length)
+            seen = self._diagnostics()
+            if (growth := self._growth(seen)) <= 1:
+                return seen
+            length = math.ceil(length * min(1.06 * growth, 2))
+            if length > longest:
+                trace.keep(slice((trace.length - 1) % 2, None, 2))
+                self.stride, length = 2 * self.stride, math.ceil(length / 2)
+
+    def _diagnostics(self) -> Diagnostics:
+        """Keeping n of N draws adds 1/n − 1/N to the variance of a mean, in units of the sd²."""
+        seen = diagnose(self.trace.model, self.trace.parameters(only_watched=True), self.chains)
+        if not self.asked:
+            return seen
+        loss = 1 / self.asked - 1 / (self.crew.lanes * self.trace.length)
+        bulk, tail = (
+            draws and 1 / (1 / draws + loss)
+            for draws in (seen.effective_draws, seen.tail_effective_draws)
+        )
+        return replace(seen, effective_draws=bulk, tail_effective_draws=tail)
+
+    def _growth(self, seen: Diagnostics) -> float:
+        """How many times as long the run should be."""
+        steps, least = self.crew.lanes * self.steps, max(seen.least_effective_draws or 0, 1)
+        growth = self.wanted / max(seen.effective_draws or 0, 1)
+        growth = min(growth, EAGER_STEPS * max(self.wanted, self.asked) / steps)
+        if 0 < self.asked < ENOUGH_EFFECTIVE:  # No run could pass.
+            return growth
+        enough = max(ENOUGH_EFFECTIVE, FEWEST_EFFECTIVE_A_LANE * self.crew.lanes)
+        needed = min(enough, 0.85 * self.asked or enough) / least
+        if (seen.r_hat or math.inf) > GOOD_R_HAT:
+            needed = max(needed, 1.15)
+        allowed = MOST_STEPS * max(self.wanted, ENOUGH_EFFECTIVE) / steps
+        is_hopeless = allowed < 8 and needed > 4 * allowed
+        return 1 if allowed < 1 or is_hopeless else max(growth, needed)
+
+    def _extend(self, length: int) -> None:
+        """The moves are tuned again each time that the run has doubled, unless they are fine."""
+        trace, stride, crew = self.trace, self.stride, self.crew
+        counter = count(trace.length * stride * len(crew.teams))
+
+        def advance(team: Team, time: int) -> Step:
+            step = team.step()
+            if (time + 1) % stride == 0:
+                trace.record(team, step)
+            self.done(PROGRESS_STEPS * next(counter) // (length * stride * len(crew.teams)))
+            return step
+
+        while (more := length - trace.length) > 0:
+            is_fine = self.tuner.acceptance > FINE_ACCEPTANCE
+            if not is_fine:
+                lesson = max(self.steps, FEWEST_MOVES_A_LESSON / crew.lanes, SHORTEST_LESSON)
+                more = min(more, math.ceil(lesson / stride))
+            made = crew.repeat(advance, more * stride)
+            self.steps += more * stride
+            if not is_fine and more * stride >= SHORTEST_LESSON:
+                self.tuner.learn(made)
