@@ -60,7 +60,7 @@ TRUE_VALUES: dict[str, Callable[[Array, Scales], Array]] = {
 }
 # An outcome, by the name of its link: (true value, size, error variance).
 OUTCOMES: dict[str, Callable[[Array, Array, Array], Array]] = {
-    "logit": lambda p, trials, _: pm.Binomial.dist(trials, p),
+    "logit": lambda p, trials, _: pm.Binomial.dist(trials.astype(int), p),
     "log": lambda rate, t, _: pm.Poisson.dist(pt.minimum(rate * t, LARGEST_POISSON_MEAN)),
     "identity": lambda mean, _, variance: pm.Normal.dist(mean, pt.sqrt(variance)),
 }

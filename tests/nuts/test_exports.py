@@ -1,0 +1,174 @@
+"""`to_bambi()` and `to_pymc()`, used as those libraries' users would.
+
+Draws come from the prior, through PyTensor's Python linker, so that nothing is compiled.
+"""
+
+import arviz as az
+import bambi as bmb
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+import pytest
+import xarray as xr
+from fitting import BINOMIAL, COBB, KNOWN_ERROR, POISSON, WEIGHTED, spec
+from scipy import special
+
+import bayesspec
+from bayesspec.engines.nuts import bambi
+from bayesspec.engines.nuts.coordinates import Coordinates
+from bayesspec.model.parameters import linear_predictor
+
+ROWS = COBB.assign(day=pd.date_range("2024-01-01", periods=24, freq="9D"), code=[2, 10, 1.5] * 8)
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore::FutureWarning")
+
+
+@pytest.fixture(autouse=True)
+def uncompiled():
+    mode = pytensor.compile.Mode(linker="py", optimizer="minimum_compile")
+    with pytensor.config.change_flags(mode=mode):
+        yield
+
+
+def experiment(**keys):
+    return bayesspec.load(spec(**keys))
+
+
+def as_fitted(built, tree):
+    """A trace as `fit` would give it, with the intercept moved to where predictors are zero."""
+    return built.backend._clean_results(tree, omit_offsets=True, include_response_params=False)
+
+
+def one_draw(built, values):
+    """A posterior that has only these values of the model's free variables."""
+    model = built.backend.model
+    variables = [*model.free_RVs, *model.deterministics]
+    given = {variable: values[variable.name] for variable in model.free_RVs}
+    found = pytensor.function([], pytensor.graph.clone_replace(variables, given, rebuild_strict=False))()
+    draws = {v.name: x[None, None] for v, x in zip(variables, found, strict=True)}
+    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
+    coords = {name: list(labels) for name, labels in model.coords.items()}
+    return as_fitted(built, az.from_dict({"posterior": draws}, coords=coords, dims=dims))
+
+
+def test_cobb_is_a_beta_binomial_model_in_his_own_columns():
+    built = experiment(curve="age + age^2 + (1 | team)").to_bambi(ROWS)
+    assert built.formula.main == "p(H, AB) ~ age + I(age ** 2) + (1 | team)"
+    assert (built.family.name, built.family.link["mu"].name) == ("beta_binomial", "logit")
+    assert built.backend.model.coords["team__factor_dim"] == ("DET", "PHA")
+    assert "Intercept ~ StudentT(nu: 3.0" in str(built)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "keys"),
+    [
+        (BINOMIAL, {"curve": "year + year^2 + era*half + (1 + age || team)"}),
+        (POISSON, {"curve": "smooth(day) + hinge(age, 30) + factor(code) + offset(log(age))"}),
+        (KNOWN_ERROR, {"prior": "none", "curve": 'I(half == "x") + (1 + half || era:code)'}),
+    ],
+)
+def test_predictions_for_new_rows_are_the_curve_of_the_other_engines(outcome, keys):
+    model = experiment(outcome=outcome, **keys).check(ROWS)[1].example
+    made, frame = bambi.Translation(model), Coordinates(model, has_rows=False)
+    point = {part: np.linspace(-1, 2, n) for part, n in zip(frame.parts, frame.sizes, strict=True)}
+    values = dict(
+        zip(
+            frame.values,
+            pytensor.function(frame.parts, [*frame.values.values()])(*point.values()),
+            strict=True,
+        )
+    )
+    trace = one_draw(made.built, made.read({k: pt.as_tensor(x) for k, x in values.items()}))
+
+    picks = [20, 3, 11]
+    new = made.built.data.iloc[picks].drop(columns="exposure", errors="ignore")
+    new = pd.DataFrame({name: new[name].tolist() for name in new})
+    found = made.built.predict(trace, data=new, inplace=False)["posterior"]["mu"]
+    columns = {name: x[..., None] for name, x in values.items()}
+    eta = linear_predictor(model.curve, model.design.take(picks), columns)[:, 0]
+    expected = {"logit": special.expit, "log": np.exp, "identity": np.array}
+    assert found.squeeze().to_numpy() == pytest.approx(expected[model.outcome.link.name](eta))
+
+
+def test_bambis_own_tools_work():
+    hyperpriors = {"intercept": "normal(-0.55, 0.001)", "age": "normal(0, 1e-5)"}
+    hyperpriors |= {"precision": "log_normal(6, 0.1)", "sd(era)": "half_normal(0.001)"}
+    built = experiment(curve="age + (1 | era)", hyperpriors=hyperpriors).to_bambi(ROWS)
+    prior = built.prior_predictive(4, random_seed=1)
+    groups = {"posterior": prior["prior"].dataset, "observed_data": prior["observed_data"].dataset}
+    trace = as_fitted(built, xr.DataTree.from_dict(groups))
+
+    expected = ROWS.AB * special.expit(-0.55)
+    r2 = expected.var() / (expected.var() + (ROWS.H - expected).var())
+    assert built.r2_score(trace, summary=False).mean() == pytest.approx(r2, abs=0.005)
+    table = bmb.interpret.predictions(built, trace, {"age": [20, 30]}).summary
+    assert table.age.tolist() == [20, 30]
+    assert table.estimate.to_numpy() == pytest.approx(special.expit(-0.55), abs=0.002)
+    built.predict(trace, kind="response", random_seed=1)
+    hits = trace["posterior_predictive"]["p(H, AB)"].sum("__obs__").mean()
+    assert float(hits) == pytest.approx(expected.sum(), rel=0.05)
+    built.compute_log_likelihood(trace)
+    assert trace["log_likelihood"]["p(H, AB)"].shape == (1, 4, 24)
+
+
+def test_priors_and_names_can_be_changed_beside_a_group_term():
+    built = experiment(curve="age + age^2 + (1 | team)").to_bambi(ROWS)
+    narrow = bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfNormal", sigma=1e-6))
+    built.set_priors({"age": bmb.Prior("Normal", mu=5, sigma=1e-6), "1|team": narrow})
+    built.set_alias({"Intercept": "level", "I(age ** 2)": "bend", "1|team": "club", "kappa": "K"})
+    built.build()
+    drawn = built.prior_predictive(3, var_names=["age", "club", "level", "bend", "K"])["prior"]
+    assert drawn["age"].to_numpy() == pytest.approx(5, abs=1e-4)
+    assert drawn["club"].to_numpy() == pytest.approx(0, abs=1e-4)
+    assert drawn["bend"].std() > 0
+
+
+def test_a_formula_can_be_extended_with_any_column_that_was_read():
+    built = experiment(curve="spline(age, df=2)").to_bambi(ROWS)
+    wider = bmb.Model(
+        f"{built.formula.main} + log(AB)",
+        built.data,
+        family=built.family,
+        extra_namespace=built.extra_namespace,
+    )
+    assert [*wider.parameters["mu"].common_terms] == ["spline(age)", "log(AB)"]
+
+
+def test_every_custom_prior_takes_dims():
+    built = experiment(
+        outcome=KNOWN_ERROR, prior="student-t", curve="smooth(age) + year^2"
+    ).to_bambi(ROWS)
+    for part in built.parameters.values():
+        for term in filter(lambda term: getattr(term.prior, "dist", None), part.terms.values()):
+            arguments = dict.fromkeys(term.prior.args, 2.0)
+            with pm.Model(coords=term.coords):
+                made = term.prior.dist(term.name, **arguments, dims=tuple(term.coords))
+            assert made.ndim == len(term.coords)
+
+
+def test_no_text_of_a_spec_or_its_data_reaches_the_formula():
+    names = {"age": "print(1/0)", "team": "球団 | x", "H": "True", "AB": "mu"}
+    outcome = {"successes": "`True`", "trials": "mu"}
+    curve = '`print(1/0)` + I(half == "exit()") + (1 | `球団 | x`)'
+    rows = ROWS.rename(columns=names).assign(half=["exit()", "y"] * 12)
+    built = experiment(outcome=outcome, curve=curve).to_bambi(rows)
+    assert built.formula.main == "p(True_, mu_) ~ print_1_0 + value_of(half) + (1 | 球団_x)"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "keys"),
+    [
+        (BINOMIAL, {"curve": "age + (1 + age | era) + walk(year | team)"}),
+        (POISSON, {"prior": "gamma(2, 6)"}),
+        (WEIGHTED, {"curve": "half"}),
+    ],
+)
+def test_the_pymc_model_names_every_dimension_and_predicts(outcome, keys):
+    with experiment(outcome=outcome, **keys).to_pymc(ROWS) as built:
+        prior = pm.sample_prior_predictive(3, random_seed=1)["prior"].dataset
+        found = pm.sample_posterior_predictive(prior, random_seed=1, progressbar=False)
+    (replicas,) = found["posterior_predictive"].data_vars.values()
+    assert replicas.row.to_numpy().tolist() == ROWS.year.astype(str).tolist()
+    assert np.isfinite(replicas).all()
+    assert {*prior.dims} <= {"chain", "draw", *built.coords}
