@@ -5,7 +5,7 @@ model is fitted again with a term for the column. If that changes the conclusion
 refused, and if it changes less the answer stands, with a caution or without.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from statistics import NormalDist
@@ -35,9 +35,12 @@ CHANGED_SHARE = 0.1
 
 
 def examine_contrasts(
-    fits: Sequence[Fit], answers: Mapping[str, Answer], questions: Mapping[str, QuestionSpec]
+    fits: Sequence[Fit],
+    answers: Mapping[str, Answer],
+    questions: Mapping[str, QuestionSpec],
+    refuses: bool = True,
 ) -> list[Finding]:
-    """Raises for the questions that are refused. `questions` are all that they may name."""
+    """Raises where the conclusion changes, if it `refuses`. `questions` are all that can be named."""
     findings, mistakes = [], Mistakes()
     fuller: dict[tuple[int, str], Fit | None] = {}
     for name, answer in answers.items():
@@ -50,7 +53,8 @@ def examine_contrasts(
                         fuller[position, own] = _refitted(fit, model, own)
                     if other := fuller.get((position, own)):
                         term, others = term or own, [*others, other]
-                findings += _judge(name, answer, others, questions, column, term)
+                if others and (found := _judge(answer, others, questions, column, term, refuses)):
+                    findings.append(replace(found, answer=name))
     mistakes.raise_any()
     return findings
 
@@ -94,22 +98,22 @@ def _refitted(fit: Fit, model: Model, term: str) -> Fit | None:
 
 
 def _judge(
-    name: str,
     answer: Answer,
     others: Sequence[Fit],
     questions: Mapping[str, QuestionSpec],
     column: str,
     term: str,
-) -> Iterator[Finding]:
+    refuses: bool,
+) -> Finding | None:
     fuller = _aligned(answer, others, questions)
-    is_changed, is_doubtful = _differences(answer, fuller, others[0] if others else None)
+    is_changed, is_doubtful = _differences(answer, fuller, others[0].settings.inference.interval)
     if not is_doubtful.any():
-        return
+        return None
     flagged = np.flatnonzero(is_changed if is_changed.any() else is_doubtful)
     values = answer.columns["value"]
     flagged = flagged[np.argsort(-np.abs(values - fuller["value"])[flagged], kind="stable")]
     first = flagged[0]
-    if is_changed.mean() >= CHANGED_SHARE:
+    if refuses and is_changed.mean() >= CHANGED_SHARE:
         which = "" if answer.is_single else f" for {answer.labels[first]}"
         raise mistake(
             f"this question compares rows by `{column}`, which the curve ignores, so pooling "
@@ -119,8 +123,7 @@ def _judge(
             place_of(answer.question.ask),
         )
     there = tuple(float(numbers[first]) for numbers in fuller.values())
-    found = caution("ignored", about=answer, entries=flagged, column=column, term=term, there=there)
-    yield replace(found, answer=name)
+    return caution("ignored", about=answer, entries=flagged, column=column, term=term, there=there)
 
 
 def _aligned(
@@ -140,18 +143,18 @@ def _aligned(
 
 
 def _differences(
-    answer: Answer, fuller: Mapping[str, NDArray], fit: Fit | None
+    answer: Answer, fuller: Mapping[str, NDArray], interval: float
 ) -> tuple[NDArray, NDArray]:
     """For each entry, whether the conclusion changes, and whether it is at least in doubt."""
     here, there = answer.columns["value"], fuller["value"]
     shift = np.abs(there - here)
-    if answer.kind == "probability" or fit is None:
+    if answer.kind == "probability":
         is_decisive = [np.abs(p - 0.5) > DECISIVE - 0.5 for p in (here, there)]
         is_doubtful = shift > DOUBTFUL_PROBABILITY
         is_changed = (shift > CHANGED_PROBABILITY) | (is_doubtful & np.not_equal(*is_decisive))
         return is_changed, is_doubtful
     width = fuller["upper"] - fuller["lower"]
-    sd = width / (2 * NormalDist().inv_cdf((1 + fit.settings.inference.interval) / 2))
+    sd = width / (2 * NormalDist().inv_cdf((1 + interval) / 2))
     is_wider = width > DOUBTFUL_WIDENING * (answer.columns["upper"] - answer.columns["lower"])
     is_moved = (shift > DOUBTFUL_SDS * sd) & (sd > 0)
     return is_moved & (shift > CHANGED_SDS * sd), is_moved | is_wider

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.engines.budget import CURVE, Budget
+from bayesspec.model.model import Model
 from bayesspec.model.parameters import thin
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions import summaries
@@ -24,6 +25,7 @@ MOMENT_DRAWS = 125
 MOST_BETWEEN = MOMENT_DRAWS / 2_500
 # If v varies by this share of itself, the ends of a 99% interval are still within 0.02 sd.
 MOST_VARIATION = 0.15
+LONG_TAIL, FAR_APART = 25, 2  # the largest draw over the mean, and the mean over the median
 TRUE_DRAWS = Budget(10_000_000, 2_500, 1_000_000)
 
 
@@ -44,6 +46,16 @@ def true_value_table(fit: Fit, simulation: Simulation) -> Columns:
     observed = np.where(is_known, fit.model.outcome.observed(rows.y, rows.size), np.nan)
     first = {"observed": observed, "curve": table.pop("curve"), "estimate": table.pop("value")}
     return first | table
+
+
+def centre(draws: NDArray, model: Model) -> NDArray:
+    """Each row's mean; or its median, where a rate's long tail puts the two far apart."""
+    mean = draws.mean(axis=1)
+    if model.outcome.is_count and not model.outcome.has_trials:
+        wild = np.flatnonzero(~(draws.max(axis=1) < LONG_TAIL * mean))
+        median = np.median(draws[wild], axis=1)
+        mean[wild] = np.where(mean[wild] < FAR_APART * median, mean[wild], median)
+    return mean
 
 
 def _fewer(simulation: Simulation, draws: int) -> Simulation:
@@ -109,4 +121,4 @@ def _from_draws(simulation: Simulation, index: NDArray, interval: float, rows: i
 def _around(simulation: Simulation, index: NDArray) -> Columns:
     curve = simulation.curve(index)
     shrinkage = simulation.shrinkage(index, curve)
-    return {"curve": curve.mean(axis=1), "shrinkage": shrinkage.mean(axis=1)}
+    return {"curve": centre(curve, simulation.model), "shrinkage": shrinkage.mean(axis=1)}

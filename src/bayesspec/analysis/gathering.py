@@ -20,9 +20,13 @@ from bayesspec.questions.answer import Answer
 
 
 def without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    """Three checks can see that rows scatter too widely, and one finding of that is enough."""
+    """Several checks can see that rows scatter too widely, and one finding of that is enough."""
     kinds = {finding.kind for finding in findings if finding.level == "caution"}
-    repeats = [kind for kind in ("misfits", "overdispersed", "scattered") if kind in kinds][1:]
+    repeats = [
+        kind
+        for kind in ("outlier", "misfits", "overdispersed", "scattered", "shape")
+        if kind in kinds
+    ][1:]
     return tuple(finding for finding in findings if finding.kind not in repeats)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from bayesspec.analysis.fit import Fit, Group
 from bayesspec.data.dataset import Data, split_rows
 from bayesspec.data.rows import Rows
-from bayesspec.data.table import Table
 from bayesspec.engines import registry
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.errors import Mistakes, Problem, SpecError, mistake
@@ -87,7 +86,7 @@ def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
         registry.refuse_too_large(engine, model, whole.settings)
         _refuse_too_many_forecasts(whole)
     with mistakes.noted():
-        faults = _faults_of_questions(spec, example, model, whole.rows.table)
+        faults = _faults_of_questions(spec, example, model, whole)
         if not excuses_questions:
             mistakes.problems += chain(*faults.values())
     mistakes.raise_any()
@@ -107,13 +106,14 @@ def _whole(spec: Spec, data: Data) -> Case:
 
 
 def _faults_of_questions(
-    spec: Spec, case: Case, model: Model, whole: Table
+    spec: Spec, case: Case, model: Model, whole: Case
 ) -> dict[str, tuple[Problem, ...]]:
     asker, faults = _unfitted(case, model).asker(spec.questions), {}
     for name, question in spec.questions.items():
         try:
-            if case.group:
-                refuse_comparing_groups(question, whole, case.group.column)
+            rows = whole.forecast_rows if question.rows == "forecast" else whole.rows
+            if case.group and rows:
+                refuse_comparing_groups(question, rows.table, case.group.column)
             asker.check(question)
         except SpecError as error:
             may_be_elsewhere = case.group and (spec.forecast or question.rows == "fitted")

@@ -129,13 +129,15 @@ def ask_and_examine(
     question: str | Mapping[str, Any],
     earlier: Mapping[str, QuestionSpec] | None = None,
     whole: Table | None = None,
+    refuses: bool = True,
 ) -> tuple[Answer, tuple[Finding, ...]]:
     """A new question's answer and its findings.
 
-    It may use the names of `earlier` questions. `whole` has the rows of all the fits.
+    It may use the names of `earlier` questions. `whole` has the rows of all the fits. Unless it
+    `refuses`, a comparison that pooling distorts gets only a caution.
     """
     asked, earlier = {NEW: load_question(question)}, earlier or {}
-    if whole is not None and (group := fits[0].group):
+    if whole is not None and asked[NEW].rows == "fitted" and (group := fits[0].group):
         refuse_comparing_groups(asked[NEW], whole, group.column)
     tasks, seconds = list(batched(fits, GROUPS_PER_TASK)), SECONDS_PER_GROUP * len(fits)
     work = partial(_answer_each, asked, earlier)
@@ -143,7 +145,7 @@ def ask_and_examine(
     answers = _gather_answers(asked, parts)
     findings = (
         *gathering.answer_findings(fits, answers, parts),
-        *examine_contrasts(fits, answers, earlier),
+        *examine_contrasts(fits, answers, earlier, refuses),
     )
     return answers[NEW], tuple(replace(finding, answer="ask") for finding in findings)
 
@@ -153,8 +155,9 @@ def ask_fits(
     question: str | Mapping[str, Any],
     earlier: Mapping[str, QuestionSpec] | None = None,
     whole: Table | None = None,
+    refuses: bool = True,
 ) -> Answer:
-    return ask_and_examine(fits, question, earlier, whole)[0]
+    return ask_and_examine(fits, question, earlier, whole, refuses)[0]
 
 
 def _answer_each(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.analysis.estimates import centre
 from bayesspec.analysis.fit import Fit
 from bayesspec.engines.budget import CURVE
 from bayesspec.model.arrays import NUMPY
@@ -38,7 +39,7 @@ def curve_tables(fit: Fit) -> Iterator[tuple[str, NDArray, Columns]]:
     for name, at in (points or {"": np.array([""], object)}).items():
         design = typical_design(model, {name: at} if name else {})
         curve = np.sort(model.outcome.link.inverse(NUMPY, fewer.linear_at(design)), axis=1)
-        yield name, at, {"curve": curve.mean(axis=1)} | summaries.bounds(curve, interval)
+        yield name, at, {"curve": centre(curve, model)} | summaries.bounds(curve, interval)
 
 
 def _shared_columns(model: Model) -> list[str]:

@@ -15,7 +15,12 @@ from bayesspec.analysis.tables import curve_tables
 from bayesspec.checks import loo
 from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import Finding
-from bayesspec.checks.misfit import examine_dispersion
+from bayesspec.checks.misfit import (
+    examine_dispersion,
+    examine_leverage,
+    examine_outlier,
+    examine_shape,
+)
 from bayesspec.checks.predictive import Predictive, replicate
 from bayesspec.checks.residuals import examine_residuals
 from bayesspec.engines import registry
@@ -24,6 +29,7 @@ from bayesspec.model.model import Blueprint, Model
 from bayesspec.model.parameters import thin
 from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.answer import Answer
+from bayesspec.questions.reading import wording_of
 from bayesspec.questions.summaries import Columns
 from bayesspec.spec.schema import QuestionSpec
 
@@ -116,7 +122,7 @@ def _part(task: Task, case: Case) -> Part:
     if fit.forecast:
         findings += examine_forecast(fit.forecast)
     answers = fit.answer(task.questions)
-    details = _details(fit, task.size) if task.with_details else None
+    details = _details(fit, task) if task.with_details else None
     return Part(
         answers=answers,
         findings=(*findings, *(details.findings if details else ())),
@@ -127,12 +133,18 @@ def _part(task: Task, case: Case) -> Part:
     )
 
 
-def _details(fit: Fit, size: str) -> Details:
-    model, parameters = fit.model, fit.posterior.parameters
-    predictive = replicate(model, parameters, fit.settings)
-    findings = [*examine_dispersion(fit.simulation)]
+def _details(fit: Fit, task: Task) -> Details:
+    model = fit.model
+    predictive = replicate(model, fit.posterior.parameters, fit.settings)
+    findings = []
     if predictive and not fit.group:  # Among many fits, some would show a pattern by chance.
-        findings += examine_residuals(model, predictive, size)
+        findings += [*examine_dispersion(fit.simulation), *examine_outlier(fit.simulation)]
+        findings += [*examine_leverage(model), *examine_residuals(model, predictive, task.size)]
+        asked = {
+            word for question in task.questions.values() for word in wording_of(question).words
+        }
+        if fit.forecast or asked & {"future()", "future_count()"}:
+            findings += examine_shape(model, predictive)
     return Details(
         true_value_table(fit, fit.simulation),
         tuple(curve_tables(fit)),

@@ -1,5 +1,6 @@
 """Whether rows lie further from the curve than the model allows."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,12 +15,18 @@ from bayesspec.model.simulation import Simulation
 from bayesspec.runtime.threads import blocks
 
 # Fewer misfits than this share of the rows are only noted: large real data always have some.
-NOTABLE_SHARE = 0.001
+NOTABLE_SHARE = 0.01
 # A fixed prior that has less weight than this in a row's estimate may miss it, and do no harm.
 HARMLESS_SHRINKAGE = 0.1
 # Scatter is excessive at a normal score with p = 0.005, if it also narrows intervals by a tenth.
 EXCESSIVE_SCORE, EXCESSIVE_RATIO = 2.58, 1.25
 DISPERSION_DRAWS = 200
+# One row is an outlier if it has this share of all squared residuals, far beyond chance.
+OUTLIER_SHARE, OUTLIER_RATE = 0.25, 0.002
+# One row levers a slope if it has this share of its predictor's sum of squares.
+LEVER_SHARE, FEWEST_TO_LEVER = 0.7, 10
+# A distance between distribution functions that matters, and √rows times one at p = 0.001.
+SHAPE_DISTANCE, SHAPE_SCORE = 0.08, 1.95
 
 
 def examine_predictions(
@@ -32,7 +39,9 @@ def examine_predictions(
     remedy = {"family": _wider_family(model), "is_fixed": model.is_fixed}
     is_scattered = found.has_too_many_unusual and not model.is_fixed
     if misfits.size:
-        is_notable = is_scattered or len(misfits) >= NOTABLE_SHARE * len(found.rows)
+        # A few gross misfits widen the learned scatter, until too few other rows are unusual.
+        is_gross = found.has_too_few_unusual and not (model.curve.latents or model.is_fixed)
+        is_notable = is_scattered or is_gross or len(misfits) >= NOTABLE_SHARE * len(found.rows)
         values = {"rows": Some.of(labels[misfits], len(found.rows))} | remedy
         yield Finding("caution" if is_notable else "note", "misfits", values)
     elif is_scattered:
@@ -71,6 +80,61 @@ def examine_dispersion(simulation: Simulation) -> Iterator[Finding]:
     score = (ratio ** (1 / 3) - 1 + 2 / (9 * expected)) / np.sqrt(2 / (9 * expected))
     if score > EXCESSIVE_SCORE and ratio > EXCESSIVE_RATIO:
         yield caution("overdispersed", ratio=ratio, family=_wider_family(model))
+
+
+def examine_outlier(simulation: Simulation) -> Iterator[Finding]:
+    """A row so far out that it inflates the learned noise, and so hides from its replicas.
+
+    With e the scaled residuals, h the leverages and ν = n − Σ h, a row's share s = e² / (1 − h) /
+    Σ e² is Beta(½, (ν − 1) / 2), so that −(ν − 1.5) log(1 − s) is nearly χ² with one degree of
+    freedom. This is the test of the largest studentised residual, with Bonferroni's correction.
+    """
+    model, evidence = simulation.model, simulation.model.evidence
+    if model.family.scales or not model.outcome.scales:
+        return
+    few = thin(simulation.parameters, DISPERSION_DRAWS)
+    error = model.outcome.error_variance(0.0, evidence.size[:, None], evidence.scales(few))
+    (mean, variance), error = _curve_moments(simulation), error.mean(axis=1)
+    leverage, squares = np.minimum(variance / error, 0.5), (evidence.y - mean) ** 2 / error
+    shares, freedom = squares / (1 - leverage) / squares.sum(), len(mean) - np.sum(variance / error)
+    worst = int(shares.argmax())
+    # The leverages are rough, so a share near 1 is taken without them.
+    share = min(shares[worst], max(squares[worst] / squares.sum(), 0.95), 1 - 1e-12)
+    score = np.sqrt(-max(freedom - 1.5, 0) * np.log1p(-share))
+    if share > OUTLIER_SHARE and len(mean) * math.erfc(score / math.sqrt(2)) < OUTLIER_RATE:
+        label = model.rows.labels[model.informative[worst]]
+        yield caution("outlier", label=str(label), share=float(squares[worst] / squares.sum()))
+
+
+def examine_leverage(model: Model) -> Iterator[Finding]:
+    """A row so far along a predictor that it alone sets the slope, and so always fits."""
+    rows, columns = model.informative, model.curve.common.columns
+    numeric = [i for i, column in enumerate(columns) if not column.levels]
+    if len(rows) < FEWEST_TO_LEVER or not numeric:
+        return
+    weights = model.outcome.weights(model.evidence.size)
+    weights = np.minimum(weights, np.median(weights))
+    values = model.curve.written_columns(model.rows.table.take(rows))[:, numeric]
+    squares = weights[:, None] * (values - np.average(values, 0, weights)) ** 2
+    for position, x, own in zip(numeric, values.T, squares.T, strict=True):
+        pieces = columns[position].term.pieces
+        is_plain = all(piece.kind == "power" and piece.setting == 1 for piece in pieces)
+        if is_plain and own.max() > LEVER_SHARE * own.sum() and len(np.unique(x)) > 2:
+            label, name = model.rows.labels[rows[own.argmax()]], columns[position].name
+            table = model.rows.table
+            is_positive = name in table and bool(table.column(name).numbers.min() > 0)
+            yield caution("lever", label=str(label), column=name, is_positive=is_positive)
+            return
+
+
+def examine_shape(model: Model, found: Predictive) -> Iterator[Finding]:
+    """Kolmogorov and Smirnov's test of the rows' positions, for runs that predict outcomes."""
+    ordered = np.sort(found.position)
+    distance = np.abs(ordered - (np.arange(len(ordered)) + 0.5) / len(ordered)).max()
+    # Latent terms follow the rows, and a fixed prior need not describe them.
+    is_telling = not (model.curve.latents or model.is_fixed)
+    if is_telling and distance > max(SHAPE_DISTANCE, SHAPE_SCORE / np.sqrt(len(ordered))):
+        yield caution("shape", distance=float(distance))
 
 
 def _curve_moments(simulation: Simulation) -> NDArray:

@@ -21,7 +21,7 @@ COEFFICIENT_TAILS = 3.0
 WEAKLY_INFORMED = 0.2
 MOST_WEAK_SDS = 3
 
-type Subject = Literal["coefficients", "rows", "sd"]
+type Subject = Literal["coefficients", "rows", "sd", "fixed"]
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ def _of_rows(model: Model, base: Hyperpriors) -> Iterator[Variation]:
         else:
             others |= _shapes(name, default, model.family.power) | _uniform_shrinkage(model, name)
         for label, other in others.items():
-            yield Variation(label, "rows", name, base.with_scale(name, other))
+            yield Variation(
+                label, "fixed" if model.is_fixed else "rows", name, base.with_scale(name, other)
+            )
 
 
 def _of_sd(model: Model, base: Hyperpriors, name: str) -> Iterator[Variation]:

@@ -18,7 +18,7 @@ from bayesspec.language.quoting import quote_name
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
 
-SCORE = 3.3  # one test in 2,000 passes it by chance
+SCORE = 3.0  # one test in 700 passes it by chance
 # Dependence that doubles the variance of an estimate.
 INFLATION = 2.0
 # The share of the residuals' variance that a pattern must explain.
@@ -70,7 +70,7 @@ def examine_residuals(model: Model, found: Predictive, size: str) -> Iterator[Fi
     numeric, others = (names[:MOST_COLUMNS] for names in curve_columns(model))
     shape = _strongest(_bends(table, residual, numeric))
     units = _strongest(_units(model, table, residual, {*numeric, *others}))
-    slopes = _strongest(_slopes(model, table, residual, [*numeric, *others]))
+    slopes = _strongest(_slopes(model, table, residual, numeric, others))
     yield from (*shape, *units, *slopes)
     if not (shape or units or slopes):
         yield from _strongest(_runs(model, table, residual, numeric))
@@ -80,10 +80,12 @@ def examine_residuals(model: Model, found: Predictive, size: str) -> Iterator[Fi
 
 def level_term(table: Table, column: str) -> str:
     """The term that gives each of a column's values a level of its own."""
-    name = quote_name(column)
-    if len(table.levels(column)[1]) > MOST_FACTOR_LEVELS:
-        return f"(1 | {name})"
-    return f"factor({name})" if table.is_numeric(column) else name
+    is_many = len(table.levels(column)[1]) > MOST_FACTOR_LEVELS
+    return f"(1 | {quote_name(column)})" if is_many else _factor(table, column)
+
+
+def _factor(table: Table, column: str) -> str:
+    return f"factor({quote_name(column)})" if table.is_numeric(column) else quote_name(column)
 
 
 def _strongest(candidates: Iterable[tuple[float, Finding]]) -> list[Finding]:
@@ -92,10 +94,13 @@ def _strongest(candidates: Iterable[tuple[float, Finding]]) -> list[Finding]:
 
 def _bends(table: Table, residual: NDArray, numeric: list[str]) -> Candidates:
     for name in numeric:
-        codes = _codes(table.numbers(name))
-        degrees = {min(degree, codes.max()) for degree in (2, 4)} if codes.max() > 1 else ()
-        for pattern in (_along(residual, codes, degree) for degree in degrees):
-            if pattern.exceeds(SLIGHT):
+        x = table.numbers(name)
+        codes = _codes(x)
+        if codes.max() < 2:
+            continue
+        ranks, scaled = _ranks(codes), 2 * (x - x.min()) / np.ptp(x) - 1
+        for at, degree in ((scaled, 2), (ranks, 2), (ranks, min(4, codes.max()))):
+            if (pattern := _along(residual, at, degree, beyond=1)).exceeds(SLIGHT):
                 function = "smooth" if codes.max() >= FEWEST_TO_SMOOTH - 1 else "factor"
                 term = f"{function}({quote_name(name)})"
                 yield pattern.score, caution("bend", column=name, term=term)
@@ -112,14 +117,16 @@ def _units(model: Model, table: Table, residual: NDArray, in_curve: set[str]) ->
             yield pattern.score, caution("units", column=name, term=level_term(table, name))
 
 
-def _slopes(model: Model, table: Table, residual: NDArray, columns: list[str]) -> Candidates:
-    """Groups that have a level of their own, and differ in a predictor's effect too."""
-    for group in model.traits:
+def _slopes(
+    model: Model, table: Table, residual: NDArray, numeric: list[str], others: list[str]
+) -> Candidates:
+    """Groups, or a factor's levels, that differ in a predictor's effect too."""
+    for group in dict.fromkeys([*model.traits, *others]):
         members = table.levels(group)[0]
         within = _centred(residual, members)
-        for name in columns:
-            values = table.numbers(name) if table.is_numeric(name) else table.levels(name)[0]
-            if name in model.traits or not (table.is_numeric(name) or values.max() == 1):
+        for name in (*numeric, *others):
+            values = table.numbers(name) if name in numeric else table.levels(name)[0]
+            if name in (group, *model.traits) or not (name in numeric or values.max() == 1):
                 continue
             x = _centred(values - values.mean(), members)
             squares, products = np.bincount(members, x * x), np.bincount(members, x * within)
@@ -127,18 +134,26 @@ def _slopes(model: Model, table: Table, residual: NDArray, columns: list[str]) -
             share = np.sum(products[varies] ** 2 / squares[varies]) / (within @ within)
             pattern = Pattern(share, int(varies.sum()), len(x) - members.max())
             if pattern.exceeds(MARKED):
-                term = f"(0 + {quote_name(name)} | {quote_name(group)})"
+                one, by = quote_name(name), quote_name(group)
+                one = one if name in numeric else _factor(table, name)
+                is_pooled = group in model.traits
+                term = f"(0 + {one} | {by})" if is_pooled else f"{one}:{_factor(table, group)}"
                 yield pattern.score, caution("slopes", column=name, group=group, term=term)
 
 
 def _runs(model: Model, table: Table, residual: NDArray, numeric: list[str]) -> Candidates:
-    """Neighbours that miss the curve on one side: along a predictor, or else in the file."""
+    """Neighbours that miss the curve on one side: along a predictor or an id, or in the file."""
     rows = len(residual)
-    times = [name for name in numeric if len(np.unique(table.numbers(name))) == rows]
-    orders: dict[str | None, NDArray] = {name: np.argsort(table.numbers(name)) for name in times}
     steps = np.diff(model.outcome.observed(model.evidence.y, model.evidence.size))
-    is_sorted = max(np.mean(steps >= 0), np.mean(steps <= 0)) > SORTED_SHARE
-    if len(model.priors.coefficients) > 1 and not is_sorted and not model.curve.latents:
+    is_sorted = max(np.mean(steps > 0), np.mean(steps < 0)) > SORTED_SHARE * np.mean(steps != 0)
+    ids = [n for n in model.rows.id_columns if n in table and table.is_numeric(n) and not is_sorted]
+    times = (
+        name for name in (*numeric, *ids) if len(np.unique(table.column(name).numbers)) == rows
+    )
+    orders: dict[str | None, NDArray] = {n: np.argsort(table.column(n).numbers) for n in times}
+    # Single trials are often written with the successes first.
+    is_free = not (is_sorted or model.curve.latents) and np.mean(steps == 0) < SORTED_SHARE
+    if is_free and len(model.priors.coefficients) > 1:
         orders[None] = np.arange(rows)
     for name, order in orders.items():
         correlation = residual[order[1:]] @ residual[order[:-1]] / (residual @ residual)
@@ -155,7 +170,7 @@ def _with_size(model: Model, residual: NDArray, size: str) -> Candidates:
         size
         and model.family.scales
         and codes.max()
-        and (found := _along(residual, codes, 1)).exceeds(MARKED)
+        and (found := _along(residual, _ranks(codes), 1)).exceeds(MARKED)
     ):
         rises = bool(codes @ residual > 0)
         yield (
@@ -173,11 +188,11 @@ def _unequal_scatter(
     ):
         return
     distance = np.abs(residual) - np.abs(residual).mean()
-    patterns = {name: _along(distance, _codes(table.numbers(name)), 1) for name in numeric}
+    patterns = {name: _along(distance, _ranks(_codes(table.numbers(name))), 1) for name in numeric}
     patterns |= {n: _between(distance, table.levels(n)[0]) for n in others if n not in model.traits}
     for name, pattern in patterns.items():
         if pattern.exceeds(MARKED):
-            term = quote_name(name) if name in numeric else f"factor({quote_name(name)})"
+            term = quote_name(name) if name in numeric else _factor(table, name)
             yield pattern.score, caution("unequal", column=name, term=term)
 
 
@@ -194,10 +209,15 @@ def _between(residual: NDArray, members: NDArray) -> Pattern:
     return Pattern(1 - (within @ within) / (residual @ residual), int(members.max()), len(members))
 
 
-def _along(residual: NDArray, codes: NDArray, degree: int) -> Pattern:
-    """A polynomial in the rows' mid-ranks, which no single far value can lever."""
+def _ranks(codes: NDArray) -> NDArray:
+    """Mid-ranks from −1 to 1, which no single far value can lever."""
     counts = np.bincount(codes)
-    ranks = (2 * np.cumsum(counts) - counts)[codes] / len(codes) - 1
-    basis = np.polynomial.legendre.legvander(ranks, degree)
-    fitted = basis @ np.linalg.lstsq(basis, residual)[0]
-    return Pattern(fitted @ fitted / (residual @ residual), int(degree), len(codes))
+    return (2 * np.cumsum(counts) - counts)[codes] / len(codes) - 1
+
+
+def _along(residual: NDArray, x: NDArray, degree: int, beyond: int = 0) -> Pattern:
+    """What a polynomial in x explains, beyond one of a lower degree."""
+    basis = np.linalg.qr(np.polynomial.legendre.legvander(x, degree))[0]
+    squares = (residual @ basis) ** 2
+    left = residual @ residual - squares[: beyond + 1].sum()
+    return Pattern(squares[beyond + 1 :].sum() / left, int(degree - beyond), len(x) - beyond)

@@ -266,6 +266,33 @@ def _overdispersed(words: Vocabulary, ratio: float, family: str | None) -> Said:
     )
 
 
+@_words_for("outlier", "fit")
+def _outlier(words: Vocabulary, label: str, share: float) -> Said:
+    return (
+        f"One {words.row} ({label}) lies far from the curve: it makes {percent(share)} of the "
+        "noise, and pulls the curve toward itself.",
+        "Check it. If it is a mistake, correct it or leave it out with `data.where`.",
+    )
+
+
+@_words_for("lever", "fit")
+def _lever(words: Vocabulary, label: str, column: str, is_positive: bool) -> Said:
+    other = f"write `log({column})` in its place" if is_positive else "transform that predictor"
+    return (
+        f"One {words.row} ({label}) lies so far out in `{column}` that it alone sets that slope.",
+        f"Check it, and {other} in `model.curve`, or leave it out with `data.where`.",
+    )
+
+
+@_words_for("shape", "fit")
+def _shape(words: Vocabulary, distance: float) -> Said:
+    return (
+        "Outcomes do not have the shape that the model gives them, so the probability of a "
+        f"future one can be off by {100 * distance:.0f} points.",
+        "Add what makes them differ to `model.curve`, or transform a skewed `data.value`.",
+    )
+
+
 @_words_for("bend", "fit")
 def _bend(words: Vocabulary, column: str, term: str) -> Said:
     how = "in place of its terms in" if term.startswith("factor") else "in"
@@ -289,7 +316,7 @@ def _units(words: Vocabulary, column: str, term: str) -> Said:
 def _slopes(words: Vocabulary, column: str, group: str, term: str) -> Said:
     return (
         f"The effect of `{column}` differs from one `{group}` to another, but the model gives "
-        "all the same, so its interval is too narrow.",
+        "all the same.",
         f"Add `{term}` to `model.curve`.",
     )
 
@@ -381,6 +408,7 @@ def _prior(
     )
     unsettled = {
         "rows": f"how much {words.rows} differ",
+        "fixed": "it without the prior's help",
         "sd": f"`{parameter}`",
         "coefficients": "the curve",
     }[subject]
