@@ -52,6 +52,7 @@ class Verdict:
     engine: str = ""
     seed: int = 0
     is_trusted: bool = True  # whether the new fit passed its own checks
+    other_release: str | None = None  # the one that wrote the results, unless it is this one
     # Where figures differ: the defaults that do too, and whether they explain the difference.
     changed_defaults: tuple[ChangedDefault, ...] = ()
     agrees_under_stored_defaults: bool = False
@@ -77,7 +78,12 @@ def compare_answers(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> Verd
         engine=fresh["engine"],
         seed=fresh["seed"],
         is_trusted=fresh["status"] != "failed",
+        other_release=_release(stored) if _release(stored) != _release(fresh) else None,
     )
+
+
+def _release(record: Mapping[str, Any]) -> str:
+    return str(record.get("versions", {}).get("bayesspec"))
 
 
 def _reworded(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> Iterator[str]:

@@ -71,6 +71,11 @@ def verdict_lines(verdict: Verdict) -> Lines:
         ]
         yield table(["figure", "stored", "new", "allowed gap"], rows)
         yield from _changed_default_lines(verdict)
+        if verdict.other_release and not verdict.agrees_under_stored_defaults:
+            yield line(
+                f"Release {verdict.other_release} wrote these results. "
+                "The changelog lists the kinds of answer that have been corrected since."
+            )
 
 
 def _changed_default_lines(verdict: Verdict) -> Lines:
