@@ -57,7 +57,7 @@ def test_rates_that_round_to_a_bound_are_still_told_apart(at_a_bound, question, 
 
 
 def test_rates_near_one_are_ranked_and_share_the_maximum_by_their_laws():
-    # −log(1 − true) is then exponential with rate β, so the first is the higher with β₂ / (β₁ + β₂).
+    # −log(1 − true) is then exponential with rate β, so a is the higher with β₂ / (β₁ + β₂).
     fit = arms([50, 50], 50, "beta(1, .001)")
     fit.model.rows.y[1] -= 0.002
     assert near(ask(fit, "P(rank(true rate) == 1)"), [0.75, 0.25], slack=0.005)

@@ -122,7 +122,10 @@ CASES = [
     ("rank(true rate, per=year)", lambda d: ranks(d["t"])),
     (per("mean(true rate)", ["hand", "year"]), lambda d: d["t"].reshape(2, 2, 6, -1).mean(1)),
     ("if(AB > 300, logit(true rate), 0)", lambda d: np.where(AB > 300, logit(d["t"]), 0)),
-    ("sum(if(true rate > .3, log(true rate - .3), 0))", lambda d: np.log(np.where(d["all"] > 0.3, d["all"] - 0.3, 1)).sum(0)),
+    (
+        "sum(if(true rate > .3, log(true rate - .3), 0))",
+        lambda d: np.log(np.where(d["all"] > 0.3, d["all"] - 0.3, 1)).sum(0),
+    ),
     ("sum(round(1000 * true rate))", lambda d: np.round(1000 * d["all"]).sum(0)),
     (f"true rate - lag(true rate, {EACH})", lambda d: np.diff(d["t"], axis=1)),
     (f"rolling(true rate, 3, {EACH})", lambda d: windows(d["t"], 3)),
@@ -130,7 +133,10 @@ CASES = [
     (per(f"P({RUN}) >= 3)"), lambda d: longest(d["t"] > 0.3) >= 3),
     (f"max({RUN}, per=player))", lambda d: longest(d["t"] > 0.3).max(0)),
     (per(f"{RUN})", where="year != 2002"), lambda d: longest((d["t"] > 0.3) & (YEAR != 2002))),
-    (per("streak(true rate > lag(true rate, along=year), along=year)"), lambda d: longest(np.diff(d["t"], axis=1) > 0)),
+    (
+        per("streak(true rate > lag(true rate, along=year), along=year)"),
+        lambda d: longest(np.diff(d["t"], axis=1) > 0),
+    ),
     (per("first(year, true rate > .33)"), lambda d: first_year(d["t"], 0.33)),
     (per("P(first(year, true rate > .33) < 2003)"), lambda d: first_year(d["t"], 0.33) < 2003),
     (per("last(year, true rate > .33)"), lambda d: 4005 - first_year(d["t"][:, ::-1], 0.33)),
@@ -153,9 +159,12 @@ CASES = [
     (per("count(place == 1)"), lambda d: (ranks(d["t"]) == 1).sum(1)),
     ("count(hot)", lambda d: (d["all"] > 0.3).sum(0)),
     ("count(breakout <= 2002)", lambda d: (first_year(d["t"], 0.33) <= 2002).sum(0)),
-    ("P(true rate > .31 given true rate > .25)", lambda d: np.where(d["t"] > 0.25, d["t"] > 0.31, np.nan)),
+    (
+        "P(true rate > .31 given true rate > .25)",
+        lambda d: np.where(d["t"] > 0.25, d["t"] > 0.31, np.nan),
+    ),
     ("true rate given top > .35", lambda d: np.where(d["all"].max(0) > 0.35, d["t"], np.nan)),
-]  # fmt: skip
+]
 
 
 def in_order_of_ids(answer):

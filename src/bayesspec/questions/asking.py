@@ -209,7 +209,7 @@ def _entries(reading: Reading, group: Group | None) -> Entries:
 def _row_sets(
     question: QuestionSpec, source: Source, omitted: list[Omission]
 ) -> Iterator[tuple[NDArray, Group | None]]:
-    """The rows that pass `where`, in each group. Those with no trials count only if all have none."""
+    """The rows that pass `where`, by group. Those with no trials count only if none has any."""
     updated, where = source.simulation.updated, question.where
     is_kept = updated.copy() if updated.any() else ~updated
     if where:

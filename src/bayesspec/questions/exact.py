@@ -41,18 +41,17 @@ def even_draws(reading: Reading) -> NDArray | None:
 def _tails(event: Node, reading: Reading) -> tuple[NDArray, NDArray] | None:
     """For each row of `true value > t`: its probability, and how far the mean lies beyond t."""
     scope, test = reading.scope, reading.scope.ordering(event)
-    if test is None or not is_true_value(test.subject) or scope.value(test.threshold).varies:
+    if test is None or not is_true_value(test.subject):
         return None
-    law, true, rows = (
-        scope.simulation.model.family.conjugate,
-        scope.value(test.subject),
-        scope.value(event).rows,
-    )
+    if (level := scope.value(test.threshold)).varies or level.has_blanks:
+        return None
+    law, true = scope.simulation.model.family.conjugate, scope.value(test.subject)
     assert law is not None
+    rows = scope.value(event).rows
     arguments = scope.simulation.law(scope.rows[true.rows if true.is_single else rows])
-    frozen, threshold = law.frozen(*arguments), scope.value(test.threshold).at(rows)[:, 0]
-    margin = law.moments(*arguments)[0] - threshold
-    return (frozen.sf(threshold), margin) if test.is_above else (frozen.cdf(threshold), -margin)
+    threshold = level.at(rows)[:, 0]
+    below, margin = law.cdf(threshold, *arguments), law.moments(*arguments)[0] - threshold
+    return (1 - below, margin) if test.is_above else (below, -margin)
 
 
 def _counted_chances(reading: Reading) -> NDArray | None:

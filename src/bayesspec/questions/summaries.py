@@ -55,13 +55,14 @@ def bounds(ordered: NDArray, interval: float) -> Columns:
 
 
 def closed_form(law: Conjugate, arguments: tuple[NDArray, NDArray], interval: float) -> Columns:
-    frozen = law.frozen(*arguments)
-    lower, upper = frozen.interval(interval)
+    mean, variance = law.moments(*arguments)
+    shares = 0.5, (1 - interval) / 2, (1 + interval) / 2
+    median, lower, upper = (law.quantile(share, *arguments) for share in shares)
     return {
-        "value": frozen.mean(),
+        "value": mean,
         "mcse": np.zeros(len(lower)),
-        "sd": frozen.std(),
-        "median": frozen.median(),
+        "sd": np.sqrt(variance),
+        "median": median,
         "mode": law.mode(*arguments),
         "lower": lower,
         "upper": upper,

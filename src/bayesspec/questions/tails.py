@@ -14,7 +14,7 @@ from bayesspec.language.nodes import Call, Name, Node, Operation, TrueValue
 from bayesspec.questions.evaluate import is_true_value
 from bayesspec.questions.scope import Scope
 
-# 1 / x has a variance only if x's beta or gamma law has a shape above 2, and a usable one from here.
+# 1 / x has a variance only if x's beta or gamma law has a shape above 2, a usable one from here.
 SETTLED_SHAPE = 2.5
 # Hill's estimate on this share of draws is 0.62 for 1 / gamma(2), and 0.49 for 1 / gamma(3).
 TAIL_SHARE, HILL_LIMIT = 0.05, 0.555

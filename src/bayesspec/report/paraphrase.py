@@ -67,7 +67,10 @@ def _on_draws_left_out(answer: Answer, words: Vocabulary) -> Iterator[str]:
     if np.any(answer.columns.get("never", 0) > 0):
         is_sought = {"first()", "last()"} & wording_of(answer.question).words
         lack = f"no {words.row} passes" if is_sought else "there is no such value"
-        yield f"The probability that {lack} is {chance('never')}; the estimate assumes that there is one."
+        yield (
+            f"The probability that {lack} is {chance('never')}; "
+            "the estimate and its range are for the other cases."
+        )
 
 
 def _on_the_mean(answer: Answer) -> Iterator[str]:

@@ -184,8 +184,8 @@ class Phrases:
                 return f"the half-life of the form that fades with {self._along(along)}"
             case "cor", (Name(group), *terms):
                 pair = " and ".join(term.text for term in terms) or "the first two"
-                level = "the level and " * (len(terms) == 1)
-                return f"the correlation, by {group}, of the effects of {level}{pair}"
+                pair = "the level and " * (len(terms) == 1) + pair
+                return f"the correlation, by {group}, of the effects of {pair}"
             case "sd", (Name(group), slope):
                 return f"the sd of the slope on {slope.text} from one {group} to another"
             case "sd", (Name(group),) if not (call.keywords or is_outcome(call.arguments[0])):
