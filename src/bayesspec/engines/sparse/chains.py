@@ -97,7 +97,9 @@ class Team:
 
     def _move_field(self, steps: int, by_polynomial: bool) -> NDArray:
         kick = partial(self.density.kick, self.given, by_polynomial=by_polynomial)
-        z, kinetic_loss = hmc.trajectory(self.position.z, kick, steps, self.rng)
+        z, kinetic_loss = hmc.trajectory(
+            self.position.z, kick, steps, self.rng, self.density.walls(self.given)
+        )
         position = self.density.at(self.given, z)
         chance = hmc.acceptance(position.log_density - self.position.log_density + kinetic_loss)
         self.position = _merged(self.position, position, self.rng.random(len(chance)) < chance)

@@ -72,6 +72,10 @@ class Coefficients:
         low, high = np.reshape([prior.bounds for prior in self.priors], (-1, 2)).T
         return low, high
 
+    @property
+    def is_bounded(self) -> bool:
+        return bool(np.isfinite(self.bounds).any())
+
     def inside(self, values: NDArray) -> NDArray:
         """One lane's values, each moved within its prior's bounds."""
         pairs = zip(self.priors, values, strict=True)

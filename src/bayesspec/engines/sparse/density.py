@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from bayesspec.engines.sparse.cholesky import Cholesky, Factor, Repeated
 from bayesspec.engines.sparse.field import Field
+from bayesspec.engines.sparse.hmc import Walls
 from bayesspec.engines.sparse.scales import Scales
 from bayesspec.engines.sparse.surrogate import Surrogate, row_variances
 from bayesspec.model.likelihood.evidence import SCATTER
@@ -135,12 +136,24 @@ class Density:
         else:
             slope = self._gathered(self._remainder_slope(given, self.linear(x)))
         sites, values = surrogate.coefficients, self.coefficients(x)
-        step = DIFFERENCE * sites.sds
+        low, high = field.coefficients.bounds
+        step = DIFFERENCE * np.minimum(sites.sds, np.minimum(values - low, high - values))
         below, above = field.coefficients.log_priors(np.array([values - step, values + step]))
         own = (above - below) / (2 * step)
         own = np.where(np.isfinite(own), own + sites.weights * (values - sites.responses), 0)
         slope[:, field.coefficient_nodes] += field.coefficients.pulled_back(own)
         return self.cholesky.forward(given.factor, slope)
+
+    def walls(self, given: Conditional) -> Walls | None:
+        """The bounds of the coefficients' priors. Node j is (L⁻¹ eⱼ) · (centre + z)."""
+        field, normals, limits = self.field, [], []
+        for bounds, sign in zip(field.coefficients.bounds, (1, -1), strict=True):
+            for position in np.flatnonzero(np.isfinite(bounds)):
+                axis = np.zeros((self.lanes, field.size))
+                axis[:, field.coefficient_nodes[position]] = sign
+                normals.append(self.cholesky.forward(given.factor, axis))
+                limits.append(sign * bounds[position] - np.vecdot(normals[-1], given.centre))
+        return Walls(np.stack(normals, axis=1), np.stack(limits, axis=1)) if normals else None
 
     def precision(self, parameters: dict[str, NDArray]) -> tuple[NDArray, NDArray]:
         """The entries of Q, and its log determinant."""

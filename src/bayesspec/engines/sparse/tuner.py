@@ -34,7 +34,7 @@ class Tuner:
         crew, is_large = self.crew, self.crew.field.rows > MANY_ROWS
         proposal = self._first_proposal(self.search.run())
         is_count, size = crew.field.model.outcome.is_count, len(self.search.point)
-        steps = 2 if is_count else int(not is_large)
+        steps = 2 if is_count else int(not is_large or crew.field.coefficients.is_bounded)
         self._start(Tuning(proposal, self.search.scatter_move, steps, by_polynomial=is_large))
         length = max(math.ceil((30 + size * (size + 4)) / crew.lanes), SHORTEST_ROUND)
         for round_ in range(1, MOST_ROUNDS + 1):
@@ -82,7 +82,7 @@ class Tuner:
         return Proposal(scales.log_prior, envelope, step_cost=field.rows + field.size)
 
     def _let_surrogate_follow(self) -> None:
-        """Where rows say little, as binary ones in small groups do, the best surrogate moves with ψ."""
+        """Where rows say little, as binary ones in small groups do, it must move with ψ."""
         assert self.tuning.proposal
         self.search.follow(self.tuning.proposal.envelope, self.history[-1].origins)
         self.history = []
