@@ -49,7 +49,7 @@ def slope(table: pd.DataFrame, curve: str) -> tuple[float, float, float]:
         "data": {"id": ["player", "age"], "successes": "H", "trials": "AB"},
         "model": {"prior": "none", "curve": curve},
         "questions": {"slope": "coef(age)"},
-        "inference": {"draws": 1_000},
+        "inference": {"engine": "sparse", "draws": 600},
     }
     answer = bayesspec.run(spec, data=table, jobs=1).answers["slope"]
     return answer.value, answer.lower, answer.upper
@@ -67,4 +67,4 @@ def main(leagues: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100)
+    main(int(sys.argv[1]) if sys.argv[1:] else 50)
