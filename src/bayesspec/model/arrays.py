@@ -12,6 +12,7 @@ HALF_LOG_TWO_PI = 0.9189385332046727
 # Stirling's series is good to 3e-9 from here up; smaller arguments are shifted by this much.
 STIRLING_FLOOR = 4
 TWO_TERM_FLOOR = 12  # From here up, its first two terms are as good.
+LONG_ARRAY = 2_000
 STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680)
 
 
@@ -25,12 +26,28 @@ class Arrays:
     known_at_least: Callable[[Array, float], bool]
 
 
+def _log1p(x: Array) -> Array:
+    """log(s) + (x − (s − 1)) / s, with s = 1 + x rounded (Goldberg 1991), for x from 0 up.
+
+    Most processors have no vector form of `np.log1p`, which then takes half as long again.
+    """
+    if np.size(x) < LONG_ARRAY:
+        return np.log1p(x)
+    total = x + 1.0
+    lost = total - 1
+    np.subtract(x, lost, out=lost)
+    lost /= total
+    np.log(total, out=total)
+    total += np.fmin(lost, 1, out=lost)  # At infinity, what was lost is NaN.
+    return total
+
+
 NUMPY = Arrays(
     log=np.log,
-    log1p=np.log1p,
+    log1p=_log1p,
     exp=np.exp,
     sqrt=np.sqrt,
-    softplus=lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
+    softplus=lambda x: np.maximum(x, 0) + _log1p(np.exp(-np.abs(x))),
     known_at_least=lambda x, floor: bool(np.asarray(x).min(initial=floor) >= floor),
 )
 
