@@ -231,6 +231,9 @@ def test_groups_that_are_ranked_keep_their_names(fit):
         ("true rate(AB=100)", "does not depend on `AB`"),
         ("curve(without=league)", "no group term for `league`"),
         ("curve(league=league)", "per: league"),
+        ("smrr", "did you mean `smr`"),
+        ({"ask": "smr", "where": "size > 9"}, "`size` is a question"),
+        ("coef(league, 'FL')", 'coef(league, "NL")'),
         ("sd(year)", "sd(I(year))"),
         ("P(future(162) > 50)", "future_count(162)"),
     ],
@@ -246,3 +249,18 @@ def test_a_question_cannot_use_itself_or_a_later_one(fit):
     questions = {"a": load_question("b + 1"), "b": load_question("a + 1")}
     with pytest.raises(SpecError, match="does not come before"):
         fit.asker(questions).answer(questions["b"])
+
+
+@pytest.mark.parametrize("spelling", ["coef(league)", "coef(league[NL])", 'coef(league["NL"])'])
+def test_a_coefficient_can_be_named_as_it_is_printed(fit, spelling):
+    assert ask(fit, spelling).value == ask(fit, "coef(league, 'NL')").value
+
+
+def test_an_answer_for_forecast_rows_brings_its_rows_with_it():
+    ahead = {"from": "year == 2005", "set": {"year": "year + 1"}}
+    fit = planted(DATA, draws=DRAWS, id=["player", "year"], forecast=ahead)
+    questions = {"next": load_question({"ask": "true rate", "rows": "forecast"})}
+    found = fit.asker(questions).answer(load_question("rank(next)"))
+    assert found.columns["value"] == pytest.approx(ranks(fit.forecast.true(np.arange(4))).mean(1))
+    with pytest.raises(SpecError, match="no value for any of this question's rows"):
+        fit.asker(questions).answer(load_question("next - true rate"))

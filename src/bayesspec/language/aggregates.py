@@ -115,7 +115,9 @@ def weighted_mean(
         weight = context.combine(
             call, lambda xw, w: np.where(np.isnan(xw), 0.0, w), [weighted, weight]
         )
-    return _ratio(grouped, _sum(grouped, weighted), _sum(grouped, weight), kind_kept(over))
+    found = _ratio(grouped, _sum(grouped, weighted), _sum(grouped, weight), kind_kept(over))
+    # With a condition as the weight, there may be draws in which no row passes.
+    return replace(found, has_blanks=over.has_blanks or (weight.varies and weight.kind == "truth"))
 
 
 def standard_deviation(context: Context, call: Call) -> Value:

@@ -157,7 +157,8 @@ class Grouped:
         self, compute: Callable[[], Tiles], like: Value, kind: Kind, of_nothing: float
     ) -> Value:
         if not self.rows.size:
-            if np.isnan(of_nothing) and len(self.context.table):
+            is_needed = np.isnan(of_nothing) or self.call.function in ("sum", "all")
+            if is_needed and len(self.context.table):
                 raise self.too_few()
             return of_data(np.array([of_nothing], float), None, kind, is_single=True)
         first = np.zeros(1, int)

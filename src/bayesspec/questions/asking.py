@@ -2,30 +2,30 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property, partial
 from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data.expressions import Evaluator, column_or_expression, condition
-from bayesspec.errors import Problem, place_of
+from bayesspec.data.usage import names_in
+from bayesspec.errors import Problem, mistake, place_of, suggest
 from bayesspec.language.nodes import Name
 from bayesspec.language.values import NoRows, NoWindow, Value
 from bayesspec.model.simulation import Simulation
-from bayesspec.questions.answer import NAMED_ROWS, Answer, Omission, merged, stack
+from bayesspec.questions.answer import Answer, Omission, merged, stack
 from bayesspec.questions.details import detail, margins
 from bayesspec.questions.estimator import Estimator, Unsettled
 from bayesspec.questions.evaluate import QuestionEvaluator
 from bayesspec.questions.exact import closed_form
 from bayesspec.questions.named import Named
 from bayesspec.questions.reading import Reading, compared_columns, read, wording_of
-from bayesspec.questions.scope import Entries, Partition, Scope, Source
+from bayesspec.questions.rows import Group, absent_rows, row_sets, rows_without_trials
+from bayesspec.questions.scope import Entries, Scope, Source
 from bayesspec.questions.summaries import Columns, join_columns
 from bayesspec.questions.tails import Tail, tail_of
 from bayesspec.spec.schema import QuestionSpec
-
-type Group = tuple[tuple[str, ...], NDArray, str]  # its columns, their values, and its label
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Asker:
     questions: Mapping[str, QuestionSpec] = field(default_factory=dict)
     separately: str | None = None
     _named: dict[str, Named] = field(default_factory=dict, init=False)
+    _rows: dict[str, str] = field(default_factory=dict, init=False)
 
     def check(self, question: QuestionSpec) -> None:
         """Raises what `answer` would raise about the question itself, computing nothing."""
@@ -69,10 +70,10 @@ class Asker:
                 raise Unsettled
             by_median = part.statistic == "median"
             parts.append(part)
-            omitted += _absent_rows(reading)
+            omitted += absent_rows(reading)
             if len(parts) == 1:
                 parts[0] = replace(parts[0], compared_by=compared_columns(reading))
-                omitted += _rows_without_trials(reading)
+                omitted += rows_without_trials(reading)
             reading.scope.release()
         return replace(stack(parts), left_out=merged(omitted))
 
@@ -156,12 +157,13 @@ class Asker:
         self, question: QuestionSpec, omitted: list[Omission]
     ) -> Iterator[tuple[Reading, Group | None]]:
         """The question's meaning in each group that has the rows it needs. Others are `omitted`."""
-        if (source := self._sources.get(question.rows)) is None:
+        if (source := self._sources.get(self._rows_of(question))) is None:
             fact = "this question is about forecast rows, and there are none"
             raise NoRows(Problem(fact, "add a `forecast` section", place_of(question.ask)))
         wording, failure, found = wording_of(question), None, False
+        self._refuse_names_in_where(question, source)
         earlier = partial(self._earlier, question)
-        for rows, group in _row_sets(question, source, omitted):
+        for rows, group in row_sets(question, source, omitted):
             scope = QuestionEvaluator(
                 source.table if len(rows) == len(source.table) else source.table.take(rows),
                 draws=source.simulation.draws,
@@ -184,18 +186,51 @@ class Asker:
         if failure and not found:
             raise failure
 
+    def _refuse_names_in_where(self, question: QuestionSpec, source: Source) -> None:
+        for name in names_in([question.where], source.table):
+            if name in self.questions and name not in source.table:
+                raise mistake(
+                    f"`where` can use only the data's columns, and `{name}` is a question",
+                    f"put the condition in the question itself, as in `count({name} > 1)`; "
+                    "`where: sum(n, per=team) >= 100` keeps groups by their size",
+                    place_of(name),
+                )
+
+    def _before(self, question: QuestionSpec) -> dict[str, QuestionSpec]:
+        return dict(takewhile(lambda pair: pair[1] != question, self.questions.items()))
+
+    def _rows_of(self, question: QuestionSpec) -> str:
+        """A question about nothing but answers for forecast rows is about those rows too."""
+        if self.forecast is None or question.rows == "forecast":
+            return question.rows
+        wording, table, before = (
+            wording_of(question),
+            self.fitted.rows.table,
+            self._before(question),
+        )
+        used = [name for name in wording.words & before.keys() if name not in table]
+        for name in used:
+            if name not in self._rows:
+                self._rows[name] = self._rows_of(before[name])
+        is_ahead = {self._rows[name] for name in used} == {"forecast"}
+        return "forecast" if is_ahead and not wording.needs_rows else "fitted"
+
     def _earlier(self, asking: QuestionSpec, node: Name, scope: Scope) -> Value | None:
         name = node.name
         if name not in self.questions:
+            earlier = [*self._before(asking)]
+            if get_close_matches(name.casefold(), earlier, cutoff=0.75):
+                remedy = suggest(name, [*earlier, *scope.table.names], "questions and columns")
+                raise node.mistake(f"there is no column or earlier question `{name}`", remedy)
             return None
-        if name not in dict(takewhile(lambda pair: pair[1] != asking, self.questions.items())):
+        if name not in self._before(asking):
             raise node.mistake(
                 f"the question `{name}` does not come before this one",
                 "a question can use only those above it; move it up",
             )
         if name not in self._named:
             self._named[name] = Named.of(node, partial(self._parts, self.questions[name]))
-        return self._named[name].value_in(scope)
+        return self._named[name].value_in(node, scope)
 
     def _parts(self, question: QuestionSpec) -> Iterator[tuple[Reading, Entries, Tail]]:
         for reading, group in self._readings(question, []):
@@ -204,51 +239,3 @@ class Asker:
 
 def _entries(reading: Reading, group: Group | None) -> Entries:
     return reading.entries.within(*group) if group else reading.entries
-
-
-def _row_sets(
-    question: QuestionSpec, source: Source, omitted: list[Omission]
-) -> Iterator[tuple[NDArray, Group | None]]:
-    """The rows that pass `where`, by group. Those with no trials count only if none has any."""
-    updated, where = source.simulation.updated, question.where
-    is_kept = updated.copy() if updated.any() else ~updated
-    if where:
-        table = source.table.take(is_kept)
-        is_kept[is_kept] = condition(column_or_expression(where, table), table)
-    if not is_kept.any():
-        remedy = "check the value and its spelling"
-        raise NoRows(Problem(f"no row has `{where}`", remedy, place_of(where)))
-    if not question.per:
-        yield np.flatnonzero(is_kept), None
-        return
-    groups = source.remember(("per", question.per), lambda: Partition.of(source, question.per))
-    for members, values, label in zip(groups.members, groups.ids, groups.labels, strict=True):
-        if (rows := members[is_kept[members]]).size:
-            yield rows, (groups.columns, values, label)
-        else:
-            omitted.append(Omission("where" if where else "no rows", 1, (label,), True))
-
-
-def _rows_without_trials(reading: Reading) -> list[Omission]:
-    simulation, where = reading.scope.simulation, reading.question.where
-    is_skipped = ~simulation.updated
-    if is_skipped.all() or not is_skipped.any() or not reading.scope.uses_rows:
-        return []
-    if where:
-        table = reading.scope.source.table
-        lenient = Evaluator(table, aggregates_omit_blanks=True)
-        is_skipped &= lenient.truths(column_or_expression(where, table)) == 1
-    labels = simulation.rows.labels[is_skipped]
-    return [Omission("no trials", len(labels), (*labels[:NAMED_ROWS],))] if labels.size else []
-
-
-def _absent_rows(reading: Reading) -> list[Omission]:
-    value = reading.value
-    if value.is_single or value.span is None or value.span.absent is None:
-        return []
-    absent = replace(value.span, selected=value.span.selected & value.span.absent, absent=None)
-    if value.span.groups or not absent.rows.size:  # The answer that it names has said why.
-        return []
-    is_short = bool({"lag()", "rolling()"} & reading.wording.words)
-    labels = reading.scope.entries(value, absent.rows[:NAMED_ROWS]).labels
-    return [Omission("no window" if is_short else "no value", len(absent.rows), (*labels,))]

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.column import match_rows
+from bayesspec.errors import Problem
 from bayesspec.language.context import lazily
 from bayesspec.language.nodes import Name
 from bayesspec.language.rounding import through
 from bayesspec.language.tiles import Tiles
-from bayesspec.language.values import FIRST, At, Groups, Span, Value, of_data
+from bayesspec.language.values import FIRST, At, Groups, NoRows, Span, Value, of_data
 from bayesspec.questions.reading import Reading
 from bayesspec.questions.scope import Entries, Scope, Source
 from bayesspec.questions.tails import Tail
@@ -68,7 +69,7 @@ class Named:
             reading.scope.source, every, positions, replace(value, cells=None), max(tails), prepare
         )
 
-    def value_in(self, scope: Scope) -> Value:
+    def value_in(self, name: Name, scope: Scope) -> Value:
         """Each of the scope's rows has its own entry's value, or its group's."""
         value = self.value
         scope.once(self.prepare)
@@ -77,6 +78,13 @@ class Named:
                 through(value, lambda at: lambda _: at(FIRST)), span=None, is_single=True
             )
         entry = scope.source.remember(self, lambda: self._entry_of_each(scope.source))[scope.rows]
+        if (entry < 0).all():
+            fact = f"`{name.name}` has no value for any of this question's rows"
+            remedy = (
+                "give the two questions the same `rows` and `where`; or give the first a `per`, "
+                "so that its groups carry over to other rows"
+            )
+            raise NoRows(Problem(fact, remedy, name.place))
         place, entries = entry.clip(min=0), self.entries
         groups = Groups(place, entries.id_columns, entries.ids, entries.labels)
         span = Span(scope.everywhere.selected, groups=groups if entries.over == "groups" else None)

@@ -1,5 +1,6 @@
 """The words and functions through which a question reaches the model."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from bayesspec.errors import SpecError, suggest
 from bayesspec.language.arguments import bind, constant
 from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
 from bayesspec.language.operators import whole_if_near
-from bayesspec.language.quoting import quote_name
+from bayesspec.language.quoting import quote_name, quote_text
 from bayesspec.language.values import Value, of_data
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.parameters import correlation_names, own_units
@@ -53,30 +54,53 @@ def _observed(node: Node, scope: Scope) -> NDArray:
     return observed
 
 
-def _parameter(name: str, node: Node, scope: Scope) -> Value:
+def _parameters(scope: Scope) -> dict[str, NDArray]:
     model, parameters = scope.simulation.model, scope.simulation.parameters
-    named = scope.source.remember("parameters", lambda: own_units(model, parameters))
+    return scope.source.remember("parameters", lambda: own_units(model, parameters))
+
+
+def _parameter(name: str, node: Node, scope: Scope) -> Value:
+    named = _parameters(scope)
     found = [key for key in named if key == name] or [
         key for key in named if key.casefold() == name.casefold()
     ]
     if not found:
         hint = f"; for the column, write `` `{name}` ``" if name in scope.table else ""
-        remedy = suggest(name, named, "parameters") + hint
+        remedy = suggest(_as_typed(name), map(_as_typed, named), "parameters") + hint
         raise node.mistake(f"this model has no `{node.text}`", remedy)
     return Value(lambda _: named[found[0]][None])
 
 
+def _as_typed(name: str) -> str:
+    """A parameter's printed name as a question spells it, whatever its levels' labels hold."""
+    function, _, inner = name.removesuffix(")").partition("(")
+    if "[" not in inner or function not in ("coef", "scatter"):
+        return name
+    column, _, level = inner.removesuffix("]").partition("[")
+    is_plain = column.isidentifier() and inner.endswith("]") and "[" not in level
+    return f"{function}({column}, {quote_text(level)})" if is_plain else f"{function}(`{inner}`)"
+
+
 def _coefficient(call: Call, scope: Scope) -> Value:
-    """`coef(age)`, `coef(age^2)`, or for a factor `coef(league, "NL")`; `scatter` likewise."""
+    """`coef(age)`, `coef(league, "NL")`, or as it is printed, `coef(league[NL])`; so `scatter`.
+
+    A factor with two levels has one coefficient, which its name alone stands for.
+    """
     kind = call.function
     if not call.arguments or call.keywords:
         raise call.mistake(f"`{kind}` takes a term of the model", f"write it as in `{kind}(age)`")
     term, *levels = call.arguments
+    if any(isinstance(part, Operation) and part.operator == "select" for part in term.walk()):
+        return _parameter(f"{kind}({re.sub('["`]', '', term.text)})", call, scope)
     labels = [
         level.value if isinstance(level, String) else level.text.strip("`") for level in levels
     ]
-    name = term_name(term, scope.table) + (f"[{', '.join(labels)}]" if labels else "")
-    return _parameter(f"{kind}({name})", call, scope)
+    name = f"{kind}({term_name(term, scope.table)}"
+    own = [key for key in _parameters(scope) if key.casefold().startswith(f"{name}[".casefold())]
+    own = [key for key in own if key.endswith("])")]
+    if not labels and len(own) == 1:
+        return _parameter(own[0], call, scope)
+    return _parameter(name + (f"[{', '.join(labels)}])" if labels else ")"), call, scope)
 
 
 def names_a_scale(call: Call, whole: Node, scope: Scope) -> bool:

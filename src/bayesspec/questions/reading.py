@@ -55,6 +55,12 @@ class Wording:
         return names | {f"{part.function}()" for part in parts if isinstance(part, Call)}
 
     @property
+    def needs_rows(self) -> bool:
+        """Whether it asks the model about the question's rows."""
+        own = {"curve", "observed", "shrinkage", "average()", "future()", "future_count()"}
+        return bool(self.words & own) or any(isinstance(p, TrueValue) for p in self.node.walk())
+
+    @property
     def needs_model(self) -> bool:
         """Whether it mentions something that only some curves or families have."""
         functions = (f"{name}()" for name in ("sd", *QUESTION_FUNCTIONS) if name != "P")

@@ -18,6 +18,7 @@ from bayesspec.report.vocabulary import Vocabulary
 from bayesspec.spec.schema import QuestionSpec
 
 LONGEST_PHRASE = 300
+_PASS_OVER_BLANKS = {"mean()", "median()", "sd()", "rank()"}
 
 
 def paraphrase(question: QuestionSpec, words: Vocabulary) -> str | None:
@@ -63,10 +64,13 @@ def _on_draws_left_out(answer: Answer, words: Vocabulary) -> Iterator[str]:
         return low if low == high else f"from {low} to {high}"
 
     if "given" in answer.columns:
-        yield f"The condition itself has a probability of {chance('given')}."
+        yield f"The probability of the condition itself is {chance('given')}."
+    asked = wording_of(answer.question).words
+    is_sought = asked & {"first()", "last()", *words.questions}
+    if "never" in answer.columns and is_sought and asked & _PASS_OVER_BLANKS:
+        yield "In each draw, it passes over those for which `first` or `last` finds no row."
     if np.any(answer.columns.get("never", 0) > 0):
-        is_sought = {"first()", "last()"} & wording_of(answer.question).words
-        lack = f"no {words.row} passes" if is_sought else "there is no such value"
+        lack = f"no {words.row} passes" if asked & {"first()", "last()"} else "there is none"
         yield (
             f"The probability that {lack} is {chance('never')}; "
             "the estimate and its range are for the other cases."
