@@ -260,7 +260,10 @@ def test_an_answer_for_forecast_rows_brings_its_rows_with_it():
     ahead = {"from": "year == 2005", "set": {"year": "year + 1"}}
     fit = planted(DATA, draws=DRAWS, id=["player", "year"], forecast=ahead)
     questions = {"next": load_question({"ask": "true rate", "rows": "forecast"})}
-    found = fit.asker(questions).answer(load_question("rank(next)"))
-    assert found.columns["value"] == pytest.approx(ranks(fit.forecast.true(np.arange(4))).mean(1))
+    with threads.computing(1):
+        found = fit.asker(questions).answer(load_question("rank(next)"))
+    assert found.columns["value"] == pytest.approx(
+        ranks(fit.forecast.true_linear(np.arange(4))).mean(1)
+    )
     with pytest.raises(SpecError, match="no value for any of this question's rows"):
         fit.asker(questions).answer(load_question("next - true rate"))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bayesspec.data.usage import names_in
 from bayesspec.errors import Problem, mistake, place_of, suggest
 from bayesspec.language.nodes import Name
+from bayesspec.language.quoting import TRUTHS
 from bayesspec.language.values import NoRows, NoWindow, Value
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions.answer import Answer, Omission, merged, stack
@@ -219,7 +220,7 @@ class Asker:
         name = node.name
         if name not in self.questions:
             earlier = [*self._before(asking)]
-            if get_close_matches(name.casefold(), earlier, cutoff=0.75):
+            if name.lower() not in TRUTHS and get_close_matches(name.lower(), earlier, cutoff=0.75):
                 remedy = suggest(name, [*earlier, *scope.table.names], "questions and columns")
                 raise node.mistake(f"there is no column or earlier question `{name}`", remedy)
             return None
