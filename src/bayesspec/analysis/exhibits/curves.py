@@ -54,7 +54,9 @@ def trends(study: Study) -> Iterator[Trend]:
 def _series(study: Study, predictors: Sequence[str]) -> Along | None:
     """A time at which no two rows lie, unless the curve runs along something else."""
     assert study.estimates is not None
-    for name in predictors or study.estimates.names:
+    # Estimates with standard errors are studies, which may only happen to be named by their years.
+    ids = () if "se" in study.estimates.data else study.estimates.names
+    for name in predictors or ids:
         column = along(study, name)
         if column and is_time(study, column):
             count = len(column.fitted)
