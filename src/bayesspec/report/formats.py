@@ -119,7 +119,7 @@ class Format:
 
 PLAIN, DATE = Format(), Format(is_date=True)
 WHOLE, UNGROUPED = Format(decimals=0), Format(is_grouped=False)
-PERCENT = Format(100, suffix="%")
+PERCENT, RATIO = Format(100, suffix="%"), Format(decimals=2)
 
 
 def moment(days: float) -> datetime:

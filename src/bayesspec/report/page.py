@@ -57,10 +57,11 @@ def render(run: Run, exhibits: Exhibits) -> str:
 
 
 def _sections(page: Setting) -> list[Section]:
+    fitted, later = [*estimates.sections(page)], comparisons.forecast_section(page)
+    asked = [answer.question.rows for answer in page.study.answers.values()]
     return [
         answers.answer_section(page),
-        *estimates.sections(page),
-        comparisons.forecast_section(page),
+        *([later, *fitted] if {*asked} == {"forecast"} else [*fitted, later]),
         comparisons.alternative_section(page),
         diagnostics.check_section(page),
         methods.model_section(page),

@@ -20,7 +20,7 @@ from bayesspec.errors import printable
 from bayesspec.report.blocks import View
 from bayesspec.report.charts.marks import Mark, Plot
 from bayesspec.report.directory import Kind
-from bayesspec.report.listings import Column, Listing
+from bayesspec.report.listings import FORECASTS, Column, Listing
 
 # The listings share the room for lines that are written out. One may take this much of the rest.
 SHARE_OF_ONE, SAMPLE_LINES = 0.9, 50
@@ -87,6 +87,7 @@ class Live:
             "plural": printable(kind.nouns[1]),
             "keys": {"lines": "\n".join(keys)},
             "names": {"lines": "\n".join(names)},
+            "isForecast": kind is self.kinds.get(FORECASTS),
             "within": within,
         }
 

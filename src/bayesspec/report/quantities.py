@@ -134,6 +134,8 @@ def _is_loss(left: Node, right: Node) -> bool:
 def one_more(column: str, words: Vocabulary) -> str:
     if words.format_of(column).is_date:
         return "one more day"
+    if column.casefold() in words.switches:
+        return f"{column} against not {column}"
     return f"one more {column if column.lower() in UNITS_OF_TIME else f'unit of {column}'}"
 
 

@@ -19,7 +19,7 @@ from bayesspec.report.quantities import RATIO_NAMES, Quantity, effect_name, quan
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import in_a_sentence, share_text
 
-MOST_CONTRIBUTORS, LARGEST_LOG, LONGEST_NAME = 3, 700, 60
+MOST_CONTRIBUTORS, LARGEST_LOG, LONGEST_NAME = 3, 700, 90
 NOT_ASSESSED = "not assessed"
 
 
@@ -58,17 +58,26 @@ class Stated:
         """What an axis calls a part of the question."""
         question = self.answer.question.model_copy(update={"ask": part.text, "where": None})
         plain = part.text and paraphrase(question, self.words)
-        names = (plain and plain.removeprefix("the "), part.text)
+        names = (
+            plain and plain.removeprefix("the "),
+            len(part.text) < LONGEST_NAME / 2 and part.text,
+        )
         return next((name for name in names if name and len(name) < LONGEST_NAME), "")
 
     @property
+    def question(self) -> str:
+        """As it is asked of one row or group, if it is asked of many."""
+        asked = self.answer.question
+        if asked.text or not self.subject:
+            return str(asked.text or capitalised(self.name.replace("_", " ")) or asked.ask)
+        opening = "How likely is it that" if self.answer.kind == "probability" else "What is"
+        return f"{opening} {self.subject}?"
+
+    @property
     def heading(self) -> str:
-        question = self.answer.question
-        if question.text or not self.subject:
-            return str(question.text or capitalised(self.name.replace("_", " ")) or question.ask)
-        each = "" if self.answer.is_single else f"For each {self.nouns[0]}, "
-        opening = "how likely is it that" if self.answer.kind == "probability" else "what is"
-        return capitalised(f"{each}{opening} {self.subject}?")
+        if self.answer.is_single or self.answer.question.text or not self.subject:
+            return self.question
+        return f"For each {self.nouns[0]}, {self.question[0].lower()}{self.question[1:]}"
 
     @property
     def code(self) -> str:

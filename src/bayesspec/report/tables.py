@@ -14,9 +14,10 @@ from bayesspec.model.model import Model
 from bayesspec.questions.summaries import Columns
 from bayesspec.report import listings
 from bayesspec.report.describe import prior_lines
-from bayesspec.report.formats import WHOLE
+from bayesspec.report.formats import RATIO, WHOLE, Format
 from bayesspec.report.listings import FORECASTS, ROWS, Column, Listing, Numbers, Table
 from bayesspec.report.numerals import MISSING, number, one_digit
+from bayesspec.report.quantities import RATIO_NAMES
 from bayesspec.report.stated import Stated
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import labelled, range_heading, share_text
@@ -24,6 +25,8 @@ from bayesspec.report.wording import labelled, range_heading, share_text
 # A listing with few entries is shown whole, and a longer one starts with its first few.
 FEW_ROWS, FEW_ENTRIES, MOST_ENTRIES = 30, 20, 10
 LONGEST_HEADING = 24
+# Case mix matters where expected values spread over this share of the estimates' range.
+CASE_MIX = 0.4
 MAIN_MODEL, NO_OR_YES = "this model", ("no", "yes")
 LOO_MEANING = "LOO gain: how much better it predicts a row that is left out, in log points."
 CHANCES = {"at_edge": "at the data's edge", "never": "never", "given": "chance of the condition"}
@@ -52,7 +55,7 @@ def answer_listing(stated: Stated) -> Listing:
         [*columns, *_doubt_columns(stated)],
         stated.order,
         count if count <= FEW_ENTRIES else MOST_ENTRIES,
-        stated.heading,
+        stated.question,
         stated.unit,
         bars=bars,
         name_heading=stated.words.heading_of(stated.nouns[0]),
@@ -159,8 +162,19 @@ def level_listing(line: CurveLine, study: Study, words: Vocabulary) -> Listing:
 
 
 def has_case_mix(groups: RowTable) -> bool:
-    """Whether groups differ in what is expected of their rows."""
-    return "expected" in groups.numbers and not _is_flat(groups.numbers["expected"])
+    """Whether groups' rows differ enough in kind that only their effects are comparable."""
+    numbers = groups.numbers
+    return "expected" in numbers and np.ptp(numbers["expected"]) > CASE_MIX * np.ptp(
+        numbers["estimate"]
+    )
+
+
+def effects_of(groups: RowTable, words: Vocabulary) -> tuple[str, Format, NDArray]:
+    """Each group against a typical one, as it is quoted: (estimate, low, high; group)."""
+    ends = np.array([groups.numbers[f"effect{end}"] for end in ("", "_lower", "_upper")])
+    if words.link in RATIO_NAMES:
+        return RATIO_NAMES[words.link], RATIO, np.exp(ends)
+    return words.format.of_difference.heading("difference"), words.format.of_difference, ends
 
 
 def _is_flat(values: NDArray) -> bool:
@@ -168,19 +182,30 @@ def _is_flat(values: NDArray) -> bool:
 
 
 def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:
-    name = ":".join(table.names)
-    others = {"observed": ["observed"]} | (
-        {"expected": ["expected"]} if has_case_mix(table) else {}
-    )
-    ranks = table.numbers if "rank" in table.numbers else None
+    name, numbers, is_mixed = ":".join(table.names), table.numbers, has_case_mix(table)
+    others = {"observed": ["observed"]} | ({"expected": ["expected"]} if is_mixed else {})
+    ranks = numbers if "rank" in numbers else None
     made = _listing(capitalised(plural(name)), name, table, others, ranks, study, words)
-    rows = table.numbers["rows"]
-    is_repeated = np.array_equal(rows, table.data.get("trials", []))
-    columns = [
-        *made.columns,
-        *([] if is_repeated else [listings.in_format(words.rows, WHOLE, 0, rows)]),
+    columns = list(made.columns)
+    if not np.array_equal(numbers["rows"], table.data.get("trials", [])):
+        columns.append(listings.in_format(words.rows, WHOLE, 0, numbers["rows"]))
+    made = replace(made, nouns=(name, plural(name)), name_heading=name, columns=columns)
+    if not is_mixed:
+        return made
+    measure, form, ends = effects_of(table, words)
+    places = listings.places_for(form, ends[0], (ends[2] - ends[1]) / 4)
+    first = [
+        listings.in_format(measure, form.bare, places, ends[0]),
+        listings.in_format(columns[1].heading, form.bare, places, *ends[1:]),
     ]
-    return replace(made, nouns=(name, plural(name)), name_heading=name, columns=columns)
+    return replace(
+        made,
+        columns=[*first, columns[0], *columns[2:]],
+        order=best_first(ends[0], words),
+        subject=f"Against a typical {name}",
+        unit=measure,
+        bars=listings.bars_of(*(numbers[f"effect{end}"] for end in ("_lower", "", "_upper"))),
+    )
 
 
 def _listing(
@@ -221,7 +246,7 @@ def _listing(
         table.labels,
         (words.row, words.rows),
         [column for column in columns if not column.is_blank],
-        best_first(numbers.get("effect", numbers[lead]), words) if lead else np.arange(count),
+        best_first(numbers[lead], words) if lead else np.arange(count),
         count if count <= FEW_ROWS else MOST_ENTRIES,
         capitalised(("forecast " * (units == FORECASTS)) + words.true_value)
         if has_ends

@@ -4,9 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from bayesspec.data.rows import Rows
 from bayesspec.language.nodes import Name
 from bayesspec.model.model import Model
+from bayesspec.model.population import curve_columns
 from bayesspec.report.formats import DATE, PLAIN, UNGROUPED, Format
 from bayesspec.spec.schema import Spec, WordsSpec
 
@@ -25,6 +28,7 @@ class Vocabulary:
     naming: str = ""  # the columns that name a row
     link: str = "identity"
     baselines: Mapping[str, str] = field(default_factory=dict)  # by factor, its first level
+    switches: frozenset[str] = frozenset()  # the columns that hold only 0 and 1
     columns: Mapping[str, Format] = field(default_factory=dict)  # those of dates and of years
     sides: frozenset[str] = frozenset()  # the columns of a `versus`
     questions: Mapping[str, str] = field(default_factory=dict)  # each `ask`, by its name
@@ -46,6 +50,7 @@ class Vocabulary:
             sides=frozenset(
                 c for t in model.curve.latents if not t.needs_every_column for c in t.by
             ),
+            switches=_switches(model),
             columns=_column_formats(model),
             name_of=partial(_name_of, model.rows),
         )
@@ -116,6 +121,11 @@ def _baselines(model: Model) -> dict[str, str]:
         (piece.subject.name if isinstance(piece.subject, Name) else piece.name).casefold(): first
         for piece, (first, *_) in model.curve.predictors.levels.items()
     }
+
+
+def _switches(model: Model) -> frozenset[str]:
+    table, measured = model.rows.table, curve_columns(model)[0]
+    return frozenset(n.casefold() for n in measured if np.isin(table.numbers(n), (0, 1)).all())
 
 
 def _column_formats(model: Model) -> dict[str, Format]:

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from bayesspec.analysis.exhibits.effects import Effect, median_and_ends
 from bayesspec.analysis.exhibits.groupings import Grouping
 from bayesspec.analysis.study import Study
+from bayesspec.engines.budget import Budget
 from bayesspec.model.likelihood.outcomes import Outcome
 from bayesspec.model.parameters import thin
 from bayesspec.model.population import design_with
 
-MOST_TRIALS, DRAWS = 300, 4000
+MOST_TRIALS, DRAWS = 300, Budget(2_000_000, 2000, 20_000)
 UNSEEN = "\0"  # the name of no fitted group
 
 
@@ -44,7 +45,7 @@ def trials(study: Study, groupings: Sequence[Grouping], effects: Sequence[Effect
         cells = codes * count + grouping.members[0]
         if len(levels) == 2 and len(np.unique(cells)) == len(rows):
             arms = np.argsort(cells).reshape(2, count)
-            fewer = fit.simulate(thin(fit.posterior.parameters, DRAWS))
+            fewer = fit.simulate(thin(fit.posterior.parameters, DRAWS.draws(len(rows))))
             first, second = fewer.true_linear(np.arange(len(rows)))[arms]
             unseen = {column: np.array([UNSEEN], object) for column in grouping.roles[0]}
             eta = fewer.linear_at(design_with(model, rows.table.take(arms[:, 0]), unseen))

@@ -24,7 +24,7 @@ from bayesspec.report.vocabulary import capitalised
 
 MOST_INTERVALS = 80
 # With many rows, the wildest observed values would squash everything else.
-CROWD_RANGE, SERIES_RANGE = (0.025, 0.975), (0, 1)
+CROWD_RANGE, SERIES_RANGE = (0.1, 0.9), (0, 1)
 # An observed value stretches a group's axis by at most this many times the estimates' own reach.
 FARTHEST_OBSERVED = 0.75
 # Rows that share a value of the column are spread over this share of the gap to the next.

@@ -115,7 +115,7 @@ def _log_axis(low: float, high: float, form: Format) -> Axis:
     if high < 8 * low:
         return Axis(low, high, True).labelled(_round_labels(low, high, form, False))
     first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
-    leads = (1, 2, 5) if high < 300 * low else (1,)
+    leads = (1, 2, 5) if high < 1500 * low else (1,)
     powers = range(first, last + 1, -(-(last - first) // MOST_TICKS))
     values = [lead * 10.0**power for power in powers for lead in leads]
     return Axis(low, high, True).labelled({v: form.tick(v, v, v) for v in values})

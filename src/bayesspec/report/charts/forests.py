@@ -13,14 +13,13 @@ from bayesspec.questions.summaries import Columns
 from bayesspec.report import tables
 from bayesspec.report.charts.axes import Axis, axis_over, spans_orders
 from bayesspec.report.charts.marks import MIDDLE, Forest, Mark, Strip, mark, rings, upright
-from bayesspec.report.formats import PLAIN, WHOLE, Format
+from bayesspec.report.formats import PLAIN, RATIO, WHOLE, Format
 from bayesspec.report.listings import ROWS, places_for
 from bayesspec.report.quantities import RATIO_NAMES
 from bayesspec.report.setting import Setting
 from bayesspec.report.vocabulary import capitalised, plural
 
 MOST_STRIPS, LEADING, TRAILING = 40, 15, 10
-RATIO = Format(decimals=2)
 # Where a row has two intervals, its own lies above its estimate's.
 ABOVE, BELOW = 700, 330
 
@@ -149,24 +148,21 @@ def row_forest(page: Setting) -> Forest:
 
 
 def group_forest(page: Setting, grouping: Grouping) -> Forest:
-    """Each group's effect, which is comparable between groups whatever their rows."""
+    """Each group's true value; or its effect, where groups' rows are not alike in kind."""
     table, words, name = grouping.table, page.words, grouping.name
-    if "effect" in table.numbers and np.isfinite(table.numbers["effect"]).any():
-        ends = _ends(table.numbers, "effect", "effect_lower", "effect_upper")
-        order, is_ratio = tables.best_first(ends[0], words), words.link != "identity"
-        ends, form = (np.exp(ends), PLAIN) if is_ratio else (ends, words.format.of_difference)
+    is_mixed, is_ratio = tables.has_case_mix(table), words.link in RATIO_NAMES
+    measure, form, ends = words.true_value, words.format, _ends(table.numbers)
+    if is_mixed:
+        measure, form, ends = tables.effects_of(table, words)
+    order = tables.best_first(ends[0], words)
+    if is_mixed:
         axis = axis_over([ends[:, _picks(order)], int(is_ratio)], form, is_log=is_ratio)
-        measure = RATIO_NAMES.get(words.link, form.heading("difference"))
-        title, along = (
-            f"Each {name} against a typical {name}",
-            f"{measure}, other things being equal",
-        )
+        title, along = f"Each {name} against a typical one", f"{measure}, other things being equal"
         rules = [upright("rule", axis.place(int(is_ratio)), f"a typical {name}")]
     else:
-        ends, form, measure = _ends(table.numbers), words.format, words.true_value
-        order = tables.best_first(ends[0], words)
         axis, along = _value_axis(page, ends[:, _picks(order)]), page.value_name
-        title, rules = f"Each {name}'s {measure}, over all its {words.rows}", []
+        title = f"{capitalised(measure)} by {name}"
+        rules = [upright("threshold", axis.place(page.thresholds), page.threshold_name)]
     meaning = f"{measure}, with its {page.range_name}"
     strips = [*_strips(table.labels, order, ends, axis, form, meaning, name)]
     return Forest(title, axis, strips, rules, along, _part_text(len(order), plural(name)))

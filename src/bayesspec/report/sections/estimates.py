@@ -32,6 +32,8 @@ def sections(page: Setting) -> Iterator[Section]:
     for position, each in enumerate(groupings):
         blocks = [*_group_charts(page, each)] if position < MOST_CHARTED_GROUPINGS else []
         listing = tables.group_listing(each.table, page.study, page.words)
+        if each.values is not None:
+            listing = replace(listing, order=np.argsort(each.values, kind="stable"))
         blocks.append(replace(listing, title="", note=_group_note(page, each)))
         yield Section(f"groups{position or ''}", listing.title, blocks)
     title = capitalised(page.words.rows) if page.run.spec.words.row else "Estimates"
@@ -102,13 +104,12 @@ def _group_note(page: Setting, grouping: Grouping) -> str:
     name, rows = grouping.name, page.words.rows
     if len(grouping.roles) > 1:
         return f"The true value is against an average {name}, with nothing else to favour either."
-    note = f"Each value is an average over that {name}'s own {rows}."
-    if tables.has_case_mix(grouping.table):
-        note += (
-            f" Expected is what a typical {name} would have with those {rows}. The ranks and the "
-            f"order allow for that, and so compare {plural(name)} like for like."
-        )
-    return note
+    if not tables.has_case_mix(grouping.table):
+        return f"Each value is an average over that {name}'s own {rows}."
+    return (
+        f"The first columns and the ranks compare {plural(name)} like for like. The others are "
+        f"averages over each one's own {rows}; expected is what a typical {name} would have."
+    )
 
 
 def _effect_blocks(page: Setting) -> Iterator[Block]:

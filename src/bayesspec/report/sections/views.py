@@ -76,6 +76,6 @@ def _shares(page: Setting, stated: Stated) -> Listing | None:
         [listings.as_percent("probability", values[kept])],
         np.arange(len(kept)),
         1,
-        f"{stated.heading} This {words.row}'s share",
+        f"{stated.question} This {words.row}'s share",
         bars=listings.bars_of(values[kept], reach=(0, 1)),
     )

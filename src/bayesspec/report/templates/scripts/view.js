@@ -38,17 +38,29 @@ function* groupsOf({ kind, unit }) {
   }
 }
 
-function* ownCards({ kind, unit }) {
-  for (const listing of data.listings.filter((each) => data.kinds[each.kind] === kind && each.subject).sort(byLead)) {
-    const entry = listing.units ? listing.units.indexOf(unit) : unit;
-    if (entry < 0) continue;
+// The entries of a listing that are about a unit, or about the smaller units within it.
+function entriesOf(listing, { kind, unit }) {
+  const inner = data.kinds[listing.kind];
+  if (!listing.subject || (inner !== kind && !memberships(inner, kind))) return [];
+  const isOwn = isMember(inner, kind, unit);
+  return upTo(listing.order.length).filter((entry) => isOwn(unitOf(listing, entry)));
+}
+
+// A group's only forecast is as much its own as its estimate is. Its only row is not.
+const isCard = (listing, entries, { kind }) => entries.length === 1 && (data.kinds[listing.kind] === kind || data.kinds[listing.kind].isForecast);
+
+function* ownCards(chosen) {
+  const isOwnKind = (listing) => data.kinds[listing.kind] === chosen.kind;
+  for (const listing of data.listings.toSorted((a, b) => byLead(a, b) || isOwnKind(b) - isOwnKind(a))) {
+    const entries = entriesOf(listing, chosen), [entry] = entries;
+    if (!isCard(listing, entries, chosen)) continue;
     const [first, ...others] = listing.columns;
     const facts = others.filter((column) => cellText(column, entry)).flatMap((column) => [
       element("span", {}, `${column.heading}: `, element("b", {}, cellText(column, entry))), " ",
     ]);
     yield element("div", { className: "card" },
       element("h3", {}, listing.subject),
-      element("p", { className: "headline" }, `${cellText(first, entry)} `, element("small", {}, listing.unit)),
+      element("p", { className: "headline" }, `${cellText(first, entry) || "–"} `, element("small", {}, listing.unit)),
       element("p", { className: "doubts" }, ...facts));
   }
 }
@@ -71,19 +83,16 @@ function* ownCharts(chosen, parents) {
 }
 
 // Each listing of smaller units, narrowed to those within this one.
-function* ownTables({ kind, unit }) {
+function* ownTables(chosen) {
   const unseen = all("template[data-view]").flatMap((template) => all(".listing", template.content));
-  const roots = [...listings.map((each) => each.template), ...unseen];
-  for (const template of roots.sort((a, b) => byLead(data.listings[a.dataset.listing], data.listings[b.dataset.listing]))) {
-    const listing = data.listings[template.dataset.listing], inner = data.kinds[listing.kind];
-    if (inner === kind || !listing.subject) continue;
-    const isOwn = isMember(inner, kind, unit);
-    const entries = [...listing.order].filter((entry) => isOwn(unitOf(listing, entry)));
-    if (!entries.length) continue;
+  const of = (root) => data.listings[root.dataset.listing];
+  for (const template of [...listings.map((each) => each.template), ...unseen].sort((a, b) => byLead(of(a), of(b)))) {
+    const listing = of(template), entries = entriesOf(listing, chosen);
+    if (!entries.length || isCard(listing, entries, chosen)) continue;
     const root = document.importNode(template, true);
     all("h4, noscript, .note", root).forEach((part) => part.remove());
     root.prepend(element("h4", {}, listing.subject));
-    new Listing(root, entries.sort((a, b) => unitOf(listing, a) - unitOf(listing, b)));
+    new Listing(root, entries);
     yield root;
   }
 }
