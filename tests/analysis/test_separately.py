@@ -6,6 +6,7 @@ import pytest
 from fitting import agree, refusal, run, table
 
 from bayesspec.engines import registry
+from bayesspec.engines.budget import Budget
 from bayesspec.engines.posterior import Diagnostics
 from bayesspec.errors import FitError, Problem
 
@@ -72,7 +73,7 @@ def test_one_groups_failure_does_not_lose_the_others(monkeypatch):
     assert result.status == "failed" and "it broke" in result.findings[0].message
 
 
-def test_a_group_on_which_direct_fails_its_checks_goes_on_to_nuts(monkeypatch):
+def test_a_group_on_which_direct_fails_its_checks_goes_on_to_the_next_engine(monkeypatch):
     fit_with = registry._fit_with
 
     def doubting(name, model, settings):
@@ -82,4 +83,27 @@ def test_a_group_on_which_direct_fails_its_checks_goes_on_to_nuts(monkeypatch):
 
     monkeypatch.setattr(registry, "_fit_with", doubting)
     fits = run(SEASONS, separately="player", **KEYS).study.fits
-    assert [fit.posterior.engine in registry.NUTS_ENGINES for fit in fits] == [False, True, False]
+    assert [fit.posterior.engine for fit in fits] == ["direct", "sparse", "direct"]
+
+
+def test_groups_get_more_draws_only_for_the_answers_that_need_them(monkeypatch):
+    monkeypatch.setattr("bayesspec.analysis.fit.FEWEST_ROWS", 0)
+    monkeypatch.setattr("bayesspec.engines.budget.FIT", Budget(0, 2500, 2500))
+    asked, keys = {"ever": "P(max true average >= .430)"}, KEYS | {"draws": None}
+    result = run(SEASONS, separately="player", questions=asked, **keys)
+    found = result.answers["ever"]
+    assert result.to_json()["draws"] == 625
+    assert found.columns["mcse"].max() < 0.011 and found.columns["mcse"].min() >= 1 / 625
+    assert agree(found, run(SEASONS, separately="player", questions=asked, **KEYS).answers["ever"])
+    more = run(SEASONS, separately="player", questions={"a": "peak(age)"} | asked, **keys)
+    assert more.answers["ever"].columns["value"].tolist() == found.columns["value"].tolist()
+
+
+def test_each_group_has_a_line_in_the_table_of_groups(careers):
+    table, totals = (
+        careers.study.groups["player"].columns,
+        SEASONS.groupby("player")[["H", "AB"]].sum(),
+    )
+    assert table["player"].tolist() == PLAYERS
+    assert table["observed"] == pytest.approx((totals.H / totals.AB).tolist())
+    assert table["estimate"] == pytest.approx(table["observed"], abs=0.005)

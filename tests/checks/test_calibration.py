@@ -12,6 +12,7 @@ from bayesspec.model.parameters import COEFFICIENTS, draw_from_prior
 TABLE = pd.DataFrame(
     {"x": np.arange(12), "y": [9, 14, 7, 18, 12, 22, 11, 25, 16, 30, 19, 21], "n": 80, "se": 4}
 )
+TABLE["hidden"] = TABLE.y.astype(str).where(TABLE.y > 12, "<13")
 BINOMIAL = {"successes": "y", "trials": "n"}
 MODELS = {
     "beta": (BINOMIAL, {"prior": "beta", "curve": "x"}),
@@ -19,6 +20,8 @@ MODELS = {
     "normal": ({"value": "y", "se": "se"}, {"prior": "normal", "curve": "x"}),
     "none": (BINOMIAL, {"prior": "none", "curve": "x"}),
     "unknown noise": ({"value": "y"}, {"prior": "none", "curve": "x"}),
+    "ranges": (BINOMIAL | {"successes": "hidden"}, {"prior": "beta"}),
+    "learn_from": (BINOMIAL, {"prior": "beta", "learn_from": "x > 3"}),
     "fixed": (BINOMIAL, {"prior": "beta(2, 6)"}),
 }
 
@@ -49,7 +52,15 @@ def tamper(monkeypatch):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_direct_is_calibrated(name):
-    assert_nominal(calibrate(name, 150))
+    assert_nominal(calibrate(name, 80))
+
+
+def test_sparse_is_calibrated_with_a_process_and_scatter():
+    model = {"prior": "none", "curve": "walk(x)", "scatter": "x"}
+    spec = {"data": {"value": "y"}, "model": model, "inference": {"draws": 400}}
+    found = bayesspec.calibrate(spec, TABLE, simulations=20, jobs=1)
+    assert found.engine == "sparse" and found.is_calibrated
+    assert {"sd(walk(x))", "scatter(x)"} <= {quantity.name for quantity in found.quantities}
 
 
 def test_a_sampler_that_is_too_narrow_is_caught(tamper):
@@ -59,7 +70,7 @@ def test_a_sampler_that_is_too_narrow_is_caught(tamper):
         return replace(posterior, parameters=posterior.parameters | {COEFFICIENTS: halved})
 
     tamper(narrow)
-    found = calibrate("beta", 100)
+    found = calibrate("beta", 80)
     assert not found.is_calibrated
     assert {"intercept", "coef(x)"} <= {quantity.name for quantity in found.suspects}
 

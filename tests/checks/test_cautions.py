@@ -4,13 +4,16 @@ from fitting import COBB, KNOWN_ERROR, POISSON, planted, run, table
 from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import status_of
 from bayesspec.engines.posterior import Diagnostics, Posterior
+from bayesspec.report.findings import notice
 
 O_LEARY = table("seasons").query("player == 'olearch01'")
 
 
 def findings(question, data=COBB, **keys):
     return {
-        finding.topic: finding for finding in run(data, questions={"q": question}, **keys).findings
+        finding.topic: finding
+        for finding in run(data, questions={"q": question}, **keys).findings
+        if finding.topic != "fit"
     }
 
 
@@ -61,7 +64,7 @@ def test_a_poor_fit_is_graded_and_explained(seen, status, words):
     draws = fit.posterior
     posterior = Posterior("pymc", draws.parameters, draws.batches, Diagnostics(**seen), chains=4)
     (finding,) = examine_fit(fit.model, posterior)
-    assert status_of([finding]) == status and words in finding.message
+    assert status_of([finding]) == status and words in notice(finding).message
 
 
 def test_the_intercept_beside_a_coefficient_is_cautioned_with_a_remedy_that_works():

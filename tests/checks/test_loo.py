@@ -8,7 +8,9 @@ from bayesspec.checks.loo import log_predictive
 
 def test_loo_matches_leaving_each_row_out_by_quadrature():
     alternatives = {"tight": {"hyperpriors": {"precision": "log_normal(8, .5)"}}}
-    result = run(alternatives=alternatives, draws=4000)
+    result = run(
+        alternatives=alternatives, hyperpriors={"precision": "log_logistic(507.5)"}, draws=4000
+    )
     main = BetaGrid(COBB, stats.fisk(1, scale=507.5)).left_out()
     tight = BetaGrid(COBB, stats.lognorm(0.5, scale=np.exp(8))).left_out()
     assert result.study.loo.log_score == pytest.approx(main, abs=0.15)

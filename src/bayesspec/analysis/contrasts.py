@@ -40,13 +40,13 @@ def examine_contrasts(
     questions: Mapping[str, QuestionSpec],
     refuses: bool = True,
 ) -> list[Finding]:
-    """Raises where the conclusion changes, if it `refuses`. `questions` are all that can be named."""
+    """Raises where the conclusion changes, if it `refuses`. Answers may name `questions`."""
     findings, mistakes = [], Mistakes()
     fuller: dict[tuple[int, str], Fit | None] = {}
     for name, answer in answers.items():
         with mistakes.noted():
             for column in _ignored(fits[0].model, answer):
-                term, others = "", []
+                term, others = "", list[Fit]()
                 for position, fit in enumerate(fits):
                     own, model = _with_column(fit, column, answer.question)
                     if model and (position, own) not in fuller:
@@ -94,7 +94,7 @@ def _cuts(model: Model, column: str, question: QuestionSpec) -> list[str]:
 def _refitted(fit: Fit, model: Model, term: str) -> Fit | None:
     settings = replace(fit.settings, stream=fit.settings.stream / "with" / term)
     posterior = refit(model, fit.posterior, settings)
-    return posterior and replace(fit, model=model, posterior=posterior)
+    return replace(fit, model=model, posterior=posterior) if posterior else None
 
 
 def _judge(

@@ -5,6 +5,8 @@ posterior has mean E m and variance E v + Var m. Where the rows are many, the pa
 vary, so a few draws give those moments, and the conjugate law that has them gives the quantiles.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -83,7 +85,8 @@ def _from_moments(simulation: Simulation, interval: float) -> tuple[Columns, NDA
     if simulation.is_exact:
         arguments = simulation.law(index)
     else:
-        scale = {family.scales[0]: law.scale_for_sd(mean, np.sqrt(variance))}
+        matching: Any = law.scale_for_sd  # plain arithmetic, which takes arrays too
+        scale = {family.scales[0]: matching(mean, np.sqrt(variance))}
         arguments = law.around(law.link.forward(mean), scale)
     shares = {"median": 0.5, "lower": (1 - interval) / 2, "upper": (1 + interval) / 2}
     table = {name: law.quantile(share, *arguments) for name, share in shares.items()}

@@ -178,7 +178,7 @@ def _effects(effect: NDArray, interval: float) -> Columns:
     places = np.arange(1, len(effect) + 1, dtype=np.int32)[:, None]
     np.put_along_axis(ranks, np.argsort(-effect, axis=0), places, axis=0)
     ranks.sort(axis=1)
-    numbers = {}
+    numbers: Columns = {}
     middles = {"effect": effect.mean(axis=1), "rank": ranks[:, ranks.shape[1] // 2]}
     for name, ordered in (("effect", np.sort(effect, axis=1)), ("rank", ranks)):
         ends = summaries.bounds(ordered, interval)

@@ -15,13 +15,15 @@ from bayesspec.errors import Mistakes, Problem, SpecError, mistake
 from bayesspec.language.values import NoRows
 from bayesspec.model.model import Blueprint, Model, read_blueprint
 from bayesspec.model.parameters import draw_from_prior
-from bayesspec.model.priors.prior import Held
+from bayesspec.model.priors.prior import Held, Prior
 from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.scope import group_label, groups_of
 from bayesspec.questions.separately import refuse_comparing_groups
 from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.alternatives import with_alternative
 from bayesspec.spec.schema import ModelSpec, QuestionSpec, Spec
+
+UNIT_RANGE = Prior("uniform", (0.0, 1.0))
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ def _unfitted(case: Case, model: Model) -> Fit:
     """A stand-in with the shape of a fit, against which questions can be checked."""
     # Held values, since a prior's quantiles need SciPy, whose import is a fifth of a small run.
     coefficients, scales = model.priors.coefficients, dict.fromkeys(model.priors.scales, Held(1.0))
-    zeros, scatter = (Held(0.0),) * len(coefficients), model.priors.scatter and Held(0.0)
+    zeros, scatter = (Held(0.0),) * len(coefficients), model.priors.scatter and UNIT_RANGE
     held = replace(model.priors, coefficients=zeros, scales=scales, scatter=scatter)
     one = draw_from_prior(model.with_priors(held), np.random.default_rng(0), 1)
     draws = case.settings.draws

@@ -23,7 +23,7 @@ class RowTable:
     @property
     def columns(self) -> Columns:
         """Everything, as a CSV file or a DataFrame holds it. Labels that are ids are left out."""
-        joined = [*map(" ".join, zip(*self.names.values(), strict=True))]
+        joined = np.array([*map(" ".join, zip(*self.names.values(), strict=True))], object)
         is_named = not any(
             np.array_equal(self.labels, ids) for ids in (joined, *self.names.values())
         )

@@ -238,5 +238,6 @@ def _groups(details: Sequence[tuple[Fit, Details]]) -> dict[str, Groups]:
 
 
 def _cause(out: LeftOut) -> str:
-    is_error = isinstance(out.cause, Problem)
-    return out.cause.fact if is_error else f"its fit failed the check of {out.cause.kind}"
+    if isinstance(out.cause, Problem):
+        return out.cause.fact
+    return f"its fit failed the check of {out.cause.kind}"

@@ -13,10 +13,13 @@ FEWEST_EVENTS_IN_ALL = 5
 
 
 def examine_fit(model: Model, posterior: Posterior, is_alone: bool = True) -> Iterator[Finding]:
-    run = {"draws": posterior.draws, "chains": posterior.chains}
+    run = {
+        "draws": posterior.draws,
+        "chains": posterior.chains,
+        "slowest": posterior.diagnostics.slowest,
+    }
     for shortfall in posterior.shortfalls:
-        values = {"found": shortfall.found, "limit": shortfall.limit}
-        values |= run | {"slowest": posterior.diagnostics.slowest}
+        values = {"found": shortfall.found, "limit": shortfall.limit, **run}
         yield Finding("failed" if shortfall.is_fatal else "caution", shortfall.check, values)
     effective = posterior.diagnostics.least_effective_draws
     if is_alone and effective and effective < ENOUGH_EFFECTIVE and not posterior.shortfalls:

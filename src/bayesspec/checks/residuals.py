@@ -132,7 +132,7 @@ def _slopes(
             squares, products = np.bincount(members, x * x), np.bincount(members, x * within)
             varies = squares > 1e-9 * values.var()
             share = np.sum(products[varies] ** 2 / squares[varies]) / (within @ within)
-            pattern = Pattern(share, int(varies.sum()), len(x) - members.max())
+            pattern = Pattern(share, int(varies.sum()), len(x) - int(members.max()))
             if pattern.exceeds(MARKED):
                 one, by = quote_name(name), quote_name(group)
                 one = one if name in numeric else _factor(table, name)
