@@ -98,3 +98,8 @@ def test_groups_without_an_answer_are_listed():
     question = {"ask": "max true value", "per": "era", "where": "age < 30"}
     (note,) = [f for f in run(questions={"q": question}).findings if f.topic == "left out"]
     assert note.answer == "q" and "`where`: c." in note.message
+
+
+def test_the_column_that_the_outcome_is_read_from_is_no_missing_term():
+    data = pd.DataFrame({"year": range(60), "won": np.random.default_rng(0).choice(["y", "n"], 60)})
+    assert run(data, outcome={"successes": 'won == "y"'}, prior="none", draws=500).status == "ok"

@@ -110,9 +110,12 @@ def _units(model: Model, table: Table, residual: NDArray, in_curve: set[str]) ->
     """Rows that share an id's value or a label, such as a player's seasons, and are alike."""
     ids = {table.spelling(name) for name in model.rows.id_columns}
     for name in [n for n in table.names if n in ids or not table.is_numeric(n)][:MOST_COLUMNS]:
-        if name in in_curve:
+        members = table.levels(name)[0]
+        # A column that settles the outcome is the one that it was read from.
+        is_outcome = name not in ids and np.allclose(_centred(model.evidence.y, members), 0)
+        if name in in_curve or is_outcome:
             continue
-        pattern = _between(residual, table.levels(name)[0])
+        pattern = _between(residual, members)
         if pattern.exceeds(MARKED):
             yield pattern.score, caution("units", column=name, term=level_term(table, name))
 
