@@ -90,7 +90,11 @@ def ar1(correlation):
 FINDINGS = {
     "misfits": (counts(NOISE), spec(COUNTS, prior="none"), write_key()),
     "misfits, fixed": (counts(0 * X), spec(COUNTS, prior="beta(900, 100)"), write_key()),
-    "overdispersed": (ROWS.assign(y=54 + 9 * np.sign(NOISE)), spec(COUNTS, prior="none"), write_key()),
+    "overdispersed": (
+        ROWS.assign(y=54 + 9 * np.sign(NOISE)),
+        spec(COUNTS, prior="none"),
+        write_key(),
+    ),
     "outlier": (
         ROWS.assign(y=NOISE + 30 * (X == 1)),
         spec(VALUES),

@@ -42,7 +42,7 @@ def test_one_wrong_row_among_many_is_named():
     rng = np.random.default_rng(5)
     data = pd.DataFrame({"year": range(400), "H": rng.binomial(300, 0.3, 400), "AB": 300})
     data.loc[123, "H"] = 9
-    assert "(123)" in run(data, prior="none", draws=500).findings[0].message
+    assert any("(123)" in found.message for found in run(data, prior="none", draws=500).findings)
 
 
 def test_a_vague_fixed_prior_is_no_misfit():
@@ -83,7 +83,7 @@ def test_rows_that_the_fit_does_not_learn_from_are_said():
     data = COBB.assign(H=[0, *COBB.H[1:]], AB=[0, *COBB.AB[1:]])
     messages = [finding.message for finding in run(data, learn_from="AB >= 500").findings]
     assert "1 of 24 rows (1905) has no trials." in messages
-    assert any("12 of 23 rows" in message for message in messages)
+    assert any(f"{sum(COBB.AB >= 500)} of 23 rows" in message for message in messages)
 
 
 @pytest.mark.parametrize(

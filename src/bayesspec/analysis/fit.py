@@ -123,7 +123,10 @@ class Fit:
             asker = refit.asker(named, source.weightings)
             for name, answer in answers.items():
                 with suppress(SpecError):  # Infinite under that prior, so not assessed.
-                    others[name] |= asker.reweighted(answer.question, like=answer)
+                    # A closed form has no draws to weight: it is that of the refit's own prior.
+                    others[name] |= asker.reweighted(answer.question, answer) or dict.fromkeys(
+                        source.weightings, asker.values(answer.question, answer)
+                    )
         return {name: self._finish(answer, others[name]) for name, answer in answers.items()}
 
     @cached_property

@@ -15,6 +15,8 @@ from bayesspec.questions.reading import wording_of
 PROBABILITY_SHIFT = 0.1
 # An estimate may move by this share of its interval's width, about one sd at 90%.
 INTERVAL_SHIFT = 0.3
+# Weak priors on coefficients are meant to do nothing, so half as much is too much.
+CURVE_SHIFT = 0.15
 LIKELY_AT_EDGE = 0.2
 
 
@@ -37,29 +39,35 @@ def range_under_priors(answer: Answer) -> tuple[NDArray, NDArray]:
 
 
 def _moves_with_prior(answer: Answer, variations: Mapping[str, Variation]) -> Finding | None:
-    value, (low, high) = answer.columns["value"], range_under_priors(answer)
+    if not answer.sensitivity:
+        return None
+    value, causes = answer.columns["value"], [variations.get(key) for key in answer.sensitivity]
     # Among many entries, some would pass the limit by Monte Carlo error alone.
     noise = answer.columns["mcse"] * np.sqrt(2 * np.log(len(value)))
-    shift = np.maximum(high - value, value - low) - noise
+    shifts = np.abs(np.array([*answer.sensitivity.values()]) - value) - noise
     if answer.kind == "probability":
-        allowed = np.full(len(value), PROBABILITY_SHIFT)
+        excess = shifts / PROBABILITY_SHIFT
     else:
         width = answer.columns["upper"] - answer.columns["lower"]
-        allowed = np.where(width > 0, INTERVAL_SHIFT * width, np.inf)
-    flagged = np.flatnonzero(shift > allowed)
+        is_curve = [[bool(cause and cause.subject == "coefficients")] for cause in causes]
+        allowed = np.where(is_curve, CURVE_SHIFT, INTERVAL_SHIFT) * np.where(
+            width > 0, width, np.inf
+        )
+        excess = shifts / allowed
+    excess = np.nan_to_num(excess)
+    flagged = np.flatnonzero(excess.max(axis=0) > 1)
     if not flagged.size:
         return None
-    flagged = flagged[np.argsort(-(shift / allowed)[flagged], kind="stable")]
-    worst = flagged[0]
-    moves = {k: abs(other[worst] - value[worst]) for k, other in answer.sensitivity.items()}
-    cause = variations.get(max(moves, key=lambda label: np.nan_to_num(moves[label])))
+    flagged = flagged[np.argsort(-excess.max(axis=0)[flagged], kind="stable")]
+    worst, (low, high) = flagged[0], range_under_priors(answer)
+    cause = causes[excess[:, worst].argmax()]
     return caution(
         "prior",
+        about=answer,
+        entries=flagged,
         ends=(low[worst], high[worst]),
         subject=cause.subject if cause else "rows",
         parameter=cause.parameter if cause else None,
-        about=answer,
-        entries=flagged,
     )
 
 
