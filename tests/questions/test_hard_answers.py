@@ -92,6 +92,21 @@ def test_long_tails_are_recognised_whatever_the_seed(law, expected):
         assert is_unsettled(draws) == is_unsettled(-draws[:, ::-1]) == expected
 
 
+@pytest.mark.parametrize(
+    ("question", "statistic"),
+    [
+        (f"{B} / (1 * {A})", "median"),
+        (f"exp(log({B}) - log({A}))", "median"),
+        (f"log({B} / {A})", "mean"),
+        (f"{B} / ({A} + {B})", "mean"),
+        (f"1 / (1 + exp(-logit({A})))", "mean"),
+        (f"min({B} / {A}, 5)", "mean"),
+    ],
+)
+def test_only_what_inherits_a_long_tail_is_a_median(question, statistic):
+    assert ask(arms([0, 0], 3000, "beta(1, 1)"), question).statistic == statistic
+
+
 def test_one_groups_long_tail_makes_every_group_a_median():
     fit = planted(COBB, curve="age", draws=2000)
     sound, wild = ask(fit, "exp(coef(age))"), ask(fit, "1 / coef(age)")

@@ -25,7 +25,7 @@ from bayesspec.questions.reading import Reading, compared_columns, read, wording
 from bayesspec.questions.rows import Group, absent_rows, row_sets, rows_without_trials
 from bayesspec.questions.scope import Entries, Scope, Source
 from bayesspec.questions.summaries import Columns, join_columns
-from bayesspec.questions.tails import Tail, tail_of
+from bayesspec.questions.tails import HILL_LIMITS, Tail, tail_of
 from bayesspec.spec.schema import QuestionSpec
 
 
@@ -116,10 +116,10 @@ class Asker:
     def _bare(self, question: QuestionSpec, like: Answer | None) -> Columns:
         def columns(by_median: bool) -> Iterator[Columns]:
             for reading, _ in self._readings(question, []):
-                estimator = self._estimator(reading, by_median, None)
-                if like is not None:
-                    estimator = replace(estimator, by_median=by_median, checks_tails=False)
-                found = self._columns(reading, replace(estimator, keeps_median_error=False))
+                estimator = Estimator(self.batches, self._weights, None, by_median)
+                if like is None:
+                    estimator = self._estimator(reading, by_median, None)
+                found = self._columns(reading, estimator)
                 yield {name: found[name] for name in ("value", "others") if name in found}
                 reading.scope.release()
 
@@ -129,15 +129,17 @@ class Asker:
             return join_columns(list(columns(by_median=True)))
 
     def _estimator(self, reading: Reading, by_median: bool, interval: float | None) -> Estimator:
-        tail = self._tail(reading)
-        by_median = by_median or tail == Tail.HEAVY
-        is_open = tail == Tail.OPEN and not by_median
-        may_be_outvoted = bool(self.separately) and is_open
-        return Estimator(self.batches, self._weights, interval, by_median, is_open, may_be_outvoted)
+        tail = Tail.HEAVY if by_median else self._tail(reading)
+        limit = HILL_LIMITS.get(tail)
+        # Under `separately`, another group's draws may yet call for medians.
+        is_unsure = bool(self.separately) and limit is not None and interval is not None
+        return Estimator(
+            self.batches, self._weights, interval, tail == Tail.HEAVY, limit, is_unsure
+        )
 
-    def _tail(self, reading: Reading) -> Tail:
+    def _tail(self, reading: Reading, is_fitted: bool = True) -> Tail:
         named = {name: self._named[name].tail for name in reading.scope.names}
-        return tail_of(reading.subject, reading.scope, named)
+        return tail_of(reading.subject, reading.scope, named, is_fitted)
 
     def _columns(self, reading: Reading, estimator: Estimator) -> Columns:
         if exact := closed_form(reading, self.interval):
@@ -235,7 +237,7 @@ class Asker:
 
     def _parts(self, question: QuestionSpec) -> Iterator[tuple[Reading, Entries, Tail]]:
         for reading, group in self._readings(question, []):
-            yield reading, _entries(reading, group), self._tail(reading)
+            yield reading, _entries(reading, group), self._tail(reading, is_fitted=False)
 
 
 def _entries(reading: Reading, group: Group | None) -> Entries:

@@ -28,7 +28,7 @@ class Estimator:
     weights: NDArray  # (draw, weighting)
     interval: float | None  # None if only the value is wanted
     by_median: bool = False
-    checks_tails: bool = False
+    hill_limit: float | None = None  # if the draws must show that the mean settles
     keeps_median_error: bool = False
 
     def columns(self, reading: Reading) -> Columns:
@@ -67,9 +67,9 @@ class Estimator:
                 raise Unsettled
         if self.by_median:
             found = summaries.median_and_error(values, self.batches)
-        if self.interval is not None or self.checks_tails:
+        if self.interval is not None or self.hill_limit:
             ordered = np.sort(values, axis=1)
-            if self.checks_tails and is_unsettled(ordered):
+            if self.hill_limit and is_unsettled(ordered, self.hill_limit):
                 raise Unsettled
         if self.interval is not None:
             found |= summaries.spread_of_sorted(ordered, self.interval)
