@@ -45,6 +45,7 @@ def test_thresholds_keep_their_digits_and_differences_are_signed_points():
     assert Format.like(".300").exact(0.4) == ".400"
     assert Format.like("30%").of_difference.text(0.021, 0.004) == "+2.1 points"
     assert Format.like(".300").of_difference.text(-0.00001, 0.02) == ".000"
+    assert PLAIN.span(10.2, 4_766_400, -2) == "10.2 to 4,800,000"
     assert DATE.text(days(2024, 7, 1) + 0.2) == "1 Jul 2024"
 
 

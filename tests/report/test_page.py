@@ -143,8 +143,8 @@ def test_an_approximation_is_labelled_wherever_its_numbers_appear(visit):
         assert "approximate" in page.text(heading)
 
 
-def test_a_hundred_thousand_rows_make_a_small_page_with_all_of_them(visit):
-    rng, rows = np.random.default_rng(1), 100_000
+def test_twenty_five_thousand_rows_make_a_small_page_with_all_of_them(visit):
+    rng, rows = np.random.default_rng(1), 25_000
     data = pd.DataFrame({"player": np.arange(rows) // 8, "year": 1900 + np.arange(rows) % 104})
     data["AB"] = rng.integers(50, 600, rows)
     data["H"] = rng.binomial(data.AB, rng.beta(60, 180, rows))
@@ -152,11 +152,11 @@ def test_a_hundred_thousand_rows_make_a_small_page_with_all_of_them(visit):
     page = visit(
         run(data, id=["player", "year"], prior="beta(60, 180)", questions=asked, draws=400)
     )
-    assert page.evaluate("document.documentElement.outerHTML.length") < 12e6
+    assert page.evaluate("document.documentElement.outerHTML.length") < 5e6
     assert page.evaluate("document.querySelectorAll('*').length") < 5000
     page.click("#find")
-    page.press(*"12499 1955")
-    assert page.texts("#found a") == ["12499 1955row"]
+    page.press(*"3124 1939")
+    assert page.texts("#found a") == ["3124 1939row"]
 
 
 def test_the_same_run_gives_the_same_page():

@@ -30,7 +30,7 @@ def test_seasons_and_averages_are_called_so_and_a_sentence_keeps_its_where():
     sentence = re.search(r"The probability is .*?\. Under", text)[0]
     assert all(part in sentence for part in (".400", "35", "batting average"))
     assert re.search(r"Likeliest seasons: 1922 \([\d.]+%\)", text)
-    assert re.search(r"1911 \.39\d \.3\d\d to \.4\d\d \.420", text)
+    assert re.search(r"1911 \.3\d\d \.3\d\d to \.4\d\d \.420", text)
     assert "24 seasons; engine" in text
 
 

@@ -9,7 +9,8 @@ from bayesspec.report.numerals import MISSING, decimals_for, magnitude, number
 
 EPOCH, DAYS_IN_CALENDAR = datetime(1970, 1, 1), (-719_000, 2_932_000)
 MOST_DECIMALS, SMALLEST_WRITTEN_OUT, LARGEST_WRITTEN_OUT = 12, 1e-9, 1e15
-ROUNDED_FROM = 1000  # With this much doubt, the last whole digits are noise.
+ROUNDED_FROM = 300  # With this much doubt, the last whole digits are noise.
+FAR_APART = 100
 NAMED_SIZES = {"hundred": 100, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9}
 LARGE_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
@@ -76,10 +77,16 @@ class Format:
     def text(self, value: float, doubt: float | None = None) -> str:
         return self.fixed(value, self.places(value, doubt))
 
-    def span(self, low: float, high: float, doubt: float | None = None) -> str:
-        """Both ends to the same decimals."""
-        places = self.places(max(abs(low), abs(high)), doubt or (high - low) / 4)
-        return f"{self.bare.fixed(low, places)} to {self.fixed(high, places)}"
+    def span(self, low: float, high: float, places: int | None = None) -> str:
+        """Both ends to the same decimals, unless those would turn the low end into nothing."""
+        if places is None:
+            places = self.places(max(abs(low), abs(high)), (high - low) / 4)
+        own = [places, places]
+        if 0 < FAR_APART * low < high and not self.is_date:
+            own = [self.places(end, end / 3) for end in (low, high)]
+        if self.bare.fixed(low, own[0]) == self.bare.fixed(high, own[1]):
+            return self.fixed(high, own[1])
+        return f"{self.bare.fixed(low, own[0])} to {self.fixed(high, own[1])}"
 
     def exact(self, value: float) -> str:
         """A number that was stated, such as a threshold, with all its digits."""

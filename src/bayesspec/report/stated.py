@@ -120,7 +120,8 @@ class Stated:
     def order(self) -> NDArray:
         sort = self.quantity.sort
         is_neutral = self.answer.kind == "probability" or sort == "column"
-        better = "lower" if sort in ("rank", "loss") else None if is_neutral else self.words.better
+        is_rising = sort in ("rank", "loss") or self.answer.is_date
+        better = "lower" if is_rising else None if is_neutral else self.words.better
         return self.answer.order(better)
 
     @property
@@ -175,10 +176,7 @@ class Stated:
         if self.answer.kind == "probability" or (self.has_whole_ends and form.decimals is None):
             return " to ".join(dict.fromkeys(self.text(end, entry) for end in (low, high)))
         places = form.places(self.columns["value"][entry], self.columns["doubt"][entry])
-        start, end = (form.bare.fixed(each, places) for each in (low, high))
-        return (
-            form.fixed(high, places) if start == end else f"{start} to {form.fixed(high, places)}"
-        )
+        return form.span(low, high, places)
 
     def error_text(self, entry: int = 0) -> str:
         mcse, form = self.columns["mcse"][entry], self.quantity.format
@@ -236,8 +234,12 @@ class Stated:
         if self.answer.is_single and columns.get("at_edge", [0])[0] >= (1 - self.interval) / 2:
             found.append("That range stops where the data stop: the truth may lie beyond it.")
         if self.is_ratio_of_log and self.answer.is_single:
-            own = PLAIN.text(columns["value"][0], self.answer.doubts[0])
-            found.append(f"On the {self.words.link} scale, as in answers.json, it is {own}.")
+            value, low, high = (columns[key][0] for key in ("value", "lower", "upper"))
+            own = f"{PLAIN.text(value, self.answer.doubts[0])} ({PLAIN.span(low, high)})"
+            found.append(
+                f"That is the exponential of the {self.answer.statistic} on the "
+                f"{self.words.link} scale, {own}, which answers.json has."
+            )
         elif self.is_ratio_of_log:
             found.append("answers.json has their logarithms.")
         elif self.quantity.sort == "link" and self.answer.is_single:
@@ -272,6 +274,7 @@ class Stated:
         if tied > 1:
             return f"{opening} {value} for {tied:,} of them, led by {leader}."
         end = "highest" if values[best] >= np.nanmax(values, initial=-np.inf) else "lowest"
+        end = "earliest" if self.answer.is_date else end
         if self.quantity.sort == "rank":
             return f"{among}{self._limits}, {leader} is nearest to rank 1, at about {value}."
         return f"{opening} {end} for {leader}: {value}."

@@ -184,8 +184,9 @@ def _is_flat(values: NDArray) -> bool:
 def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:
     name, numbers, is_mixed = ":".join(table.names), table.numbers, has_case_mix(table)
     others = {"observed": ["observed"]} | ({"expected": ["expected"]} if is_mixed else {})
+    title = f"By {name}" if plural(name) == f"{name} groups" else capitalised(plural(name))
     ranks = numbers if "rank" in numbers else None
-    made = _listing(capitalised(plural(name)), name, table, others, ranks, study, words)
+    made = _listing(title, name, table, others, ranks, study, words)
     columns = list(made.columns)
     if not np.array_equal(numbers["rows"], table.data.get("trials", [])):
         columns.append(listings.in_format(words.rows, WHOLE, 0, numbers["rows"]))

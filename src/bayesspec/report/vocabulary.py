@@ -85,9 +85,11 @@ class Vocabulary:
 
 
 def plural(noun: str) -> str:
-    """English's regular plurals. A word in another script is left as it is."""
-    if not noun[-1:].isascii():
+    """English's regular plurals. A plural, or a word in another script, is left as it is."""
+    if not noun[-1:].isascii() or (noun.endswith("s") and not noun.endswith(("ss", "us"))):
         return noun
+    if len(noun) < 3 or not noun[-1].isalpha() or ":" in noun:  # a column's name, and not a word
+        return f"{noun} groups"
     if noun.endswith("y") and noun[-2:-1] not in "aeiou":
         return f"{noun[:-1]}ies"
     return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")

@@ -107,10 +107,11 @@ def histogram(values: NDArray, is_lit: NDArray, cuts: Sequence[float]) -> Histog
         edges = _edges(finite, cuts)
     lit = finite[is_lit[is_finite]]
     shares, lit_shares = (np.histogram(part, edges)[0] / len(finite) for part in (finite, lit))
-    if not is_whole and edges[0] < 0 <= finite.min() and edges[1] > 0:
-        # A bar must not reach below a bound of 0. The narrower bar keeps its area.
-        stretch = min(np.ptp(edges[:2]) / edges[1], 1.5 * shares.max() / (shares[0] or 1))
-        edges[0], shares[0], lit_shares[0] = 0, shares[0] * stretch, lit_shares[0] * stretch
+    # No bar reaches beyond a bound of 0 or 1. A bar that is cut keeps its area, within reason.
+    kept = edges.clip(0 if finite.min() >= 0 else None, 1 if finite.max() <= 1 else np.inf)
+    if not (is_whole or is_log):
+        stretch = (np.diff(edges) / np.diff(kept).clip(np.diff(edges) / 3)).round(9)
+        edges, shares, lit_shares = kept, shares * stretch, lit_shares * stretch
     return Histogram(edges, shares, lit_shares, is_whole and edges[1] - edges[0] == 1, is_log)
 
 

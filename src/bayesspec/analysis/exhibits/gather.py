@@ -80,4 +80,4 @@ def _prior_alone(study: Study, answers: Mapping[str, Answer]) -> PriorAlone | No
     asked = {name: a.question for name, a in answers.items() if a.kind == "probability"}
     fit = study.fits[0]
     is_affordable = not fit.group and len(fit.model.rows) <= MOST_ROWS_UNDER_THE_PRIOR
-    return ask_the_prior(fit, asked) if asked and is_affordable else None
+    return ask_the_prior(fit, asked, study.spec.questions) if asked and is_affordable else None

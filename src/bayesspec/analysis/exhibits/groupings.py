@@ -81,11 +81,10 @@ def along(study: Study, column: str) -> Along | None:
 
 def predictors(study: Study) -> dict[str, Along | NDArray]:
     """The curve's first columns, as numbers or as labels, unless a row's id already has them."""
-    ids = {name.casefold() for name in study.estimates.names} if study.estimates else {}
-    names = [
-        n for own in curve_columns(study.fits[0].model) for n in own if n.casefold() not in ids
-    ]
-    measured = curve_columns(study.fits[0].model)[0]
+    model = study.fits[0].model
+    ids, (measured, named) = {*map(str.casefold, model.rows.id_columns)}, curve_columns(model)
+    columns = filter(None, [study.spec.model.separately, *measured, *named])
+    names = [str(name) for name in columns if name.casefold() not in ids]
     return {
         name: (name in measured and along(study, name)) or labels_in(fitted_rows(study), name)
         for name in names[:MOST_PREDICTORS]

@@ -35,9 +35,10 @@ def _card(page: Setting, stated: Stated, is_first: bool) -> Card:
         return replace(card, blocks=[_entries(page, stated), *remarks])
     found, behind = page.exhibits.histograms.get(stated.name), [*_behind(page, stated)]
     if behind:
-        is_open = is_first and bool(findings or stated.contributions)
+        is_open = is_first and bool(stated.contributions or "prior" in [f.topic for f in findings])
         titles = " · ".join(block.title for block in behind[:2])
-        remarks.append(Columns(behind) if is_open else Fold(titles, behind))
+        folded = behind if behind[1:] else [replace(behind[0], title="")]
+        remarks.append(Columns(behind) if is_open else Fold(titles, folded))
     return replace(
         card,
         blocks=remarks,

@@ -34,7 +34,10 @@ def _alternative_blocks(page: Setting) -> Iterator[Block]:
     yield Table("", ["alternative", "what differs"], rows[1:], text_columns=2)
     for name, answer in islice(main.answers.items(), MOST_COMPARED):
         compare = _single_answers if answer.is_single else _entry_answers
-        yield compare(page, tables.state(main, name, page.words))
+        if answer.is_single or any(
+            name in other.answers for other in page.run.alternatives.values()
+        ):
+            yield compare(page, tables.state(main, name, page.words))
     if len(loo) > 1:
         yield _loo_table(studies, loo)
         yield Words(_loo_verdict(studies, loo))

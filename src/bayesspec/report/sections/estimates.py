@@ -144,8 +144,7 @@ def _effect_table(page: Setting, effects: Sequence[Effect]) -> Table:
     def span(form: Format, interval: Interval) -> tuple[str, str]:
         centre, low, high = interval
         places = form.places(centre, (high - low) / 4)
-        first, *ends = (form.bare.fixed(each, places) for each in interval)
-        return first, " to ".join(ends)
+        return form.bare.fixed(centre, places), form.bare.span(low, high, places)
 
     measures = {form.heading("difference"): [span(form, each.difference) for each in effects]}
     if ratios := [span(PLAIN, each.ratio) for each in effects if each.ratio]:
