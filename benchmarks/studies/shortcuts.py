@@ -48,9 +48,7 @@ def passing_over() -> None:
 
 
 def headlines() -> None:
-    print(
-        f"successes of 300 in arm A, and the medians among {SEEDS} seeds, of a lift and an odds ratio"
-    )
+    print(f"successes in arm A; medians of a lift and of an odds ratio, among {SEEDS} seeds")
     for successes in (0, 1, 2, 3, 5, 10):
         data = pd.DataFrame({"arm": ["A", "B"], "y": [successes, 12], "n": 300})
         spec = {"data": SHARES | {"id": "arm"}, "model": {"prior": "none", "curve": "arm"}}

@@ -25,7 +25,7 @@ from bayesspec.questions.reading import Reading, compared_columns, read, wording
 from bayesspec.questions.rows import Group, absent_rows, row_sets, rows_without_trials
 from bayesspec.questions.scope import Entries, Scope, Source
 from bayesspec.questions.summaries import Columns, join_columns
-from bayesspec.questions.tails import HILL_LIMITS, Tail, tail_of
+from bayesspec.questions.tails import LIMITS, Tail, tail_of
 from bayesspec.spec.schema import QuestionSpec
 
 
@@ -130,11 +130,11 @@ class Asker:
 
     def _estimator(self, reading: Reading, by_median: bool, interval: float | None) -> Estimator:
         tail = Tail.HEAVY if by_median else self._tail(reading)
-        limit = HILL_LIMITS.get(tail)
+        to_check = tail if tail in LIMITS else None
         # Under `separately`, another group's draws may yet call for medians.
-        is_unsure = bool(self.separately) and limit is not None and interval is not None
+        is_unsure = bool(self.separately) and to_check is not None and interval is not None
         return Estimator(
-            self.batches, self._weights, interval, tail == Tail.HEAVY, limit, is_unsure
+            self.batches, self._weights, interval, tail == Tail.HEAVY, to_check, is_unsure
         )
 
     def _tail(self, reading: Reading, is_fitted: bool = True) -> Tail:

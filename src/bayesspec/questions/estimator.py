@@ -10,7 +10,7 @@ from bayesspec.language.nodes import Node
 from bayesspec.questions import summaries
 from bayesspec.questions.reading import Reading
 from bayesspec.questions.summaries import Columns, join_columns
-from bayesspec.questions.tails import is_unsettled
+from bayesspec.questions.tails import Tail, is_unsettled
 
 # With fewer draws than this, a probability of 0 or 1 is not taken to have no error.
 FEW_DRAWS = 1000
@@ -28,7 +28,7 @@ class Estimator:
     weights: NDArray  # (draw, weighting)
     interval: float | None  # None if only the value is wanted
     by_median: bool = False
-    hill_limit: float | None = None  # if the draws must show that the mean settles
+    tail_to_check: Tail | None = None  # if the draws must show that the mean settles
     keeps_median_error: bool = False
 
     def columns(self, reading: Reading) -> Columns:
@@ -67,9 +67,9 @@ class Estimator:
                 raise Unsettled
         if self.by_median:
             found = summaries.median_and_error(values, self.batches)
-        if self.interval is not None or self.hill_limit:
+        if self.interval is not None or self.tail_to_check:
             ordered = np.sort(values, axis=1)
-            if self.hill_limit and is_unsettled(ordered, self.hill_limit):
+            if self.tail_to_check and is_unsettled(ordered, self.tail_to_check):
                 raise Unsettled
         if self.interval is not None:
             found |= summaries.spread_of_sorted(ordered, self.interval)

@@ -22,8 +22,6 @@ SETTLED_SHAPE = 2.5
 SETTLED_LOG_SD = 0.8
 MOST_MEASURED_ROWS = 200
 TAIL_SHARE = 0.05
-# The 90th centile of the excesses over their median: 3.3 for an exponential tail, 5.2 at k = ½.
-EXCESS_LIMIT = 4.2
 FEWEST_DRAWS = 200
 
 _BOUNDED = {"rank", "count", "streak", "peak", "trough", "cor", "logistic", "likelihood_at", "mod"}
@@ -35,11 +33,13 @@ class Tail(IntEnum):
     LIGHT = 0
     NARROW = 1  # in the body of its draws, so only a very long tail would count against it
     OPEN = 2
-    HEAVY = 3
+    WIDE = 3  # in the body of its draws, so only a short tail would count for it
+    HEAVY = 4
 
 
-# Hill's estimate is 0.62 for 1 / gamma(2), and 0.49 for 1 / gamma(3).
-HILL_LIMITS = {Tail.NARROW: 0.8, Tail.OPEN: 0.555}
+# Limits on two measures of a tail. Hill's estimate is 0.62 for 1 / gamma(2), and 0.49 for
+# 1 / gamma(3). The excesses' 90th centile over their median is 3.3 if exponential, 5.2 at k = ½.
+LIMITS = {Tail.NARROW: (0.8, 4.2), Tail.OPEN: (0.555, 4.2), Tail.WIDE: (0.46, 3.6)}
 
 
 def tail_of(node: Node, scope: Scope, named: Mapping[str, Tail], is_fitted: bool = True) -> Tail:
@@ -98,15 +98,9 @@ class _Tails:
         inverse, upper = self._of_exact_inverse(below), self.of(above)
         if inverse is None:
             inverse = self._of_exp(below, lambda x: -np.log(np.abs(x)))
-            # The numerator may move with it, as in a / (a + b).
-            if (
-                inverse == Tail.HEAVY
-                and self._of_exp(ratio, lambda x: np.log(np.abs(x))) != inverse
-            ):
-                return Tail.OPEN
-        if upper == Tail.HEAVY and inverse != Tail.HEAVY:
-            return Tail.OPEN
-        return inverse if inverse == Tail.NARROW else max(inverse, upper)
+        if inverse == Tail.NARROW and upper <= Tail.OPEN:
+            return inverse
+        return max(inverse, min(upper, Tail.WIDE))
 
     def _of_exact_inverse(self, node: Node) -> Tail | None:
         simulation = self.scope.simulation
@@ -122,7 +116,7 @@ class _Tails:
             return Tail.OPEN
         with np.errstate(all="ignore"):
             sd = np.max([*value.in_blocks(self.scope.draws, lambda x, _: _upper_sd(log(x)).max())])
-        return Tail.HEAVY if sd > SETTLED_LOG_SD else Tail.NARROW if sd >= 0 else Tail.OPEN
+        return Tail.WIDE if sd > SETTLED_LOG_SD else Tail.NARROW if sd >= 0 else Tail.OPEN
 
 
 def _is_about_rows(node: Node) -> bool:
@@ -135,13 +129,13 @@ def _upper_sd(values: NDArray) -> NDArray:
     return np.sqrt(2 * np.mean(above**2, axis=1))
 
 
-def is_unsettled(ordered: NDArray, hill_limit: float = HILL_LIMITS[Tail.OPEN]) -> bool:
+def is_unsettled(ordered: NDArray, expected: Tail = Tail.OPEN) -> bool:
     """Whether some row's sorted draws have a tail too long for their mean (Hill 1975).
 
     Draws that pile up at their median, as a loss does at zero, mislead Hill's estimate, so the
     excesses must be longer than exponential too.
     """
-    draws = ordered.shape[1]
+    draws, (hill_limit, excess_limit) = ordered.shape[1], LIMITS[expected]
     if draws < FEWEST_DRAWS:
         return False
     size, median = int(TAIL_SHARE * draws), ordered[:, [draws // 2]]
@@ -152,7 +146,7 @@ def is_unsettled(ordered: NDArray, hill_limit: float = HILL_LIMITS[Tail.OPEN]) -
         limit = hill_limit * (1 + (len(ordered) > 1) * max(2 / np.sqrt(size) - 0.07, 0))
         for own in tail[(hill > limit) | (tail[:, size] == 0) & (tail[:, -1] > 0)]:
             excess = own[own > own[0]] - own[0]
-            if len(excess) >= size and np.divide(*np.quantile(excess, [0.9, 0.5])) > EXCESS_LIMIT:
+            if len(excess) >= size and np.divide(*np.quantile(excess, [0.9, 0.5])) > excess_limit:
                 return True
         # A few draws beyond the reach of those estimates can still move the mean by its own sd.
         if (tail[:, -1] > draws / 4 * np.where(tail[:, size] > 0, tail[:, size], np.inf))[
