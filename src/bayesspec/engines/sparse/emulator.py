@@ -5,10 +5,12 @@ functions needs far fewer moves than estimating a shape from where the chains ha
 is a quadratic, each coordinate's own skew and tails, and radial bumps for curved ridges.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bayesspec.engines.sparse.shape import Shape
 
 BUMP_CENTRES = np.array([-3.0, -1.5, 0.0, 1.5, 3.0])
 RADIAL_PER_COORDINATE, MOST_RADIAL = 25, 150
@@ -16,30 +18,7 @@ QUADRATIC_SD, RADIAL_SD = 3.0, 0.7
 NOISE_LEVELS = np.geomspace(0.01, 3, 12)
 # Moves that lose more than this, beyond what is usual, count for less and less.
 DEEP = 4.0
-
-
-@dataclass(frozen=True)
-class Ellipse:
-    """A centre, and the Cholesky factor of a covariance. Points are (point, coordinate)."""
-
-    centre: NDArray
-    factor: NDArray
-
-    @classmethod
-    def around(cls, points: NDArray, weights: NDArray | None = None) -> "Ellipse":
-        covariance = np.atleast_2d(np.cov(points.T, aweights=weights, ddof=0))
-        covariance += 1e-9 * np.diag(covariance.diagonal()) + 1e-30 * np.eye(len(covariance))
-        return cls(np.average(points, 0, weights), np.linalg.cholesky(covariance))
-
-    @property
-    def widths(self) -> NDArray:
-        return np.linalg.norm(self.factor, axis=1)
-
-    def whiten(self, points: NDArray) -> NDArray:
-        return (points - self.centre) @ np.linalg.inv(self.factor).T
-
-    def colour(self, white: NDArray) -> NDArray:
-        return self.centre + white @ self.factor.T
+SURE, PESSIMISM = 0.7, 3.0
 
 
 @dataclass(frozen=True)
@@ -58,18 +37,14 @@ class Moves:
 
 
 @dataclass(frozen=True)
-class Emulator:
-    ellipse: Ellipse
+class Basis:
+    shape: Shape
     radial_centres: NDArray
-    weights: NDArray
 
     def __call__(self, points: NDArray) -> NDArray:
-        return self.basis(points) @ self.weights
-
-    def basis(self, points: NDArray) -> NDArray:
         """Each function is scaled by the prior sd of its weight."""
-        white, size = self.ellipse.whiten(points), points.shape[1]
-        own = (points - self.ellipse.centre) / self.ellipse.widths
+        white, size = self.shape.whiten(points), points.shape[1]
+        own = (points - self.shape.centre) / self.shape.widths
         first, second = np.triu_indices(size)
         hyperbola = np.sqrt(1 + own**2)
         bumps = np.exp(-((own[..., None] - BUMP_CENTRES) ** 2) / 3).reshape(len(points), -1)
@@ -87,26 +62,50 @@ class Emulator:
         )
 
 
-def learn(moves: Moves, ellipse: Ellipse) -> Emulator:
-    """Ridge regression, with the level of noise that has the greatest marginal likelihood."""
-    moves, size = moves.take(np.isfinite(moves.gains)), len(ellipse.centre)
-    depth = np.maximum(-moves.gains - np.sqrt(2 * size), 0) / DEEP
-    start, end = ellipse.whiten(moves.origins), ellipse.whiten(moves.targets)
-    noise = np.sqrt(0.2 + np.mean((end - start) ** 2, axis=1) / 2) * (1 + depth**2)
-    # A chain that is still far from the bulk says as little as a move that goes there.
-    noise *= 1 + (np.maximum(moves.gains - np.sqrt(2 * size), 0) / DEEP) ** 2
+@dataclass(frozen=True)
+class Emulator:
+    basis: Basis
+    typical: NDArray  # the basis where chains have been
+    weights: NDArray
+    errors: NDArray  # errors · errorsᵀ is the weights' covariance
+
+    def __call__(self, points: NDArray) -> NDArray:
+        """It expects the worst where it is unsure, since polynomials extrapolate wildly."""
+        basis = self.basis(points) - self.typical
+        sd = np.linalg.norm(basis @ self.errors, axis=1)
+        return basis @ self.weights - PESSIMISM * np.maximum(sd - SURE, 0)
+
+
+def learn(moves: Moves, shape: Shape) -> Emulator:
+    moves, size = moves.take(np.isfinite(moves.gains)), len(shape.centre)
+    usual = np.sqrt(2 * size)  # the sd of a gain between two draws from the posterior, or so
+    start, end = shape.whiten(moves.origins), shape.whiten(moves.targets)
     count = min(RADIAL_PER_COORDINATE * (size - 1), MOST_RADIAL, len(end) // 2)
-    centres = _spread_out(end[depth < 1], count)
-    blank = Emulator(ellipse, centres, np.zeros(0))
-    design = (blank.basis(moves.targets) - blank.basis(moves.origins)) / noise[:, None]
-    response = (moves.gains - moves.prior_gains) / noise
+    basis = Basis(shape, _spread_out(end[moves.gains > -usual - DEEP], count))
+    before = basis(moves.origins)
+    design, gains = basis(moves.targets) - before, moves.gains
+    lengths = np.sqrt(0.2 + np.mean((end - start) ** 2, axis=1) / 2)
+    noise = lengths * (1 + (np.maximum(np.abs(gains) - usual, 0) / DEEP) ** 2)
+    weights, errors = _ridge(design, gains - moves.prior_gains, noise)
+    # How deep a deep place is does not matter, but it must not be taken for a high one.
+    is_lure = design @ weights + moves.prior_gains > np.maximum(gains + DEEP, -usual - DEEP)
+    if is_lure.any():
+        gains = np.where(is_lure, np.maximum(gains, -usual - 2 * DEEP), gains)
+        weights, errors = _ridge(design, gains - moves.prior_gains, np.where(is_lure, 3, noise))
+    return Emulator(basis, before[len(before) // 2 :].mean(axis=0), weights, errors)
+
+
+def _ridge(design: NDArray, response: NDArray, noise: NDArray) -> tuple[NDArray, NDArray]:
+    """Standard normal weights, given the multiple of `noise` with the most marginal likelihood."""
+    design, response = design / noise[:, None], response / noise
     strengths, axes = np.linalg.eigh(design.T @ design)
     projected = axes.T @ (design.T @ response)
     variances = NOISE_LEVELS[:, None] ** 2
     precisions = np.maximum(strengths, 0) + variances
     misfit = (response @ response - np.sum(projected**2 / precisions, axis=1)) / variances[:, 0]
     volume = np.log(precisions / variances).sum(axis=1) + len(response) * np.log(variances[:, 0])
-    return replace(blank, weights=axes @ (projected / precisions[np.argmin(misfit + volume)]))
+    best = np.argmin(misfit + volume)
+    return axes @ (projected / precisions[best]), axes * np.sqrt(variances[best] / precisions[best])
 
 
 def _spread_out(points: NDArray, count: int) -> NDArray:

@@ -16,13 +16,14 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bayesspec.engines.sparse.emulator import Ellipse, Emulator, Moves, learn
+from bayesspec.engines.sparse.emulator import Emulator, Moves, learn
+from bayesspec.engines.sparse.shape import Shape
 
 FREEDOM = 4
-CLOUD, REFITS = 1_200, 1
+CLOUD, POOR_YIELD = 1_200, 0.2
 TEMPERING = 0.9  # widens the envelope
 # Candidates may cost about as much as the step that they serve: one for so many rows and nodes.
-CELLS_A_CANDIDATE, CANDIDATES_A_DRAW = 20, (8, 100)
+CELLS_A_CANDIDATE, CANDIDATES_A_DRAW = 20, (8, 50)
 NUDGES = (0.7, 2.0, 2.0, 4.0)
 NOWHERE = -1e300
 MOST_MOVES = 3_000
@@ -31,7 +32,7 @@ MOST_MOVES = 3_000
 @dataclass(frozen=True)
 class Proposal:
     log_prior: Callable[[NDArray], NDArray]
-    envelope: Ellipse
+    envelope: Shape
     step_cost: int  # rows and nodes
     emulator: Emulator | None = None
     log_cap: float = 0.0
@@ -61,7 +62,8 @@ class Proposal:
     def nudged(self, points: NDArray, rng: Generator) -> NDArray:
         """A step of a random walk, which reaches what the emulator has missed."""
         lengths = rng.choice(NUDGES, (len(points), 1)) / math.sqrt(points.shape[1])
-        return points + lengths * rng.standard_normal(points.shape) @ self.envelope.factor.T
+        white = self.envelope.whiten(points) + lengths * rng.standard_normal(points.shape)
+        return self.envelope.colour(white)
 
     def improved(self, moves: Moves, unsettled: int, rng: Generator, stray: float) -> "Proposal":
         """Refitted to all moves so far. The share `stray` of its draws ignore the emulator.
@@ -71,22 +73,30 @@ class Proposal:
         late = moves.take(slice(min(unsettled, len(moves.gains) // 2), None))
         visited = np.vstack([late.origins, late.targets[late.gains > 0]])
         visited = visited[:: math.ceil(len(visited) / CLOUD)]
-        proposal = replace(
-            self, emulator=learn(moves.take(slice(-MOST_MOVES, None)), self.envelope)
+        proposal, moves = (
+            self,
+            moves.take(slice(None, None, math.ceil(len(moves.gains) / MOST_MOVES))),
         )
+        for _ in range(1 if self.yield_ > POOR_YIELD else 2):
+            proposal = replace(proposal, emulator=learn(moves, proposal.envelope))
+            cloud, weights, _ = proposal._weighted_cloud(visited, rng)
+            proposal = replace(proposal, envelope=Shape.around(cloud, weights**TEMPERING))
+        _, weights, cap = proposal._weighted_cloud(visited, rng)
+        kept = float(weights.mean())
+        return replace(proposal, log_cap=cap, floor=stray / (1 - stray) * kept, yield_=kept)
+
+    def _weighted_cloud(self, visited: NDArray, rng: Generator) -> tuple[NDArray, NDArray, float]:
+        """Draws from the envelope, the chance that each would be kept, and the log of the cap.
+
+        The emulator is believed only up to the heights that it has where chains have been.
+        """
+        cloud = self._from_envelope(rng, CLOUD * (1 if self.yield_ > POOR_YIELD else 3))
+        ratios, cap = self._log_ratio(cloud), float(self._log_ratio(visited).max()) + 0.3
         candidates = np.clip(self.step_cost / CELLS_A_CANDIDATE, *CANDIDATES_A_DRAW)
-        for refit in range(REFITS + 1):
-            cloud = proposal._from_envelope(rng, CLOUD)
-            ratios = proposal._log_ratio(cloud)
-            least = min(1 / candidates, np.mean(ratios > NOWHERE) / 2)
-            # The emulator is believed only up to the heights that it has where chains have been.
-            cap = float(proposal._log_ratio(visited).max()) + 0.3
-            while (weights := np.exp(np.minimum(ratios - cap, 0))).mean() < least:
-                cap = min(cap - 0.3, float(np.quantile(ratios, 1 - least / 8)))
-            if refit < REFITS:
-                proposal = replace(proposal, envelope=Ellipse.around(cloud, weights**TEMPERING))
-        floor = stray / (1 - stray) * float(weights.mean())
-        return replace(proposal, log_cap=cap, floor=floor, yield_=float(weights.mean()))
+        least = min(1 / candidates, np.mean(ratios > NOWHERE) / 2)
+        while (weights := np.exp(np.minimum(ratios - cap, 0))).mean() < least:
+            cap = min(cap - 0.3, float(np.quantile(ratios, 1 - least / 8)))
+        return cloud, weights, cap
 
     def _from_envelope(self, rng: Generator, count: int) -> NDArray:
         white = rng.standard_normal((count, len(self.envelope.centre)))

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from bayesspec.engines.sparse.cholesky import Factor
 from bayesspec.engines.sparse.crew import Crew
 from bayesspec.engines.sparse.density import Conditional
-from bayesspec.engines.sparse.emulator import Ellipse
 from bayesspec.engines.sparse.scatter import ScatterMove
+from bayesspec.engines.sparse.shape import Shape
 from bayesspec.engines.sparse.surrogate import Surrogate, Trend, fit_surrogate
 
 MOST_NEWTON_STEPS, MOST_HALVINGS = 40, 8
@@ -36,7 +36,7 @@ class Search:
         self._is_large = field.rows > 5_000
         self._seed = rng.integers(2**62)
 
-    def run(self) -> Ellipse:
+    def run(self) -> Shape:
         size, nodes = len(self.point), self.crew.field.size
         z = self.rng.standard_normal(nodes) * (nodes > MANY_NODES)
         covariance, is_near = np.eye(size) / 10, False
@@ -59,9 +59,9 @@ class Search:
                 self.point = trials[gains.argmax()]
                 self.refit(self.point, 2, ROUGH_DRAWS)
         self.refit(self.point, 6, FINE_DRAWS)
-        return Ellipse(self.point, np.linalg.cholesky(covariance))
+        return Shape(self.point, np.linalg.cholesky(covariance))
 
-    def follow(self, bulk: Ellipse, visited: NDArray) -> None:
+    def follow(self, bulk: Shape, visited: NDArray) -> None:
         """Refits the surrogate amid the `visited` points, and learns how it changes around them."""
         centre, density = np.median(visited, axis=0), self.density
         self.refit(centre, 8, FINE_DRAWS)

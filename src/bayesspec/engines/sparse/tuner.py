@@ -9,9 +9,10 @@ from numpy.random import Generator
 from bayesspec.engines.sparse import hmc
 from bayesspec.engines.sparse.chains import Step, Tuning
 from bayesspec.engines.sparse.crew import Crew
-from bayesspec.engines.sparse.emulator import Ellipse, Moves
+from bayesspec.engines.sparse.emulator import Moves
 from bayesspec.engines.sparse.proposal import CLOUD, Proposal
 from bayesspec.engines.sparse.search import Search
+from bayesspec.engines.sparse.shape import Shape
 
 FEWEST_ROUNDS, MOST_ROUNDS, SHORTEST_ROUND = 2, 6, 8
 GOOD_ACCEPTANCE, FINE_ACCEPTANCE = 0.7, 0.85
@@ -69,7 +70,7 @@ class Tuner:
             )
         self._tune(tuning)
 
-    def _first_proposal(self, mode: Ellipse) -> Proposal | None:
+    def _first_proposal(self, mode: Shape) -> Proposal | None:
         """Laplace's approximation, in the coordinates that the chains use from now on."""
         if not len(mode.centre):
             return None
@@ -78,7 +79,7 @@ class Tuner:
         for team in self.crew.teams:
             team.density.scales = scales
         cloud = mode.colour(self.rng.standard_normal((CLOUD, len(mode.centre))))
-        envelope = Ellipse.around(scales.converted(cloud, logarithmic))
+        envelope = Shape.around(scales.converted(cloud, logarithmic))
         return Proposal(scales.log_prior, envelope, step_cost=field.rows + field.size)
 
     def _let_surrogate_follow(self) -> None:
