@@ -191,6 +191,7 @@ def ask(
             metavar="COLUMN", help="Answer for each of its values. Repeat it for several."
         ),
     ] = None,
+    rows: Annotated[str | None, typer.Option(help="fitted, or forecast.")] = None,
     as_json: AsJson = False,
     jobs: Jobs = None,
 ) -> None:
@@ -198,8 +199,8 @@ def ask(
     from bayesspec.report.terminal import answer_lines, finding_lines
 
     stored = bayesspec.open_results(results, jobs=jobs)
-    asked: dict[str, Any] = {"ask": _as_typed(question)}
-    asked |= {"where": _as_typed(where)} if where is not None else {}
+    keys = {"ask": question, "where": where, "rows": rows}
+    asked: dict[str, Any] = {key: _as_typed(text) for key, text in keys.items() if text is not None}
     asked |= {"per": [*map(_as_typed, per)]} if per else {}
     answer, findings = stored.ask_and_examine(asked)
     summary = stored.summary

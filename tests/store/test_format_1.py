@@ -64,6 +64,12 @@ def test_its_default_priors_are_those_that_its_spec_lists(stored):
         assert without_rounding_error(found) == without_rounding_error(expected)
 
 
+def test_a_comparison_that_is_now_refused_is_answered_with_a_caution(command):
+    done = command("ask", FOLDERS / "pooled_arms", "lift", "--json")
+    assert "ignored" in [finding["topic"] for finding in done.json["findings"]]
+    assert command("run", FOLDERS / "pooled_arms/spec.yaml", "--out", "out").code == 2
+
+
 def test_one_that_no_new_default_moves_verifies(command):
     assert command("verify", FOLDERS / "curve", "--seed", 2).code == 0
     assert command("verify", FOLDERS / "one_factor", "--engine", "direct", "--seed", 2).code == 0

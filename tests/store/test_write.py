@@ -187,6 +187,21 @@ def test_group_effects_keep_their_levels(tmp_path):
     assert set(effects[effects.dims[-1]].values) == set(GAMES.home)
 
 
+def test_the_tables_show_dates_as_dates_and_list_the_groups(tmp_path):
+    folder = saved_and_moved(fitted("latent terms"), tmp_path)
+    days = pd.read_csv(folder / "curve.csv").day.dropna()
+    assert (days.min(), days.max()) == ("2024-01-03", "2024-04-27")
+    groups = pd.read_csv(folder / "groups.csv")
+    assert groups[groups.grouping == "home"].trials.sum() == GAMES.n.sum()
+    assert list(groups.id) == list(fitted("latent terms").groups.id)
+
+
+def test_ask_reaches_the_forecast_rows(command, tmp_path):
+    result = fitted("curve and forecast")
+    asked = command("ask", saved_and_moved(result, tmp_path), BEST, "--rows", "forecast", "--json")
+    assert asked.json["value"] == pytest.approx(result.answers["next"].value)
+
+
 def test_the_spec_has_its_defaults_filled_in(tmp_path):
     data = {"rows": [{"H": h, "AB": 50} for h in (9, 15, 20)], "successes": "H", "trials": "AB"}
     folder = bayesspec.run({"data": data}).save(tmp_path / "out", report=False)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.plan import Case
-from bayesspec.analysis.study import ask_and_examine, ask_fits
+from bayesspec.analysis.study import ask_and_examine
 from bayesspec.checks.findings import Status
 from bayesspec.data.dataset import Data, read_data
 from bayesspec.data.store import DATA_FILE, FORECAST_FILE
@@ -76,15 +76,15 @@ class Stored:
             return data_tree(self._fits)
 
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
-        with computing(self.workers.jobs):
-            return ask_fits(self._fits, question, self.spec.questions, self.data.table)
+        return self.ask_and_examine(question)[0]
 
     def ask_and_examine(self, question: str | Mapping[str, Any]) -> tuple[Answer, list[Notice]]:
         """The answer, with the run's findings that concern all answers, and then its own."""
+        # A comparison that pooling distorts was answered in format 1, and so gets only a caution.
+        refuses = self.summary.format > 1
         with computing(self.workers.jobs):
-            answer, own = ask_and_examine(
-                self._fits, question, self.spec.questions, self.data.table
-            )
+            earlier, table = self.spec.questions, self.data.table
+            answer, own = ask_and_examine(self._fits, question, earlier, table, refuses)
             general = [finding for finding in self.summary.findings if finding.answer is None]
             return answer, [*general, *notices(own, self.words)]
 

@@ -9,6 +9,7 @@ import numpy as np
 from bayesspec.analysis.groups import group_columns
 from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import Study
+from bayesspec.data.dates import date_texts
 from bayesspec.data.store import csv_bytes, stored
 from bayesspec.errors import printable
 from bayesspec.questions.answer import side_by_side
@@ -61,9 +62,12 @@ def _curve_columns(study: Study) -> Columns:
     """One block of rows for each predictor. A blank predictor is at its typical value."""
     predictors = [name for name in dict.fromkeys(line.predictor for line in study.curves) if name]
     group, parts = study.spec.model.separately, []
+    table = study.fits[0].model.rows.table
     for line in study.curves:
         names = {str(group): np.full(len(line.at), line.group, object)} if group else {}
         blank = np.full(len(line.at), "", object)
-        names |= {name: line.at if name == line.predictor else blank for name in predictors}
+        is_date = line.predictor and table.column(line.predictor).kind == "date"
+        at = np.array(date_texts(line.at), object) if is_date else line.at
+        names |= {name: at if name == line.predictor else blank for name in predictors}
         parts.append(side_by_side(names, line.numbers))
     return join_columns(parts)
