@@ -47,6 +47,7 @@ TABLE = read_inline(ROWS, "data", FileSpec(), Request()).table
         ("any(AB == 0, per=player)", [False, False, True, True]),
         ("all(AB > 0, per=player)", [True, True, False, False]),
         ("rank(`2B`)", [3, 1, 1, 4]),
+        ('if(rank(AB[AB > 10]) == "", 0, rank(AB[AB > 10]))', [0, 2, 1, 0]),
         ("rank(AB, per=player)", [2, 1, 1, 2]),
         ("AB - AB[id == 10]", [-20, -10, 0, -30]),
         ("sum(AB[year == 1911])", [40] * 4),

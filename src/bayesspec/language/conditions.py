@@ -63,7 +63,10 @@ def _compare(context: Context, node: Node, operator: str, left: Node, right: Nod
     if dated := _dated(context, node, operator, left, right):
         first, second = dated
     elif _compares_labels(context, operator, (left, first), (right, second)):
-        holds = _by_labels(context, operator, context.cells(first), context.cells(second))
+        keeps_blanks = _BLANK in (left, right) or (
+            operator in EQUALITIES and context.blank_is_a_label
+        )
+        holds = _by_labels(test, context.cells(first), context.cells(second), keeps_blanks)
         return context.combine(node, lambda *_: holds, [first, second], "truth", **_PLAIN)
     else:
         first, second = context.beside(left, right), context.beside(right, left)
@@ -149,8 +152,6 @@ def _compares_labels(context: Context, operator: str, *sides: tuple[Node, Value]
     return True
 
 
-def _by_labels(context: Context, operator: str, first: Cells, second: Cells) -> NDArray:
-    holds = COMPARISONS[operator](first.labels, second.labels).astype(float)
-    if operator in EQUALITIES and context.blank_is_a_label:
-        return holds
-    return np.where(first.blank | second.blank, np.nan, holds)
+def _by_labels(test: np.ufunc, first: Cells, second: Cells, keeps_blanks: bool) -> NDArray:
+    holds = test(first.labels, second.labels).astype(float)
+    return holds if keeps_blanks else np.where(first.blank | second.blank, np.nan, holds)

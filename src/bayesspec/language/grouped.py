@@ -34,10 +34,13 @@ class Grouped:
     def of(cls, context: Context, call: Call, over: Value, per: Node | None) -> "Grouped":
         is_for_all = over.span is None and (per is not None or not over.varies)
         rows = context.everywhere.rows if is_for_all else over.rows
+        span = over.span
+        if span and not over.varies:  # A rank among some rows is a column, blank in the others.
+            span = Span(context.everywhere.selected, groups=span.groups).without(~span.mask)
         if per is None:
-            return cls(context, call, rows, None, over.span)
+            return cls(context, call, rows, None, span)
         codes = context.group_codes(per)
-        return cls(context, call, rows[np.argsort(codes[rows], kind="stable")], codes, over.span)
+        return cls(context, call, rows[np.argsort(codes[rows], kind="stable")], codes, span)
 
     @cached_property
     def starts(self) -> NDArray:

@@ -20,7 +20,7 @@ def rank(context: Context, call: Call) -> Value:
     """
     given = arguments_of(call, ["x"])
     over = context.number(given["x"])
-    if over.is_single and (over.varies or over.span):
+    if over.is_single and over.varies:
         raise call.mistake(
             f"`{given['x'].text}` is one value, so it cannot be ranked",
             'rank first and select afterwards, as in `rank(x)[name == "A"]`',

@@ -74,7 +74,7 @@ def pairwise_extreme(context: Context, call: Call) -> Value:
             f"write `{name}({name}(a, b), per=column)`",
         )
     operands, pick = _numbers(context, call.arguments), np.maximum if name == "max" else np.minimum
-    kind = _shared_kind(operands)
+    kind: Kind = "number" if (shared := _shared_kind(operands)) == "truth" else shared
     return _applied(context, call, name, lambda *values: reduce(pick, values), operands, kind)
 
 
