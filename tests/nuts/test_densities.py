@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytensor
 import pytest
 from fitting import BINOMIAL, COBB, KNOWN_ERROR, POISSON, WEIGHTED, model
 from scipy import stats
 
-from bayesspec.engines.nuts import bambi, pymc
+from bayesspec.engines.nuts import bambi, density, pymc
 from bayesspec.engines.nuts.coordinates import Coordinates
 from bayesspec.engines.nuts.density import log_density
 from bayesspec.engines.nuts.distributions import PRIORS, TENSOR, with_prior
@@ -98,13 +99,13 @@ def log_posterior(model, parameters):
 def discrepancies(model, target):
     """At random coordinates: NUTS's log density, less the posterior's and the map's Jacobian."""
     frame = Coordinates(model, target.has_rows)
-    density = log_density(target.built, target.read(frame.values)) + frame.log_jacobian
+    total = log_density(target.built, target.read(frame.values)) + frame.log_jacobian
     parameters = dict(frame.parameters)
     if target.has_rows and LATENT not in parameters:  # Bambi samples normal true values.
         columns = {name: x[:, None] if x.ndim else x for name, x in parameters.items()}
         eta = linear_predictor(model.curve, model.evidence.design, columns)[:, 0]
         parameters[LATENT] = eta + frame.values["true_distance"]
-    height, mapped = evaluator(frame.parts, density), evaluator(frame.parts, [*parameters.values()])
+    height, mapped = evaluator(frame.parts, total), evaluator(frame.parts, [*parameters.values()])
     size, rng = sum(frame.sizes), np.random.default_rng(0)
 
     def parts(point):
@@ -130,10 +131,27 @@ def test_nuts_samples_the_posterior_of_the_other_engines(case):
         assert first == pytest.approx(second, abs=1e-4), builder.__name__
 
 
+@pytest.mark.parametrize("builder", [pymc, bambi])
+def test_compiled_code_holds_no_data_and_so_serves_any(builder, monkeypatch):
+    compiled = []
+    monkeypatch.setattr(density, "_functions", {})
+    monkeypatch.setattr(density, "_compile", lambda *graph: compiled.append(graph))
+    for rows in (ROWS, COBB.assign(era=COBB.year // 4, AB=COBB.AB + 7)):
+        made = model(rows, outcome=KNOWN_ERROR, curve="age + age^2 + (1 | era)")
+        target = builder.target(made)
+        frame = Coordinates(made, target.has_rows)
+        density.compile_density(target.built, target.read(frame.values), frame)
+    assert len(compiled) == 1
+
+
+def test_one_row_is_a_model_in_bambi():
+    made = model(COBB[:1], prior="beta(2, 6)")
+    first, second = discrepancies(made, bambi.target(made))
+    assert first == pytest.approx(second, abs=1e-4)
+
+
 @pytest.mark.parametrize("name", DISTRIBUTIONS)
 def test_every_prior_has_the_same_density_in_pymc(name):
-    import pymc as pm
-
     assert name in PRIORS
     prior = Prior(name, (1.5, 2.5, 0.7)[: len(DISTRIBUTIONS[name].arguments)], factor=3.0)
     x = prior.quantile(np.array([0.1, 0.8]))

@@ -45,7 +45,9 @@ def one_draw(built, values):
     model = built.backend.model
     variables = [*model.free_RVs, *model.deterministics]
     given = {variable: values[variable.name] for variable in model.free_RVs}
-    found = pytensor.function([], pytensor.graph.clone_replace(variables, given, rebuild_strict=False))()
+    found = pytensor.function(
+        [], pytensor.graph.clone_replace(variables, given, rebuild_strict=False)
+    )()
     draws = {v.name: x[None, None] for v, x in zip(variables, found, strict=True)}
     dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
     coords = {name: list(labels) for name, labels in model.coords.items()}

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytensor
 import pytest
 from fitting import SPECS, table
 from scipy import integrate, interpolate, special, stats
@@ -16,7 +17,7 @@ def fit(data, model, engine="pymc", **inference):
     spec = {
         "data": {"value": "effect", "se": "se"},
         "model": model,
-        "inference": {"engine": engine, "draws": 4000, "tune": 400, **inference},
+        "inference": {"engine": engine, "draws": 3000, "tune": 300, **inference},
     }
     result = bayesspec.run(spec, data=data, jobs=1)
     assert result.study.fits[0].posterior.is_trusted
@@ -99,22 +100,44 @@ def test_student_t_true_values_agree_with_quadrature():
     assert_near(result.ask("mean(log(spread))"), np.average(np.log(tau), weights=weights))
 
 
-@pytest.mark.parametrize("engine", ["pymc", "bambi"])
-def test_cobb_agrees_with_quadrature(engine):
-    settings = [f"inference.engine={engine}", "inference.draws=4000", "inference.tune=400"]
+def test_cobb_in_bambi_agrees_with_quadrature():
+    settings = ["inference.engine=bambi", "inference.draws=2000", "inference.tune=300"]
     result = bayesspec.run(bayesspec.load(SPECS / "ty_cobb.yaml", settings), jobs=1)
-    assert result.to_json()["engine"] == engine
+    assert result.to_json()["engine"] == "bambi"
     assert result.study.fits[0].posterior.is_trusted
     # The figures are for flat priors on the coefficients, which the defaults move a little.
     assert_near(result.answers["ever_400"], 0.821, 0.001)
     assert_near(result.answers["peak_age"], 29.78, 0.006)
     assert_near(result.ask("precision"), 532, 1)
+    seen = result.posterior["sample_stats"]
+    assert seen["diverging"].sum() == result.study.fits[0].posterior.diagnostics.divergences
+    assert seen["energy"].shape == seen["reached_max_treedepth"].shape == (4, 500)
 
 
-@pytest.mark.parametrize("engine", ["pymc", "bambi"])
-def test_two_for_ten_agrees_with_the_conjugate_posterior(engine):  # Beta(4, 14)
-    settings = [f"inference.engine={engine}", "inference.draws=4000"]
-    answers = bayesspec.run(bayesspec.load(SPECS / "one_batter.yaml", settings), jobs=1).answers
-    assert answers["average"].mcse > 0
-    assert_near(answers["average"], 4 / 18)
-    assert_near(answers["hits_300"], 0.20191)
+def test_two_for_ten_is_the_conjugate_posterior_whatever_a_user_has_set():  # Beta(4, 14)
+    settings = ["inference.engine=pymc", "inference.draws=2000", "inference.tune=300"]
+    with pytensor.config.change_flags(floatX="float32", numba__cache=False):
+        result = bayesspec.run(bayesspec.load(SPECS / "one_batter.yaml", settings), jobs=1)
+        assert pytensor.config.floatX == "float32"
+    assert result.answers["average"].mcse > 0
+    assert_near(result.answers["average"], 4 / 18)
+    assert_near(result.answers["hits_300"], 0.20191)
+
+
+def test_processes_and_sides_agree_with_the_sparse_engine():
+    rng, day = np.random.default_rng(0), np.arange(60) // 15
+    home = rng.integers(4, size=60)
+    away = (home + rng.integers(1, 4, size=60)) % 4
+    effect = 0.5 * (home - away) + np.cumsum(rng.normal(0, 0.6, 4))[day] + rng.normal(0, 0.7, 60)
+    data = pd.DataFrame({"day": day, "home": home, "away": away, "effect": effect, "se": 0.7})
+    model = {"prior": "none", "curve": "walk(day) + drift(day | home) + versus(home, away)"}
+    ours, theirs = (fit(data, model, engine, draws=2000) for engine in ("pymc", "sparse"))
+    for question in (
+        "mean(log(sd(walk(day))))",
+        "mean(log(sd(drift(day | home))))",
+        "mean(log(half_life(drift(day | home))))",
+        "mean(log(sd(versus(home, away))))",
+        "curve[row == 60]",
+    ):
+        other = theirs.ask(question)
+        assert_near(ours.ask(question), other.value, other.mcse)

@@ -33,6 +33,7 @@ from bayesspec.model.terms.latent import LatentTerm, Loading
 
 PILOT_ROUNDS = 20
 STEP = 0.3  # a moderate one in a log, a logit or a scatter coefficient
+OUTLYING = 3.0  # standard errors from the curve
 ROWS, DISTANCE = "true", "true_distance"
 
 
@@ -161,12 +162,19 @@ class Coordinates:
         return found
 
     def _whitened(
-        self, size: int, sd: Array, information: Array, score: Array
+        self, size: int, sd: Array, information: Array, score: Array, nu: Array = None
     ) -> tuple[Array, Array]:
-        """z and k, for values whose prior mean is already taken out of `score`."""
-        shrinkage = 1 / (1 + information * sd**2)
+        """z and k, for values whose prior mean is already taken out of `score`.
+
+        With `nu`, z is Student-t: a sinh draws in its tails, wherever the data do not cut them off.
+        """
+        shrinkage, moved = 1 / (1 + information * sd**2), self._next(size)
         self.log_jacobian += 0.5 * pt.log(shrinkage).sum()
-        return shrinkage * sd * score + pt.sqrt(shrinkage) * self._next(size), shrinkage
+        if nu is not None:
+            bend = shrinkage / pt.sqrt(nu + 1)
+            self.log_jacobian += pt.log(pt.cosh(bend * moved)).sum()
+            moved = pt.sinh(bend * moved) / bend
+        return shrinkage * sd * score + pt.sqrt(shrinkage) * moved, shrinkage
 
     def _correlations(self, name: str, size: int) -> correlation.Triangle:
         if size == 1:
@@ -207,10 +215,16 @@ class Coordinates:
         curve, scales = model.outcome.link.inverse(TENSOR, eta), evidence.scales(columns, xp=TENSOR)
         sd = pt.sqrt(model.family.variance(curve, scales))
         sd, information = sd[:, 0] if sd.ndim else sd, 1 / self.pilot.error_variance
-        z = self._whitened(len(information), sd, information, information * residual)[0]
-        self._behind |= {standard(ROWS): z, DISTANCE: sd * z}
+        reach = sd
+        if "nu" in scales:  # A Student-t is a mixture of normals, and an outlier's is a wide one.
+            excess = pt.maximum(residual**2 - OUTLYING**2 / information, 0)
+            reach = pt.sqrt(sd**2 + excess / (scales["nu"] + 1))
+            self.log_jacobian += pt.log(reach / sd).sum()
+        score = information * residual
+        z = self._whitened(len(information), reach, information, score, scales.get("nu"))[0]
+        self._behind |= {standard(ROWS): reach / sd * z, DISTANCE: reach * z}
         if model.samples_true_values:
-            self.parameters[LATENT] = eta[:, 0] + sd * z
+            self.parameters[LATENT] = eta[:, 0] + reach * z
 
     def _joint(self, joint: Joint, scales: Sequence[str]) -> None:
         """θ = mean + sd · L z. The data pin θ down, so θ and z are sampled and the mean follows.

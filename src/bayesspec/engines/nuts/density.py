@@ -37,7 +37,10 @@ class Density:
     names: Sequence[str]  # of the parameters
 
     def with_gradient(self, point: NDArray) -> tuple[float, NDArray]:
-        value, gradient, *_ = self._at(point)
+        try:
+            value, gradient, *_ = self._at(point)
+        except ZeroDivisionError:  # Compiled code raises it far out, where NumPy would give inf.
+            return -np.inf, np.zeros(len(point))
         return float(value), gradient
 
     def parameters(self, point: NDArray) -> dict[str, NDArray]:
