@@ -69,6 +69,7 @@ TABLE = read_inline(ROWS, "data", FileSpec(), Request()).table
         ("100 * year(day) + month(day)", [202001, 202011, 202102, 201912]),
         ("weekday(day)", [7, 7, 1, 2]),
         ('day - "2020-01-01"', [4, 305, 397, -1]),
+        ('year(if(AB > 0, day, "1999-01-01"))', [2020, 2020, 2021, 1999]),
         ("day - min(day)", [5, 306, 398, 0]),
         ('day + 1 == "1 Jan 2020"', [False, False, False, True]),
         ('day + .5 <= "2020-01-05"', [True, False, False, True]),

@@ -176,11 +176,15 @@ def test_nearly_certain_rows_are_ordered_by_their_estimates():
         "true rate[year == 1905] - true rate[year == 1906]",
         "peak(age, half='x') - peak(age, half='y')",
         "P(rank(best) == 1)",
+        {"ask": "P(rank(true rate) == 1)", "per": "pair"},
+        "true rate - mean(true rate, per=pair)",
     ],
 )
 def test_comparing_groups_that_are_fitted_apart_names_the_pooled_model(question):
     questions = {"best": "max true rate", "q": question}
-    words = refusal(separately="half", curve="age", questions=questions)
+    words = refusal(
+        COBB.assign(pair=np.arange(24) // 2), separately="half", curve="age", questions=questions
+    )
     assert "fits each alone" in words and "| half)" in words
 
 

@@ -54,8 +54,8 @@ def fit():
     return fit_of(DATA.iloc[SHUFFLE])
 
 
-def ask(fit, question):
-    with threads.computing(1):
+def ask(fit, question, cores=1):
+    with threads.computing(cores):
         return fit.asker(NAMED).answer(load_question(question))
 
 
@@ -173,15 +173,16 @@ def in_order_of_ids(answer):
 
 
 @pytest.mark.filterwarnings("ignore:Mean of empty slice")
-@pytest.mark.parametrize("is_large", [False, True], ids=["in memory", "in blocks on disk"])
+@pytest.mark.parametrize("is_large", [False, True], ids=["in memory", "on disk, in threads"])
 @pytest.mark.parametrize(("question", "expected"), CASES, ids=[str(case[0]) for case in CASES])
 def test_a_question_matches_numpy(fit, draws, question, expected, is_large, monkeypatch):
     if is_large:
-        monkeypatch.setattr(threads, "BLOCK_CELLS", 5 * DRAWS)
+        monkeypatch.setattr(threads, "BLOCK_CELLS", 3 * DRAWS)
         monkeypatch.setattr(tiles, "BYTES_IN_MEMORY", 0)
         monkeypatch.setattr(tiles, "TILE_CELLS", 2000)
+        monkeypatch.setattr(threads, "FEWEST_TO_SHARE", 2)
         monkeypatch.setattr(sequences, "SHORT_WINDOW", 1)
-    found = in_order_of_ids(ask(fit, question))
+    found = in_order_of_ids(ask(fit, question, cores=1 + is_large))
     wanted = np.nanmean(expected(draws), axis=-1, dtype=float).ravel()
     assert found == pytest.approx(wanted, nan_ok=True, abs=1e-9)
 
@@ -208,6 +209,8 @@ def test_a_conditional_probability_has_the_error_of_the_draws_that_meet_it(fit, 
 def test_an_answer_that_is_a_date_is_given_as_one(fit):
     found = ask(fit, "last(day, true rate > 0)")
     assert found.is_date and found["dates"]["value"] == "2005-07-01"
+    named = fit.asker({"end": found.question})
+    assert named.answer(load_question("P(end >= '2005-07-01')")).value == 1
     assert ask(fit, "P(first(day, true rate > 0) < '2000-07-02')").value == 1
 
 

@@ -115,7 +115,7 @@ def _faults_of_questions(
         try:
             rows = whole.forecast_rows if question.rows == "forecast" else whole.rows
             if case.group and rows:
-                refuse_comparing_groups(question, rows.table, case.group.column)
+                refuse_comparing_groups(question, rows.table, case.group.column, model)
             asker.check(question)
         except SpecError as error:
             may_be_elsewhere = case.group and (spec.forecast or question.rows == "fitted")

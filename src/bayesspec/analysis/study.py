@@ -138,7 +138,7 @@ def ask_and_examine(
     """
     asked, earlier = {NEW: load_question(question)}, earlier or {}
     if whole is not None and asked[NEW].rows == "fitted" and (group := fits[0].group):
-        refuse_comparing_groups(asked[NEW], whole, group.column)
+        refuse_comparing_groups(asked[NEW], whole, group.column, fits[0].model)
     tasks, seconds = list(batched(fits, GROUPS_PER_TASK)), SECONDS_PER_GROUP * len(fits)
     work = partial(_answer_each, asked, earlier)
     parts = list(chain(*Workers(cores()).map(work, tasks, "Answering", seconds)))

@@ -15,7 +15,7 @@ from bayesspec.language.nodes import Name, Node, Number, Operation, String
 from bayesspec.language.quoting import quote_text
 from bayesspec.language.spacing import Spacing
 from bayesspec.language.tables import Cells, Rows, refuse_undefined
-from bayesspec.language.values import At, Kind, Span, Value, common_span, of_data
+from bayesspec.language.values import At, Kind, Span, Value, common_span, of_data, of_number
 from bayesspec.runtime.randomness import Stream
 
 
@@ -144,7 +144,7 @@ class Context(ABC):
             return value.cells
         names = (p.name for p in node.walk() if isinstance(p, Name) and p.name in self.table)
         dated = (cells for cells in map(self.table.column, names) if cells.holds_dates)
-        return next(dated, self.read(["2000-01-01"])) if value.kind == "date" else None
+        return next(dated, self.cells(of_number(0, "date"))) if value.kind == "date" else None
 
     def group_codes(self, per: Node | None) -> NDArray:
         """Each row's group under `per=column` or `per=[column, column]`."""

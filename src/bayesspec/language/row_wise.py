@@ -82,7 +82,10 @@ def choice(context: Context, call: Call) -> Value:
     """`if(condition, a, b)`. A blank in the branch that is not taken does no harm."""
     given = bind(call, ["condition", "a", "b"])
     test, nodes = context.truth(given["condition"]), (given["a"], given["b"])
-    branches = [context.value(node) for node in nodes]
+    branches = [
+        context.beside(node, other) if context.dates_in(other) else context.value(node)
+        for node, other in (nodes, nodes[::-1])
+    ]
     if any(value.kind == "text" for value in branches):
         if not any(value.varies for value in (test, *branches)):
             return _choice_of_text(context, call, test, branches)

@@ -71,10 +71,10 @@ def _on_draws_left_out(answer: Answer, words: Vocabulary) -> Iterator[str]:
         yield "In each draw, it passes over those for which `first` or `last` finds no row."
     if np.any(answer.columns.get("never", 0) > 0):
         lack = f"no {words.row} passes" if asked & {"first()", "last()"} else "there is none"
-        yield (
-            f"The probability that {lack} is {chance('never')}; "
-            "the estimate and its range are for the other cases."
+        rest = "; the estimate and its range are for the other cases" * bool(
+            answer.columns["draws"].any()
         )
+        yield f"The probability that {lack} is {chance('never')}{rest}."
 
 
 def _on_the_mean(answer: Answer) -> Iterator[str]:
