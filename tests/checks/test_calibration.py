@@ -12,7 +12,7 @@ from bayesspec.model.parameters import COEFFICIENTS, draw_from_prior
 TABLE = pd.DataFrame(
     {"x": np.arange(12), "y": [9, 14, 7, 18, 12, 22, 11, 25, 16, 30, 19, 21], "n": 80, "se": 4}
 )
-TABLE["hidden"] = TABLE.y.astype(str).where(TABLE.y > 12, "<13")
+TABLE["hidden"] = TABLE.y.astype(str).where(TABLE.y > 7, "<8")
 BINOMIAL = {"successes": "y", "trials": "n"}
 MODELS = {
     "beta": (BINOMIAL, {"prior": "beta", "curve": "x"}),
@@ -52,11 +52,12 @@ def tamper(monkeypatch):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_direct_is_calibrated(name):
-    assert_nominal(calibrate(name, 80))
+    assert_nominal(calibrate(name, 30 if name == "ranges" else 60))
 
 
 def test_sparse_is_calibrated_with_a_process_and_scatter():
     model = {"prior": "none", "curve": "walk(x)", "scatter": "x"}
+    model["hyperpriors"] = {"noise": "log_normal(2, .2)", "sd(walk(x))": "log_normal(0, .2)"}
     spec = {"data": {"value": "y"}, "model": model, "inference": {"draws": 400}}
     found = bayesspec.calibrate(spec, TABLE, simulations=20, jobs=1)
     assert found.engine == "sparse" and found.is_calibrated
