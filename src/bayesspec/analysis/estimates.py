@@ -5,6 +5,7 @@ posterior has mean E m and variance E v + Var m. Where the rows are many, the pa
 vary, so a few draws give those moments, and the conjugate law that has them gives the quantiles.
 """
 
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.engines.budget import CURVE, Budget
+from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import thin
+from bayesspec.model.parameters import COEFFICIENTS, thin
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns, join_columns
@@ -28,6 +30,7 @@ MOST_BETWEEN = MOMENT_DRAWS / 2_500
 # If v varies by this share of itself, the ends of a 99% interval are still within 0.02 sd.
 MOST_VARIATION = 0.15
 LONG_TAIL, FAR_APART = 25, 2  # the largest draw over the mean, and the mean over the median
+MOST_COEFFICIENTS, MOST_SKEWNESS, MOST_LINK_SD = 20, 0.25, 0.15
 TRUE_DRAWS = Budget(10_000_000, 2_500, 1_000_000)
 
 
@@ -39,6 +42,9 @@ def true_value_table(fit: Fit, simulation: Simulation) -> Columns:
     is_many = len(rows) * simulation.draws > MANY_CELLS
     if simulation.is_exact or (simulation.is_conjugate and is_many):
         table, is_close = _from_moments(simulation, interval)
+        left = left[~is_close]
+    elif is_many and _is_linear(simulation):
+        table, is_close = _from_coefficients(simulation, interval)
         left = left[~is_close]
     if left.size:
         for name, values in _from_draws(simulation, left, interval, fit.settings.rows).items():
@@ -96,6 +102,43 @@ def _from_moments(simulation: Simulation, interval: float) -> tuple[Columns, NDA
     is_close &= table["lower"] < table["upper"]
     ordered = {name: np.array(table[name]) for name in (*SUMMARIES, "curve", "shrinkage")}
     return ordered, is_close | simulation.is_exact
+
+
+def _is_linear(simulation: Simulation) -> bool:
+    """Whether every true value is one sum of a few coefficients, whose noise is the same."""
+    model = simulation.model
+    is_plain = not (model.family.scales or model.curve.latents or model.curve.scatter)
+    return is_plain and len(model.priors.coefficients) <= MOST_COEFFICIENTS
+
+
+def _from_coefficients(simulation: Simulation, interval: float) -> tuple[Columns, NDArray]:
+    """The table under `prior: none`, and for which rows it is close enough.
+
+    A row's mean m, sd s and skewness γ on the link scale follow from the coefficients' moments.
+    Its quantile at the normal score z is m + s (z + γ (z² − 1) / 6) (Cornish and Fisher 1938).
+    """
+    design, link = simulation.design, simulation.model.outcome.link
+    draws, x = simulation.parameters[COEFFICIENTS], design.matrix
+    centred = draws - draws.mean(axis=1, keepdims=True)
+    mean = x @ draws.mean(axis=1) + design.offset
+    sd = np.sqrt(np.sum(x @ (centred @ centred.T) * x, axis=1) / simulation.draws)
+    third = sum(
+        x[:, i] * np.sum(x @ (own * centred @ centred.T) * x, axis=1)
+        for i, own in enumerate(centred)
+    )
+    skewness = third / simulation.draws / sd**3
+
+    def at(z: float) -> NDArray:
+        return link.inverse(NUMPY, mean + sd * (z + skewness * (z * z - 1) / 6))
+
+    nodes, weights = np.polynomial.hermite_e.hermegauss(5)
+    points, weights = np.array([*map(at, nodes)]), weights / weights.sum()
+    value, median, end = weights @ points, at(0), NormalDist().inv_cdf((1 + interval) / 2)
+    table = {"value": value, "sd": np.sqrt(weights @ (points - value) ** 2), "median": median}
+    # Pearson's rule for the mode, which holds for slight skewness.
+    table |= {"mode": 3 * median - 2 * value, "lower": at(-end), "upper": at(end)}
+    table |= {"curve": value.copy(), "shrinkage": np.ones(len(value))}
+    return table, (np.abs(skewness) < MOST_SKEWNESS) & ((sd < MOST_LINK_SD) | link.has_units)
 
 
 def _from_draws(simulation: Simulation, index: NDArray, interval: float, rows: int) -> Columns:

@@ -20,6 +20,7 @@ from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Settings
 from bayesspec.errors import FitError, mistake
 from bayesspec.model.arrays import NUMPY
+from bayesspec.model.likelihood.outcomes import dispersion
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import TRUE_LINEAR, draw_from_prior, own_units, thin
 from bayesspec.model.simulation import Simulation
@@ -31,7 +32,8 @@ DRAWS, MCMC_DRAWS, RANKED_DRAWS, RANK_BINS = 400, 1_000, 250, 10
 WATCHED_ROWS = 50
 FALSE_ALARM_RATE = 0.001
 LARGEST_OUTCOME, FARTHEST_LINEAR = 1e9, 30
-MOST_ATTEMPTS = 100
+MOST_ATTEMPTS = 400
+FARTHEST_LEVEL, WIDEST = 2.5, 3  # on the link scale, and as a multiple of the real scatter
 MCMC_COST = 20  # as a multiple of the time of `direct`
 FEWEST_SIMULATIONS, SIMULATIONS_PER_TASK = 20, 5
 
@@ -127,8 +129,9 @@ def _trial(model: Model, settings: Settings) -> dict[str, float] | None:
 def _simulate(model: Model, stream: Stream) -> tuple[Model, Simulation]:
     """The model with simulated outcomes, and the truth behind them.
 
-    Heavy-tailed priors sometimes give outcomes too large to compute with, and those are drawn
-    again. Choosing by the data alone leaves ranks uniform.
+    Heavy-tailed priors often give outcomes that are nothing like the real ones, which would test
+    the engine on another problem, and slowly. Those are drawn again. Choosing by the data alone
+    leaves ranks uniform.
     """
     rows, outcome = model.informative, model.outcome
     for attempt in range(MOST_ATTEMPTS):
@@ -142,11 +145,23 @@ def _simulate(model: Model, stream: Stream) -> tuple[Model, Simulation]:
             continue
         y, true = model.rows.y.copy(), outcome.link.inverse(NUMPY, linear[rows])
         y[rows] = outcome.simulate(rng, true, model.rows.size[rows, None], scales)[:, 0]
-        if not outcome.is_count or y.max() <= LARGEST_OUTCOME:
+        is_computable = not outcome.is_count or y.max() <= LARGEST_OUTCOME
+        # Stated priors may make the real data unlikely, so later attempts take any.
+        if is_computable and (attempt >= MOST_ATTEMPTS / 2 or _is_alike(model, y[rows])):
             known = {TRUE_LINEAR: linear} if rows.size else {}
             truth = truth.with_parameters({**truth.parameters, **known})
             return replace(model, rows=_reported(model.rows, y)), truth
     raise mistake("the priors imply impossibly large counts", "state narrower `model.hyperpriors`")
+
+
+def _is_alike(model: Model, y: NDArray) -> bool:
+    """Whether outcomes have roughly the level and the scatter of the real ones, or less scatter."""
+    outcome, real = model.outcome, model.evidence
+    if model.is_fixed:
+        return True
+    theirs, ours = (outcome.link.forward(outcome.rough(each, real.size)) for each in (y, real.y))
+    is_near = outcome.link.has_units or abs(theirs.mean() - ours.mean()) < FARTHEST_LEVEL
+    return bool(is_near and theirs.std() < WIDEST * dispersion(outcome, real.y, real.size))
 
 
 def _reported(rows: Rows, y: NDArray) -> Rows:

@@ -14,7 +14,7 @@ from bayesspec.model.model import Model
 from bayesspec.spec.schema import DataSpec
 
 MOST = 0.5
-CUTS = ("<", "<=", ">", ">=")
+CUTS = {"<", "<=", ">", ">="}
 
 
 def examine_steps(data: Data, spec: DataSpec) -> Iterator[Finding]:
@@ -27,11 +27,12 @@ def examine_steps(data: Data, spec: DataSpec) -> Iterator[Finding]:
 
 
 def _is_a_cut(step: Step, spec: DataSpec) -> bool:
-    """A `where` that only names what it keeps, such as one player, loses nothing that was meant."""
+    """A `where` that names what it keeps, such as a player or a year, loses nothing meant."""
     if step.name != "where" or spec.where is None:
         return step.name == "skip"
     nodes = parse(spec.where).walk() if any(cut in spec.where for cut in "<>≤≥") else ()
-    return any(isinstance(node, Operation) and node.operator in CUTS for node in nodes)
+    operators = {node.operator for node in nodes if isinstance(node, Operation)}
+    return bool(operators & CUTS) and not operators & {"==", "in"}
 
 
 def examine_rows(models: list[Model], labels: NDArray) -> Iterator[Finding]:

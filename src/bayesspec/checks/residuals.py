@@ -22,7 +22,7 @@ SCORE = 3.0  # one test in 700 passes it by chance
 # Dependence that doubles the variance of an estimate.
 INFLATION = 2.0
 # The share of the residuals' variance that a pattern must explain.
-SLIGHT, MARKED = 0.02, 0.1
+SLIGHT, CLEAR, MARKED = 0.02, 0.05, 0.1
 SERIAL_CORRELATION = 1 / 3  # (1 + r) / (1 − r) is then `INFLATION`
 FEWEST_ROWS, FEWEST_TO_SMOOTH, MOST_FACTOR_LEVELS, MOST_COLUMNS = 8, 8, 8, 20
 # Rows that rise or fall more often than this have been sorted by their outcome.
@@ -71,9 +71,12 @@ def examine_residuals(model: Model, found: Predictive, size: str) -> Iterator[Fi
     shape = _strongest(_bends(table, residual, numeric))
     units = _strongest(_units(model, table, residual, {*numeric, *others}))
     slopes = _strongest(_slopes(model, table, residual, numeric, others))
-    yield from (*shape, *units, *slopes)
-    if not (shape or units or slopes):
-        yield from _strongest(_runs(model, table, residual, numeric))
+    # A series that wanders also seems to bend, but its neighbours stay alike around any bend.
+    bent = [finding.values["column"] for finding in shape]
+    rest = _around_bend(residual, table.numbers(bent[0])) if bent else residual
+    runs = [] if units or slopes else _strongest(_runs(model, table, rest, numeric))
+    runs = [finding for finding in runs if not bent or finding.values["column"] in bent]
+    yield from (*(runs or shape), *units, *slopes)
     yield from _strongest(_with_size(model, residual, size))
     yield from _strongest(_unequal_scatter(model, table, residual, numeric, others))
 
@@ -104,6 +107,11 @@ def _bends(table: Table, residual: NDArray, numeric: list[str]) -> Candidates:
                 function = "smooth" if codes.max() >= FEWEST_TO_SMOOTH - 1 else "factor"
                 term = f"{function}({quote_name(name)})"
                 yield pattern.score, caution("bend", column=name, term=term)
+
+
+def _around_bend(residual: NDArray, x: NDArray) -> NDArray:
+    basis = np.polynomial.legendre.legvander(_ranks(_codes(x)), 4)
+    return residual - basis @ np.linalg.lstsq(basis, residual)[0]
 
 
 def _units(model: Model, table: Table, residual: NDArray, in_curve: set[str]) -> Candidates:
@@ -178,7 +186,7 @@ def _with_size(model: Model, residual: NDArray, size: str) -> Candidates:
         rises = bool(codes @ residual > 0)
         yield (
             found.score,
-            caution("size", key=model.outcome.keys[1], rises=rises, term=f"log({size})"),
+            caution("size", size=size, rises=rises, term=f"log({size})"),
         )
 
 
@@ -191,12 +199,18 @@ def _unequal_scatter(
     ):
         return
     distance = np.abs(residual) - np.abs(residual).mean()
-    patterns = {name: _along(distance, _ranks(_codes(table.numbers(name))), 1) for name in numeric}
-    patterns |= {n: _between(distance, table.levels(n)[0]) for n in others if n not in model.traits}
-    for name, pattern in patterns.items():
-        if pattern.exceeds(MARKED):
-            term = quote_name(name) if name in numeric else _factor(table, name)
-            yield pattern.score, caution("unequal", column=name, term=term)
+    for name in numeric:
+        codes = _codes(table.numbers(name))
+        for degree, term in ((1, "{}"), (3, "spline({}, df=3)"))[
+            : 1 + (codes.max() >= FEWEST_TO_SMOOTH)
+        ]:
+            pattern = _along(distance, _ranks(codes), degree, beyond=degree // 3)
+            if pattern.exceeds(CLEAR):
+                found = caution("unequal", column=name, term=term.format(quote_name(name)))
+                yield pattern.score * degree, found  # The spline has the line within it.
+    for name in (name for name in others if name not in model.traits):
+        if (pattern := _between(distance, table.levels(name)[0])).exceeds(CLEAR):
+            yield pattern.score, caution("unequal", column=name, term=_factor(table, name))
 
 
 def _codes(values: NDArray) -> NDArray:

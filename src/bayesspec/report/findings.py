@@ -334,9 +334,10 @@ def _runs(words: Vocabulary, column: str | None, correlation: float, term: str |
 
 
 @_words_for("size", "fit")
-def _size(words: Vocabulary, key: str, rises: bool, term: str) -> Said:
+def _size(words: Vocabulary, size: str, rises: bool, term: str) -> Said:
+    size = size if "`" in size else f"`{size}`"
     return (
-        f"{capitalised(words.rows)} with larger `data.{key}` have {'higher' if rises else 'lower'} "
+        f"{capitalised(words.rows)} with larger {size} have {'higher' if rises else 'lower'} "
         "values, so the least precise are pulled toward a level that is not theirs.",
         f"Add `{term}` to `model.curve`.",
     )
