@@ -256,28 +256,23 @@ class Stated:
     def _summary(self) -> str:
         """An answer for each row or group."""
         best, count, values = int(self.order[0]), len(self.order), self.columns["value"]
-        subject = self.subject or f"the estimate{self._limits}"
-        if self.answer.kind == "probability":
-            subject = "the probability" + (
-                f" that {self.subject}" if self.subject else self._limits
-            )
-            values = values.clip(FINEST_SHARE, 1 - FINEST_SHARE)
-        among = f"Among {count:,} {self.nouns[count != 1]}"
-        opening = f"{among}, {subject} is"
-        tied, value = int(np.sum(values == values[best])), self.headline(best)
-        value += " (a median)" * (
-            self.answer.kind == "estimate" and self.answer.statistic == "median"
-        )
-        if tied == count > 1:
-            return f"{opening} {value} for every one."
+        among, value = f"Among {count:,} {self.nouns[count != 1]}", self.headline(best)
         leader = in_a_sentence(self.answer.labels[best], self.nouns[0])
-        if tied > 1:
-            return f"{opening} {value} for {tied:,} of them, led by {leader}."
-        end = "highest" if values[best] >= np.nanmax(values, initial=-np.inf) else "lowest"
-        end = "earliest" if self.answer.is_date else end
+        if self.answer.kind == "probability":
+            event = f" that {self.subject}" if self.subject else self._limits
+            shown = values.clip(FINEST_SHARE, 1 - FINEST_SHARE)
+            if (tied := int(np.sum(shown == shown[best]))) <= 1:
+                return f"{among}, {leader} has the highest probability ({value}){event}."
+            which = "every one" if tied == count else f"{tied:,} of them, led by {leader},"
+            return f"{among}, for {which} the probability is {value}{event}."
+        value += " (a median)" * (self.answer.statistic == "median")
         if self.quantity.sort == "rank":
             return f"{among}{self._limits}, {leader} is nearest to rank 1, at about {value}."
-        return f"{opening} {end} for {leader}: {value}."
+        opening = f"{among}, {self.subject or f'the estimate{self._limits}'} is"
+        if count > 1 and (values == values[best]).all():
+            return f"{opening} {value} for every one."
+        end = "highest" if values[best] >= np.nanmax(values, initial=-np.inf) else "lowest"
+        return f"{opening} {'earliest' if self.answer.is_date else end} for {leader}: {value}."
 
     @property
     def _passing(self) -> str:

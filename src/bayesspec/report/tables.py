@@ -126,7 +126,8 @@ def value_name(study: Study, words: Vocabulary) -> str:
 def estimate_listing(study: Study, words: Vocabulary, ranks: Columns | None = None) -> Listing:
     assert study.estimates is not None
     model, numbers = study.fits[0].model, study.estimates.numbers
-    is_useful = model.family.scales and not _is_flat(numbers["curve"])
+    widths = numbers["upper"] - numbers["lower"]
+    is_useful = model.family.scales and np.ptp(numbers["curve"]) > np.median(widths) / 10
     others = {"observed": ["observed"]} | ({"curve": ["curve"]} if is_useful else {})
     return _listing("Estimates", ROWS, study.estimates, others, ranks, study, words)
 
@@ -175,10 +176,6 @@ def effects_of(groups: RowTable, words: Vocabulary) -> tuple[str, Format, NDArra
     if words.link in RATIO_NAMES:
         return RATIO_NAMES[words.link], RATIO, np.exp(ends)
     return words.format.of_difference.heading("difference"), words.format.of_difference, ends
-
-
-def _is_flat(values: NDArray) -> bool:
-    return bool(np.allclose(values, values[0], 1e-9, 0))
 
 
 def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:

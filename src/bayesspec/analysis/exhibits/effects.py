@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.analysis.exhibits.standing import is_flat
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.study import Study
 from bayesspec.model.arrays import NUMPY
@@ -76,9 +77,8 @@ def between_rows(study: Study) -> Iterator[Effect]:
     """Where the rows are a few arms with no curve: each against the control, or else the first."""
     fit = study.fits[0]
     model, rows = fit.model, fit.model.rows
-    is_flat = not (model.curve.common.columns or model.curve.effects) and model.family.scales
     is_trial = model.outcome.is_count and rows.has_id and 1 < len(rows) <= MOST_ARMS
-    if fit.group or not (is_flat and is_trial):
+    if not (is_trial and is_flat(study) and model.family.scales):
         return
     true = fit.simulation.true_linear(np.arange(len(rows)))
     base = next((row for row, label in enumerate(rows.labels) if CONTROL.search(label)), 0)

@@ -38,6 +38,7 @@ class Exhibits:
     contrasts: tuple[Effect, ...]
     trials: Trials | None
     own_intervals: Columns | None
+    is_flat: bool
     pooled: standing.Pooled | None
     ranks: Columns | None
     spreads: Mapping[str | None, distributions.Histogram]  # of rows' (None) and groups' estimates
@@ -69,6 +70,7 @@ def exhibit(run: Run) -> Exhibits:
         trials=trials(study, groupings, of_terms),
         contrasts=tuple(effects.between_rows(study)),
         own_intervals=standing.own_intervals(study),
+        is_flat=standing.is_flat(study),
         pooled=standing.pooled(study),
         ranks=standing.ranks(study),
         spreads={name: found for name, found in spreads.items() if found},
@@ -79,5 +81,7 @@ def exhibit(run: Run) -> Exhibits:
 def _prior_alone(study: Study, answers: Mapping[str, Answer]) -> PriorAlone | None:
     asked = {name: a.question for name, a in answers.items() if a.kind == "probability"}
     fit = study.fits[0]
+    if not fit.posterior.capabilities.uses_hyperpriors:
+        return None
     is_affordable = not fit.group and len(fit.model.rows) <= MOST_ROWS_UNDER_THE_PRIOR
     return ask_the_prior(fit, asked, study.spec.questions) if asked and is_affordable else None

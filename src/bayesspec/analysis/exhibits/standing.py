@@ -21,6 +21,7 @@ FEWEST_RANKED, MOST_RANKED, RANK_DRAWS = 4, 1000, Budget(500_000, 500, 4000)
 FEWEST_IN_A_FUNNEL, FUNNEL_POINTS = 15, 50
 # The usual limits: about two and three standard errors (Spiegelhalter 2005).
 FUNNEL_COVERAGES = (0.95, 0.998)
+ALIKE = 0.01  # Expected values within this share of each other are one value.
 NEW_ROW_DRAWS = 10_000
 
 
@@ -67,14 +68,16 @@ def own_intervals(study: Study) -> Columns | None:
     return {"lower": (b - reach) / a, "upper": (b + reach) / a}
 
 
-def is_flat(curve: NDArray) -> bool:
-    return bool(np.ptp(curve) <= 1e-9 * np.abs(curve).max())
+def is_flat(study: Study) -> bool:
+    """Whether all rows are pulled toward one level."""
+    fit, curve = study.fits[0], study.fits[0].model.curve
+    return not (fit.group or curve.common.columns or curve.latents or curve.formula.offsets)
 
 
 def pooled(study: Study) -> Pooled | None:
     fit, rows = study.fits[0], study.estimates
     model, interval = fit.model, fit.settings.inference.interval
-    if fit.group or model.is_fixed or rows is None or not is_flat(rows.numbers["curve"]):
+    if model.is_fixed or rows is None or not is_flat(study):
         return None
     fewer = fit.simulate(thin(fit.posterior.parameters, NEW_ROW_DRAWS))
     level = np.sort(fewer.curve(np.arange(1)), axis=1)
@@ -83,7 +86,7 @@ def pooled(study: Study) -> Pooled | None:
         rng, eta = (fit.settings.stream / "new row").generator(), fewer.linear(np.arange(1))
         true = model.family.draw(rng, eta, fewer.scales(np.arange(1)), model.outcome.link)
         new_row = summaries.bounds(np.sort(true, axis=1), interval)
-    centre = {"estimate": rows.numbers["curve"][:1]}
+    centre = {"estimate": level.mean(axis=1)}
     return Pooled(centre | summaries.bounds(level, interval), new_row)
 
 
@@ -108,8 +111,7 @@ def funnels(study: Study, groupings: Sequence[Grouping]) -> dict[str | None, Fun
         name, table = named[0].name, named[0].table
         found = _funnel(outcome, table, table.numbers["expected"])
         return {name: found} if found else {}
-    curve = rows.numbers["curve"]
-    found = _funnel(outcome, rows, curve) if is_flat(curve) else None
+    found = _funnel(outcome, rows, np.ones(len(rows.labels))) if is_flat(study) else None
     return {None: found} if found else {}
 
 
@@ -118,7 +120,7 @@ def _funnel(outcome: Outcome, table: RowTable, expected: NDArray) -> Funnel | No
     known = np.isfinite(observed) & np.isfinite(expected)
     if known.sum() < FEWEST_IN_A_FUNNEL or size[known].max() < 1.5 * size[known].min():
         return None
-    is_ratio = not is_flat(expected[known])
+    is_ratio = bool(np.ptp(expected[known]) > ALIKE * expected[known].max())
     centres = expected if is_ratio else observed
     rate = float(np.average(centres[known], weights=outcome.weights(size[known])))
     # A unit with its own rate is judged as one with that expected count at the mean rate.

@@ -121,7 +121,7 @@ def row_forest(page: Setting) -> Forest:
     seen = _ends(rows | own, "observed", "lower", "upper") if own else rows["observed"][None]
     shared = [*pooled.level.values(), *(pooled.new_row or {}).values()] if pooled else []
     axis = _value_axis(page, ends[:, picks], seen[:, picks], rows["curve"][picks], *shared)
-    is_flat = np.ptp(rows["curve"]) <= 1e-9 * np.abs(rows["curve"]).max()
+    is_flat = page.exhibits.is_flat
     toward = "the prior's mean" if page.model.is_fixed else "the level that it is pulled toward"
 
     def extras(row: int) -> Iterator[Mark]:

@@ -77,7 +77,7 @@ def _behind(page: Setting, stated: Stated) -> Iterator[Table | Listing]:
             np.argsort(-found.values, kind="stable"),
             min(MOST_SOURCES, len(found.values)),
             f"{stated.heading} This {nouns[0]}'s share",
-            note=f"That it is the extreme {nouns[0]}, and passes. These add up to the answer.",
+            note=f"Each {nouns[0]}'s chance of being the one. They add up to the answer.",
             bars=listings.bars_of(found.values, reach=(0, found.values.max())),
             is_searchable=False,
             name_heading=page.words.heading_of(nouns[0]),

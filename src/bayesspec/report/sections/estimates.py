@@ -76,7 +76,7 @@ def _predictor_columns(page: Setting) -> Iterator[Column]:
 
 def _shrinkage_text(page: Setting) -> str:
     model, words, weights = page.model, page.words, page.rows.numbers["shrinkage"]
-    is_flat = not (model.curve.common.columns or model.curve.latents)
+    is_flat = page.exhibits.is_flat
     centre = "the prior" if model.is_fixed else "the pooled level" if is_flat else "the curve"
     typical = np.sort(weights)[len(weights) // 2]
     return (
