@@ -54,7 +54,7 @@ def test_lists_lead_with_the_better_end_ranks_with_one_and_losses_with_the_least
 def test_probabilities_that_draws_cannot_order_are_ordered_by_their_estimates():
     asked = {"high": "P(true rate > .03)", "low": "P(true rate < .09)"}
     _, text = said(WARDS, {}, id="ward", questions=asked)
-    assert re.search(r"above 99.9% for \d+ of them, led by w39\..* led by w0\.", text)
+    assert re.search(r"of them, led by w39, the probability is above 99.9% .* led by w0,", text)
 
 
 @pytest.mark.parametrize(

@@ -59,23 +59,23 @@ def kinds_of(
 def _tabled_kinds(
     study: Study, groupings: Sequence[Grouping], words: Vocabulary
 ) -> Iterator[tuple[str, Kind]]:
+    def kind(name: str, nouns: tuple[str, str], table: RowTable, within: Mapping) -> Kind:
+        ids = np.column_stack([*table.names.values()])
+        return Kind(name, nouns, ids, words.names([*table.names], ids, table.labels), within)
+
     for each in groupings:
-        yield each.name, _kind(each.name, (each.name, plural(each.name)), each.table, {})
+        yield each.name, kind(each.name, (each.name, plural(each.name)), each.table, {})
     # In a link, a group's kind is its column's name, which could be "row".
     mark = "_" * any(each.name in ("row", "forecast") for each in groupings)
     if study.estimates:
         within = {each.name: each.members for each in groupings}
-        yield ROWS, _kind(f"{mark}row", (words.row, words.rows), study.estimates, within)
+        yield ROWS, kind(f"{mark}row", (words.row, words.rows), study.estimates, within)
     if study.estimates and study.forecasts:
         within = {each.name: each.forecast_members for each in groupings}
         ids = np.column_stack([*study.forecasts.names.values()])
-        same = _kind("", ("", ""), study.estimates, {}).places_of(ids)
+        same = kind("", ("", ""), study.estimates, {}).places_of(ids)
         within |= {ROWS: same[None]} if study.fits[0].model.rows.has_id else {}
         yield (
             FORECASTS,
-            _kind(f"{mark}forecast", ("forecast", "forecasts"), study.forecasts, within),
+            kind(f"{mark}forecast", ("forecast", "forecasts"), study.forecasts, within),
         )
-
-
-def _kind(name: str, nouns: tuple[str, str], table: RowTable, within: Mapping) -> Kind:
-    return Kind(name, nouns, np.column_stack([*table.names.values()]), table.labels, within)

@@ -51,6 +51,8 @@ def quantity_of(node: Node, words: Vocabulary) -> Quantity:
             return Quantity("value", words.format)
         case Name("intercept", False):
             return Quantity("value", words.format) if words.link == "identity" else Quantity("link")
+        case Call("sd", (Name(name), *slopes)) if slopes or name.casefold() not in words.groupings:
+            return NUMBER
         case Name("spread" | "noise", False) | Call("sd", (Name(),)) if words.link == "identity":
             return Quantity("number", replace(words.format.of_difference, is_signed=False))
         case Name("shrinkage", False):

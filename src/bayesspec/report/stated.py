@@ -19,8 +19,9 @@ from bayesspec.report.quantities import RATIO_NAMES, Quantity, effect_name, quan
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import in_a_sentence, share_text
 
-MOST_CONTRIBUTORS, LARGEST_LOG, LONGEST_NAME = 3, 700, 90
+MOST_CONTRIBUTORS, LARGEST_LOG, LONGEST_NAME = 3, 700, 80
 NOT_ASSESSED = "not assessed"
+NO_ANSWER = "There is no answer: no draw has what the question is about."
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,11 @@ class Stated:
         """What an axis calls a part of the question."""
         question = self.answer.question.model_copy(update={"ask": part.text, "where": None})
         plain = part.text and paraphrase(question, self.words)
-        names = (
-            plain and plain.removeprefix("the "),
-            len(part.text) < LONGEST_NAME / 2 and part.text,
-        )
-        return next((name for name in names if name and len(name) < LONGEST_NAME), "")
+        value, sort = self.words.value or "value", quantity_of(part, self.words).sort
+        general = {"value": value, "difference": f"difference in {value}", "ratio": "ratio"}
+        if plain and len(plain) < LONGEST_NAME:
+            return plain.removeprefix("the ")
+        return general.get(sort, part.text * (len(part.text) < LONGEST_NAME))
 
     @property
     def question(self) -> str:
@@ -216,7 +217,7 @@ class Stated:
             return self._passing if self.answer.question.fdr else self._summary
         subject, value = self.subject, self.headline()
         if np.isnan(self.columns["value"][0]):
-            return "There is no answer: no draw has what the question is about."
+            return NO_ANSWER
         if self.answer.kind == "probability":
             return f"The probability is {value}{f' that {subject}' if subject else self._limits}."
         if self.is_constant:
@@ -231,7 +232,8 @@ class Stated:
     def remarks(self) -> list[str]:
         """What else a reader needs in order to quote the answer rightly."""
         found, columns = remarks(self.answer, self.words), self.answer.columns
-        if self.answer.is_single and columns.get("at_edge", [0])[0] >= (1 - self.interval) / 2:
+        has_range = self.answer.is_single and self.answer.kind == "estimate"
+        if has_range and columns.get("at_edge", [0])[0] >= (1 - self.interval) / 2:
             found.append("That range stops where the data stop: the truth may lie beyond it.")
         if self.is_ratio_of_log and self.answer.is_single:
             value, low, high = (columns[key][0] for key in ("value", "lower", "upper"))
@@ -257,6 +259,8 @@ class Stated:
         """An answer for each row or group."""
         best, count, values = int(self.order[0]), len(self.order), self.columns["value"]
         among, value = f"Among {count:,} {self.nouns[count != 1]}", self.headline(best)
+        if np.isnan(values[best]):
+            return NO_ANSWER
         leader = in_a_sentence(self.answer.labels[best], self.nouns[0])
         if self.answer.kind == "probability":
             event = f" that {self.subject}" if self.subject else self._limits

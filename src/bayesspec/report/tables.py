@@ -50,7 +50,7 @@ def answer_listing(stated: Stated) -> Listing:
         "",
         units if answer.over == "rows" else ":".join(answer.id_columns),
         answer.ids,
-        answer.labels,
+        stated.words.names(answer.id_columns, answer.ids, answer.labels),
         stated.nouns,
         [*columns, *_doubt_columns(stated)],
         stated.order,
@@ -236,15 +236,19 @@ def _listing(
     if ranks:
         ends = (rank_from_best(ranks, end, words) for end in ("_lower", "_upper"))
         columns.append(listings.in_format("likely rank", WHOLE, 0, *ends))
-    has_ends = "estimate" in numbers
+    has_ends, ids = "estimate" in numbers, np.column_stack([*table.names.values()])
+    order = best_first(numbers[lead], words) if lead else np.arange(count)
+    if len(table.names) == 1 and words.format_of(*table.names).is_date:
+        # What is known starts with the latest day, and what is forecast with the next.
+        order = np.argsort(ids[:, 0])[:: 1 if units == FORECASTS else -1]
     return Listing(
         title,
         units,
-        np.column_stack([*table.names.values()]),
-        table.labels,
+        ids,
+        words.names([*table.names], ids, table.labels),
         (words.row, words.rows),
         [column for column in columns if not column.is_blank],
-        best_first(numbers[lead], words) if lead else np.arange(count),
+        order,
         count if count <= FEW_ROWS else MOST_ENTRIES,
         capitalised(("forecast " * (units == FORECASTS)) + words.true_value)
         if has_ends

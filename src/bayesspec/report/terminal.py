@@ -178,7 +178,8 @@ def _listing_sections(study: Study, words: Vocabulary) -> Iterator[Lines]:
         yield _listing_lines(
             tables.level_listing(levels[0], study, words), "curve.csv", is_approximate
         )
-    elif study.estimates:
+    # Single trials in groups say nothing that their groups do not.
+    elif study.estimates and not (study.groups and np.all(study.estimates.data.get("trials") == 1)):
         yield _estimate_lines(study, words)
 
 

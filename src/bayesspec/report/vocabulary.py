@@ -1,10 +1,11 @@
 """The reader's words for rows and values: the spec's `words`, with defaults for the rest."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.language.nodes import Name
@@ -31,6 +32,7 @@ class Vocabulary:
     switches: frozenset[str] = frozenset()  # the columns that hold only 0 and 1
     columns: Mapping[str, Format] = field(default_factory=dict)  # those of dates and of years
     sides: frozenset[str] = frozenset()  # the columns of a `versus`
+    groupings: frozenset[str] = frozenset()  # the columns of every group term, case folded
     questions: Mapping[str, str] = field(default_factory=dict)  # each `ask`, by its name
     name_of: Callable[[str, str], str | None] = lambda column, value: None  # "Mike Piazza"
 
@@ -51,6 +53,7 @@ class Vocabulary:
                 c for t in model.curve.latents if not t.needs_every_column for c in t.by
             ),
             switches=_switches(model),
+            groupings=frozenset(c.casefold() for term in model.curve.latents for c in term.by),
             columns=_column_formats(model),
             name_of=partial(_name_of, model.rows),
         )
@@ -73,6 +76,13 @@ class Vocabulary:
     def heading_of(self, noun: str) -> str:
         """For a column of names. "row" says less than the column that they come from."""
         return self.naming or noun if noun == "row" else noun
+
+    def names(self, columns: Sequence[str], ids: NDArray, labels: NDArray) -> NDArray:
+        """The labels; but a game that has only its ids is "Ajax v Celtic"."""
+        at = [place for place, column in enumerate(columns) if column in self.sides]
+        if len(at) != 2 or at[1] != at[0] + 1 or (labels[:1] != " ".join(ids[0])).any():
+            return labels
+        return np.array([" ".join([*each[: at[1]], "v", *each[at[1] :]]) for each in ids], object)
 
     def counted(self, count: int) -> str:
         return f"{count:,} {self.row if count == 1 else self.rows}"

@@ -45,7 +45,7 @@ def answer_chart(stated: Stated, found: Histogram, range_name: str) -> Plot:
         marks.append(upright("threshold", across.place(value), name))
     along = RATIO_NAMES[stated.words.link] if is_ratio else form.heading(stated.name_for(subject))
     y = up if found.is_discrete else None
-    return Plot("What is plausible, given the data", across, y, marks, along, height="low")
+    return Plot("Plausible values", across, y, marks, along, height="low")
 
 
 def _density(

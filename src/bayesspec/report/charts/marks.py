@@ -60,8 +60,8 @@ class Mark:
     def key(self) -> str:
         """Its path in a legend."""
         is_upright = self.style == "rule" and np.array_equal(self.points[0], self.points[-2])
-        flat = "M11 0V12" if is_upright else "M1 6H21"
-        return {"dots": "M11 6h.01", "area": "M0 0H22V12H0"}.get(self.shape, flat)
+        flat = "M11 0 11 12" if is_upright else "M1 6 21 6"
+        return {"dots": "M11 6h.01", "area": "M0 0 22 0 22 12 0 12"}.get(self.shape, flat)
 
 
 def legend_of(marks: Iterable[Mark]) -> dict[str, list[Mark]]:
@@ -130,6 +130,10 @@ class Forest:
     def is_wordy(self) -> bool:
         """Whether its text leaves the marks too little room in half of the page."""
         return max(len(strip.name) + len(strip.text) for strip in self.strips) > FEW_LETTERS
+
+    @property
+    def has_long_names(self) -> bool:
+        return max(len(strip.name) for strip in self.strips) > FEW_LETTERS
 
     @property
     def grid(self) -> Mark:

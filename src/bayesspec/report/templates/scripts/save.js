@@ -35,6 +35,9 @@ function svgElement(tag, attributes, ...children) {
 function traced(figure) {
   const copy = figure.cloneNode(true), flags = new Set(all(".flag").map((flag) => flag.textContent));
   all(".save, .tip", copy).forEach((part) => part.remove());
+  all("a", copy).forEach((name) => name.removeAttribute("href"));
+  const question = figure.closest(".card")?.querySelector("h3").firstChild.data;
+  if (question) copy.querySelector("h4").textContent = question;
   copy.append(element("p", { className: "aside" }, [document.querySelector("h1").textContent, ...flags].join(" · ")));
   const sheet = element("div", {}, copy);
   sheet.style.cssText = `position:fixed;top:0;left:0;width:${SAVED_WIDTH}px;padding:0 ${SAVED_MARGIN}px;color-scheme:only light;color:var(--ink)`;
