@@ -65,6 +65,16 @@ def test_ask_takes_a_string_or_a_mapping(cobb_result):
     assert list(young.rows.year) == ["1905", "1906"]
 
 
+@pytest.mark.filterwarnings("error")
+def test_no_warning_of_numpys_reaches_the_user(tmp_path):
+    table = pd.DataFrame({"y": [0, 0, 9, 0], "n": [5, 0, 9, 7], "x": [1, 2, 3, 4]})
+    spec = {"data": {"successes": "y", "trials": "n"}, "model": {"curve": "x"}}
+    result = bayesspec.run(spec | {"inference": {"draws": 1000, "engine": "direct"}}, table)
+    stored = bayesspec.open_results(result.save(tmp_path / "out"))
+    assert stored.ask("max true rate").value == result.ask("max true rate").value
+    assert result.title in repr(result)
+
+
 def test_a_result_shows_as_text_and_as_its_report(cobb_result):
     assert repr(cobb_result).startswith("Was Ty Cobb ever a true .400 hitter?")
     frame = cobb_result._repr_html_()

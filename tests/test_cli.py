@@ -214,13 +214,15 @@ def test_an_ascii_locale_and_undecodable_file_names_do_no_harm(program, cobb):
     Path(cobb).rename(spec)
     Path("data/ty_cobb.csv").rename(data)
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    untitled = ("--set", "title=null", "--set", "inference.draws=2000")
+    untitled = ("--set", "title=null", "--set", "inference.draws=500")
     done = process(program, "run", spec, "--data", data, *untitled, env=ascii_only)
     assert (done.returncode, done.stderr) == (0, b"")
     assert rb"\u2265" in done.stdout
-    question = "P(max true average ≥ .4)"
-    asked = process(program, "ask", Path(spec).with_suffix(".results"), question, env=ascii_only)
-    assert (asked.returncode, asked.stderr) == (0, b"")
+
+
+def test_a_question_typed_in_an_ascii_locale_is_understood(command, cobb_folder):
+    undecoded = "P(max true average ≥ .4)".encode().decode("ascii", "surrogateescape")
+    assert command("ask", cobb_folder, undecoded).code == 0
 
 
 @pytest.mark.parametrize("verb", ["run", "check"])

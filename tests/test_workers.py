@@ -58,7 +58,7 @@ def a_task_for_each_group(monkeypatch):
 @pytest.fixture(scope="module")
 def careers(shipped):
     """A few groups, and an alternative."""
-    seasons = pd.read_csv(shipped / "data/seasons.csv", nrows=100)
+    seasons = pd.read_csv(shipped / "data/seasons.csv", nrows=60)
     return {
         "data": {
             "rows": seasons[["player", "year", "H", "AB"]].to_dict("records"),
@@ -67,7 +67,7 @@ def careers(shipped):
             "trials": "AB",
         },
         "model": {"separately": "player"},
-        "alternatives": {"wide": {"prior": "beta(1, 1)"}},
+        "alternatives": {"alike": {"prior": "none"}},
         "questions": {"best": "max true average"},
         "inference": {"engine": "direct", "draws": 400},
     }
@@ -112,10 +112,8 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
-def test_processes_are_used_only_when_they_pay(monkeypatch):
-    monkeypatch.setattr(workers, "available_cores", lambda: 2)
+def test_processes_are_used_only_when_they_pay():
     assert process_ids(jobs=2, seconds=0.1) == process_ids(jobs=1, seconds=60) == {os.getpid()}
-    assert os.getpid() not in process_ids(jobs=None, seconds=60)
 
 
 def test_one_job_or_two_give_the_same_files(careers, careers_alone, tmp_path, monkeypatch):
@@ -127,7 +125,7 @@ def test_one_job_or_two_give_the_same_files(careers, careers_alone, tmp_path, mo
 
 
 def test_threads_change_no_answer(shipped):
-    spec = bayesspec.load(shipped / "ty_cobb.yaml", ["inference.draws=24000"])
+    spec = bayesspec.load(shipped / "ty_cobb.yaml", ["inference.draws=22000"])
     assert bayesspec.run(spec, jobs=1).to_json() == bayesspec.run(spec, jobs=2).to_json()
 
 

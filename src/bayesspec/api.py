@@ -76,14 +76,16 @@ class Experiment:
             return table, *make_plans(self.spec, table)
 
     def to_pymc(self, data: Frame | None = None) -> "pymc.Model":
+        model = self._model("pymc", data)  # A mistake need not wait for PyMC to load.
         from bayesspec.engines.nuts.pymc import build
 
-        return build(self._model("pymc", data))
+        return build(model)
 
     def to_bambi(self, data: Frame | None = None) -> "bambi.Model":
+        model = self._model("bambi", data)
         from bayesspec.engines.nuts.bambi import build
 
-        return build(self._model("bambi", data), self.spec.data)
+        return build(model, self.spec.data)
 
     def _model(self, engine: str, data: Frame | None) -> Model:
         if self.spec.model.separately:

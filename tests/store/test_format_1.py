@@ -30,7 +30,8 @@ def test_its_bytes_are_as_they_were_written(stored):
     assert changes_in(stored.folder) == []
 
 
-def test_asking_again_gives_the_stored_answers(stored):
+def test_asking_again_gives_the_stored_answers(stored, monkeypatch):
+    monkeypatch.setattr("bayesspec.checks.sensitivity.refit", lambda *_: None)  # Saves seconds.
     for name, question in stored.spec.questions.items():
         old = stored.answers[name]
         new = stored.ask(question.model_dump(exclude_unset=True)).to_json()
@@ -65,7 +66,8 @@ def test_its_default_priors_are_those_that_its_spec_lists(stored):
 
 
 def test_a_comparison_that_is_now_refused_is_answered_with_a_caution(command):
-    done = command("ask", FOLDERS / "pooled_arms", "lift", "--json")
+    lift = bayesspec.open_results(FOLDERS / "pooled_arms").answers["lift"]["ask"]
+    done = command("ask", FOLDERS / "pooled_arms", lift, "--json")
     assert "ignored" in [finding["topic"] for finding in done.json["findings"]]
     assert command("run", FOLDERS / "pooled_arms/spec.yaml", "--out", "out").code == 2
 

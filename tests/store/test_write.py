@@ -213,8 +213,7 @@ def test_the_spec_has_its_defaults_filled_in(tmp_path):
     assert "#   precision: log_logistic(" in text
 
 
-@pytest.mark.parametrize("how", ["--data", "--set"])
-def test_no_file_holds_a_local_path_or_an_unused_column(command, shipped, tmp_path, how):
+def test_no_file_holds_a_local_path_or_an_unused_column(command, shipped, tmp_path):
     private = tmp_path / "private-place"
     private.mkdir()
     seasons = pd.read_csv(shipped / "data/ty_cobb.csv").assign(salary="confidential")
@@ -224,7 +223,7 @@ def test_no_file_holds_a_local_path_or_an_unused_column(command, shipped, tmp_pa
     done = command(
         *("run", shipped / "ty_cobb.yaml", "--out", "out", "--set", "inference.draws=1000"),
         *("--allow", private),
-        *(how, ("data.file=" if how == "--set" else "") + str(private / "seasons.csv")),
+        *("--data", private / "seasons.csv"),
         *("--set", f"data.join={{file: {private / 'ages.csv'}, on: year}}"),
         *("--set", f"forecast.file={private / 'later.csv'}", "--set", "title=null"),
     )

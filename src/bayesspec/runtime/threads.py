@@ -27,7 +27,12 @@ def cores() -> int:
 
 @contextmanager
 def computing(jobs: int | None = None) -> Iterator[None]:
-    """Compute on `jobs` cores. BLAS gets one, so that its sums do not depend on that number."""
+    """Compute on `jobs` cores. BLAS gets one, so that its sums do not depend on that number.
+
+    Infinities are values here: a heavy-tailed proposal overflows and gets no weight, and a user's
+    `log(0)` is found by looking at the result. Over a third of ordinary runs make one, in a dozen
+    different functions, so NumPy's warnings are off for all of them and results are checked.
+    """
     # Freeing one large array teaches glibc to keep smaller ones' memory. Without it, every
     # temporary array is paged in afresh, which makes block arithmetic five times slower.
     np.empty(30_000_000, np.uint8)

@@ -1,0 +1,25 @@
+"""Folders that release 0.2 wrote. Later releases must keep opening them: never rewrite them.
+
+Their draws are too few to trust, and enough to hold what each stored number means.
+"""
+
+from pathlib import Path
+
+import arviz as az
+import pandas as pd
+import pytest
+
+import bayesspec
+from bayesspec.store.read import changes_in
+
+
+@pytest.mark.parametrize(
+    "folder", sorted((Path(__file__).parent / "format_2").iterdir()), ids=lambda p: p.name
+)
+def test_its_draws_mean_what_they_did(folder):
+    assert changes_in(folder) == []
+    stored = bayesspec.open_results(folder, jobs=1)
+    for name, draws in az.from_netcdf(folder / "posterior.nc").posterior.data_vars.items():
+        assert stored.posterior.posterior[name].values == pytest.approx(draws.values), name
+    curve = stored._fits[0].simulation.curve(stored._fits[0].model.observed).mean(axis=1)
+    assert curve == pytest.approx(pd.read_csv(folder / "estimates.csv").curve.values)
