@@ -24,11 +24,4 @@ REFIT = Budget(10_000_000, 1_000, 16_000)  # under another prior
 LOO = Budget(2_000_000, 500, 4_000)
 PRIOR_ALONE = Budget(2_000_000, 100, 4_000)
 CURVE = Budget(2_000_000, 500, 10_000)
-EFFECTIVE = Budget(2_000_000, 1_000, 6_000)
-# Beyond this many rows, chains run only until they pass their checks.
-MANY_ROWS = 20_000
-
-
-def effective_draws(rows: int) -> int:
-    """How many a Markov chain should aim for."""
-    return EFFECTIVE.draws(rows) if rows <= MANY_ROWS else 500
+EFFECTIVE = Budget(2_000_000, 1_000, 6_000)  # effective draws of a Markov chain

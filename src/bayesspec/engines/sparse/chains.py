@@ -25,6 +25,13 @@ class Tuning:
     steps: int
     by_polynomial: bool
     local_share: float = 0.0  # of the moves of ψ, which are those of a random walk
+    turns: int = 1  # quarter turns in half of the trajectories
+
+    @property
+    def cost(self) -> float:
+        """Of a step, in units of a usual one."""
+        kicks = self.steps * (1 + self.turns) / 2 + (self.scatter.steps if self.scatter else 0)
+        return max((3 + kicks) / 5, 1)
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,8 @@ class Team:
     def step(self) -> Step:
         tuning, certain = self.tuning, np.ones(self.density.lanes)
         moves, scales = self._move_scales(tuning.proposal) if tuning.proposal else (None, certain)
-        field = self._move_field(tuning.steps, tuning.by_polynomial)
+        turns = tuning.turns if self.rng.random() < 0.5 else 1
+        field = self._move_field(tuning.steps, tuning.by_polynomial, turns)
         scatter = self._move_scatter(tuning.scatter) if tuning.scatter else certain
         return Step(moves, scales, field, scatter)
 
@@ -95,10 +103,10 @@ class Team:
             self._proposed = list(zip(np.split(points, steps), np.split(logs, steps), strict=True))
         return self._proposed.pop()
 
-    def _move_field(self, steps: int, by_polynomial: bool) -> NDArray:
+    def _move_field(self, steps: int, by_polynomial: bool, turns: int = 1) -> NDArray:
         kick = partial(self.density.kick, self.given, by_polynomial=by_polynomial)
         z, kinetic_loss = hmc.trajectory(
-            self.position.z, kick, steps, self.rng, self.density.walls(self.given)
+            self.position.z, kick, steps, self.rng, self.density.walls(self.given), turns
         )
         position = self.density.at(self.given, z)
         chance = hmc.acceptance(position.log_density - self.position.log_density + kinetic_loss)

@@ -37,10 +37,9 @@ class Crew:
         stream: Stream,
     ) -> None:
         """`wanted` is the number of effective draws, which the lanes must not spread too thin."""
-        cells = field.rows + field.size + field.ordering.corner_size**2 // 10
-        each = max(min(TEAM_CELLS // cells, wanted // EFFECTIVE_A_LANE // chains), 1)
+        each = max(min(TEAM_CELLS // field.cells, wanted // EFFECTIVE_A_LANE // chains), 1)
         self.field, self.lanes = field, each * chains
-        most = np.clip(2 * cells * self.lanes // TEAM_CELLS, 1, chains)
+        most = np.clip(2 * field.cells * self.lanes // TEAM_CELLS, 1, chains)
         teams = max(count for count in range(1, most + 1) if self.lanes % count == 0)
         lanes = self.lanes // teams
         self.teams = [

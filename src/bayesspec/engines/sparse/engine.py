@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesspec.engines import budget
 from bayesspec.engines.mixing import chain_batches
-from bayesspec.engines.posterior import Posterior, Settings
+from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, Posterior, Settings
 from bayesspec.engines.sparse.crew import Crew
 from bayesspec.engines.sparse.field import Field
 from bayesspec.engines.sparse.run import PROGRESS_STEPS, Run
@@ -17,15 +17,20 @@ from bayesspec.model.likelihood.evidence import SCATTER
 from bayesspec.model.model import Model
 from bayesspec.runtime.progress import progress
 
+VERY_LARGE = 50_000
 FEWEST_SHARED = 1_000  # effective draws that lanes are counted for, since the checks need as many
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
     asked, chains = settings.inference.draws, settings.inference.chains
-    wanted = math.ceil(asked / 2) if asked else budget.effective_draws(settings.rows)
     with np.errstate(all="ignore"):  # A wild proposal may overflow, and is then refused.
         with progress("Warming up", None):
-            crew = _crew(model, chains, max(wanted, FEWEST_SHARED), settings)
+            field = Field(model)
+            cells = (
+                field.cells * settings.rows // len(model.rows)
+            )  # of all groups, if there are many
+            wanted = math.ceil(asked / 2) if asked else _effective_draws(cells)
+            crew = _crew(field, chains, max(wanted, FEWEST_SHARED), settings)
             tuner = Tuner(crew, (settings.stream / "tuning").generator())
             tuner.warm_up()
         with progress("Sampling", PROGRESS_STEPS) as done:
@@ -42,8 +47,13 @@ def fit(model: Model, settings: Settings) -> Posterior:
     return Posterior("sparse", parameters, batches, diagnostics, chains, statistics)
 
 
-def _crew(model: Model, chains: int, wanted: int, settings: Settings) -> Crew:
-    field, scales = Field(model), Scales(model)
+def _effective_draws(cells: int) -> int:
+    """A very large model runs only until it passes its checks."""
+    return budget.EFFECTIVE.draws(cells) if cells < VERY_LARGE else ENOUGH_EFFECTIVE
+
+
+def _crew(field: Field, chains: int, wanted: int, settings: Settings) -> Crew:
+    model, scales = field.model, Scales(field.model)
     start = {SCATTER: np.zeros((model.design.scatter.shape[1], 1))}
     start |= scales.parameters(scales.start()[None])[0]
     return Crew(field, scales, first_surrogate(field, start), chains, wanted, settings.stream)

@@ -103,6 +103,11 @@ class Field:
         self.coefficient_entries = self.ordering.entry(*position[links[-1]])
         self.gram = self._gram()
 
+    @property
+    def cells(self) -> int:
+        """A rough measure of the work in one step of one chain."""
+        return self.rows + self.size + self.ordering.corner_size**2 // 10
+
     def _gram(self) -> sparse.csc_array:
         """The linear map from the rows' weights w to the stored entries of ZᵀWZ."""
         design = self.sparse

@@ -53,13 +53,18 @@ def trajectory(
     steps: int,
     rng: Generator,
     walls: Walls | None = None,
+    turns: int = 1,
 ) -> tuple[NDArray, NDArray]:
-    """Where each lane's z ends, and how much kinetic energy it has lost: (lane, node), (lane,)."""
+    """Where each lane's z ends, and how much kinetic energy it has lost: (lane, node), (lane,).
+
+    It makes about `turns` quarter turns, in `steps` steps each.
+    """
     velocity = rng.standard_normal(z.shape)
     before = np.vecdot(velocity, velocity)
-    angle = math.pi / 2 * rng.uniform(0.9, 1.25, (len(z), 1))
+    angle = math.pi / 2 * turns * rng.uniform(0.9 if turns == 1 else 0.5, 1.25, (len(z), 1))
     angle[rng.random(len(z)) < SHORT_SHARE] *= SHORT
     rotate = walls.rotate if walls else _rotate
+    steps *= turns
     step = angle / max(steps, 1)
     z, velocity = rotate(z, velocity, step / 2 if steps else step)
     for left in reversed(range(steps)):

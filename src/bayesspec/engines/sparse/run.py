@@ -5,14 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 
+from bayesspec.engines.budget import Budget
 from bayesspec.engines.mixing import diagnose
 from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, GOOD_R_HAT, Diagnostics
 from bayesspec.engines.sparse.chains import Step, Team
 from bayesspec.engines.sparse.trace import Trace
 from bayesspec.engines.sparse.tuner import FINE_ACCEPTANCE, Tuner
 
-# Steps allowed for each effective draw: toward the number wanted, and toward passing the checks.
-EAGER_STEPS, MOST_STEPS = 3, 40
+# Steps allowed for each effective draw that is wanted; and in all, toward passing the checks.
+EAGER_STEPS, MOST_WORK = 3, Budget(400_000_000, 10_000, 60_000)
+SLOW = 0.15  # effective draws for each step
 MOST_KEPT_VALUES = 150_000_000
 # A lane must be worth this many draws, or where it started could still show.
 FEWEST_EFFECTIVE_A_LANE = 15
@@ -34,6 +36,7 @@ class Run:
         self.wanted, self.asked = wanted, asked or 0
         self.trace = Trace(self.crew, asked or 2 * wanted)
         self.stride, self.steps = 1, 0  # steps for each draw that is kept; steps of each lane
+        self.work, self.is_slow = 0.0, False  # in usual steps of one lane
 
     def until_sound(self) -> Diagnostics:
         trace, lanes, acceptance = self.trace, self.crew.lanes, self.tuner.acceptance
@@ -46,10 +49,18 @@ class Run:
             seen = self._diagnostics()
             if (growth := self._growth(seen)) <= 1:
                 return seen
+            self._remedy(seen)
             length = math.ceil(length * min(1.06 * growth, 2))
             if length > longest:
                 trace.keep(slice((trace.length - 1) % 2, None, 2))
                 self.stride, length = 2 * self.stride, math.ceil(length / 2)
+
+    def _remedy(self, seen: Diagnostics) -> None:
+        """Slow mixing, despite what the acceptance rates say, means that a tail is being missed."""
+        if (seen.least_effective_draws or 0) < SLOW * self.crew.lanes * self.steps:
+            self.is_slow = True
+            if seen.slowest not in self.trace.model.free_scales:
+                self.tuner.lengthen()
 
     def _diagnostics(self) -> Diagnostics:
         """Keeping n of N draws adds 1/n − 1/N to the variance of a mean, in units of the sd²."""
@@ -65,17 +76,17 @@ class Run:
 
     def _growth(self, seen: Diagnostics) -> float:
         """How many times as long the run should be."""
-        steps, least = self.crew.lanes * self.steps, max(seen.least_effective_draws or 0, 1)
+        least = max(seen.least_effective_draws or 0, 1)
         growth = self.wanted / max(seen.effective_draws or 0, 1)
-        growth = min(growth, EAGER_STEPS * max(self.wanted, self.asked) / steps)
+        growth = min(growth, EAGER_STEPS * max(self.wanted, self.asked) / self.work)
         if 0 < self.asked < ENOUGH_EFFECTIVE:  # No run could pass.
             return growth
         enough = max(ENOUGH_EFFECTIVE, FEWEST_EFFECTIVE_A_LANE * self.crew.lanes)
         needed = min(enough, 0.85 * self.asked or enough) / least
         if (seen.r_hat or math.inf) > GOOD_R_HAT:
             needed = max(needed, 1.15)
-        allowed = MOST_STEPS * max(self.wanted, ENOUGH_EFFECTIVE) / steps
-        is_hopeless = allowed < 8 and needed > 4 * allowed
+        allowed = max(MOST_WORK.draws(self.crew.field.cells), EAGER_STEPS * self.asked) / self.work
+        is_hopeless = allowed < 8 and needed > 3 * allowed
         return 1 if allowed < 1 or is_hopeless else max(growth, needed)
 
     def _extend(self, length: int) -> None:
@@ -91,11 +102,12 @@ class Run:
             return step
 
         while (more := length - trace.length) > 0:
-            is_fine = self.tuner.acceptance > FINE_ACCEPTANCE
+            is_fine = self.tuner.acceptance > FINE_ACCEPTANCE and not self.is_slow
             if not is_fine:
                 lesson = max(self.steps, FEWEST_MOVES_A_LESSON / crew.lanes, SHORTEST_LESSON)
                 more = min(more, math.ceil(lesson / stride))
             made = crew.repeat(advance, more * stride)
             self.steps += more * stride
+            self.work += more * stride * crew.lanes * self.tuner.tuning.cost
             if not is_fine and more * stride >= SHORTEST_LESSON:
                 self.tuner.learn(made)

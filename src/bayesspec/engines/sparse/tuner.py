@@ -20,7 +20,7 @@ GOOD_ACCEPTANCE, FINE_ACCEPTANCE = 0.7, 0.85
 EXPLORING, DEFENSIVE = 0.2, 0.04
 # With fewer rows, the likelihood's own slope is cheap, and it holds far from the mode too.
 MANY_ROWS = 1_000
-MOST_POLYNOMIAL_STEPS = 4
+MOST_POLYNOMIAL_STEPS, MOST_TURNS = 4, 9
 VAGUE = 0.2  # a variance on the link scale, over which a count's likelihood is far from normal
 
 
@@ -70,6 +70,11 @@ class Tuner:
             )
         self._tune(tuning)
 
+    def lengthen(self) -> None:
+        """Longer trajectories, for values with heavy tails, such as a level with no successes."""
+        turns, steps = min(3 * self.tuning.turns, MOST_TURNS), max(self.tuning.steps, 1)
+        self._tune(replace(self.tuning, turns=turns, steps=steps, by_polynomial=False))
+
     def _first_proposal(self, mode: Shape) -> Proposal | None:
         """Laplace's approximation, in the coordinates that the chains use from now on."""
         if not len(mode.centre):
@@ -80,7 +85,7 @@ class Tuner:
             team.density.scales = scales
         cloud = mode.colour(self.rng.standard_normal((CLOUD, len(mode.centre))))
         envelope = Shape.around(scales.converted(cloud, logarithmic))
-        return Proposal(scales.log_prior, envelope, step_cost=field.rows + field.size)
+        return Proposal(scales.log_prior, envelope, step_cost=field.cells)
 
     def _let_surrogate_follow(self) -> None:
         """Where rows say little, as binary ones in small groups do, it must move with ψ."""
