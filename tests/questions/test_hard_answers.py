@@ -11,6 +11,7 @@ from bayesspec.questions.answer import Omission, stack
 from bayesspec.questions.tails import is_unsettled
 from bayesspec.report.paraphrase import remarks
 from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.spec.load import load_question
 
 
 def arms(hits, trials, prior, draws=2000):
@@ -206,6 +207,8 @@ def test_rows_that_cannot_reach_a_level_are_not_drawn_and_change_nothing(many, m
     assert ask(fit, "count(true rate > .4)").value == pytest.approx((true > 0.4).sum(0).mean())
     each = ask(fit, {"ask": "P(max true rate > .4)", "per": "team"}).columns["value"]
     assert each == pytest.approx((true > 0.4).reshape(60, 10, -1).any(1).mean(1))
+    ever = load_question("P(max true rate > .4)")
+    assert fit.asker().values(ever) == pytest.approx((true > 0.4).any(0).mean())
     assert len(drawn) < 200
     assert ask(fit, "min true rate").value == pytest.approx(true.min(0).mean())
 
@@ -216,3 +219,11 @@ def test_a_count_under_a_fixed_prior_is_exact(many):
     assert (found.value, found.sd, found.mcse) == pytest.approx((law.mean(), law.std(), 0))
     for end, share in ((found.lower, 0.05), (found.median, 0.5), (found.upper, 0.95)):
         assert law.cdf(end - 1) < share <= law.cdf(end)
+
+
+def test_an_extreme_under_a_fixed_prior_is_exact_however_rare():
+    fit, law = arms([10, 12], 100, "beta(1, 1)"), stats.beta([11, 13], [91, 89])
+    found = ask(fit, "P(max true rate > .3)")
+    assert (found.value, found.mcse) == (pytest.approx(1 - law.cdf(0.3).prod()), 0)
+    assert found.details[0].contributions.values == pytest.approx(law.sf(0.3), rel=1e-3)
+    assert ask(fit, "P(max true rate < .1)").value == pytest.approx(law.cdf(0.1).prod())

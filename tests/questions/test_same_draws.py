@@ -217,6 +217,7 @@ def test_an_answer_that_is_a_date_is_given_as_one(fit):
 def test_groups_that_are_ranked_keep_their_names(fit):
     found = ask(fit, "P(rank(smr) == 1)")
     assert (found.over, found.id_columns, [*found.labels]) == ("groups", ("player",), [*"abcd"])
+    assert found.compared_by == ("player",)
     shares = ask(fit, "P(max(smr) > 0)")["contributions"]
     assert [row["value"] for row in shares] == pytest.approx(found.columns["value"])
 

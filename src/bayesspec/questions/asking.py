@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property, partial
-from itertools import takewhile
+from itertools import chain, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +73,7 @@ class Asker:
             parts.append(part)
             omitted += absent_rows(reading)
             if len(parts) == 1:
-                parts[0] = replace(parts[0], compared_by=compared_columns(reading))
+                parts[0] = replace(parts[0], compared_by=self._compared_by(reading))
                 omitted += rows_without_trials(reading)
             reading.scope.release()
         return replace(stack(parts), left_out=merged(omitted))
@@ -102,7 +102,7 @@ class Asker:
             entries.ids,
             entries.labels,
             columns,
-            (detail(reading),) if value.is_single else (),
+            (detail(reading, columns["value"][0]),) if value.is_single else (),
             dict(zip(self.weightings, others.T, strict=False)),
             tuple(scope.extrapolated),
             reading.has_q,
@@ -116,6 +116,7 @@ class Asker:
     def _bare(self, question: QuestionSpec, like: Answer | None) -> Columns:
         def columns(by_median: bool) -> Iterator[Columns]:
             for reading, _ in self._readings(question, []):
+                reading.scope.needs_winners = False
                 estimator = Estimator(self.batches, self._weights, None, by_median)
                 if like is None:
                     estimator = self._estimator(reading, by_median, None)
@@ -136,6 +137,10 @@ class Asker:
         return Estimator(
             self.batches, self._weights, interval, tail == Tail.HEAVY, to_check, is_unsure
         )
+
+    def _compared_by(self, reading: Reading) -> tuple[str, ...]:
+        named = (self._named[name].compared_by for name in sorted(reading.scope.names))
+        return tuple(dict.fromkeys(chain(compared_columns(reading), *named)))
 
     def _tail(self, reading: Reading, is_fitted: bool = True) -> Tail:
         named = {name: self._named[name].tail for name in reading.scope.names}
@@ -232,7 +237,9 @@ class Asker:
                 "a question can use only those above it; move it up",
             )
         if name not in self._named:
-            self._named[name] = Named.of(node, partial(self._parts, self.questions[name]))
+            named = Named.of(node, partial(self._parts, self.questions[name]))
+            first, _ = next(self._readings(self.questions[name], []))
+            self._named[name] = replace(named, compared_by=self._compared_by(first))
         return self._named[name].value_in(node, scope)
 
     def _parts(self, question: QuestionSpec) -> Iterator[tuple[Reading, Entries, Tail]]:

@@ -14,11 +14,13 @@ from bayesspec.questions.contributions import (
     shares_of_extreme,
 )
 from bayesspec.questions.evaluate import Ordering, QuestionEvaluator
-from bayesspec.questions.exact import even_draws
+from bayesspec.questions.exact import even_draws, passing_chances
 from bayesspec.questions.reading import Reading
 
+FEWEST_PASSING = 20
 
-def detail(reading: Reading) -> Detail:
+
+def detail(reading: Reading, value: float) -> Detail:
     """Of a single value. One group among many is never charted, so it keeps no draws."""
     scope, condition = reading.scope, reading.condition
     met = np.ones(scope.draws, bool) if condition is None else condition.single().astype(bool)
@@ -34,6 +36,11 @@ def detail(reading: Reading) -> Detail:
     # `max x < t` leans on the same rows as `max x >= t`.
     passes = met & (reading.value.single() == is_passing) if test else met
     shares = shares_of_extreme(extreme, passes / max(met.sum(), 1), scope)
+    if is_listed and (chances := passing_chances(reading)) is not None:
+        # The answer is exact, so the draws only share it out. In so rare an event that few draws
+        # show it, rows hardly ever pass together, and their own chances do that better.
+        shares = chances if passes.sum() < FEWEST_PASSING else shares
+        shares = shares * (value / shares.sum()) if shares.any() else shares
     over = scope.value(extreme.arguments[0])
     if is_listed:
         found = replace(found, contributions=contributions(reading.question, scope, over, shares))

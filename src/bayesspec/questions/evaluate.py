@@ -31,8 +31,8 @@ class QuestionEvaluator(Scope):
     whole: Node  # the question
     earlier: Callable[[Name, Scope], Value | None]  # an earlier question's answer, by name
     names: set[str] = field(default_factory=set)  # those that it has used
-    # Set if all that matters of the question's one extreme is whether it passes this.
-    level: float | None = None
+    level: float | None = None  # if the question is whether its one extreme passes this
+    needs_winners: bool = True  # for contributions, and for a chart of the extreme's draws
     _contenders: dict[int, NDArray] = field(default_factory=dict)
 
     def functions(self) -> Iterable[str]:
@@ -82,8 +82,13 @@ class QuestionEvaluator(Scope):
         if not is_true_value(node) or over.is_single:
             return over.rows
         if id(node) not in self._contenders:
-            self._contenders[id(node)] = reach.contenders(over, is_max, self.level, self)
+            self._contenders[id(node)] = self._contending(over, is_max)
         return self._contenders[id(node)]
+
+    def _contending(self, over: Value, is_max: bool) -> NDArray:
+        is_charted = self.needs_winners and not (self.per or self.source.separately)
+        level = None if is_charted else self.level
+        return reach.contenders(over, is_max, level, self.needs_winners, self)
 
     def no_rows(self, subject: Node, test: Node, span: Span) -> NoRows:
         (problem,) = super().no_rows(subject, test, span).problems

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from bayesspec.language.nodes import Call, Node
 from bayesspec.questions import summaries
-from bayesspec.questions.evaluate import is_true_value
+from bayesspec.questions.contributions import passing_extreme
+from bayesspec.questions.evaluate import Ordering, is_true_value
 from bayesspec.questions.reading import Reading
 from bayesspec.questions.summaries import Columns
 
@@ -14,7 +15,7 @@ NEGLIGIBLE = 1e-18
 
 
 def closed_form(reading: Reading, interval: float) -> Columns | None:
-    """A true value, the probability that it passes a threshold, or the number of rows that do."""
+    """A true value; the probability that it, or any, or all pass a threshold; or how many do."""
     scope, subject = reading.scope, reading.subject
     law = scope.simulation.model.family.conjugate
     if law is None or not scope.simulation.is_exact or reading.condition is not None:
@@ -24,6 +25,8 @@ def closed_form(reading: Reading, interval: float) -> Columns | None:
         return summaries.closed_form(law, arguments, interval)
     if reading.wording.is_probability and (found := _tails(subject, reading)) is not None:
         return {"value": found[0], "mcse": np.zeros(len(found[0])), "margin": found[1]}
+    if reading.wording.is_probability and (chance := _any_or_all(subject, reading)) is not None:
+        return {"value": np.array([chance]), "mcse": np.zeros(1)}
     if (chances := _counted_chances(reading)) is not None:
         return _count(chances, interval)
     return None
@@ -38,35 +41,61 @@ def even_draws(reading: Reading) -> NDArray | None:
     return start + np.searchsorted(np.cumsum(probabilities), shares).astype(float)
 
 
+def passing_chances(reading: Reading) -> NDArray | None:
+    """For an exact `P(max true value > t)` or its kin, each row's own probability of passing."""
+    scope, test = reading.scope, reading.scope.ordering(reading.subject)
+    extreme = test and scope.extreme(test.subject)
+    if not (test and extreme and _are_independent(reading) and reading.value.is_single):
+        return None
+    each = Ordering(extreme.arguments[0], test.threshold, test.is_above)
+    found = _beyond(each, scope.value(each.subject).rows, reading)
+    return None if found is None else found[0]
+
+
+def _are_independent(reading: Reading) -> bool:
+    """Forecast rows may share one true value, and a condition ties rows together."""
+    simulation = reading.scope.simulation
+    return simulation.is_exact and simulation.fitted is None and reading.condition is None
+
+
 def _tails(event: Node, reading: Reading) -> tuple[NDArray, NDArray] | None:
+    test = reading.scope.ordering(event)
+    return None if test is None else _beyond(test, reading.scope.value(event).rows, reading)
+
+
+def _beyond(test: Ordering, rows: NDArray, reading: Reading) -> tuple[NDArray, NDArray] | None:
     """For each row of `true value > t`: its probability, and how far the mean lies beyond t."""
-    scope, test = reading.scope, reading.scope.ordering(event)
-    if test is None or not is_true_value(test.subject):
+    scope, law = reading.scope, reading.scope.simulation.model.family.conjugate
+    true, level = scope.value(test.subject), scope.value(test.threshold)
+    if law is None or not is_true_value(test.subject) or level.varies or level.has_blanks:
         return None
-    if (level := scope.value(test.threshold)).varies or level.has_blanks:
-        return None
-    law, true = scope.simulation.model.family.conjugate, scope.value(test.subject)
-    assert law is not None
-    rows = scope.value(event).rows
     arguments = scope.simulation.law(scope.rows[true.rows if true.is_single else rows])
     threshold = level.at(rows)[:, 0]
     below, margin = law.cdf(threshold, *arguments), law.moments(*arguments)[0] - threshold
     return (1 - below, margin) if test.is_above else (below, -margin)
 
 
-def _counted_chances(reading: Reading) -> NDArray | None:
-    scope, subject = reading.scope, reading.subject
-    # Forecast rows may share one true value, and are then not independent.
-    is_independent = scope.simulation.is_exact and scope.simulation.fitted is None
-    if not (is_independent and isinstance(subject, Call) and reading.condition is None):
+def _any_or_all(event: Node, reading: Reading) -> float | None:
+    """Π p for all rows, and 1 − Π (1 − p) for any: `min x > t` is all, and `max x > t` any."""
+    if (chances := passing_chances(reading)) is not None:
+        needs_all = passing_extreme(event, reading.scope) is None
+    elif (chances := _counted_chances(reading, ("any", "all"))) is not None:
+        needs_all = getattr(event, "function", "") == "all"
+    else:
         return None
-    if subject.function != "count" or subject.keywords or not subject.arguments:
-        return None
-    test = scope.ordering(subject.arguments[0])
-    if test is None or scope.value(test.subject).is_single:
-        return None
-    found = _tails(subject.arguments[0], reading)
-    return None if found is None else found[0]
+    with np.errstate(divide="ignore"):
+        return float(chances.prod() if needs_all else abs(np.expm1(np.log1p(-chances).sum())))
+
+
+def _counted_chances(reading: Reading, functions: tuple[str, ...] = ("count",)) -> NDArray | None:
+    """Each row's probability of passing, in `count(true value > t)` or one of these functions."""
+    match reading.subject:
+        case Call(function, (event,), ()) if function in functions and _are_independent(reading):
+            test = reading.scope.ordering(event)
+            if test and not reading.scope.value(test.subject).is_single:
+                found = _tails(event, reading)
+                return None if found is None else found[0]
+    return None
 
 
 def _count(chances: NDArray, interval: float) -> Columns:

@@ -28,6 +28,7 @@ class Named:
     value: Value  # its `at` takes positions among the entries
     tail: Tail
     prepare: Callable[[], object]
+    compared_by: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: Name, parts: Parts) -> "Named":

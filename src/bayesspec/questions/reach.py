@@ -11,7 +11,8 @@ where w² is that law's deviance (Lugannani and Rice 1980):
     gamma    2 (m² / v) (x / m − 1 − log(x / m))
     normal   (x − m)² / v
 
-Rows are passed over only if they could be expected to change under a hundredth of one draw.
+Rows are passed over only if they could be expected to change under a hundredth of one draw; for
+the extreme of thousands of rows, one draw. Either is far below the Monte Carlo error.
 """
 
 from collections.abc import Callable
@@ -30,7 +31,7 @@ EVEN_DRAWS = 40
 # The sd among so few draws is inflated, for its own error and for tails longer than normal.
 INFLATION = 1.5
 NEGLIGIBLE_DRAWS = 0.01
-FEWEST_ROWS, FEWEST_DRAWS, LEADERS = 200, 400, 24
+FEWEST_ROWS, FEWEST_DRAWS, LEADERS, MANY_ROWS = 200, 400, 24, 2000
 # Shares of draws; the extreme is taken to lie at the lower end of each stretch between two.
 STRETCHES = np.array([0, 0.001, 0.01, 0.03, 0.1, 0.25, 0.5])
 
@@ -116,40 +117,54 @@ def screened(test: Value, threshold: Value, is_above: bool, scope: Scope) -> Val
     return replace(test, at=at)
 
 
-def contenders(true: Value, is_max: bool, level: float | None, scope: Scope) -> NDArray:
-    """The rows that could be the extreme; with a `level`, in a draw in which it passes that."""
-    rows, sign = true.rows, 1 if is_max else -1
-    if (level is None and len(rows) < 4 * LEADERS) or (reach := reach_of(scope.source)) is None:
+def contenders(
+    true: Value, is_max: bool, level: float | None, needs_winners: bool, scope: Scope
+) -> NDArray:
+    """The rows that could be the extreme; with a `level`, in a draw in which it passes that.
+
+    Without `needs_winners`, one row that passes the level in a draw is enough for that draw.
+    """
+    rows, sign, is_few = true.rows, 1 if is_max else -1, len(true.rows) < 4 * LEADERS
+    if (level is None and is_few) or (reach := reach_of(scope.source)) is None:
         return rows
     order = np.argsort(-sign * reach.mean[scope.rows[rows]])
-    if level is None:
-        return _winners(true, sign, rows[order], reach, scope)
-    is_needed = _is_needed(reach.chance(scope.rows[rows], level, is_max), reach)
+    if level is None or not is_few:
+        return _winners(true, sign, rows[order], level, needs_winners, scope)
+    is_needed = _is_needed(reach.chance(scope.rows[rows], level, is_max), reach.negligible)
     is_needed[order[0]] = True
     return rows[is_needed]
 
 
-def _winners(true: Value, sign: int, rows: NDArray, reach: Reach, scope: Scope) -> NDArray:
+def _winners(
+    true: Value, sign: int, rows: NDArray, level: float | None, needs_winners: bool, scope: Scope
+) -> NDArray:
     """Draws the likeliest rows, drops those that cannot beat them, and so on in larger rounds."""
+    reach, floor = reach_of(scope.source), -np.inf if level is None else sign * level
+    assert reach is not None
     best, winners = np.full(scope.draws, -np.inf), np.zeros(scope.draws, int)
+    negligible = reach.negligible if len(rows) < MANY_ROWS else 1 / scope.draws
     drawn, size, is_tied = [], LEADERS, False
     while rows.size:
-        some, rows, size = rows[:size], rows[size:], 3 * size
+        some, rows, size = rows[:size], rows[size:], 2 * size
         drawn.append(some)
         for values, block in true.in_blocks(scope.draws, lambda x, at: (sign * x, at), some):
             top = values.max(axis=0)
             is_tied |= bool((top == best).any() or np.count_nonzero(values == top) > len(top))
             is_new = np.flatnonzero(top > best)
             best[is_new], winners[is_new] = top[is_new], some[block][values[:, is_new].argmax(0)]
-        levels = sign * np.sort(best)[(STRETCHES * len(best)).astype(int), None]
-        chances = np.diff(STRETCHES, append=1) @ reach.chance(scope.rows[rows], levels, sign > 0)
+        if needs_winners or level is None:
+            levels = np.sort(best)[(STRETCHES * len(best)).astype(int), None].clip(min=floor)
+            shares = np.diff(STRETCHES, append=1)
+        else:
+            levels, shares = np.array([[floor]]), np.array([np.mean(best <= floor)])
+        chances = shares @ reach.chance(scope.rows[rows], sign * levels, sign > 0)
         likeliest = np.argsort(-chances)
-        rows = rows[likeliest[_is_needed(chances, reach)[likeliest]]]
+        rows = rows[likeliest[_is_needed(chances, negligible)[likeliest]]]
     return np.unique(np.concatenate(drawn) if is_tied else winners)
 
 
-def _is_needed(chances: NDArray, reach: Reach) -> NDArray:
+def _is_needed(chances: NDArray, negligible: float) -> NDArray:
     """All but the least likely rows, whose chances together are negligible."""
     order, is_needed = np.argsort(chances), np.empty(len(chances), bool)
-    is_needed[order] = np.cumsum(chances[order]) > reach.negligible
+    is_needed[order] = np.cumsum(chances[order]) > negligible
     return is_needed

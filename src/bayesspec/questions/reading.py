@@ -124,7 +124,7 @@ def read(question: QuestionSpec, wording: Wording, scope: QuestionEvaluator) -> 
             "ask something like `P(true value > 0.3)`, or remove `fdr`",
         )
     split_masks(question, scope)
-    if passing and is_one_of_many and condition is None:
+    if passing and condition is None:
         level = scope.value(passing.threshold)
         scope.level = None if level.data is None else float(level.data[0])
     return Reading(question, wording, scope, value, condition, has_q)
