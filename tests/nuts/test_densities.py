@@ -29,7 +29,7 @@ ROWS = COBB.iloc[::2].assign(
 HIDDEN = {"ranges": {"few": [30, 125]}}
 STATED = {"age^2": "uniform(-1, 0.5)", "age": 0.03, "half": "logistic(0, 2)"}
 CASES = {
-    "quadratic": (BINOMIAL, {"curve": "year + year^2", "hyperpriors": {"precision": "pareto(1, 2)"}}),
+    "years": (BINOMIAL, {"curve": "year + year^2", "hyperpriors": {"precision": "pareto(1, 2)"}}),
     "cells": (BINOMIAL, {"prior": "none", "curve": "0 + era:half"}),
     "functions": (
         POISSON,
@@ -41,7 +41,7 @@ CASES = {
     "smooth": (BINOMIAL, {"prior": "logit-normal", "curve": "smooth(age)"}),
     "groups": (
         POISSON,
-        {"curve": "(1 + age + half || era) + (1 | code:half)", "hyperpriors": {"sd(era, age)": 0.01}},
+        {"curve": "(1 + age + half || era) + (1 | code:half)", "hyperpriors": {"sd(era, age)": 1}},
     ),
     "student-t": (KNOWN_ERROR, {"prior": "student-t", "learn_from": "AB > 400"}),
     "ranges": ({**BINOMIAL, "successes": "hidden", **HIDDEN}, {"scatter": "log(AB)"}),

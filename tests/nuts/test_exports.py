@@ -114,6 +114,15 @@ def test_bambis_own_tools_work():
     assert trace["log_likelihood"]["p(H, AB)"].shape == (1, 4, 24)
 
 
+def test_new_rows_give_a_count_at_their_exposure_and_a_rate_without_one():
+    outcome = {"events": "H", "exposure": "AB / 1000"}
+    built = experiment(outcome=outcome, prior="none", curve="age").to_bambi(ROWS)
+    trace = az.from_dict({"posterior": {"Intercept": [[np.log(300)]], "age": [[0.0]]}})
+    for columns, expected in (({"age": [30], "AB": [500]}, 150), ({"age": [30]}, 300)):
+        found = built.predict(trace, data=pd.DataFrame(columns), inplace=False)
+        assert found["posterior"]["mu"].item() == pytest.approx(expected)
+
+
 def test_priors_and_names_can_be_changed_beside_a_group_term():
     built = experiment(curve="age + age^2 + (1 | team)").to_bambi(ROWS)
     narrow = bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfNormal", sigma=1e-6))

@@ -142,7 +142,7 @@ def _of_one_fit(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str
         return sample.variables(named) | coordinates
 
     seen = {"diverging": np.zeros(posterior.draws, bool), **posterior.statistics}
-    groups = {
+    groups: dict[str, Variables] = {
         "posterior": unknowns(sample, fit.simulation),
         "sample_stats": sample.variables({name: ((), values) for name, values in seen.items()}),
         "constant_data": {key(name): ((), np.array(value)) for name, value in held.items()},

@@ -48,14 +48,20 @@ BERNOULLI = Family("bernoulli", "p")
 class SpecModel(bambi.Model):
     """Two of Bambi's methods overlook trials and offsets, which nearly every spec has."""
 
-    def __init__(self, *given: Any, offset_defaults: Mapping[str, float], **options: Any) -> None:
-        super().__init__(*given, **options)
-        self.offset_defaults, self.extra_namespace = offset_defaults, options["extra_namespace"]
+    def __init__(
+        self, *given: Any, words: Vocabulary, offset_defaults: Mapping[str, float], **options: Any
+    ) -> None:
+        super().__init__(*given, extra_namespace=words.functions, **options)
+        self.extra_namespace, self.recipes = words.functions, words.recipes
+        self.offset_defaults = offset_defaults
 
     def predict(
         self, idata: Any, kind: str = "response_params", data: Any = None, *more: Any, **how: Any
     ) -> Any:
-        """Without a column of exposure, as in the grids of `interpret`, the mean is a rate."""
+        """Without any exposure, as in the grids of `interpret`, the mean is a rate."""
+        for name, (sources, function) in self.recipes.items() if data is not None else ():
+            if name not in data and {*sources} <= {*data}:
+                data = data.assign(**{name: function(*(data[source] for source in sources))})
         if data is not None and kind == "response_params":
             data = data.assign(**{k: v for k, v in self.offset_defaults.items() if k not in data})
         return super().predict(idata, kind, data, *more, **how)
@@ -121,7 +127,7 @@ class Translation:
             potentials=[(response, self._ranges)] if evidence.ranges else None,
             auto_scale=False,
             center_predictors=is_centred,
-            extra_namespace=self.words.functions,
+            words=self.words,
             offset_defaults=self.offset_defaults,
         )
         priors: dict[str, Any] = self._common_priors(latent)

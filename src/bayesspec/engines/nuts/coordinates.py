@@ -186,7 +186,8 @@ class Coordinates:
 
     def _latent(self, term: LatentTerm, loading: Loading, residual: Array) -> Array:
         """Each effect in turn, given those before it. Gives the residual that is then left."""
-        factor, z, weights = None, [], self.pilot.weights
+        z: list[Array] = []
+        factor, weights = None, self.pilot.weights
         if term.correlation:
             factor = self._correlations(term.correlation, len(term.effects))
             self.parameters[term.correlation] = pt.stack(correlation.correlations(factor))

@@ -58,11 +58,11 @@ TRUE_VALUES: dict[str, Callable[[Array, Scales], Array]] = {
     "normal": lambda mean, s: pm.Normal.dist(mean, s["spread"]),
     "none": lambda curve, s: curve,
 }
-# An outcome, by the name of its link: (true value, size, error variance).
-OUTCOMES: dict[str, Callable[[Array, Array, Array], Array]] = {
-    "logit": lambda p, trials, _: pm.Binomial.dist(trials.astype(int), p),
-    "log": lambda rate, t, _: pm.Poisson.dist(pt.minimum(rate * t, LARGEST_POISSON_MEAN)),
-    "identity": lambda mean, _, variance: pm.Normal.dist(mean, pt.sqrt(variance)),
+# By an outcome's link: its distribution's name, and a draw given (true, size, error variance).
+OUTCOMES: dict[str, tuple[str, Callable[[Array, Array, Array], Array]]] = {
+    "logit": ("Binomial", lambda p, trials, _: pm.Binomial.dist(trials.astype(int), p)),
+    "log": ("Poisson", lambda x, t, _: pm.Poisson.dist(pt.minimum(x * t, LARGEST_POISSON_MEAN))),
+    "identity": ("Normal", lambda mean, _, variance: pm.Normal.dist(mean, pt.sqrt(variance))),
 }
 LINKS = {"logit": pm.math.logit, "log": pt.log}
 

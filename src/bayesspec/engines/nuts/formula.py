@@ -5,8 +5,10 @@ made from its name. Whatever has no plain spelling there, such as `hinge(age, 30
 of a function that we hand to Bambi, and that computes it from the columns as the other engines do.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,12 @@ from numpy.typing import NDArray
 
 from bayesspec.data.column import Column, read_column
 from bayesspec.data.dates import as_datetimes
+from bayesspec.data.expressions import numbers
 from bayesspec.data.table import Table
-from bayesspec.language.nodes import Call, Name
+from bayesspec.errors import SpecError
+from bayesspec.language.functions import is_aggregate
+from bayesspec.language.nodes import Call, Name, Node
+from bayesspec.language.parse import parse
 from bayesspec.model.terms.algebra import Piece, Terms
 from bayesspec.model.terms.columns import Predictors, columns_in, source
 from bayesspec.model.terms.latent import LatentTerm, group_codes
@@ -46,6 +52,8 @@ class Vocabulary:
         self.table = table
         self.columns: dict[str, Any] = {}
         self.functions: dict[str, Callable] = {}
+        # For a column that we computed: those that it came from, and their function.
+        self.recipes: dict[str, tuple[list[str], Callable]] = {}
         self._names: dict[str, str] = {}
         self._calls: dict[Any, str] = {}
         for name in sorted(table.names, key=lambda name: name != identifier(name, ())):
@@ -61,7 +69,19 @@ class Vocabulary:
         name = self.table.spelling(written.strip("`")) if written else None
         if name and np.array_equal(self.columns[self._names[name]], values):
             return self._names[name]
-        return self.new_column(otherwise, _whole_if_possible(values))
+        word = self.new_column(otherwise, _whole_if_possible(values))
+        if written and not name:
+            self._note_recipe(word, parse(written))
+        return word
+
+    def _note_recipe(self, word: str, node: Node) -> None:
+        """How any row's own columns give this one, if they do."""
+        names = sorted(columns_in(Piece("power", node), self.table))
+        if names and not any(map(is_aggregate, node.walk())):
+            function = self._function(names, partial(numbers, node))
+            with suppress(SpecError):
+                if np.array_equal(numbers(node, self.table), self.columns[word]):
+                    self.recipes[word] = [self._names[name] for name in names], function
 
     def means(self, piece: Piece) -> dict[str, float]:
         """Of the columns of numbers behind a piece."""
@@ -141,19 +161,21 @@ class Vocabulary:
     ) -> str:
         """A call, on those columns, of a function that computes from a table of them."""
         names = [*dict.fromkeys(names)]
+        if key not in self._calls:
+            alike = sum(name.startswith(stem) for name in self.functions)
+            word = identifier(f"{stem} {alike + 1 if alike else ''}", self.functions)
+            self.functions[word] = self._function(names, compute)
+            self._calls[key] = f"{word}({', '.join(self._names[name] for name in names)})"
+        return self._calls[key]
 
+    def _function(self, names: Sequence[str], compute: Callable[[Table], Any]) -> Callable:
         def function(*columns: Any) -> Any:
             pairs = zip(names, map(np.asarray, columns), strict=True)
             given = {name: _column(self.table.column(name), values) for name, values in pairs}
             rows = np.arange(1, len(columns[0]) + 1)
             return compute(Table(given, "the data", rows, rows, tuple(names)))
 
-        if key not in self._calls:
-            alike = sum(name.startswith(stem) for name in self.functions)
-            word = identifier(f"{stem} {alike + 1 if alike else ''}", self.functions)
-            self.functions[word] = function
-            self._calls[key] = f"{word}({', '.join(self._names[name] for name in names)})"
-        return self._calls[key]
+        return function
 
     def _as_factor(self, word: str, of_numbers: str) -> str | None:
         if isinstance(self.columns[word], pd.Categorical):
@@ -175,9 +197,9 @@ def _factor(codes: NDArray, levels: Iterable[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, list(levels), ordered=True)
 
 
-def _whole_if_possible(numbers: NDArray) -> NDArray:
-    is_whole = np.all((numbers % 1 == 0) & (np.abs(numbers) < 2**53))
-    return numbers.astype(np.int64) if is_whole else numbers
+def _whole_if_possible(values: NDArray) -> NDArray:
+    is_whole = np.all((values % 1 == 0) & (np.abs(values) < 2**53))
+    return values.astype(np.int64) if is_whole else values
 
 
 def _column(fitted: Column, values: NDArray) -> Column:

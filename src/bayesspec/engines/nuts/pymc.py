@@ -189,11 +189,13 @@ def _observe(model: Model, centre: Array, scales: Mapping[str, Array]) -> None:
     """The likelihood. Its density is the other engines', which is stable for any precision."""
     evidence, outcome, names = model.evidence, model.outcome, list(scales)
     is_sampled, ranges = model.samples_true_values, evidence.ranges
+    law, simulate = OUTCOMES[outcome.link.name]
+    mixing = model.family.conjugate.name if model.family.conjugate and not is_sampled else ""
 
     def draw(centre: Array, size: Array, *values: Array) -> Array:
         given, true = dict(zip(names, values, strict=False)), outcome.link.inverse(TENSOR, centre)
         true = true if is_sampled else TRUE_VALUES[model.family_name](true, given)
-        return OUTCOMES[outcome.link.name](true, size, outcome.error_variance(true, size, given))
+        return simulate(true, size, outcome.error_variance(true, size, given))
 
     def log_density(y: Array, centre: Array, size: Array, *values: Array) -> Array:
         given = dict(zip(names, values, strict=True))
@@ -220,6 +222,6 @@ def _observe(model: Model, centre: Array, scales: Mapping[str, Array]) -> None:
         dist=draw,
         logp=log_density,
         observed=y,
-        class_name=model.family_name.title().replace("-", ""),
+        class_name=mixing + law,
         dims="row",
     )
