@@ -40,16 +40,23 @@ def default_priors(evidence: Evidence, curve: Curve) -> Hyperpriors:
 
 
 def _coefficients(evidence: Evidence, curve: Curve, unit: float) -> tuple[Prior, ...]:
-    """A term's columns share its variance, so a factor's levels vary as far however many."""
+    """A term's columns share its variance, so a factor's levels vary as far however many.
+
+    A wide term's tails are lighter: hundreds of heavy ones would make it matter in which order the
+    levels come, and would let each level without events run off on its own.
+    """
     outcome, common, design = evidence.outcome, curve.common, evidence.design
     weights = outcome.weights(evidence.size) / outcome.weights(evidence.size).sum()
     level = outcome.centre(evidence.y, evidence.size) - float(weights @ design.offset)
+    counts = Counter(column.term for column in common.columns)
+    widths = [counts[column.term] for column in common.columns]
+
+    def prior(width: int, centre: float, scale: float) -> Prior:
+        return Prior("student_t", (max(FREEDOM, width / 3), centre, scale))
+
     if not common.has_intercept:  # The terms must then carry the overall level between them.
-        shares = (weights @ design.matrix).tolist()
-        return tuple(Prior("student_t", (FREEDOM, level * share, unit)) for share in shares)
-    widths = Counter(column.term for column in common.columns)
-    scales = (unit / math.sqrt(widths[column.term]) for column in common.columns)
-    slopes = (Prior("student_t", (FREEDOM, 0.0, scale)) for scale in scales)
+        pairs = zip(widths, (weights @ design.matrix).tolist(), strict=True)
+        return tuple(prior(width, level * share, unit) for width, share in pairs)
     # A few rows that happen to agree give a small `s`, which must not pin down their mean.
-    width = 4 * unit if outcome.link.has_units else unit
-    return Prior("student_t", (FREEDOM, level, width)), *slopes
+    intercept = prior(1, level, 4 * unit if outcome.link.has_units else unit)
+    return intercept, *(prior(width, 0.0, unit / math.sqrt(width)) for width in widths)
