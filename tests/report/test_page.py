@@ -129,7 +129,11 @@ def test_a_long_list_that_passes_is_there_to_its_end(visit):
 def test_an_alternative_that_cannot_answer_gets_a_dash(visit):
     asked = {"peak": "peak(age)", "gain": "true average - curve(age=30)", **EVER_400}
     result = run(curve="age + age^2", questions=asked, alternatives={"flat": {"curve": "1"}})
-    lines = visit(result).texts("#alternatives tr")
+    page = visit(result)
+    assert page.texts("#alternatives .legend li") == ["this model", "flat"]
+    bent, flat = page.each("#alternatives .plot .line", "e.getBBox().height")
+    assert bent > 300 > flat == 0
+    lines = page.texts("#alternatives tr")
     assert "flat – – –" in lines
     assert any(re.match(r"flat .*-\d+\.\d ± \d\.\d", line) for line in lines)
     assert re.search(r"flat +– +\d+%", repr(result))

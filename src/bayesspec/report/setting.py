@@ -11,7 +11,7 @@ from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import Study
 from bayesspec.model.model import Model
-from bayesspec.report import tables, wording
+from bayesspec.report import entries, tables, wording
 from bayesspec.report.findings import Notice, notices
 from bayesspec.report.formats import PLAIN, Format
 from bayesspec.report.listings import Listing
@@ -66,7 +66,7 @@ class Setting:
 
     def answer_listing(self, stated: Stated) -> Listing:
         """Its groups are those of the page's own table of them, however the question spells it."""
-        listing, columns = tables.answer_listing(stated), stated.answer.id_columns
+        listing, columns = entries.answer_listing(stated), stated.answer.id_columns
         known = [each.name for each in self.exhibits.groupings if each.is_named_by(columns)]
         return (
             replace(listing, units=known[0])

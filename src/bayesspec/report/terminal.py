@@ -18,6 +18,7 @@ from bayesspec.errors import printable
 from bayesspec.questions.answer import Answer
 from bayesspec.report import listings, tables, wording
 from bayesspec.report.describe import law_text
+from bayesspec.report.entries import answer_listing
 from bayesspec.report.findings import Notice, notices
 from bayesspec.report.inputs import input_lines
 from bayesspec.report.listings import Listing
@@ -111,7 +112,7 @@ def _stated_lines(stated: Stated, is_approximate: bool) -> Lines:
         for facts in filter(None, (stated.doubts, stated.sources)):
             yield line(" ".join(f"{name}: {text}." for name, text in facts.items()), indent=2)
     else:
-        yield from _listing_lines(tables.answer_listing(stated), "answers.json")
+        yield from _listing_lines(answer_listing(stated), "answers.json")
     if remarks := stated.remarks:
         yield line(" ".join(remarks), indent=2)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from statistics import NormalDist
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.exhibits.groupings import Along, along, is_time
 from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import CurveLine, Study
 from bayesspec.engines.budget import Budget
 from bayesspec.model.arrays import NUMPY
@@ -88,20 +90,38 @@ def _by_level(fit: Fit, column: Along, line: CurveLine) -> Trend | None:
         ):
             cells = table.numbers(name) if name in switches else table.labels(name)
             lines = {
-                level: _line(fit, line, name, cells[codes == code][:1])
+                level: _line(fit, line, {name: cells[codes == code][:1]})
                 for code, level in enumerate(levels)
             }
             return Trend(column, lines, name, codes)
     return None
 
 
-def _line(fit: Fit, line: CurveLine, factor: str, level: NDArray) -> CurveLine:
-    chosen = {line.predictor: line.at, factor: np.repeat(level, len(line.at))}
+def _line(fit: Fit, line: CurveLine, held: Mapping[str, NDArray]) -> CurveLine:
+    chosen = {line.predictor: line.at} | {
+        k: np.repeat(cell, len(line.at)) for k, cell in held.items()
+    }
     fewer = fit.simulate(thin(fit.posterior.parameters, LINE_DRAWS))
     eta = fewer.linear_at(typical_design(fit.model, chosen))
     curve = np.sort(fit.model.outcome.link.inverse(NUMPY, eta), axis=1)
     ends = summaries.bounds(curve, fit.settings.inference.interval)
     return CurveLine(None, line.predictor, line.at, {"curve": curve.mean(axis=1)} | ends)
+
+
+def rival_lines(run: Run, trends: Sequence[Trend]) -> dict[str | None, CurveLine]:
+    """The first curve under each model that has another one. The main model's is under None."""
+    first = next((trend.along.name for trend in trends), None)
+    lines = [line for line in run.study.curves if line.predictor == first]
+    rivals = {name: s.fits[0] for name, s in run.alternatives.items() if _is_rival(s, run.study)}
+    if not (lines and rivals):
+        return {}
+    fits = islice(rivals.items(), MOST_LEVELS - 1)
+    return {None: lines[0]} | {name: _line(fit, lines[0], {}) for name, fit in fits}
+
+
+def _is_rival(other: Study, main: Study) -> bool:
+    has_same_rows = other.spec.data == main.spec.data and not other.fits[0].group
+    return has_same_rows and other.spec.model.curve != main.spec.model.curve
 
 
 def bands(study: Study) -> Columns:

@@ -12,7 +12,7 @@ from bayesspec.analysis.exhibits.groupings import Along, Grouping, groupings_of,
 from bayesspec.analysis.exhibits.trials import Trials, trials
 from bayesspec.analysis.prior_alone import PriorAlone, ask_the_prior
 from bayesspec.analysis.run import Run
-from bayesspec.analysis.study import Study
+from bayesspec.analysis.study import CurveLine, Study
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.summaries import Columns
 
@@ -33,6 +33,7 @@ class Exhibits:
     groupings: tuple[Grouping, ...]
     predictors: Mapping[str, Along | NDArray]
     trends: tuple[curves.Trend, ...]
+    rival_lines: Mapping[str | None, CurveLine]
     bands: Columns | None  # of the curve at each row
     effects: tuple[Effect, ...]
     contrasts: tuple[Effect, ...]
@@ -65,6 +66,7 @@ def exhibit(run: Run) -> Exhibits:
         groupings=groupings,
         predictors=predictors(study),
         trends=trends,
+        rival_lines=curves.rival_lines(run, trends),
         bands=curves.bands(study) if needs_bands else None,
         effects=of_terms,
         trials=trials(study, groupings, of_terms),

@@ -1,6 +1,6 @@
 """Rows along a column: against the curve, through time with a forecast, and one group at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bayesspec.analysis.exhibits.curves import Trend
 from bayesspec.analysis.exhibits.groupings import Along, Grouping
+from bayesspec.analysis.study import CurveLine
 from bayesspec.questions.summaries import Columns
 from bayesspec.report.charts.axes import (
     Axis,
@@ -244,6 +245,21 @@ def _frames(page: Setting, grouping: Grouping, column: Along) -> list[tuple[Axis
         (axis_between(left, right, form, is_whole), axis_between(down, up, page.words.format))
         for left, right, down, up in np.r_[across, np.nan_to_num(reach(*parts))].T.tolist()
     ]
+
+
+def rivals_chart(page: Setting, lines: Mapping[str, CurveLine]) -> Plot:
+    """The population's curve under each model."""
+    first = next(iter(lines.values()))
+    form, is_log = page.words.format_of(first.predictor), spans_orders(first.at)
+    across = axis_over([first.at], form, is_log=is_log)
+    up = axis_over([v for line in lines.values() for v in line.numbers.values()], page.words.format)
+    marks = [
+        each
+        for hue, (name, line) in enumerate(lines.items())
+        for each in _curve(across.place(line.at), up, line.numbers, name, hue)
+    ]
+    title = f"Each model's curve, with its {page.range_name}"
+    return Plot(title, across, up, marks, first.predictor, page.value_name, height="tall")
 
 
 def dated_groups_chart(page: Setting, grouping: Grouping) -> Plot:

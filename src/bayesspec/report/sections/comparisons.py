@@ -10,6 +10,7 @@ from bayesspec.analysis.study import Study
 from bayesspec.checks.loo import Loo
 from bayesspec.report import listings, tables
 from bayesspec.report.blocks import Block, Section, Words
+from bayesspec.report.charts.along import rivals_chart
 from bayesspec.report.describe import prior_lines
 from bayesspec.report.listings import Listing, Table
 from bayesspec.report.numerals import counted
@@ -32,6 +33,9 @@ def _alternative_blocks(page: Setting) -> Iterator[Block]:
     studies, loo, main = page.run.studies, page.run.loo, page.study
     rows = [[tables.model_name(n, s), _changes(s, main) if n else ""] for n, s in studies.items()]
     yield Table("", ["alternative", "what differs"], rows[1:], text_columns=2)
+    if lines := page.exhibits.rival_lines:
+        named = {tables.model_name(name, studies[name]): line for name, line in lines.items()}
+        yield rivals_chart(page, named)
     for name, answer in islice(main.answers.items(), MOST_COMPARED):
         compare = _single_answers if answer.is_single else _entry_answers
         if answer.is_single or any(

@@ -53,9 +53,8 @@ def _verdict(page: Setting, found: Predictive) -> Words:
 
 
 def _surprise_tables(page: Setting, found: Predictive) -> Iterator[Table]:
-    entries = found.by_surprise[
-        : int(np.clip(len(found.misfits), FEWEST_SURPRISES, MOST_SURPRISES))
-    ]
+    count = np.clip(len(found.misfits), min(FEWEST_SURPRISES, found.unusual), MOST_SURPRISES)
+    entries = found.by_surprise[:count]
     words, numbers = page.words, page.rows.numbers
     cells = [
         [
