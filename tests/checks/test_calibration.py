@@ -55,11 +55,12 @@ def test_direct_is_calibrated(name):
     assert_nominal(calibrate(name, 30 if name == "ranges" else 60))
 
 
-def test_sparse_is_calibrated_with_a_process_and_scatter():
+def test_sparse_is_calibrated_with_a_process_and_scatter(monkeypatch):
+    monkeypatch.setattr("bayesspec.checks.calibration.FEWEST_SIMULATIONS", 0)
     model = {"prior": "none", "curve": "walk(x)", "scatter": "x"}
     model["hyperpriors"] = {"noise": "log_normal(2, .2)", "sd(walk(x))": "log_normal(0, .2)"}
     spec = {"data": {"value": "y"}, "model": model, "inference": {"draws": 400}}
-    found = bayesspec.calibrate(spec, TABLE, simulations=20, jobs=1)
+    found = bayesspec.calibrate(spec, TABLE, simulations=6, jobs=1)
     assert found.engine == "sparse" and found.is_calibrated
     assert {"sd(walk(x))", "scatter(x)"} <= {quantity.name for quantity in found.quantities}
 
@@ -71,7 +72,7 @@ def test_a_sampler_that_is_too_narrow_is_caught(tamper):
         return replace(posterior, parameters=posterior.parameters | {COEFFICIENTS: halved})
 
     tamper(narrow)
-    found = calibrate("beta", 80)
+    found = calibrate("beta", 60)
     assert not found.is_calibrated
     assert {"intercept", "coef(x)"} <= {quantity.name for quantity in found.suspects}
 

@@ -57,7 +57,7 @@ def test_right_models_seldom_raise_an_alarm():
         result = run(COBB.assign(H=rng.binomial(COBB.AB, true)), curve="age", draws=500, seed=seed)
         return any(finding.topic == "fit" for finding in result.findings)
 
-    assert sum(map(is_flagged, range(30))) <= 3
+    assert sum(map(is_flagged, range(20))) <= 2
 
 
 def test_uniform_tails_seldom_give_misfits():

@@ -56,3 +56,20 @@ def test_true_values_without_a_closed_form_are_integrated_out(outcome, prior, li
     found = log_predictive(fit.model, fit.posterior.parameters, np.arange(4))[:, 0]
     has_two_modes = prior == "student-t" and spread < 0.01  # The lesser one is a narrow spike.
     assert found == pytest.approx(expected, abs=0.05 if has_two_modes else 0.002)
+
+
+def test_loo_and_forecast_scores_under_a_walk_match_dense_algebra():
+    held = {"intercept": 0.36, "sd(walk(year))": 0.008}
+    keys = {"outcome": KNOWN_ERROR, "prior": "none", "curve": "walk(year)", "hyperpriors": held}
+    result = run(forecast={"where": "year == 1928"}, alternatives={"same": {"prior": "none"}}, **keys)
+    steps, y = np.arange(24), (COBB.H / COBB.AB).to_numpy() - 0.36
+    covariance = 0.008**2 * np.minimum.outer(steps, steps) + np.diag(0.23 / COBB.AB)
+
+    def left_out(rows):
+        precision = np.linalg.inv(covariance[:rows, :rows])
+        diagonal = np.diag(precision)
+        return stats.norm.logpdf(precision @ y[:rows] / diagonal, 0, diagonal**-0.5)
+
+    assert result.study.engine == "sparse"
+    assert result.study.loo.log_score == pytest.approx(left_out(23), abs=0.25)
+    assert result.study.scores["model"]["log_score"] == pytest.approx(left_out(24)[-1], abs=0.1)
