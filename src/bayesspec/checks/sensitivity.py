@@ -27,6 +27,7 @@ from bayesspec.model.priors.prior import Belief, Prior
 PLENTY_EFFECTIVE, GOOD_EFFICIENCY = 2_500, 0.25
 # A refit by MCMC takes about as long as the fit.
 MOST_MCMC_REFITS, MOST_MCMC_ROWS, MCMC_REFIT_DRAWS = 2, 20_000, 2_000
+MOST_REFIT_DRAWS = 8_000  # An error of 0.006 is small beside the shifts that matter.
 # Under a Pareto tail of shape k, the heaviest share f of the draws has f^(1 − k) of the weight.
 # This allows k up to 0.54; beyond it, the other prior may favour values that no draw reached.
 OUTER_SHARE, MOST_OUTER_WEIGHT = 0.01, 0.12
@@ -69,7 +70,7 @@ def refit(model: Model, like: Posterior, settings: Settings) -> Posterior | None
     engine = registry.refit_engine(model, like)
     if engine is None:
         return None
-    draws = REFIT.draws(settings.rows)
+    draws = min(REFIT.draws(settings.rows), MOST_REFIT_DRAWS)
     draws = min(
         draws, MCMC_REFIT_DRAWS if ENGINES[engine].is_mcmc else max(like.draws, REFIT.fewest)
     )
