@@ -110,6 +110,11 @@ FINDINGS = {
         spec(VALUES, "P(max future(1) > 12)"),
         then("model", "`model.curve`", curve="mod(unit, 2)", scatter="1"),
     ),
+    "levels": (
+        counts(0 * X, 2).assign(g=np.arange(72) // 3),
+        spec(COUNTS, prior="none", curve="factor(g)"),
+        use_curve,
+    ),
     "bend": (ROWS.assign(y=4 * X**2 + NOISE), spec(VALUES, curve="x"), add_term),
     "bend, few values": (counts((ROWS.k - 2.5) ** 2 / 4), spec(COUNTS, curve="k"), use_curve),
     "units": (

@@ -61,7 +61,9 @@ def test_true_values_without_a_closed_form_are_integrated_out(outcome, prior, li
 def test_loo_and_forecast_scores_under_a_walk_match_dense_algebra():
     held = {"intercept": 0.36, "sd(walk(year))": 0.008}
     keys = {"outcome": KNOWN_ERROR, "prior": "none", "curve": "walk(year)", "hyperpriors": held}
-    result = run(forecast={"where": "year == 1928"}, alternatives={"same": {"prior": "none"}}, **keys)
+    result = run(
+        forecast={"where": "year == 1928"}, alternatives={"same": {"prior": "none"}}, **keys
+    )
     steps, y = np.arange(24), (COBB.H / COBB.AB).to_numpy() - 0.36
     covariance = 0.008**2 * np.minimum.outer(steps, steps) + np.diag(0.23 / COBB.AB)
 

@@ -17,6 +17,7 @@ from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import Finding
 from bayesspec.checks.misfit import (
     examine_dispersion,
+    examine_levels,
     examine_leverage,
     examine_outlier,
     examine_shape,
@@ -139,7 +140,8 @@ def _details(fit: Fit, task: Task) -> Details:
     findings = []
     if predictive and not fit.group:  # Among many fits, some would show a pattern by chance.
         findings += [*examine_dispersion(fit.simulation), *examine_outlier(fit.simulation)]
-        findings += [*examine_leverage(model), *examine_residuals(model, predictive, task.size)]
+        findings += [*examine_leverage(model), *examine_levels(model)]
+        findings += [*examine_residuals(model, predictive, task.size)]
         asked = {
             word for question in task.questions.values() for word in wording_of(question).words
         }

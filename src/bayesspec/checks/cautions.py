@@ -74,10 +74,12 @@ def _moves_with_prior(answer: Answer, variations: Mapping[str, Variation]) -> Fi
 def _rests_on_few_draws(answer: Answer) -> Finding | None:
     """Only the draws that meet a `given`, or in which `first` finds a row, count."""
     draws = answer.columns.get("draws", np.empty(0))
-    flagged = np.flatnonzero(draws < FEWEST_EFFECTIVE)
+    # That no draw ever has such a row is the answer itself.
+    is_never = answer.columns.get("never", np.zeros(len(draws))) == 1
+    flagged = np.flatnonzero((draws < FEWEST_EFFECTIVE) & ~is_never)
     if not flagged.size:
         return None
-    found = caution("few draws", draws=int(draws.min()), about=answer, entries=flagged)
+    found = caution("few draws", draws=int(draws[flagged].min()), about=answer, entries=flagged)
     return found if answer.is_single or "given" in answer.columns else replace(found, level="note")
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, Some, caution
 from bayesspec.checks.predictive import Predictive
+from bayesspec.language.quoting import quote_name
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import thin
@@ -25,6 +26,7 @@ DISPERSION_DRAWS = 200
 OUTLIER_SHARE, OUTLIER_RATE = 0.25, 0.002
 # One row levers a slope if it has this share of its predictor's sum of squares.
 LEVER_SHARE, FEWEST_TO_LEVER = 0.7, 10
+MANY_LEVELS, FEWEST_EVENTS, FEWEST_VALUES = 20, 5, 3  # the last two are for a typical level
 # A distance between distribution functions that matters, and √rows times one at p = 0.001.
 SHAPE_DISTANCE, SHAPE_SCORE = 0.08, 1.95
 
@@ -125,6 +127,26 @@ def examine_leverage(model: Model) -> Iterator[Finding]:
             is_positive = name in table and bool(table.column(name).numbers.min() > 0)
             yield caution("lever", label=str(label), column=name, is_positive=is_positive)
             return
+
+
+def examine_levels(model: Model) -> Iterator[Finding]:
+    """A factor with many levels and little data in each, whose extremes are mostly luck."""
+    outcome, evidence, table = model.outcome, model.evidence, model.rows.table
+    for piece, levels in model.curve.predictors.levels.items():
+        is_common = any(piece in term.pieces for term in model.curve.formula.common.terms)
+        if len(levels) < MANY_LEVELS or not is_common or not (name := table.spelling(piece.name)):
+            continue
+        members = table.take(model.informative).levels(name)[0]
+        if outcome.is_count:
+            rate = outcome.pooled(evidence.y, evidence.size)
+            rate = min(rate, 1 - rate) if outcome.has_trials else rate
+            is_thin = rate * np.median(np.bincount(members, evidence.size)) < FEWEST_EVENTS
+        else:
+            is_thin = bool(outcome.scales) and np.median(np.bincount(members)) < FEWEST_VALUES
+        if is_thin:
+            yield caution(
+                "levels", column=name, levels=len(levels), term=f"(1 | {quote_name(name)})"
+            )
 
 
 def examine_shape(model: Model, found: Predictive) -> Iterator[Finding]:

@@ -25,6 +25,7 @@ INFLATION = 2.0
 SLIGHT, CLEAR, MARKED = 0.02, 0.05, 0.1
 SERIAL_CORRELATION = 1 / 3  # (1 + r) / (1 − r) is then `INFLATION`
 FEWEST_ROWS, FEWEST_TO_SMOOTH, MOST_FACTOR_LEVELS, MOST_COLUMNS = 8, 8, 8, 20
+FEWEST_TO_COMPARE_SCATTER = 20
 # Rows that rise or fall more often than this have been sorted by their outcome.
 SORTED_SHARE = 0.85
 
@@ -194,6 +195,8 @@ def _unequal_scatter(
     model: Model, table: Table, residual: NDArray, numeric: list[str], others: list[str]
 ) -> Candidates:
     """Levene's test: the distance from the middle, by a factor's level or along a predictor."""
+    if len(residual) < FEWEST_TO_COMPARE_SCATTER:
+        return
     if model.curve.scatter or not any(
         name in model.free_scales for name in (*model.family.scales, *model.outcome.scales)
     ):

@@ -284,6 +284,15 @@ def _lever(words: Vocabulary, label: str, column: str, is_positive: bool) -> Sai
     )
 
 
+@_words_for("levels", "fit")
+def _levels(words: Vocabulary, column: str, levels: int, term: str) -> Said:
+    return (
+        f"Each of the {levels:,} levels of `{column}` is estimated alone from little data, so the "
+        "highest and the lowest are mostly luck.",
+        f"Write `{term}` in its place in `model.curve`, which pools them.",
+    )
+
+
 @_words_for("shape", "fit")
 def _shape(words: Vocabulary, distance: float) -> Said:
     return (
