@@ -78,7 +78,7 @@ def main(simulations=200, seeds=40, *names):
         p = min(min(q.p_value for q in found.quantities) * len(found.quantities), 1)
         coverage = np.mean([q.coverage for q in found.quantities])
         print(
-            f"{name:15} unfitted {found.failed:3}  90% covers {coverage:.3f}  "
+            f"{name:15} unfitted {found.untrusted:3}  90% covers {coverage:.3f}  "
             f"least p, Bonferroni {p:.2f}  scatter / error {np.sqrt(np.mean(ratios**2)):.2f}  "
             f"{seconds:.2f} s a fit",
             flush=True,

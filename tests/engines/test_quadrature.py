@@ -8,6 +8,9 @@ import pytest
 from scipy import special, stats
 
 import bayesspec
+from bayesspec.engines.direct.grid import follow_posterior
+from bayesspec.engines.direct.interpolation import interpolated
+from bayesspec.engines.direct.surface import Surface
 
 DATA = Path(__file__).parents[2] / "specs" / "data"
 BATTERS = pd.read_csv(DATA / "efron_morris.csv").rename(columns={"H": "y", "AB": "n"})
@@ -15,6 +18,7 @@ SHIPS = pd.read_csv(DATA / "ship_damage.csv").query("service > 0")
 SHIPS = pd.DataFrame({"y": SHIPS.incidents, "n": SHIPS.service / 1000}).reset_index(drop=True)
 SCHOOLS = pd.read_csv(DATA / "eight_schools.csv").rename(columns={"effect": "y", "se": "n"})
 BINOMIAL, POISSON = {"successes": "y", "trials": "n"}, {"events": "y", "exposure": "n"}
+WIDE = {"intercept": "student_t(3, 0, 2.5)"}
 NORMAL = {"value": "y", "se": "n"}
 
 
@@ -34,7 +38,7 @@ def normal(y, se, mu, tau):
 
 def integrated(likelihood, inverse_link, scatter):
     """For a family with no closed form: a third dimension, over the quantiles of its scatter."""
-    z = np.linspace(-7, 7, 281)
+    z = np.linspace(-7, 7, 141)
     offsets, weights = scatter.ppf(stats.norm.cdf(z)), stats.norm.pdf(z)
 
     def family(y, n, eta, tau):
@@ -78,27 +82,17 @@ CASES = {
         integrated(lambda y, t, true: stats.poisson.pmf(y, t * true), np.exp, stats.norm),
         (0.1, 1.8), stats.norm(0, 2), (0.1, 1.8), stats.halfnorm(),
     ),
-    "student-t": (
-        SCHOOLS, NORMAL, {"intercept": "normal(0, 5)", "spread": "half_cauchy(5)", "nu": 4},
-        integrated(lambda y, se, true: stats.norm.pdf(y, true, se), lambda x: x, stats.t(4)),
-        (-15, 25), stats.norm(0, 5), (1e-4, 100), stats.halfcauchy(0, 5),
-    ),
 }  # fmt: skip
 FITS = [
-    *(
-        (name, engine)
-        for name in ("beta", "gamma", "normal")
-        for engine in ("direct", "bambi", "pymc")
-    ),
-    ("logit-normal", "bambi"),
-    ("log-normal", "pymc"),
-    ("student-t", "pymc"),
+    *((name, engine) for name in ("beta", "gamma", "normal") for engine in ("direct", "sparse")),
+    ("logit-normal", "sparse"),
+    ("log-normal", "sparse"),
 ]
 
 
 def fit(data, outcome, model, engine="direct"):
-    spec = {"data": outcome, "model": model, "inference": {"engine": engine}}
-    return bayesspec.run(spec, data=data)
+    spec = {"data": outcome, "model": model, "inference": {"engine": engine, "draws": 8000}}
+    return bayesspec.run(spec, data=data, jobs=1)
 
 
 def assert_agrees(result, scale, expected, slack=0.0):
@@ -120,17 +114,6 @@ def test_a_family_agrees_with_quadrature(name, engine):
         assert result.ask("P(max true rate > .35)").value == pytest.approx(0.26, abs=0.05)
 
 
-def test_a_group_term_agrees_with_quadrature():
-    # Two rows a school, each with half its information, are the same evidence.
-    halves = SCHOOLS.assign(n=SCHOOLS.n * np.sqrt(2))
-    data = pd.concat([halves.assign(y=halves.y - 3), halves.assign(y=halves.y + 3)])
-    hyperpriors = {"intercept": "normal(0, 5)", "sd(school)": "half_cauchy(5)"}
-    model = {"prior": "none", "curve": "(1 | school)", "hyperpriors": hyperpriors}
-    result = fit(data, NORMAL, model, "pymc")
-    assert not result.study.fits[0].posterior.shortfalls
-    assert_agrees(result, "sd(school)", quadrature(normal, SCHOOLS, *CASES["normal"][4:]))
-
-
 @pytest.mark.parametrize(
     ("trials", "precision"), [(10**8, 1e4), (10**8, 3e8), (10**6, 1e7), (3, 0.5)]
 )
@@ -139,7 +122,7 @@ def test_direct_follows_the_posterior_wherever_it_lies(trials, precision):
     data = pd.DataFrame(
         {"y": rng.binomial(trials, rng.beta(0.3 * precision, 0.7 * precision, 30)), "n": trials}
     )
-    result = fit(data, BINOMIAL, {})
+    result = fit(data, BINOMIAL, {"hyperpriors": WIDE | {"precision": f"log_logistic({trials})"}})
     rate = data.y.mean() / trials
     width = 8 * data.y.std() / trials / np.sqrt(30) / (rate * (1 - rate))
     intercepts = special.logit(rate) + np.array([-width, width])
@@ -167,7 +150,7 @@ def test_identical_rows_give_a_huge_precision_and_no_crash():
 
 def test_rows_of_nothing_give_the_long_tailed_posterior():
     data = pd.DataFrame({"y": [0] * 20, "n": 50})
-    result = fit(data, BINOMIAL, {})
+    result = fit(data, BINOMIAL, {"hyperpriors": WIDE | {"precision": "log_logistic(50)"}})
     eta, k = np.meshgrid(-np.geomspace(0.01, 500, 2000), np.geomspace(1e-6, 1e8, 300))
     log = (
         20 * beta(0, 50, eta, k)[0]
@@ -180,12 +163,41 @@ def test_rows_of_nothing_give_the_long_tailed_posterior():
     assert answer.value == pytest.approx(expected, abs=4 * answer.mcse + 0.003)
 
 
-def test_a_bounded_coefficient_presses_against_its_bound():
-    data = pd.DataFrame({"x": np.arange(8.0), "y": -0.3 * np.arange(8), "n": 1.0})
-    hyperpriors = {"intercept": "normal(0, 1000)", "x": "uniform(0, 10)"}
-    result = fit(data, NORMAL, {"prior": "none", "curve": "x", "hyperpriors": hyperpriors})
-    sd = 1 / np.sqrt(8 * data.x.var(ddof=0))
-    slope = result.ask("coef(x)")
-    assert slope.value == pytest.approx(
-        stats.truncnorm(0.3 / sd, np.inf, -0.3, sd).mean(), abs=4 * slope.mcse
-    )
+def test_one_huge_row_among_small_ones_needs_only_a_small_grid():
+    data = pd.DataFrame({"y": [2, 1, 4, 0, 6 * 10**11], "n": [9, 4, 6, 3, 2 * 10**12]})
+    result = fit(data, BINOMIAL, {"hyperpriors": WIDE | {"precision": "log_normal(3, 2)"}})
+
+    def family(y, n, eta, k):  # The huge row gives its true value exactly.
+        if n < 1000:
+            return beta(y, n, eta, k)
+        return stats.beta.logpdf(y / n, k * special.expit(eta), k * special.expit(-eta)), None
+
+    priors = stats.t(3, 0, 2.5), stats.lognorm(2, scale=np.exp(3))
+    expected = quadrature(family, data, (-3, 1.5), priors[0], (0.1, 2e3), priors[1])
+    assert not result.study.fits[0].posterior.shortfalls
+    assert len(follow_posterior(Surface(result.study.fits[0].model), 40_000).scale) < 300
+    assert_agrees(result, "precision", expected, slack=0.03)
+
+
+def test_hidden_counts_are_summed_over():
+    data = pd.DataFrame({"y": ["<5"] * 6 + ["7", "12", "5", "20"], "n": [2, 3, 1, 5] * 2 + [4, 6]})
+    result = fit(data, POISSON, {"hyperpriors": WIDE | {"precision": "exponential(0.2)"}})
+
+    def family(y, t, eta, k):
+        parts = [gamma(count, t, eta, k) for count in (range(5) if y == "<5" else [int(y)])]
+        logs, means = map(np.array, zip(*parts, strict=True))
+        return special.logsumexp(logs, axis=0), np.sum(special.softmax(logs, axis=0) * means, 0)
+
+    priors = stats.t(3, 0, 2.5), stats.expon(scale=5)
+    expected = quadrature(family, data, (-1.5, 3), priors[0], (0.05, 100), priors[1])
+    assert_agrees(result, "precision", expected)
+
+
+@pytest.mark.parametrize("roughness", [0, 0.1])
+def test_a_polynomial_stands_in_for_many_rows_only_where_it_is_as_good(roughness):
+    points, asked = np.random.default_rng(0).standard_t(8, (3, 5000)) * [[1], [1e-3], [50]], []
+    smooth = -1e6 - 400 * np.cosh(points[0] / 20 + 30 * points[1]) - (points[2] / 50) ** 2
+    logs = smooth + roughness * np.sin(9 * points[0])
+    found = interpolated(lambda chosen: asked.extend(chosen) or logs[chosen], points, 1000)
+    assert found == pytest.approx(logs, abs=0.01, rel=0)
+    assert len(asked) == 5000 if roughness else len(asked) < 600

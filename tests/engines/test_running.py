@@ -1,14 +1,23 @@
-"""Choosing an engine, judging its draws, and the compile cache."""
+"""Choosing an engine, judging its draws, and running `sparse`."""
 
+import signal as signals
+import threading
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
+from engines.exact import BINOMIAL, fit
 from scipy import signal
 
 import bayesspec
-from bayesspec.engines.mixing import diagnose
-from bayesspec.engines.posterior import Diagnostics, Posterior, standard_error
+from bayesspec.engines import registry
+from bayesspec.engines.mixing import diagnose, measure
+from bayesspec.engines.posterior import Diagnostics, Posterior, pareto_k_limit, standard_error
+from bayesspec.engines.sparse import crew, ordering
+from bayesspec.engines.sparse.chains import Team
 from bayesspec.engines.weights import Weights
 
 SPECS = Path(__file__).parents[2] / "specs"
@@ -20,9 +29,10 @@ GROUPED = "model.curve=age + (1 | era)", "data.define.era=(age > 25) + (age > 33
     ("settings", "engine"),
     [
         ((), "direct"),
-        (GROUPED, "pymc"),
-        (("model.curve=smooth(age)",), "pymc"),
-        ((*GROUPED, "model.curve=(1 + age | era)"), "pymc"),
+        (GROUPED, "sparse"),
+        (("model.curve=smooth(age)",), "sparse"),
+        ((*GROUPED, "model.curve=(1 + age | era)"), "sparse"),
+        (("model.scatter=age",), "sparse"),
     ],
 )
 def test_auto_takes_the_first_engine_that_fits(settings, engine):
@@ -34,7 +44,9 @@ def test_auto_takes_the_first_engine_that_fits(settings, engine):
     [
         ("league_aging", "bambi", "no correlated group terms"),
         ("cobb_joint", "bambi", "no joint hyperprior"),
-        ("cobb_smooth", "direct", "a group term or a smooth"),
+        ("cobb_smooth", "direct", "latent term"),
+        ("cobb_joint", "sparse", "joint hyperprior"),
+        ("ty_cobb", "morris", "needs `value` and `se`"),
         ("cobb_joint", "laplace", "joint hyperprior"),
     ],
 )
@@ -60,6 +72,7 @@ def posterior_with(**seen):
         ({"r_hat": 1.2}, ["R-hat"], False),
         ({"effective_draws": 250}, ["effective draws"], True),
         ({"effective_draws": 50}, ["effective draws"], False),
+        ({"effective_draws": 900, "tail_effective_draws": 250}, ["effective draws"], True),
         ({"divergences": 2}, ["divergences"], True),
         ({"divergences": 200}, ["divergences"], False),
         ({"pareto_k": 0.9}, ["Pareto k"], False),
@@ -91,3 +104,80 @@ def test_batch_means_allow_for_autocorrelation():
     chains = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(200, 8000)))
     errors = standard_error(chains, np.arange(0, 8000, 200))
     assert errors.mean() == pytest.approx(1 / (1 - 0.8) / np.sqrt(8000), rel=0.05)
+
+
+def test_the_limit_on_pareto_k_is_lower_for_few_draws():
+    assert [pareto_k_limit(n) for n in (100, 1000, 40_000)] == pytest.approx([0.5, 2 / 3, 0.7])
+
+
+def test_r_hat_and_effective_sizes_are_those_of_arviz():
+    series = signal.lfilter([1], [1, -0.7], np.random.default_rng(0).normal(size=(3, 4, 1001)))
+    series[1, 0] += 0.5
+    series[2, 1] *= 2
+    r_hat, bulk, tail = measure(series)
+    assert r_hat == pytest.approx(array_stats.rhat(series), abs=1e-3)
+    assert bulk == pytest.approx(array_stats.ess(series, method="bulk"), rel=0.03)
+    assert tail == pytest.approx(array_stats.ess(series, method="tail", prob=(0.05, 0.95)), rel=0.1)
+
+
+HERDS = pd.DataFrame(
+    {"g": np.arange(24) % 6, "y": np.arange(24) * 5 % 6 + np.arange(24) % 4, "n": 12}
+)
+ONE_TERM = {"prior": "none", "curve": "(1 | g)"}
+
+
+@pytest.fixture
+def several_teams(monkeypatch):
+    monkeypatch.setattr(crew, "TEAM_CELLS", 140)
+
+
+def test_sparse_gives_the_same_draws_on_any_number_of_cores(several_teams):
+    one, three = (fit(HERDS, BINOMIAL, ONE_TERM, jobs=jobs, draws=202)[0] for jobs in (1, 3))
+    assert one.draws == 204
+    for name, draws in one.parameters.items():
+        assert np.array_equal(draws, three.parameters[name])
+
+
+def test_ctrl_c_stops_every_thread_of_sparse(several_teams, monkeypatch):
+    step, steps = Team.step, []
+
+    def counted(team):
+        steps.append(team)
+        if len(steps) == 200:
+            signals.raise_signal(signals.SIGINT)
+        return step(team)
+
+    monkeypatch.setattr(Team, "step", counted)
+    threads = threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        fit(HERDS, BINOMIAL, ONE_TERM, jobs=2, draws=1_000_000)
+    assert threading.active_count() == threads
+    assert len(steps) < 20_000
+
+
+def test_auto_goes_on_from_an_engine_that_fails_its_checks(monkeypatch):
+    fit_with = registry._fit_with
+
+    def spoiled(name, model, settings):
+        posterior = fit_with(name, model, settings)
+        return replace(posterior, diagnostics=Diagnostics(5)) if name == "direct" else posterior
+
+    monkeypatch.setattr(registry, "_fit_with", spoiled)
+    assert fit(HERDS, BINOMIAL, {}, engine="auto", draws=800)[0].engine == "sparse"
+
+
+def test_a_model_too_dense_for_sparse_goes_to_nuts_and_its_remedy_says_so(monkeypatch):
+    fit_with = registry._fit_with
+    monkeypatch.setattr(ordering, "LARGEST_CORNER", 0)
+    with pytest.raises(bayesspec.FitError, match="cannot afford") as refusal:
+        fit(HERDS, BINOMIAL, ONE_TERM)
+    assert "`auto`" in refusal.value.problems[0].remedy
+
+    def without_compiling(name, model, settings):
+        if name != "pymc":
+            return fit_with(name, model, settings)
+        raise NotImplementedError(name)
+
+    monkeypatch.setattr(registry, "_fit_with", without_compiling)
+    with pytest.raises(NotImplementedError, match="pymc"):
+        fit(HERDS, BINOMIAL, ONE_TERM, engine="auto")

@@ -19,7 +19,7 @@ class Weights:
 
     @classmethod
     def from_logs(cls, logs: NDArray, log_bound: float = np.inf) -> "Weights":
-        logs = np.nan_to_num(logs, nan=-1e300, neginf=-1e300, posinf=-1e300)
+        logs = np.where(np.isfinite(logs), logs, -1e300)
         weights = np.exp(logs - logs.max())
         return cls(weights / weights.sum(), log_bound - logs.max() < np.log(HARMLESS_WEIGHT))
 

@@ -23,15 +23,15 @@ def laplace(model: Model, settings: Settings) -> Posterior:
     surface, rng = Surface(model), settings.stream.generator()
     draws = settings.draws
     peak = _peak(surface)
-    step = 0.1 * _rough_width(follow_posterior(surface))
+    step = 0.1 * _rough_width(follow_posterior(surface, draws))
     around = surface.modes(peak.scale + step * np.array([-1, 0, 1]), peak.coefficients, PRECISE)
-    bend = -np.diff(around.height, 2)[0] / step**2 if surface.scale else np.inf
-    shift = rng.standard_normal(draws) / np.sqrt(max(bend, 1e-2))
+    curvature = -np.diff(around.height, 2)[0] / step**2 if surface.scale else np.inf
+    shift = rng.standard_normal(draws) / np.sqrt(max(curvature, 1e-2))
     tilt = (around.coefficients[2] - around.coefficients[0]) / (2 * step)
-    scatter = peak.root[0] @ rng.standard_normal((len(tilt), draws))
+    scatter = peak.factor[0] @ rng.standard_normal((len(tilt), draws))
     coefficients = peak.coefficients.T + tilt[:, None] * shift + scatter
     parameters = surface.parameters(peak.scale + shift, coefficients)
-    diagnostics = Diagnostics(converged=bool(peak.converged[0] and bend > 1e-2))
+    diagnostics = Diagnostics(converged=bool(peak.converged[0] and curvature > 1e-2))
     return Posterior("laplace", parameters, independent_batches(draws), diagnostics)
 
 

@@ -27,7 +27,7 @@ def fit(model: Model, settings: Settings) -> Posterior:
         parameters = draw_from_prior(model, rng, draws)
         return Posterior("direct", parameters, independent_batches(draws), Diagnostics())
     surface = Surface(model)
-    modes = follow_posterior(surface)
+    modes = follow_posterior(surface, draws)
     scale, coefficients, weights = _weighted_sample(surface, modes, rng, draws)
     ancestors = weights.resample(rng.random(), draws)
     # Copies of one proposal share a batch, so the Monte Carlo error counts the resampling.

@@ -44,13 +44,13 @@ def propose(
     )
     chosen = rng.permutation(np.repeat(np.arange(len(widths)), rng.multinomial(draws, shares)))
     scale = edges[chosen] + widths[chosen] * rng.random(draws)
-    centres, roots = _between(modes.coefficients, positions), _between(modes.root, positions)
+    centres, factors = _between(modes.coefficients, positions), _between(modes.factor, positions)
     standard, log_standard = _student_mixture(rng, tails, centres.shape[1], draws)
     coefficients = centres.T.take(chosen, axis=1)
-    for block in blocks(draws, roots[0].size):
-        own = roots.transpose(1, 2, 0).take(chosen[block], axis=2)
+    for block in blocks(draws, factors[0].size):
+        own = factors.transpose(1, 2, 0).take(chosen[block], axis=2)
         coefficients[:, block] += np.einsum("ijd,jd->id", own, standard[:, block])
-    log_volume = np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
+    log_volume = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
     log_slice = np.log(shares / widths) - log_volume
     return scale, coefficients, log_slice[chosen] + log_standard
 

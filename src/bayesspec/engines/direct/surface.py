@@ -3,21 +3,22 @@
 Parameters are unconstrained here: coefficients are (coefficient, point), the one scale is (point,).
 """
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.engines.direct.interpolation import interpolated
 from bayesspec.engines.pilot import pilot_fit
 from bayesspec.model.arrays import NUMPY, Array
-from bayesspec.model.likelihood.derivatives import row_derivatives
+from bayesspec.model.likelihood.derivatives import differences, row_derivatives
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import COEFFICIENTS, Parameters
 from bayesspec.model.priors.prior import Held, Prior
 from bayesspec.runtime.threads import blocks, in_order
 
-STENCIL = np.array([-1.0, 0.0, 1.0])
 MOST_NEWTON_STEPS = 100
 POINTS_AT_ONCE = 4096
 # A point whose log density is this far below the best needs no precise mode.
@@ -31,12 +32,12 @@ class Modes:
     scale: NDArray  # (point,)
     coefficients: NDArray  # (point, coefficient)
     height: NDArray  # (point,) log density
-    root: NDArray  # (point, coefficient, coefficient), triangular: root · rootᵀ is the covariance
+    factor: NDArray  # (point, coefficient, coefficient): a triangular root of the covariance
     converged: NDArray
 
     @property
     def log_marginal(self) -> NDArray:
-        return self.height + np.log(np.diagonal(self.root, axis1=1, axis2=2)).sum(axis=1)
+        return self.height + np.log(np.diagonal(self.factor, axis1=1, axis2=2)).sum(axis=1)
 
     def near(self, scale: NDArray) -> NDArray:
         """Coefficients to start from at other values of the scale."""
@@ -49,10 +50,12 @@ class Modes:
 
 
 class Surface:
+    """`with_priors=False` leaves the marginal likelihood alone."""
+
     def __init__(self, model: Model, with_priors: bool = True) -> None:
         beliefs, design = model.priors.coefficients, model.evidence.design
         self.model, self.with_priors = model, with_priors
-        self.free = np.array([isinstance(belief, Prior) for belief in beliefs])
+        self.free = np.array([isinstance(belief, Prior) for belief in beliefs], bool)
         self.held = np.array([b.value if isinstance(b, Held) else 0.0 for b in beliefs])
         self.matrix = design.matrix[:, self.free]
         self.offset = design.offset + design.matrix @ self.held
@@ -80,19 +83,27 @@ class Surface:
         return {COEFFICIENTS: every} | {k: np.full(len(scale), v) for k, v in scales.items()}
 
     def log_density(self, scale: NDArray, coefficients: NDArray) -> NDArray:
-        def of_points(points: slice) -> NDArray:
-            values, prior = self._coefficients(coefficients[:, points])
-            scales, scale_prior = self._scales(scale[points])
+        """At points that were drawn at random, around the posterior."""
+        values, prior = self._coefficients(coefficients)
 
-            def of_rows(rows: slice) -> NDArray:
-                eta = self.matrix[rows] @ values + self.offset[rows, None]
-                return self.model.evidence.log_likelihood(eta, scales, rows).sum(axis=0)
+        def exact(chosen: NDArray) -> NDArray:
+            parts = np.array_split(chosen, math.ceil(len(chosen) / POINTS_AT_ONCE))
+            return np.concatenate([self._log_likelihood(scale[p], values[:, p]) for p in parts])
 
-            likelihood = sum(in_order(of_rows, blocks(len(self.matrix), values.shape[1])))
-            return likelihood + prior.sum(axis=0) + scale_prior
+        points = np.vstack([scale, values]) if self.scale else values
+        likelihood = interpolated(exact, points, len(self.matrix))
+        return likelihood + prior.sum(axis=0) + self._scales(scale)[1]
 
-        starts = range(0, len(scale), POINTS_AT_ONCE)
-        return np.concatenate([of_points(slice(i, i + POINTS_AT_ONCE)) for i in starts])
+    def _log_likelihood(self, scale: NDArray, coefficients: NDArray) -> NDArray:
+        scales = self.model.held_scales
+        if self.scale:
+            scales |= {self.scale[0]: self.scale[1].constrain(scale)[0]}
+
+        def of_rows(rows: slice) -> NDArray:
+            eta = self.matrix[rows] @ coefficients + self.offset[rows, None]
+            return self.model.evidence.log_likelihood(eta, scales, rows).sum(axis=0)
+
+        return sum(in_order(of_rows, blocks(len(self.matrix), len(scale))), np.zeros(len(scale)))
 
     def modes(self, scale: NDArray, start: NDArray, tolerance: float = 0.02) -> Modes:
         """Newton's method at every value of the scale at once; a step that loses is shortened."""
@@ -113,8 +124,8 @@ class Surface:
                 kept[active[gained]] = new[gained]
             length[active] = np.where(gained, np.minimum(4 * length[active], 1), length[active] / 4)
         close = gain < tolerance
-        root = np.linalg.inv(np.linalg.cholesky(curvature)).swapaxes(1, 2)
-        return Modes(scale, best + step * close[:, None], height + gain * close, root, settled)
+        factor = np.linalg.inv(np.linalg.cholesky(curvature)).swapaxes(1, 2)
+        return Modes(scale, best + step * close[:, None], height + gain * close, factor, settled)
 
     def _constrain(self, prior: Prior, free: NDArray) -> tuple[NDArray, NDArray]:
         value, log_slope = prior.constrain(free)
@@ -126,7 +137,8 @@ class Surface:
         """The coefficients at those points, and each one's log prior."""
         values, log_prior = np.empty_like(free), np.empty_like(free)
         for prior, positions in self.sharing.items():
-            values[positions], log_prior[positions] = self._constrain(prior, free[positions])
+            at = ..., positions, slice(None)
+            values[at], log_prior[at] = self._constrain(prior, free[at])
         return values, log_prior
 
     def _scales(self, free: NDArray) -> tuple[dict[str, Array], Array]:
@@ -140,13 +152,12 @@ class Surface:
         scales, scale_prior = self._scales(scale)
         bounded = self.is_bounded.reshape(-1, 1)
         unit = np.where(bounded, 1.0, self.pilot.unit)
-        step = 1e-4 * unit
-        values, log_prior = self._coefficients(free.T[:, None] + step[..., None] * STENCIL[:, None])
-        height, slope, curvature = self._likelihood_fit(values[:, 1], scales)
-        (_, stretch, bend), (prior_height, prior_slope, prior_bend) = (
-            _differences(part.swapaxes(0, 1), step) for part in (values, log_prior)
+        # Each coefficient's value and log prior, with their first and second derivatives.
+        (values, prior_height), (stretch, prior_slope), (second, prior_second) = differences(
+            lambda x: np.stack(self._coefficients(x), axis=1), free.T, 1e-4 * unit
         )
-        own = np.maximum(-prior_bend - bend * slope * bounded, 1e-4 / unit**2)
+        height, slope, curvature = self._likelihood_fit(values, scales)
+        own = np.maximum(-prior_second - second * slope * bounded, 1e-4 / unit**2)
         curvature *= stretch.T[:, :, None] * stretch.T[:, None, :]
         np.einsum("pii->pi", curvature)[:] += own.T + 1e-10 * np.einsum("pii->pi", curvature)
         height = height + prior_height.sum(axis=0) + scale_prior
@@ -173,9 +184,3 @@ class Surface:
         for more in parts:
             height, slope, curvature = height + more[0], slope + more[1], curvature + more[2]
         return height, slope, curvature
-
-
-def _differences(values: NDArray, step: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """A function's value, slope and second derivative from its values on `STENCIL`."""
-    below, middle, above = values
-    return middle, (above - below) / (2 * step), (above - 2 * middle + below) / step**2

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,14 +64,15 @@ class Field:
     def __init__(self, model: Model) -> None:
         evidence, self.model = model.evidence, model
         self.rows, self.unit = len(evidence.y), data_scale(model.outcome, evidence.y, evidence.size)
-        self.scatter: Any = Centred.of(evidence.design.scatter)
-        self.evidence = replace(evidence, design=replace(evidence.design, scatter=self.scatter))
+        self.scatter = Centred.of(evidence.design.scatter)
+        stand_in = cast(NDArray, self.scatter)
+        self.evidence = replace(evidence, design=replace(evidence.design, scatter=stand_in))
         self.coefficients = Coefficients.of(model)
         self.offset = evidence.design.offset + evidence.design.matrix @ self.coefficients.held
         self.terms: list[Gaussian] = list(model.curve.latents)
         loadings = list(evidence.design.loadings)
         if model.row_effect:
-            self.terms.append(replace(model.row_effect, scatter=self.scatter))
+            self.terms.append(replace(model.row_effect, scatter=stand_in))
             loadings.append(model.row_effect.loading)
         blocks = [own.matrix(term.size) for term, own in zip(self.terms, loadings, strict=True)]
         blocks = [b.toarray() if b.nnz > DENSE_SHARE * np.prod(b.shape) else b for b in blocks]

@@ -44,7 +44,7 @@ class Proposal:
 
     def draw(self, rng: Generator, count: int) -> tuple[NDArray, NDArray]:
         """Points, and their log density."""
-        points, chances = [], []
+        points, chances = list[NDArray](), list[NDArray]()
         while (missing := count - sum(map(len, points))) > 0:
             candidates = self._from_envelope(rng, min(int(missing / self.yield_) + 20, 4 * CLOUD))
             chance = self._kept(candidates)

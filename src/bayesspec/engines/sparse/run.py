@@ -14,6 +14,7 @@ from bayesspec.engines.sparse.tuner import FINE_ACCEPTANCE, Tuner
 
 # Steps allowed for each effective draw that is wanted; and in all, toward passing the checks.
 EAGER_STEPS, MOST_WORK = 3, Budget(400_000_000, 10_000, 60_000)
+MOST_STEPS_A_DRAW = 25  # that the spec asks for
 SLOW = 0.15  # effective draws for each step
 MOST_KEPT_VALUES = 150_000_000
 # A lane must be worth this many draws, or where it started could still show.
@@ -85,7 +86,10 @@ class Run:
         needed = min(enough, 0.85 * self.asked or enough) / least
         if (seen.r_hat or math.inf) > GOOD_R_HAT:
             needed = max(needed, 1.15)
-        allowed = max(MOST_WORK.draws(self.crew.field.cells), EAGER_STEPS * self.asked) / self.work
+        allowed: float = MOST_WORK.draws(self.crew.field.cells)
+        if self.asked:
+            allowed = min(max(allowed, EAGER_STEPS * self.asked), MOST_STEPS_A_DRAW * self.asked)
+        allowed /= self.work
         is_hopeless = allowed < 8 and needed > 3 * allowed
         return 1 if allowed < 1 or is_hopeless else max(growth, needed)
 
