@@ -6,10 +6,9 @@ from nbclient import NotebookClient
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 ON_WORKERS = """
-import resource
-before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-bayesspec.run({spec!r}, jobs=2)
-resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before > 0.5
+import operator, os
+from bayesspec.runtime.workers import Workers
+os.getpid() not in Workers(2).map(operator.call, [os.getpid] * 2, "Asking", seconds=60)
 """
 
 
@@ -20,10 +19,10 @@ def test_the_script_runs(tmp_path, monkeypatch, capsys):
     assert Path("ty_cobb.results/report.html").exists()
 
 
-def test_the_notebook_runs_and_can_use_worker_processes(careers_spec):
+def test_the_notebook_runs_and_can_use_worker_processes():
     notebook = nbformat.read(EXAMPLES / "ty_cobb.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
-    notebook.cells.append(nbformat.v4.new_code_cell(ON_WORKERS.format(spec=str(careers_spec))))
+    notebook.cells.append(nbformat.v4.new_code_cell(ON_WORKERS.format(spec=str())))
     NotebookClient(notebook, timeout=300).execute(cwd=EXAMPLES)
     first, *_, last = (cell.outputs[-1].data for cell in notebook.cells if cell.get("outputs"))
     assert "Was Ty Cobb ever" in first["text/html"]

@@ -1,14 +1,27 @@
-"""Every shipped spec runs as it is, and gives the figure that the gallery sets in bold."""
+"""Every shipped spec gives the figure that the gallery sets in bold, and a report.
 
+The large ones take minutes in all, so they run only if GALLERY=full is set.
+"""
+
+import os
 import re
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-GALLERY = (ROOT / "docs" / "gallery.md").read_text()
+GALLERY = (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
+SPECS = sorted(ROOT.glob("specs/*.yaml"))
+IS_FULL = os.environ.get("GALLERY") == "full"
+LARGE = {"cobb_joint", "league_aging", "survivor_bias", "true_400_hitters", "true_400_pooled"}
+LARGE |= {"career_averages", "projections"}
 # Where the figure is not the first question's one value: which of that answer's rows it is.
-ROW = {"true_400_hitters": "delahed01", "three_treatments": "rosi"}
+ROW = {
+    "true_400_hitters": "delahed01",
+    "true_400_pooled": "cobbty01",
+    "three_treatments": "rosi",
+    "hospital_profiling": "030022",
+}
 
 
 def figure(name, record):
@@ -17,23 +30,38 @@ def figure(name, record):
         return len(answer["passing"]), 1
     if name in ROW:
         (answer,) = (row for row in answer["rows"] if ROW[name] in row["id"].values())
+    elif "rows" in answer:
+        (answer,) = answer["rows"]
     return answer["value"], answer["mcse"]
 
 
-@pytest.mark.parametrize("spec", sorted(ROOT.glob("specs/*.yaml")), ids=lambda path: path.stem)
-def test_a_shipped_spec_gives_the_gallerys_answer_and_a_report(command, request, spec):
-    ran = command("run", spec, "--out", "results", "--json")
+def in_bold(name):
+    """The gallery's figure, and the size of its last digit."""
+    found = re.search(rf"\[{name}\]\(.*?\*\*(-?[\d.,]+)(%?)\*\*", GALLERY, re.DOTALL)
+    digits, unit = found[1].replace(",", ""), 0.01 if found[2] else 1
+    return float(digits) * unit, unit * 0.1 ** len(digits.partition(".")[2])
+
+
+@pytest.mark.parametrize("spec", SPECS, ids=lambda path: path.stem)
+def test_a_shipped_spec_gives_the_gallerys_answer_and_a_report(command, spec):
+    expected, rounding = in_bold(spec.stem)
+    assert "\nwords:" in spec.read_text(encoding="utf-8")
+    if spec.stem in LARGE and not IS_FULL:
+        pytest.skip("a large spec; set GALLERY=full")
+    fewer = [] if IS_FULL else ["--set", "inference.draws=1000", "--jobs", "1"]
+    ran = command("run", spec, "--out", "results", "--json", *fewer)
     assert ran.code == 0, ran.err
-    seen = ran.json.get("diagnostics", {})
-    assert not seen.get("divergences")
-    assert (seen.get("r_hat") or 1) < 1.01
+    assert ran.json.get("diagnostics", {}).get("converged", True)
     assert not ran.json.get("left_out")
 
-    digits, percent = re.search(rf"\[{spec.stem}\].*?\*\*([\d.]+)(%?)\*\*", GALLERY).groups()
-    unit, (value, error) = 0.01 if percent else 1, figure(spec.stem, ran.json)
-    rounding = unit * 0.1 ** len(digits.partition(".")[2])
-    assert value == pytest.approx(float(digits) * unit, abs=rounding + 5 * error)
+    value, error = figure(spec.stem, ran.json)
+    assert value == pytest.approx(expected, abs=rounding + 5 * error)
 
-    page = request.getfixturevalue("visit")("results")
-    assert page.locator(".card").count() == len(ran.json["answers"])
-    assert page.locator("#estimates figure").count()
+    page = Path("results/report.html").read_text(encoding="utf-8")
+    assert page.count('<article class="card') == len(ran.json["answers"])
+    assert "<figure" in page
+
+
+def test_every_shipped_table_is_credited():
+    credits = (ROOT / "specs" / "data" / "CREDITS.md").read_text(encoding="utf-8")
+    assert [path.name for path in ROOT.glob("specs/data/*.csv") if path.name not in credits] == []

@@ -16,6 +16,7 @@ import bayesspec
 
 SLOPE, LEVEL_SD, STEP_SD, FORM_SD, HALF_LIFE = -0.025, 0.12, 0.07, 0.12, 2.0
 PLAYERS, MOST_SEASONS, CUT_BELOW, CHANCE_OF_CUT = 150, 12, 0.235, 0.8
+WORLDS = ("lasts", "fades")
 CURVES = {
     "fixed talent": "age + (1 | player)",
     "walk and drift": "age + (1 | player) + walk(age | player) + drift(age | player)",
@@ -56,14 +57,18 @@ def slope(table: pd.DataFrame, curve: str) -> tuple[float, float, float]:
 
 
 def main(leagues: int) -> None:
+    found: dict[tuple[str, str], list] = {(world, name): [] for world in WORLDS for name in CURVES}
+    for number in range(leagues):
+        for (world, name), slopes in found.items():
+            table = league(world, np.random.default_rng([WORLDS.index(world), number]))
+            slopes.append(slope(table, CURVES[name]))
+            print(number, world, name, *slopes[-1], sep=",", file=sys.stderr, flush=True)
     print("| change | model | mean slope | 90% intervals that hold it |\n|---|---|---|---|")
-    for number, world in enumerate(("lasts", "fades")):
-        tables = [league(world, np.random.default_rng([number, n])) for n in range(leagues)]
-        for name, curve in CURVES.items():
-            value, lower, upper = np.transpose([slope(table, curve) for table in tables])
-            mean = f"{value.mean():.4f} ± {value.std(ddof=1) / np.sqrt(leagues):.4f}"
-            held = np.sum((lower <= SLOPE) & (upper >= SLOPE))
-            print(f"| {world} | {name} | {mean} | {held} of {leagues} |", flush=True)
+    for (world, name), slopes in found.items():
+        value, lower, upper = np.transpose(slopes)
+        mean = f"{value.mean():.4f} ± {value.std(ddof=1) / np.sqrt(leagues):.4f}"
+        held = np.sum((lower <= SLOPE) & (upper >= SLOPE))
+        print(f"| {world} | {name} | {mean} | {held} of {leagues} |")
 
 
 if __name__ == "__main__":
