@@ -20,6 +20,8 @@ from bayesspec.runtime.shell import command_line, printing
 DISAGREES, BAD_INPUT, UNTRUSTED = 1, 2, 3
 # At Python's default, looking for garbage among imported modules takes a tenth of a short run.
 GARBAGE_THRESHOLD = 100_000
+# Start-up that a command has no use for: a search of every package, and threads that stay idle.
+QUICK_START = {"PYDANTIC_DISABLE_PLUGINS": "__all__", "OPENBLAS_NUM_THREADS": "1"}
 
 app = typer.Typer(
     help="From a short YAML spec to a Bayesian answer that people can trust and share.",
@@ -322,6 +324,7 @@ def _invoke() -> None:
 
 
 def main() -> None:
+    os.environ.update(QUICK_START)
     gc.set_threshold(GARBAGE_THRESHOLD)
     atexit.register(gc.freeze)  # Spares Python its last search for garbage, on the way out.
     for name in ("stdout", "stderr"):
