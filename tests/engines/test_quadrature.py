@@ -82,11 +82,17 @@ CASES = {
         integrated(lambda y, t, true: stats.poisson.pmf(y, t * true), np.exp, stats.norm),
         (0.1, 1.8), stats.norm(0, 2), (0.1, 1.8), stats.halfnorm(),
     ),
+    "student-t": (
+        SCHOOLS, NORMAL, {"intercept": "normal(0, 5)", "spread": "half_cauchy(5)", "nu": 4},
+        integrated(lambda y, se, true: stats.norm.pdf(y, true, se), lambda x: x, stats.t(4)),
+        (-15, 25), stats.norm(0, 5), (1e-4, 100), stats.halfcauchy(0, 5),
+    ),
 }  # fmt: skip
 FITS = [
     *((name, engine) for name in ("beta", "gamma", "normal") for engine in ("direct", "sparse")),
     ("logit-normal", "sparse"),
     ("log-normal", "sparse"),
+    ("student-t", "sparse"),
 ]
 
 
@@ -164,7 +170,7 @@ def test_rows_of_nothing_give_the_long_tailed_posterior():
 
 
 def test_one_huge_row_among_small_ones_needs_only_a_small_grid():
-    data = pd.DataFrame({"y": [2, 1, 4, 0, 6 * 10**11], "n": [9, 4, 6, 3, 2 * 10**12]})
+    data = pd.DataFrame({"y": [2, 1, 4, 0, 2 * 10**11], "n": [9, 4, 6, 3, 9 * 10**11]})
     result = fit(data, BINOMIAL, {"hyperpriors": WIDE | {"precision": "log_normal(3, 2)"}})
 
     def family(y, n, eta, k):  # The huge row gives its true value exactly.

@@ -19,6 +19,7 @@ from bayesspec.engines.posterior import Diagnostics, Posterior, pareto_k_limit, 
 from bayesspec.engines.sparse import crew, ordering
 from bayesspec.engines.sparse.chains import Team
 from bayesspec.engines.weights import Weights
+from bayesspec.errors import FitError
 
 SPECS = Path(__file__).parents[2] / "specs"
 COBB = SPECS / "ty_cobb.yaml"
@@ -31,7 +32,7 @@ GROUPED = "model.curve=age + (1 | era)", "data.define.era=(age > 25) + (age > 33
         ((), "direct"),
         (GROUPED, "sparse"),
         (("model.curve=smooth(age)",), "sparse"),
-        ((*GROUPED, "model.curve=(1 + age | era)"), "sparse"),
+        ((*GROUPED, "model.curve=age + (1 + age | era)"), "sparse"),
         (("model.scatter=age",), "sparse"),
     ],
 )
@@ -169,15 +170,15 @@ def test_auto_goes_on_from_an_engine_that_fails_its_checks(monkeypatch):
 def test_a_model_too_dense_for_sparse_goes_to_nuts_and_its_remedy_says_so(monkeypatch):
     fit_with = registry._fit_with
     monkeypatch.setattr(ordering, "LARGEST_CORNER", 0)
-    with pytest.raises(bayesspec.FitError, match="cannot afford") as refusal:
+    with pytest.raises(FitError, match="cannot afford") as refusal:
         fit(HERDS, BINOMIAL, ONE_TERM)
     assert "`auto`" in refusal.value.problems[0].remedy
 
     def without_compiling(name, model, settings):
         if name != "pymc":
             return fit_with(name, model, settings)
-        raise NotImplementedError(name)
+        raise LookupError(name)
 
     monkeypatch.setattr(registry, "_fit_with", without_compiling)
-    with pytest.raises(NotImplementedError, match="pymc"):
+    with pytest.raises(LookupError, match="pymc"):
         fit(HERDS, BINOMIAL, ONE_TERM, engine="auto")

@@ -131,6 +131,20 @@ def test_noise_and_spread_are_told_apart_by_the_weights():
     assert_marginal(posterior, draws["spread"], spread, log)
 
 
+def test_the_freedom_of_student_t_rows_is_learned():
+    y = np.append(np.random.default_rng(5).normal(size=28), [9, -6])
+    hyperpriors = {"intercept": 0, "spread": "half_normal(2)", "nu": "gamma(2, 0.2)"}
+    model = {"prior": "student-t", "hyperpriors": hyperpriors}
+    posterior, draws = fit(pd.DataFrame({"y": y, "n": 0.01}), KNOWN_ERROR, model)
+
+    # With so small an error, the outcomes themselves are Student-t.
+    nu, spread = np.meshgrid((np.arange(300) + 0.5) / 10, (np.arange(150) + 0.5) / 50)
+    log = stats.t.logpdf(y, nu[..., None], 0, spread[..., None]).sum(axis=-1)
+    log += np.log(nu) - 0.2 * nu - spread**2 / 8
+    assert_marginal(posterior, draws["nu"], nu, log)
+    assert_marginal(posterior, draws["spread"], spread, log)
+
+
 @pytest.mark.parametrize("levels", [2, 9])
 def test_each_level_has_its_own_noise(levels):
     """Few coefficients of `scatter` move with the scales, and many have a move of their own."""

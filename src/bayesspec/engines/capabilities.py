@@ -48,11 +48,9 @@ def _direct_obstacle(model: Model) -> str | None:
 
 
 def _sparse_obstacle(model: Model) -> str | None:
-    if model.family.log_marginal is None and not model.family.is_normal_on_link:
-        return f"its {model.family_name} true values are not normal, nor can they be integrated out"
     if model.priors.joint:
         return "it has a joint hyperprior"
-    if model.has_nothing_to_learn and not model.row_effect:
+    if model.has_nothing_to_learn and model.family.log_marginal:
         return "every parameter is held fixed, so there is nothing to sample"
     return None
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bayesspec.engines.sparse import hmc
 from bayesspec.engines.sparse.density import Density
 from bayesspec.engines.sparse.emulator import Moves
+from bayesspec.engines.sparse.mixture import draw_distances, redrawn
 from bayesspec.engines.sparse.proposal import Proposal
 from bayesspec.engines.sparse.scatter import ScatterMove
 
@@ -47,12 +48,13 @@ class Step:
 class Team:
     def __init__(self, density: Density, rng: Generator) -> None:
         self.density, self.rng = density, rng
+        self.true = np.zeros(0)  # on the link scale, where they are sampled
         self._proposed: list[tuple[NDArray, NDArray]] = []
 
-    def start(self, points: NDArray, scatter: NDArray) -> None:
+    def start(self, points: NDArray, scatter: NDArray, mixing: NDArray) -> None:
         """From the surrogate's own draws, of which a few are tried, as any one may be far out."""
         density = self.density
-        self.given = density.given(points, scatter)
+        self.given = density.given(points, scatter, mixing)
         z = self.rng.standard_normal((density.lanes, density.field.size))
         self.position = density.at(self.given, z)
         for _ in range(SETTLING_MOVES):
@@ -71,6 +73,10 @@ class Team:
         turns = tuning.turns if self.rng.random() < 0.5 else 1
         field = self._move_field(tuning.steps, tuning.by_polynomial, turns)
         scatter = self._move_scatter(tuning.scatter) if tuning.scatter else certain
+        if self.density.field.is_mixture:
+            self._move_mixing()
+        elif self.density.field.model.row_effect:
+            self.true = self.position.linear + self.density.field.offset
         return Step(moves, scales, field, scatter)
 
     def _move_scales(self, proposal: Proposal) -> tuple[Moves, NDArray]:
@@ -82,7 +88,7 @@ class Team:
         else:
             points, log_proposal = self._next_proposed(proposal)
             correction = self._log_proposal - log_proposal
-        given = density.given(points, before.scatter)
+        given = density.given(points, before.scatter, before.mixing)
         position = density.at(given, self.position.z)
         gains = position.log_density - self.position.log_density
         moves = Moves(
@@ -114,14 +120,29 @@ class Team:
         return chance
 
     def _move_scatter(self, move: ScatterMove) -> NDArray:
-        density, x = self.density, self.position.x
-        scatter, chance = move.made(density, self.given, self.position, self.rng)
-        given = density.given(self.given.points.copy(), scatter)
-        position = density.at(given, density.standardised(given, x))
+        scatter, chance = move.made(self.density, self.given, self.position, self.rng)
+        self._condition_on(self.given.points.copy(), scatter, self.given.mixing.copy())
+        return chance
+
+    def _move_mixing(self) -> None:
+        field, given, proposal = self.density.field, self.given, self.tuning.proposal
+        eta = self.position.linear + field.offset
+        distances = draw_distances(field.evidence, given.parameters, eta, self.rng)
+        state, axes = (given.points, given.scatter), proposal.envelope.axes if proposal else None
+        points, mixing = redrawn(field, self.density.scales, state, distances, self.rng, axes)
+        self._condition_on(points, given.scatter.copy(), mixing)
+        self.true = eta + distances
+        if proposal:
+            self._log_proposal = proposal.log_density(self.given.points)
+
+    def _condition_on(self, points: NDArray, scatter: NDArray, mixing: NDArray) -> None:
+        """The same field, standardised anew."""
+        density = self.density
+        given = density.given(points, scatter, mixing)
+        position = density.at(given, density.standardised(given, self.position.x))
         is_sound = np.isfinite(position.log_density)
         self.given = _merged(self.given, given, is_sound)
         self.position = _merged(self.position, position, is_sound)
-        return chance
 
 
 def _merged[T](old: T, new: T, is_accepted: NDArray) -> T:

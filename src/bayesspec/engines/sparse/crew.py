@@ -75,8 +75,8 @@ class Crew:
                 self._stopping.set()
                 raise
 
-    def log_density(self, points: NDArray, scatter: NDArray, z: NDArray) -> NDArray:
-        """At any number of points ψ, with one γ and one z."""
+    def log_density(self, points: NDArray, others: list[NDArray], z: NDArray) -> NDArray:
+        """At any number of points ψ, with the same `others` and the same z."""
         lanes, teams = self.teams[0].density.lanes, len(self.teams)
         batches = -(-len(points) // lanes)
         padded = np.resize(points, (batches, lanes, points.shape[1]))
@@ -84,7 +84,7 @@ class Crew:
 
         def evaluate(team: Team, time: int) -> None:
             if (batch := time * teams + self.teams.index(team)) < batches:
-                given = team.density.given(padded[batch], np.tile(scatter, (lanes, 1)))
+                given = team.density.given(padded[batch], *others)
                 logs[batch] = team.density.at(given, z).log_density
 
         self.repeat(evaluate, -(-batches // teams))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from bayesspec.engines.sparse.cholesky import Cholesky, Factor, Repeated
 from bayesspec.engines.sparse.field import Field
 from bayesspec.engines.sparse.hmc import Walls
+from bayesspec.engines.sparse.mixture import row_spreads
 from bayesspec.engines.sparse.scales import Scales
 from bayesspec.engines.sparse.surrogate import Surrogate, row_variances
 from bayesspec.model.likelihood.evidence import SCATTER
@@ -25,10 +26,11 @@ STRONGEST_PULL = 10  # times the slope of a site at one of its own sds
 
 @dataclass(frozen=True)
 class Conditional:
-    """What follows from ψ alone."""
+    """What follows from ψ and the other parameters on which H depends."""
 
     points: NDArray
     scatter: NDArray  # the coefficients of `scatter` that are no part of ψ
+    mixing: NDArray  # ξ, for each row of a scale mixture
     parameters: dict[str, NDArray]  # these end in the axis of lanes, as the model's do
     log_prior: NDArray  # of ψ
     log_constant: NDArray  # that, with ½ log det Q − log det L
@@ -59,7 +61,7 @@ class Density:
         )
         learned = field.model.free_scales.keys() | {evidence.scattered}
         is_integrated = bool(evidence.family.log_marginal and evidence.family.scales)
-        self._rescales = bool(
+        self._rescales = field.is_mixture or bool(
             learned & {*evidence.outcome.scales, *evidence.family.scales * is_integrated}
         )
         self._is_uniform = not self._rescales or not (is_integrated or evidence.scattered)
@@ -75,12 +77,16 @@ class Density:
         if self._is_uniform and not surrogate.trend:
             self._unscaled = self._weighted(np.tile(surrogate.rows.weights, (self.lanes, 1)))
 
-    def given(self, points: NDArray, scatter: NDArray) -> Conditional:
+    def given(self, points: NDArray, scatter: NDArray, mixing: NDArray) -> Conditional:
         field, surrogate = self.field, self.surrogate
         parameters, log_prior = self.scales.parameters(points)
         if scatter.size:
             parameters[SCATTER] = scatter.T
         precision, log_det = self.precision(parameters)
+        log_constant = log_prior + log_det / 2
+        if field.is_mixture:
+            parameters["spread"], log_mixing = row_spreads(parameters, mixing)
+            log_constant += log_mixing
         scaling = np.ones((self.lanes, 1))
         if self._rescales:
             scaling = surrogate.variances / row_variances(field, surrogate.true, parameters)
@@ -99,11 +105,12 @@ class Density:
         values[:, field.coefficient_entries] += self._coefficient_precision
         b[:, field.coefficient_nodes] += self._coefficient_pull
         factor = self.cholesky.factorise(values, beside, among)
-        log_constant = log_prior + log_det / 2 - factor.log_determinant
+        log_constant -= factor.log_determinant
         centre = self.cholesky.forward(factor, b)
         return Conditional(
             points,
             scatter,
+            mixing,
             parameters,
             log_prior,
             log_constant,

@@ -16,6 +16,7 @@ from scipy import sparse
 from bayesspec.engines.sparse.coefficients import Coefficients
 from bayesspec.engines.sparse.ordering import order_nodes, pairs_within, too_dense
 from bayesspec.model.likelihood.evidence import ALL
+from bayesspec.model.likelihood.families import FAMILIES
 from bayesspec.model.likelihood.outcomes import data_scale
 from bayesspec.model.model import Model
 from bayesspec.model.terms.latent import Gaussian
@@ -67,6 +68,9 @@ class Field:
         self.scatter = Centred.of(evidence.design.scatter)
         stand_in = cast(NDArray, self.scatter)
         self.evidence = replace(evidence, design=replace(evidence.design, scatter=stand_in))
+        self.is_mixture = model.family.log_marginal is None and not model.row_effect
+        if self.is_mixture:
+            self.evidence = replace(self.evidence, family=FAMILIES["normal"])
         self.coefficients = Coefficients.of(model)
         self.offset = evidence.design.offset + evidence.design.matrix @ self.coefficients.held
         self.terms: list[Gaussian] = list(model.curve.latents)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bayesspec.engines.sparse.cholesky import Factor
 from bayesspec.engines.sparse.crew import Crew
 from bayesspec.engines.sparse.density import Conditional
+from bayesspec.engines.sparse.mixture import draw_distances, redrawn
 from bayesspec.engines.sparse.scatter import ScatterMove
 from bayesspec.engines.sparse.shape import Shape
 from bayesspec.engines.sparse.surrogate import Surrogate, Trend, fit_surrogate
@@ -31,6 +32,7 @@ class Search:
         field, scales = crew.field, self.density.scales
         self.point = scales.start()
         self.scatter = np.zeros(field.model.design.scatter.shape[1] - scales.scatter_count)
+        self.mixing = np.zeros(field.rows * field.is_mixture)
         self.scatter_move: ScatterMove | None = None
         self.x: NDArray | None = None
         self._is_large = field.rows > 5_000
@@ -51,7 +53,7 @@ class Search:
             step = np.linalg.solve(curvature + np.diag(damping), slope)
             step /= max(np.abs(step).max() / LONGEST_STEP, 1)
             trials = self.point + STEP_LENGTHS[:, None] * step
-            gains = self.crew.log_density(trials, self.scatter, z) - height
+            gains = self.crew.log_density(trials, self.others(), z) - height
             if is_near and gains.max() <= 0:
                 break
             is_near = is_near or gains.max() <= 0 or np.abs(step).max() < LONGEST_STEP / 2
@@ -94,17 +96,31 @@ class Search:
                 sds = self._sds(given.factor, draws)
             parameters = {name: values[..., :1] for name, values in given.parameters.items()}
             gain = self._approach(target, parameters, given.precision, sds)
-            if self.scatter.size:
-                typical = density.at(given, self.rng.standard_normal(given.centre.shape))
-                self.scatter_move = ScatterMove.fitted(density, given, typical)
-                self.scatter = self.scatter_move.centre
+            if self.scatter.size or self.mixing.size:
+                self._update_others(given)
             elif step and gain < SETTLED and (step > 3 or draws < FINE_DRAWS or self._is_large):
                 break
         self.crew.use(density.surrogate)
 
+    def _update_others(self, given: Conditional) -> None:
+        """One step of stochastic EM."""
+        density, field = self.density, self.crew.field
+        typical = density.at(given, self.rng.standard_normal(given.centre.shape))
+        if self.scatter.size:
+            self.scatter_move = ScatterMove.fitted(density, given, typical)
+            self.scatter = self.scatter_move.centre
+        if self.mixing.size:
+            eta = typical.linear + field.offset
+            distances = draw_distances(field.evidence, given.parameters, eta, self.rng)
+            state = given.points, given.scatter
+            self.mixing = redrawn(field, density.scales, state, distances, self.rng)[1][0]
+
+    def others(self) -> list[NDArray]:
+        """What H depends on beside ψ, for each lane of a team."""
+        return [np.tile(own, (self.density.lanes, 1)) for own in (self.scatter, self.mixing)]
+
     def _given(self, point: NDArray) -> Conditional:
-        lanes = self.density.lanes
-        return self.density.given(np.tile(point, (lanes, 1)), np.tile(self.scatter, (lanes, 1)))
+        return self.density.given(np.tile(point, (self.density.lanes, 1)), *self.others())
 
     def _sds(self, factor: Factor, draws: int) -> tuple[NDArray, NDArray]:
         """Of each row's curve and each coefficient, under the surrogate.
@@ -160,8 +176,10 @@ class Search:
         first, second = np.triu_indices(size if with_pairs else 0, 1)
         axes = np.diag(steps)
         shifts = np.vstack([np.zeros(size), axes, -axes, axes[first] + axes[second]])
-        logs = self.crew.log_density(self.point + shifts, self.scatter, z)
+        logs = self.crew.log_density(self.point + shifts, self.others(), z)
         if not np.isfinite(logs).all():
+            if steps.max() > 1e-5:  # ψ may be beside values that the rest rules out.
+                return self._derivatives(z, steps / 2, with_pairs)
             raise RuntimeError("its density cannot be computed where the data point")
         above, below, both = np.split(logs[1:] - logs[0], [size, 2 * size])
         curvature = np.diag(-(above + below))

@@ -38,7 +38,7 @@ class Trace:
         return len(self.draws[0])
 
     def record(self, team: Team, step: Step) -> None:
-        position, field = team.position, self.crew.field
+        position = team.position
         draw = {
             "points": team.given.points.copy(),
             SCATTER: team.given.scatter.copy(),
@@ -49,7 +49,7 @@ class Trace:
         for name, nodes in self.nodes.items():
             draw[name] = position.x.take(nodes, axis=1).astype(self._type, copy=False)
         if self.model.samples_true_values:
-            draw[LATENT] = position.linear + field.offset
+            draw[LATENT] = team.true
         self.draws[self.crew.teams.index(team)].append(draw)
 
     def keep(self, chosen: slice) -> None:

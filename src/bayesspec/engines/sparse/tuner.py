@@ -27,6 +27,7 @@ VAGUE = 0.2  # a variance on the link scale, over which a count's likelihood is 
 class Tuner:
     def __init__(self, crew: Crew, rng: Generator) -> None:
         self.crew, self.rng, self.search = crew, rng, Search(crew, rng)
+        self._mode = np.zeros(0)
         self.history: list[Moves] = []
         self.acceptance = 0.0  # of the kind of move that had the least, in the last steps
 
@@ -83,6 +84,7 @@ class Tuner:
         scales = logarithmic.around(mode.centre)
         for team in self.crew.teams:
             team.density.scales = scales
+        self._mode = scales.converted(mode.centre[None], logarithmic)
         cloud = mode.colour(self.rng.standard_normal((CLOUD, len(mode.centre))))
         envelope = Shape.around(scales.converted(cloud, logarithmic))
         return Proposal(scales.log_prior, envelope, step_cost=field.cells)
@@ -98,7 +100,9 @@ class Tuner:
         for team in self.crew.teams:
             lanes, proposal = team.density.lanes, tuning.proposal
             points = proposal.near_centre(self.rng, lanes) if proposal else np.zeros((lanes, 0))
-            team.start(points, np.tile(self.search.scatter, (lanes, 1)))
+            if self.crew.field.is_mixture:  # Its rows' weights may be impossible at another ν.
+                points[:] = self._mode
+            team.start(points, *self.search.others())
         self._tune(tuning)
 
     def _tune(self, tuning: Tuning) -> None:
