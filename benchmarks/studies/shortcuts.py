@@ -10,7 +10,7 @@ from scipy.special import expit
 import bayesspec
 from bayesspec.questions import reach
 
-ROWS, SEEDS = 1500, 12
+ROWS, SEEDS = 5000, 12
 SHARES = {"successes": "y", "trials": "n"}
 RATES = {"events": "y", "exposure": "n"}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bayesspec.data.expressions import column_or_expression, condition, evaluate, numbers
+from bayesspec.data.expressions import Evaluator, column_or_expression, condition, numbers
 from bayesspec.data.reading.frames import read_inline
 from bayesspec.data.reading.sheet import Request
 from bayesspec.errors import SpecError
@@ -91,9 +91,9 @@ TABLE = read_inline(ROWS, "data", FileSpec(), Request()).table
     ],
 )
 def test_values(text, expected):
-    values = evaluate(column_or_expression(text, TABLE), TABLE)
-    assert values.tolist() == expected
-    assert (values.dtype == bool) == (type(expected) is list and isinstance(expected[0], bool))
+    column = Evaluator(TABLE).column(column_or_expression(text, TABLE))
+    assert (column.labels if column.kind == "text" else column.numbers).tolist() == expected
+    assert (column.kind == "truth") == (type(expected) is list and isinstance(expected[0], bool))
 
 
 @pytest.mark.parametrize(

@@ -271,3 +271,11 @@ def test_an_answer_for_forecast_rows_brings_its_rows_with_it():
     )
     with pytest.raises(SpecError, match="no value for any of this question's rows"):
         fit.asker(questions).answer(load_question("next - true rate"))
+
+
+def test_a_chain_of_names_is_limited_like_any_expression(fit):
+    chain = {"q0": "top"} | {f"q{link + 1}": f"q{link} + q{link}" for link in range(30)}
+    asker = fit.asker(NAMED | {name: load_question(text) for name, text in chain.items()})
+    assert asker.answer(load_question("q8")).value == pytest.approx(256 * ask(fit, "top").value)
+    with pytest.raises(SpecError, match="too involved"):
+        asker.answer(load_question("q30"))

@@ -22,7 +22,6 @@ __all__ = [
     "Evaluator",
     "column_or_expression",
     "condition",
-    "evaluate",
     "numbers",
     "refuse_undefined",
 ]
@@ -78,17 +77,6 @@ def column_or_expression(text: str, table: Table) -> Node:
         if all(word.isalnum() for word in text.split()) and not {"and", "or"} & {*text.split()}:
             table.resolve(text)  # Plain words were meant as a name.
         raise
-
-
-def evaluate(node: Node, table: Table) -> NDArray:
-    """Floats, booleans or labels, as the expression gives."""
-    column = Evaluator(table).column(node)
-    if column.kind == "text":
-        return column.labels
-    if column.kind != "truth":
-        return column.numbers
-    refuse_undefined(node, table, column.blank)
-    return column.numbers == 1
 
 
 def numbers(node: Node, table: Table) -> Floats:

@@ -130,7 +130,7 @@ def compared(test: np.ufunc, left: Value, right: Value, sides: tuple[At, At]) ->
             x = np.where(np.abs(1.0 * x - y) < 100 * ROUNDING * np.abs(1.0 * y), y, x)
         holds = test(x, y)
         if has_residual and (tied := x == y).any():
-            if left.kind == right.kind == "outcome" and not is_near_bound(x, tied):
+            if left.kind == right.kind == "outcome" and not _is_near_bound(x, tied):
                 return holds
             return np.where(tied, test(residual_of(left)(rows), residual_of(right)(rows)), holds)
         return holds
@@ -138,5 +138,5 @@ def compared(test: np.ufunc, left: Value, right: Value, sides: tuple[At, At]) ->
     return at
 
 
-def is_near_bound(rates: NDArray, among: NDArray) -> bool:
+def _is_near_bound(rates: NDArray, among: NDArray) -> bool:
     return bool((among & ((rates < 1e-300) | (np.abs(1 - rates) < 1e-8))).any())

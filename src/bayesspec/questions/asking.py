@@ -20,7 +20,7 @@ from bayesspec.questions.details import detail, margins
 from bayesspec.questions.estimator import Estimator, Unsettled
 from bayesspec.questions.evaluate import QuestionEvaluator
 from bayesspec.questions.exact import closed_form
-from bayesspec.questions.named import Named
+from bayesspec.questions.named import Named, refuse_too_involved
 from bayesspec.questions.reading import Reading, compared_columns, read, wording_of
 from bayesspec.questions.rows import Group, absent_rows, row_sets, rows_without_trials
 from bayesspec.questions.scope import Entries, Scope, Source
@@ -165,10 +165,12 @@ class Asker:
         self, question: QuestionSpec, omitted: list[Omission]
     ) -> Iterator[tuple[Reading, Group | None]]:
         """The question's meaning in each group that has the rows it needs. Others are `omitted`."""
+        wording, failure, found = wording_of(question), None, False
+        if any(isinstance(p, Name) and p.name in self.questions for p in wording.node.walk()):
+            refuse_too_involved(wording.node, self._before(question))
         if (source := self._sources.get(self._rows_of(question))) is None:
             fact = "this question is about forecast rows, and there are none"
             raise NoRows(Problem(fact, "add a `forecast` section", place_of(question.ask)))
-        wording, failure, found = wording_of(question), None, False
         self._refuse_names_in_where(question, source)
         earlier = partial(self._earlier, question)
         for rows, group in row_sets(question, source, omitted):
@@ -211,11 +213,8 @@ class Asker:
         """A question about nothing but answers for forecast rows is about those rows too."""
         if self.forecast is None or question.rows == "forecast":
             return question.rows
-        wording, table, before = (
-            wording_of(question),
-            self.fitted.rows.table,
-            self._before(question),
-        )
+        wording, table = wording_of(question), self.fitted.rows.table
+        before = self._before(question)
         used = [name for name in wording.words & before.keys() if name not in table]
         for name in used:
             if name not in self._rows:

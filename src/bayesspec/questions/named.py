@@ -1,23 +1,28 @@
 """An earlier question's answer, draw by draw, as a later question uses it by name."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.column import match_rows
-from bayesspec.errors import Problem
+from bayesspec.errors import Problem, SpecError
 from bayesspec.language.context import lazily
-from bayesspec.language.nodes import Name
+from bayesspec.language.nodes import Name, Node
+from bayesspec.language.parse import MAX_DEPTH, MAX_LENGTH, parse
 from bayesspec.language.rounding import through
 from bayesspec.language.tiles import Tiles
 from bayesspec.language.values import FIRST, At, Groups, NoRows, Span, Value, of_data
 from bayesspec.questions.reading import Reading
 from bayesspec.questions.scope import Entries, Scope, Source
 from bayesspec.questions.tails import Tail
+from bayesspec.spec.schema import QuestionSpec
 
 type Parts = Callable[[], Iterator[tuple[Reading, Entries, Tail]]]
+
+DEPTH_OF_A_NAME = 4  # Following one takes as much of the stack as that many operators.
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,3 +127,24 @@ def _gathered(
             found.put_rows(start, block)
             start += len(block)
     return found
+
+
+def refuse_too_involved(node: Node, earlier: Mapping[str, QuestionSpec]) -> None:
+    """With its names written out, a question must keep within the limits of any expression."""
+    extents: dict[str, tuple[int, int]] = {}
+
+    def extent(part: Node) -> tuple[int, int]:
+        if isinstance(part, Name) and part.name in extents:
+            return extents[part.name][0], extents[part.name][1] + DEPTH_OF_A_NAME
+        sizes, depths = zip((0, 0), *map(extent, part.children), strict=True)
+        return 1 + sum(sizes), 1 + max(depths)
+
+    for name, question in earlier.items():
+        with suppress(SpecError):  # Its own check reports it.
+            extents[name] = extent(parse(question.ask))
+    size, depth = extent(node)
+    if size > MAX_LENGTH or depth > MAX_DEPTH:
+        raise node.mistake(
+            "with the questions that it names written out, this one is too involved",
+            f"keep a chain of names to about {MAX_DEPTH // (DEPTH_OF_A_NAME + 2)}",
+        )

@@ -9,12 +9,10 @@ import numpy as np
 from bayesspec.data.table import Table
 from bayesspec.data.usage import names_in
 from bayesspec.errors import Place, SpecError, mistake, place_of
-from bayesspec.language.functions import QUESTION_FUNCTIONS
 from bayesspec.language.grouped import no_window
 from bayesspec.language.nodes import Call, Name, Node, Operation, TrueValue
 from bayesspec.language.parse import parse
 from bayesspec.language.values import Value, common_span
-from bayesspec.model.priors.hyperpriors import PARAMETER_WORDS
 from bayesspec.questions.contributions import passing_extreme, split_masks
 from bayesspec.questions.evaluate import QuestionEvaluator
 from bayesspec.questions.misleading import refuse_misleading
@@ -59,13 +57,6 @@ class Wording:
         """Whether it asks the model about the question's rows."""
         own = {"curve", "observed", "shrinkage", "average()", "future()", "future_count()"}
         return bool(self.words & own) or any(isinstance(p, TrueValue) for p in self.node.walk())
-
-    @property
-    def needs_model(self) -> bool:
-        """Whether it mentions something that only some curves or families have."""
-        functions = (f"{name}()" for name in ("sd", *QUESTION_FUNCTIONS) if name != "P")
-        is_changed = any(isinstance(part, TrueValue) and part.keywords for part in self.node.walk())
-        return is_changed or bool(self.words & {*PARAMETER_WORDS, *functions})
 
 
 @dataclass(frozen=True)

@@ -17,20 +17,22 @@ from bayesspec.report.phrases import COMPARISONS, NoPlainWords, Phrases
 from bayesspec.report.vocabulary import Vocabulary
 from bayesspec.spec.schema import QuestionSpec
 
-LONGEST_PHRASE = 300
+LONGEST_PHRASE, MOST_PARTS = 300, 40
 _PASS_OVER_BLANKS = {"mean()", "median()", "sd()", "rank()"}
 
 
 def paraphrase(question: QuestionSpec, words: Vocabulary) -> str | None:
     """The event of a probability as a clause, or a quantity as a noun phrase, with its limits."""
     phrases = Phrases(words)
+    if sum(1 for _ in parse(question.ask).walk()) > MOST_PARTS:
+        return None
     try:
         match parse(question.ask):
             case Call("P", (event,)):
                 phrase = phrases.clause(event).rstrip(",")
             case quantity:
                 phrase = phrases.noun(quantity)
-    except (NoPlainWords, SpecError):
+    except NoPlainWords:
         return None
     return (
         phrase.replace(",,", ",") + _limits(question, phrases)
@@ -45,7 +47,7 @@ def _limits(question: QuestionSpec, phrases: Phrases) -> str:
         return f" (among the {rows})" * (question.rows == "forecast")
     where = str(question.where)
     with suppress(NoPlainWords, SpecError):
-        where = phrases.clause(parse(question.where))
+        where = phrases.clause(parse(question.where)) if len(where) <= LONGEST_PHRASE else where
     return f" (counting only {rows} where {where})"
 
 

@@ -188,10 +188,8 @@ class Phrases:
                 return f"the correlation, by {group}, of the effects of {pair}"
             case "sd", (Name(group), slope):
                 return f"the sd of the slope on {slope.text} from one {group} to another"
-            case "sd", (Name(group),) if not (call.keywords or is_outcome(call.arguments[0])):
-                return (
-                    f"the sd of {group}" if group in self.words.questions else f"the sd by {group}"
-                )
+            case "sd", (Name(group),) if group.casefold() in self.words.groupings:
+                return f"the sd from one {group} to another"
         return None
 
     def _of_rows(self, call: Call) -> str:
@@ -204,7 +202,7 @@ class Phrases:
             case "rank", (Operation("negate", (inner,)),):
                 return f"the rank of {self._term(inner)} (1 is the lowest){within}"
             case "rolling", (inner, length, *_):
-                return f"the mean {self._bare(inner)} over {length.text} consecutive {rows}{within}"
+                return f"the mean {_bare(self._term(inner))} over {length.text} consecutive {rows}{within}"
             case "streak", (test, *_):
                 return f"the longest run of consecutive {rows}{within} in which {self.clause(test)}"
             case "count", (test,):
@@ -214,9 +212,7 @@ class Phrases:
             case "count", ():
                 return f"the number of {rows}{within}"
             case "first" | "last", (column, test):
-                return (
-                    f"the {call.function} {self._bare(column)}{within} at which {self.clause(test)}"
-                )
+                return f"the {call.function} {_bare(self._term(column))}{within} at which {self.clause(test)}"
             case "mod", (x, divisor):
                 return f"the remainder of {self._term(x)} divided by {self._term(divisor)}"
             case "if", (test, yes, no):
@@ -225,11 +221,8 @@ class Phrases:
                 weight = (
                     f", weighted by {self._term(named['weight'])}," if "weight" in named else ""
                 )
-                parts = {
-                    "noun": self._term(inner),
-                    "bare": self._bare(inner),
-                    "row": self.words.row,
-                }
+                noun = self._term(inner)
+                parts = {"noun": noun, "bare": _bare(noun), "row": self.words.row}
                 return SUMMARIES[function].format(**parts) + within + weight
             case function, (inner,) if function in FUNCTIONS:
                 return FUNCTIONS[function].format(self._term(inner))
@@ -237,14 +230,14 @@ class Phrases:
 
     def _comparison(self, operator: str, left: Node, right: Node) -> str:
         match left, operator, right:
-            case Call("rank", (inner,), ()), "==" | "<=", Number(place):
+            case Call("rank", (inner,), ()), "==" | "<=", Number(place) if (
+                place == 1 or operator == "<="
+            ):
                 is_lowest = isinstance(inner, Operation) and inner.operator == "negate"
                 subject = self._term(inner.children[0] if is_lowest else inner)
                 end = "lowest" if is_lowest else "highest"
-                if place == 1:
-                    return f"{subject} is the {end} of all"
-                if operator == "<=":
-                    return f"{subject} is among the {right.text} {end}"
+                among = f"the {end} of all" if place == 1 else f"among the {right.text} {end}"
+                return f"{subject} is {among}"
             case Call("streak", (test, *_)), ">=" | ">", Number() if "per" not in dict(
                 left.keywords
             ):
@@ -330,6 +323,7 @@ class Phrases:
         is_compound = isinstance(node, Operation) and node.operator in ARITHMETIC
         return f"({self.noun(node)})" if is_compound else self.noun(node)
 
-    def _bare(self, node: Node) -> str:
-        term = self._term(node)
-        return f"of {term}" if term.startswith("(") else term.removeprefix("the ")
+
+def _bare(term: str) -> str:
+    """A noun as it follows "the highest"."""
+    return f"of {term}" if term.startswith("(") else term.removeprefix("the ")
