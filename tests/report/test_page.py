@@ -1,7 +1,9 @@
 """What pages say and show, read in Chromium."""
 
 import re
+from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ import pytest
 from fitting import COBB, KNOWN_ERROR, run, table
 
 import bayesspec
+from bayesspec.analysis.exhibits import exhibit
+from bayesspec.report.page import render
 
 EVER_400 = {"ever_400": "P(max true average >= .400)"}
 # The boxes of a row of labels, and of numbers that have wrapped within themselves or been cut.
@@ -145,6 +149,17 @@ def test_an_approximation_is_labelled_wherever_its_numbers_appear(visit):
     page.wait_for("#view")
     for heading in (".card h3", "#estimates h2", "#model h2", "#view h2"):
         assert "approximate" in page.text(heading)
+
+
+def test_an_untrusted_fit_says_so_first_and_chains_are_drawn(visit):
+    fitted = run(curve="(1 | era)", questions=EVER_400, engine="sparse", draws=100).run
+    failed = [replace(finding, level="failed") for finding in fitted.study.findings]
+    fitted = replace(fitted, study=replace(fitted.study, findings=tuple(failed)))
+    page = visit(SimpleNamespace(to_html=lambda: render(fitted, exhibit(fitted))))
+    assert "cannot be trusted" in page.text("header > :first-child")
+    assert "untrusted" in page.text(".card h3")
+    page.click("#checks summary", "The chains")
+    assert len(page.each("#checks details figure:first-of-type .trace", "1")) > 1
 
 
 def test_twenty_five_thousand_rows_make_a_small_page_with_all_of_them(visit):

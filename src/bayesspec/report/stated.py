@@ -20,6 +20,7 @@ from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import in_a_sentence, share_text
 
 MOST_CONTRIBUTORS, LARGEST_LOG, LONGEST_NAME = 3, 700, 80
+LONGEST_SUBJECT = 160
 NOT_ASSESSED = "not assessed"
 NO_ANSWER = "There is no answer: no draw has what the question is about."
 
@@ -48,7 +49,9 @@ class Stated:
             return effect
         if self.is_ratio_of_log:
             return f"the {RATIO_NAMES[self.words.link]}{self._limits}"
-        return paraphrase(self.answer.question, self.words)
+        plain = paraphrase(self.answer.question, self.words)
+        # Beside the author's own question, a very long paraphrase only gets in the way.
+        return None if self.answer.question.text and len(plain or "") > LONGEST_SUBJECT else plain
 
     @property
     def is_ratio_of_log(self) -> bool:

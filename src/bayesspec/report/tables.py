@@ -158,7 +158,8 @@ def _listing(
     columns += _data_columns(table, study)
     if ranks:
         ends = (rank_from_best(ranks, end, words) for end in ("_lower", "_upper"))
-        columns.append(listings.in_format("likely rank", WHOLE, 0, *ends))
+        heading = "likely rank" + ", like for like" * ("effect" in numbers)
+        columns.append(listings.in_format(heading, WHOLE, 0, *ends))
     has_ends, ids = "estimate" in numbers, np.column_stack([*table.names.values()])
     order = best_first(numbers[lead], words) if lead else np.arange(count)
     if len(table.names) == 1 and words.format_of(*table.names).is_date:

@@ -105,8 +105,7 @@ def _group_note(page: Setting, grouping: Grouping) -> str:
     if len(grouping.roles) > 1:
         return f"The true value is against an average {name}, with nothing else to favour either."
     if not tables.has_case_mix(grouping.table):
-        ranks = f" Ranks compare {plural(name)} like for like." * ("rank" in grouping.table.numbers)
-        return f"Each value is an average over that {name}'s own {rows}.{ranks}"
+        return f"Each value is an average over that {name}'s own {rows}."
     return (
         f"The first columns and the ranks compare {plural(name)} like for like. The others are "
         f"averages over each one's own {rows}; expected is what a typical {name} would have."
