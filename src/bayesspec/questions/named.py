@@ -139,12 +139,20 @@ def refuse_too_involved(node: Node, earlier: Mapping[str, QuestionSpec]) -> None
         sizes, depths = zip((0, 0), *map(extent, part.children), strict=True)
         return 1 + sum(sizes), 1 + max(depths)
 
-    for name, question in earlier.items():
+    used, names = {}, _names_in(node)
+    for name in filter(names.__contains__, reversed([*earlier])):
         with suppress(SpecError):  # Its own check reports it.
-            extents[name] = extent(parse(question.ask))
+            used[name] = parse(earlier[name].ask)
+            names.update(_names_in(used[name]))
+    for name in reversed(used):
+        extents[name] = extent(used[name])
     size, depth = extent(node)
     if size > MAX_LENGTH or depth > MAX_DEPTH:
         raise node.mistake(
             "with the questions that it names written out, this one is too involved",
             f"keep a chain of names to about {MAX_DEPTH // (DEPTH_OF_A_NAME + 2)}",
         )
+
+
+def _names_in(node: Node) -> set[str]:
+    return {part.name for part in node.walk() if isinstance(part, Name)}

@@ -202,7 +202,8 @@ class Phrases:
             case "rank", (Operation("negate", (inner,)),):
                 return f"the rank of {self._term(inner)} (1 is the lowest){within}"
             case "rolling", (inner, length, *_):
-                return f"the mean {_bare(self._term(inner))} over {length.text} consecutive {rows}{within}"
+                bare = _bare(self._term(inner))
+                return f"the mean {bare} over {length.text} consecutive {rows}{within}"
             case "streak", (test, *_):
                 return f"the longest run of consecutive {rows}{within} in which {self.clause(test)}"
             case "count", (test,):
@@ -212,7 +213,8 @@ class Phrases:
             case "count", ():
                 return f"the number of {rows}{within}"
             case "first" | "last", (column, test):
-                return f"the {call.function} {_bare(self._term(column))}{within} at which {self.clause(test)}"
+                bare = _bare(self._term(column))
+                return f"the {call.function} {bare}{within} at which {self.clause(test)}"
             case "mod", (x, divisor):
                 return f"the remainder of {self._term(x)} divided by {self._term(divisor)}"
             case "if", (test, yes, no):
