@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fitting import ask, near, planted
+from fitting import COBB, ask, near, planted
 
 from bayesspec.errors import SpecError
 
@@ -126,3 +126,17 @@ def test_the_parameters_and_peaks_of_processes_can_be_asked_for():
     assert ask(fit, "peak(year)").value == pytest.approx(highest.mean())
     with pytest.raises(SpecError, match="per: half"):
         ask(planted(curve="drift(year | half)", draws=100), "peak(year)")
+
+
+def test_one_groups_peak_follows_its_own_walk():
+    fit = planted(curve="walk(year | half)", draws=100)
+    highest = 1906 + 2 * fit.simulation.linear(np.arange(1, 24, 2)).argmax(axis=0)
+    assert ask(fit, "peak(year, half='y')").value == pytest.approx(highest.mean())
+    each = ask(fit, {"ask": "peak(year)", "per": "half"})
+    assert each.columns["value"][1] == pytest.approx(highest.mean())
+
+
+def test_the_sd_of_strengths_can_be_asked_for():
+    games = COBB.assign(home=[*"abc"] * 8, away=[*"bcacab"] * 4)
+    fit, name = planted(games, curve="versus(home, away)", draws=100), "sd(versus(home, away))"
+    assert ask(fit, name).details[0].draws.tolist() == fit.posterior.parameters[name].tolist()
