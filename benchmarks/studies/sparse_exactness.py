@@ -32,6 +32,7 @@ MODELS = {
     "correlated": (WEIGHTED, "none", "x + (1 + x | g)", 8, 5, 1, {}),
     "walk and drift": (BINOMIAL, "none", "walk(t | g) + drift(t | g)", 8, 6, 50, {}),
     "logit-normal": (BINOMIAL, "logit-normal", "smooth(x)", 1, 30, 40, {}),
+    "student-t": (KNOWN_ERROR, "student-t", "x", 1, 25, 1, {}),
     "scatter": (WEIGHTED, "none", "factor(g)", 10, 4, 1, {}),
     "gamma scatter": (POISSON, "gamma", "factor(g)", 3, 10, 20, {"scatter": "factor(g)"}),
 }

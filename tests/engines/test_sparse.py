@@ -15,6 +15,8 @@ from engines.exact import (
 )
 from scipy import special, stats
 
+from bayesspec.engines.sparse import scales
+
 Z = np.linspace(-7, 7, 141)
 PRIORS = {"intercept": "student_t(3, 0, 2.5)", "sd(g)": "half_normal(3)"}
 
@@ -56,9 +58,13 @@ WHERE_LAPLACE_IS_POOR = {
     "an sd that may be zero": (
         BINOMIAL, binomial, {((2, 6), (2, 6)): 4, ((1, 6), (4, 6)): 4}, (-2.2, 1)
     ),
-    "rare events": (POISSON, poisson, {((0, 5), (0, 5)): 17, ((1, 5), (0, 5)): 2, ((2, 5), (1, 5)): 1}, (-16, -1)),
+    "rare events": (
+        POISSON, poisson,
+        {((0, 5), (0, 5)): 17, ((1, 5), (0, 5)): 2, ((2, 5), (1, 5)): 1}, (-16, -1)
+    ),
     "hidden counts": (
-        POISSON, poisson, {(("<3", 1), ("<3", 2)): 6, (("<3", 1), (7, 2)): 3, ((9, 1), (12, 2)): 2}, (-9, 4)
+        POISSON, poisson,
+        {(("<3", 1), ("<3", 2)): 6, (("<3", 1), (7, 2)): 3, ((9, 1), (12, 2)): 2}, (-9, 4)
     ),
 }  # fmt: skip
 
@@ -167,6 +173,19 @@ def test_each_level_has_its_own_noise(levels):
     assert_marginal(posterior, draws["scatter(g[l0])"], ratio, log)
     share = stats.norm.cdf(1, y[:4].mean(), 1.5 * np.exp(ratio) / 2)
     assert_mean(posterior, draws["coef(g[l0])"] < 1, special.softmax(log) @ share)
+
+
+def test_both_moves_of_scatter_agree_under_a_row_effect(monkeypatch):
+    rng, g = np.random.default_rng(6), np.arange(36) % 3
+    data = pd.DataFrame({"g": g, "y": rng.binomial(30, special.expit(rng.normal(0, 0.4 + g / 2)))})
+    model = {"prior": "logit-normal", "scatter": "factor(g)"}
+    expected = fit(data.assign(n=30), BINOMIAL, model)[1]
+    monkeypatch.setattr(scales, "FEW_SCATTER", 0)
+    posterior, draws = fit(data.assign(n=30), BINOMIAL, model, draws=2000)
+    for name in ("scatter(g[0])", "scatter(g[2])", "spread"):
+        for share in (0.1, 0.5, 0.9):
+            below = draws[name] < np.quantile(expected[name], share)
+            assert_mean(posterior, below, share, slack=0.015)
 
 
 def test_a_wide_factor_agrees_with_direct_on_its_dense_columns():

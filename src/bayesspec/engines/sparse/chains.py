@@ -13,7 +13,7 @@ from bayesspec.engines.sparse.density import Density
 from bayesspec.engines.sparse.emulator import Moves
 from bayesspec.engines.sparse.mixture import draw_distances, redrawn
 from bayesspec.engines.sparse.proposal import Proposal
-from bayesspec.engines.sparse.scatter import ScatterMove
+from bayesspec.engines.sparse.scatter import ScatterDensity, ScatterMove
 
 SETTLING_MOVES = 2
 PROPOSED_AT_ONCE = 40
@@ -120,8 +120,10 @@ class Team:
         return chance
 
     def _move_scatter(self, move: ScatterMove) -> NDArray:
-        scatter, chance = move.made(self.density, self.given, self.position, self.rng)
-        self._condition_on(self.given.points.copy(), scatter, self.given.mixing.copy())
+        target = ScatterDensity(self.density, self.given, self.position)
+        scatter, chance = move.made(target, self.rng)
+        x = target.carried(scatter)
+        self._condition_on(x, self.given.points.copy(), scatter, self.given.mixing.copy())
         return chance
 
     def _move_mixing(self) -> None:
@@ -130,16 +132,16 @@ class Team:
         distances = draw_distances(field.evidence, given.parameters, eta, self.rng)
         state, axes = (given.points, given.scatter), proposal.envelope.axes if proposal else None
         points, mixing = redrawn(field, self.density.scales, state, distances, self.rng, axes)
-        self._condition_on(points, given.scatter.copy(), mixing)
+        self._condition_on(self.position.x, points, given.scatter.copy(), mixing)
         self.true = eta + distances
         if proposal:
             self._log_proposal = proposal.log_density(self.given.points)
 
-    def _condition_on(self, points: NDArray, scatter: NDArray, mixing: NDArray) -> None:
-        """The same field, standardised anew."""
+    def _condition_on(self, x: NDArray, points: NDArray, scatter: NDArray, mixing: NDArray) -> None:
+        """The field x, standardised anew."""
         density = self.density
         given = density.given(points, scatter, mixing)
-        position = density.at(given, density.standardised(given, self.position.x))
+        position = density.at(given, density.standardised(given, x))
         is_sound = np.isfinite(position.log_density)
         self.given = _merged(self.given, given, is_sound)
         self.position = _merged(self.position, position, is_sound)

@@ -60,7 +60,8 @@ class Run:
         """Slow mixing, despite what the acceptance rates say, means that a tail is being missed."""
         if (seen.least_effective_draws or 0) < SLOW * self.crew.lanes * self.steps:
             self.is_slow = True
-            if seen.slowest not in self.trace.model.free_scales:
+            slowest = seen.slowest or ""
+            if not slowest.startswith((*self.trace.model.free_scales, "cor(", "scatter(")):
                 self.tuner.lengthen()
 
     def _diagnostics(self) -> Diagnostics:

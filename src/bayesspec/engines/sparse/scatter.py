@@ -1,4 +1,4 @@
-"""A move for many coefficients γ of `scatter`, given the field and ψ.
+"""A move for many coefficients γ of `scatter`, given the curve and ψ.
 
 They then touch each row only through its log scale s = S γ. A normal row of variance V has the
 information ½ (d log V / ds)² about it, which gives γ a surrogate of its own for split HMC.
@@ -22,6 +22,82 @@ DIFFERENCE = 1e-3
 LONGEST_STEP = 1.0
 
 
+class ScatterDensity:
+    """The log density of γ, (lane, coefficient), with the rest of a chain's state held.
+
+    A row effect is carried along, at a fixed standardised distance from its mean under the
+    surrogate. If it were held too, it would pin its own spread.
+    """
+
+    def __init__(self, density: Density, given: Conditional, position: Position) -> None:
+        self.density, self.given, self.position, self.field = (
+            density,
+            given,
+            position,
+            density.field,
+        )
+        self.has_row_effect = bool(self.field.model.row_effect)
+        if self.has_row_effect:
+            sites, effects = density.surrogate.rows, position.x[:, self.field.term_nodes[-1]]
+            self._curve, self._weights = position.linear - effects, sites.weights * given.scaling
+            responses = given.responses if density.surrogate.trend else sites.responses
+            self._pull = self._weights * (responses - self._curve)
+            precision = self._weights + self._spread(given.parameters) ** -2
+            self._standard = (effects - self._pull / precision) * np.sqrt(precision)
+
+    def __call__(self, scatter: NDArray) -> NDArray:
+        return self._rows(self._parameters(scatter)).sum(axis=1) + self.prior(scatter).sum(axis=1)
+
+    def prior(self, scatter: NDArray) -> NDArray:
+        assert self.field.model.priors.scatter
+        return self.field.model.priors.scatter.log_density(NUMPY, scatter)
+
+    def slope(self, scatter: NDArray) -> NDArray:
+        below, above = (self._rows(self._parameters(scatter, h)) for h in (-DIFFERENCE, DIFFERENCE))
+        rows = self.field.scatter.gathered(above - below) / (2 * DIFFERENCE)
+        return rows + differences(self.prior, scatter, DIFFERENCE)[1]
+
+    def information(self) -> NDArray:
+        """Of each row about its own log scale, on average over the lanes."""
+
+        def variances(shift: float) -> NDArray:
+            parameters = self._parameters(self.given.scatter, shift)
+            if self.has_row_effect:
+                return 1 / self._weights + self._spread(parameters) ** 2
+            return row_variances(self.field, self.density.surrogate.true, parameters)
+
+        slopes = np.log(variances(DIFFERENCE) / variances(-DIFFERENCE)) / (2 * DIFFERENCE)
+        return np.mean(slopes**2 / 2, axis=0)
+
+    def carried(self, scatter: NDArray) -> NDArray:
+        """The field x at that γ."""
+        x = self.position.x.copy()
+        if self.has_row_effect:
+            spread = self._spread(self._parameters(scatter))
+            x[:, self.field.term_nodes[-1]] = self._row_effects(spread)[0]
+        return x
+
+    def _parameters(self, scatter: NDArray, shift: float = 0.0) -> dict[str, NDArray]:
+        """`shift` moves every row's log scale by the same amount."""
+        name, parameters = str(self.field.evidence.scattered), self.given.parameters
+        return parameters | {SCATTER: scatter.T, name: parameters[name] * np.exp(shift)}
+
+    def _spread(self, parameters: dict[str, NDArray]) -> NDArray:
+        return self.field.evidence.scales(parameters)["spread"].T
+
+    def _row_effects(self, spread: NDArray) -> tuple[NDArray, NDArray]:
+        """Their values, and their sds under the surrogate."""
+        sd = 1 / np.sqrt(self._weights + spread**-2)
+        return sd * (sd * self._pull + self._standard), sd
+
+    def _rows(self, parameters: dict[str, NDArray]) -> NDArray:
+        if not self.has_row_effect:
+            return self.density.log_likelihood(self.position.linear, parameters)
+        effects, sd = self._row_effects(spread := self._spread(parameters))
+        likelihood = self.density.log_likelihood(self._curve + effects, parameters)
+        return likelihood + normal(NUMPY, effects, 0.0, spread) + np.log(sd)
+
+
 @dataclass(frozen=True)
 class ScatterMove:
     """γ = centre + z · colouring, with z nearly standard normal."""
@@ -32,73 +108,27 @@ class ScatterMove:
     steps: int = 4
 
     @classmethod
-    def fitted(cls, density: Density, given: Conditional, position: Position) -> "ScatterMove":
+    def fitted(cls, target: ScatterDensity) -> "ScatterMove":
         """Centred one step of Fisher scoring away from the lanes' mean."""
-        field, design = density.field, density.field.model.evidence.design.scatter
-        information = np.full(field.rows, 2.0)
-        if not field.model.row_effect:
-            lower, upper = (
-                row_variances(field, density.surrogate.true, _shifted(density, given.parameters, h))
-                for h in (-DIFFERENCE, DIFFERENCE)
-            )
-            information = np.mean((np.log(upper / lower) / (2 * DIFFERENCE)) ** 2 / 2, axis=0)
-        centre = given.scatter.mean(axis=0)
-        curvature = differences(lambda x: _log_prior(density, x), centre, DIFFERENCE)[2]
-        whitening = np.linalg.cholesky((design.T * information) @ design - np.diag(curvature))
+        design, scatter = target.field.model.evidence.design.scatter, target.given.scatter
+        centre = scatter.mean(axis=0)
+        prior = np.diag(differences(target.prior, centre, DIFFERENCE)[2])
+        whitening = np.linalg.cholesky((design.T * target.information()) @ design - prior)
         colouring = np.linalg.inv(whitening)
-        slope = _slope(density, given.parameters, position, given.scatter).mean(axis=0)
-        step = (slope @ colouring.T @ colouring).clip(-LONGEST_STEP, LONGEST_STEP)
-        return cls(centre + step, colouring, whitening)
+        step = target.slope(scatter).mean(axis=0) @ colouring.T @ colouring
+        return cls(centre + step.clip(-LONGEST_STEP, LONGEST_STEP), colouring, whitening)
 
     def adapted(self, acceptance: float) -> "ScatterMove":
         return replace(self, steps=hmc.adapted(self.steps, acceptance))
 
-    def made(
-        self, density: Density, given: Conditional, position: Position, rng: Generator
-    ) -> tuple[NDArray, NDArray]:
+    def made(self, target: ScatterDensity, rng: Generator) -> tuple[NDArray, NDArray]:
         """Each lane's next γ, and the chance that it had of moving."""
 
-        def log_density(scatter: NDArray) -> NDArray:
-            rows = _row_logs(density, given.parameters | {SCATTER: scatter.T}, position)
-            return rows.sum(axis=1) + _log_prior(density, scatter).sum(axis=1)
-
         def kick(z: NDArray) -> NDArray:
-            scatter = self.centre + z @ self.colouring
-            return z + _slope(density, given.parameters, position, scatter) @ self.colouring.T
+            return z + target.slope(self.centre + z @ self.colouring) @ self.colouring.T
 
-        start = (given.scatter - self.centre) @ self.whitening
-        z, kinetic_loss = hmc.trajectory(start, kick, self.steps, rng)
-        scatter = self.centre + z @ self.colouring
-        chance = hmc.acceptance(log_density(scatter) - log_density(given.scatter) + kinetic_loss)
-        is_accepted = rng.random(len(chance)) < chance
-        return np.where(is_accepted[:, None], scatter, given.scatter), chance
-
-
-def _log_prior(density: Density, scatter: NDArray) -> NDArray:
-    prior = density.field.model.priors.scatter
-    assert prior
-    return prior.log_density(NUMPY, scatter)
-
-
-def _row_logs(density: Density, parameters: dict[str, NDArray], position: Position) -> NDArray:
-    if not density.field.model.row_effect:
-        return density.log_likelihood(position.linear, parameters)
-    spread = density.evidence.scales(parameters)["spread"].T
-    return normal(NUMPY, position.x[:, density.field.term_nodes[-1]], 0.0, spread)
-
-
-def _shifted(density: Density, parameters: dict[str, NDArray], shift: float) -> dict[str, NDArray]:
-    """Every row's log scale, moved by the same amount."""
-    name = str(density.evidence.scattered)
-    return parameters | {name: parameters[name] * np.exp(shift)}
-
-
-def _slope(
-    density: Density, parameters: dict[str, NDArray], position: Position, scatter: NDArray
-) -> NDArray:
-    below, above = (
-        _row_logs(density, _shifted(density, parameters | {SCATTER: scatter.T}, h), position)
-        for h in (-DIFFERENCE, DIFFERENCE)
-    )
-    prior = differences(lambda x: _log_prior(density, x), scatter, DIFFERENCE)[1]
-    return density.field.scatter.gathered(above - below) / (2 * DIFFERENCE) + prior
+        before = target.given.scatter
+        z, loss = hmc.trajectory((before - self.centre) @ self.whitening, kick, self.steps, rng)
+        after = self.centre + z @ self.colouring
+        chance = hmc.acceptance(target(after) - target(before) + loss)
+        return np.where((rng.random(len(chance)) < chance)[:, None], after, before), chance

@@ -10,7 +10,7 @@ from bayesspec.engines.sparse.cholesky import Factor
 from bayesspec.engines.sparse.crew import Crew
 from bayesspec.engines.sparse.density import Conditional
 from bayesspec.engines.sparse.mixture import draw_distances, redrawn
-from bayesspec.engines.sparse.scatter import ScatterMove
+from bayesspec.engines.sparse.scatter import ScatterDensity, ScatterMove
 from bayesspec.engines.sparse.shape import Shape
 from bayesspec.engines.sparse.surrogate import Surrogate, Trend, fit_surrogate
 
@@ -107,7 +107,7 @@ class Search:
         density, field = self.density, self.crew.field
         typical = density.at(given, self.rng.standard_normal(given.centre.shape))
         if self.scatter.size:
-            self.scatter_move = ScatterMove.fitted(density, given, typical)
+            self.scatter_move = ScatterMove.fitted(ScatterDensity(density, given, typical))
             self.scatter = self.scatter_move.centre
         if self.mixing.size:
             eta = typical.linear + field.offset
