@@ -117,7 +117,7 @@ def test_bambis_own_tools_work():
 def test_new_rows_give_a_count_at_their_exposure_and_a_rate_without_one():
     outcome = {"events": "H", "exposure": "AB / 1000"}
     built = experiment(outcome=outcome, prior="none", curve="age").to_bambi(ROWS)
-    trace = az.from_dict({"posterior": {"Intercept": [[np.log(300)]], "age": [[0.0]]}})
+    trace = az.from_dict({"posterior": {"Intercept": np.log([[300]]), "age": np.zeros((1, 1))}})
     for columns, expected in (({"age": [30], "AB": [500]}, 150), ({"age": [30]}, 300)):
         found = built.predict(trace, data=pd.DataFrame(columns), inplace=False)
         assert found["posterior"]["mu"].item() == pytest.approx(expected)

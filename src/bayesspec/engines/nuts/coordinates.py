@@ -1,7 +1,7 @@
 """Coordinates in which the posterior is nearly a standard normal, whatever the data's units.
 
 A model states its unknowns plainly, and NUTS moves in these. Each unknown is a function of its own
-coordinate and of those before it, so the Jacobian is triangular.
+coordinate and of those before it, so the Jacobian is block triangular.
 
 Latent values are partly centred (Papaspiliopoulos, Roberts and Sköld 2007). If a value has the
 prior μ + s z, and the pilot's measurements give it the information I and the score g, then
@@ -176,6 +176,14 @@ class Coordinates:
             moved = pt.sinh(bend * moved) / bend
         return shrinkage * sd * score + pt.sqrt(shrinkage) * moved, shrinkage
 
+    def _freed(self, z: Array, shrinkage: Array) -> Array:
+        """Where rows see only differences, as in `versus`, the mean of z is left non-centred.
+
+        That adds a rank-one term to the Jacobian, whose determinant gains the factor mean(1 / √k).
+        """
+        self.log_jacobian += pt.log(pt.mean(shrinkage**-0.5))
+        return z + pt.mean(self.parts[-1] - z)
+
     def _correlations(self, name: str, size: int) -> correlation.Triangle:
         if size == 1:
             return [[1.0]]
@@ -198,7 +206,10 @@ class Coordinates:
             if term.parents is None:
                 mean = sd * correlation.dot(z, factor[i]) if factor and z else 0.0
                 sd = sd * factor[i][i] if factor else sd
-                z.append(self._whitened(term.size, sd, information, score - information * mean)[0])
+                own_z, shrinkage = self._whitened(
+                    term.size, sd, information, score - information * mean
+                )
+                z.append(own_z if own.weights.sum(axis=2).any() else self._freed(own_z, shrinkage))
                 values = mean + sd * z[-1]
             else:  # μ = φ · the parent's value, which keeps the share k of its pull.
                 phi, step = (part[:, 0] for part in term.transition(TENSOR, self.parameters))
