@@ -63,7 +63,7 @@ class Surface:
         for position, prior in enumerate(b for b in beliefs if isinstance(b, Prior)):
             self.sharing[prior].append(position)
         self.scale = next(iter(model.free_scales.items()), None)
-        self.pilot = pilot_fit(model, rounds=2)
+        self.pilot = pilot_fit(model, rounds=1)
         self.is_bounded = np.array([[b.is_bounded] for b in beliefs if isinstance(b, Prior)], bool)
 
     def start(self) -> tuple[float, NDArray]:

@@ -164,5 +164,5 @@ def _restore(old: Any, new: Any, lanes: NDArray) -> None:
             new[name][..., lanes] = old[name][..., lanes]
     else:
         parts = (vars(whole).values() if is_dataclass(whole) else whole for whole in (old, new))
-        for pair in zip(*parts, strict=True):
-            _restore(*pair, lanes)
+        for before, after in zip(*parts, strict=True):
+            _restore(before, after, lanes)

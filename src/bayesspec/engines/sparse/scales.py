@@ -53,7 +53,9 @@ class Scales:
         for name in model.outcome.scales:
             guesses[name] = data_scale(*rows) * np.sqrt(np.median(rows[2])) / 2
         for i, (name, prior) in enumerate(model.free_scales.items()):
-            point[i] = prior.unconstrain(guesses.get(name) or prior.quantile(0.5))
+            guess = guesses.get(name) or prior.quantile(0.5)
+            # `unconstrain` takes a quantile, and so an import that a small fit would notice.
+            point[i] = np.log(guess) if prior.bounds == (0, np.inf) else prior.unconstrain(guess)
         return point
 
     def parameters(self, points: NDArray) -> tuple[dict[str, NDArray], NDArray]:
