@@ -112,7 +112,7 @@ def group_model(
     command = ours(HERE / "specs" / f"{model}.yaml", scratch, "--no-report", "--data", data)
     mine, found = measure(*command), record(scratch)
     cost = f"{mine.seconds:.1f} s; {mine.gigabytes:.2f} GB; {effective_draws(scratch):,.0f} draws"
-    cell = f"{cost}; {found['engine']}, {found['status']}; {found['parameters'][sd]['median']:.3g}"
+    cell = f"{cost}; {found['engine']}, {found['status']}; {found['parameters'][sd]['value']:.3g}"
     job = f"{model}, {len(table):,} rows"
     if OPTIONS.no_peer:
         yield job, "", cell, ""

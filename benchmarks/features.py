@@ -110,7 +110,7 @@ SETS = {
         "fixed": Job(spec(prior="beta(30, 90)", curve="1")),
         "logit-normal": Job(spec(prior="logit-normal")),
         "log-normal": Job(spec(POISSON, prior="log-normal")),
-        "student-t": Job(spec(NORMAL, prior="student-t"), is_slow=True),
+        "student-t": Job(spec(NORMAL, prior="student-t")),
     },
     "inputs": {
         "xlsx": Job(spec(file="rows.xlsx")),
@@ -185,7 +185,7 @@ def cell(job: Job, only: str | None) -> str:
 
 def main(names: list[str], sizes: list[int], only: str | None) -> None:
     write_rows(SIZES[0], names)
-    for name in names:  # Imports, and compiles where NUTS is used.
+    for name in names:  # So that no timing pays for an import.
         prepare(JOBS[name])
         JOBS[name].call()
     cells = {}
