@@ -140,9 +140,9 @@ def examine_levels(model: Model) -> Iterator[Finding]:
         if outcome.is_count:
             rate = outcome.pooled(evidence.y, evidence.size)
             rate = min(rate, 1 - rate) if outcome.has_trials else rate
-            is_thin = rate * np.median(np.bincount(members, evidence.size)) < FEWEST_EVENTS
+            is_thin = float(rate * np.median(np.bincount(members, evidence.size))) < FEWEST_EVENTS
         else:
-            is_thin = bool(outcome.scales) and np.median(np.bincount(members)) < FEWEST_VALUES
+            is_thin = bool(outcome.scales) and int(np.median(np.bincount(members))) < FEWEST_VALUES
         if is_thin:
             yield caution(
                 "levels", column=name, levels=len(levels), term=f"(1 | {quote_name(name)})"
