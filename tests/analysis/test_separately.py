@@ -107,3 +107,9 @@ def test_each_group_has_a_line_in_the_table_of_groups(careers):
     assert table["player"].tolist() == PLAYERS
     assert table["observed"] == pytest.approx((totals.H / totals.AB).tolist())
     assert table["estimate"] == pytest.approx(table["observed"], abs=0.005)
+
+
+def test_a_groups_estimates_are_those_of_its_true_values(careers):
+    asked = careers.answers["each"].columns
+    errors = (careers.estimates.estimate - asked["value"]) / asked["mcse"]
+    assert errors.abs().max() < 6

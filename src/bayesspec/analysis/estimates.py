@@ -66,7 +66,7 @@ def centre(draws: NDArray, model: Model) -> NDArray:
     return mean
 
 
-def _fewer(simulation: Simulation, draws: int) -> Simulation:
+def fewer(simulation: Simulation, draws: int) -> Simulation:
     """The simulation itself if it has not many more draws, since it may have kept true values."""
     if simulation.draws < 2 * draws:
         return simulation.prepared()
@@ -77,7 +77,7 @@ def _fewer(simulation: Simulation, draws: int) -> Simulation:
 def _from_moments(simulation: Simulation, interval: float) -> tuple[Columns, NDArray]:
     """The table, and for which rows it is close enough."""
     family, index = simulation.model.family, np.arange(len(simulation.rows))
-    few, law = _fewer(simulation, 1 if simulation.is_exact else MOMENT_DRAWS), family.conjugate
+    few, law = fewer(simulation, 1 if simulation.is_exact else MOMENT_DRAWS), family.conjugate
     assert law is not None
 
     def of_block(block: slice) -> Columns:
@@ -142,12 +142,19 @@ def _from_coefficients(simulation: Simulation, interval: float) -> tuple[Columns
 
 
 def _from_draws(simulation: Simulation, index: NDArray, interval: float, rows: int) -> Columns:
-    many, few = _fewer(simulation, TRUE_DRAWS.draws(rows)), _fewer(simulation, CURVE.draws(rows))
+    many, few = fewer(simulation, TRUE_DRAWS.draws(rows)), fewer(simulation, CURVE.draws(rows))
+    law = simulation.model.family.conjugate if simulation.is_conjugate else None
+    is_one_of_many = len(simulation.model.rows) < rows and not simulation.fitted
     has_scatter = bool(simulation.model.family.scales)
 
     def of_block(block: slice) -> Columns:
         own = index[block]
-        true = many.true(own) if has_scatter else many.curve(own)
+        if law and is_one_of_many:  # A stream for each row would take longer than its draws.
+            true = law.draw(
+                (many.stream / "table" / block.start).generator(), *many.conditional(own)
+            )
+        else:
+            true = many.true(own) if has_scatter else many.curve(own)
         found = {"value": true.mean(axis=1)} | summaries.spread(true, interval)
         if has_scatter:
             found |= _around(few, own)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from bayesspec.analysis.estimates import true_value_table
+from bayesspec.analysis.estimates import TRUE_DRAWS, fewer, true_value_table
 from bayesspec.analysis.fit import Fit
 from bayesspec.checks.findings import Finding, Some, caution
 from bayesspec.model.simulation import Simulation
@@ -25,7 +25,8 @@ type Scores = dict[str, dict[str, float]]
 
 def forecast_table(fit: Fit, forecast: Simulation) -> tuple[Columns, Columns]:
     """Each forecast row's numbers; and each predictor's measures, for the rows with outcomes."""
-    true, predicted = true_value_table(fit, forecast), _predict_all(fit, forecast)
+    few = fewer(forecast, TRUE_DRAWS.draws(fit.settings.rows))
+    true, predicted = true_value_table(fit, forecast), _predict_all(fit, few)
     table = {name: true[name] for name in ("curve", "estimate", "sd", "lower", "upper")}
     table |= {
         fit.model.outcome.keys[1]: forecast.rows.size,
