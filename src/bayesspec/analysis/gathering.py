@@ -45,8 +45,8 @@ def answer_findings(
     fits: Sequence[Fit], answers: Mapping[str, Answer], parts: Sequence[Mapping[str, Answer]]
 ) -> Iterator[Finding]:
     """`parts` has each fit's own answers."""
-    variations = {variation.label: variation for variation in fits[0].panel}
     for name, answer in answers.items():
+        variations = {variation.label: variation for variation in fits[0].panel}
         yield from examine_answer(name, answer, variations)
         lacking = [
             f.group.label for f, own in zip(fits, parts, strict=True) if f.group and name not in own
