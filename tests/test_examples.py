@@ -22,7 +22,7 @@ def test_the_script_runs(tmp_path, monkeypatch, capsys):
 def test_the_notebook_runs_and_can_use_worker_processes():
     notebook = nbformat.read(EXAMPLES / "ty_cobb.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
-    notebook.cells.append(nbformat.v4.new_code_cell(ON_WORKERS.format(spec=str())))
+    notebook.cells.append(nbformat.v4.new_code_cell(ON_WORKERS))
     NotebookClient(notebook, timeout=300).execute(cwd=EXAMPLES)
     first, *_, last = (cell.outputs[-1].data for cell in notebook.cells if cell.get("outputs"))
     assert "Was Ty Cobb ever" in first["text/html"]

@@ -7,12 +7,13 @@ import numpy as np
 import nutpie
 import pandas as pd
 import pymc as pm
-from scipy.special import expit
+from scipy.special import expit, logit
 
 with pm.Model() as model:
     basis, at_bats = pm.Data("basis", np.zeros((3, 2))), pm.Data("at_bats", np.ones(3, int))
-    intercept, slopes = pm.StudentT("intercept", nu=3, sigma=2.5), pm.Normal("slopes", shape=2)
-    log_k = pm.Logistic("log_k", pm.Data("log_median", 0.0), 1)
+    intercept = pm.StudentT("intercept", nu=3, sigma=2.5)
+    slopes = pm.StudentT("slopes", nu=3, sigma=2.5, shape=2)
+    log_k = pm.Logistic("log_k", pm.Data("log_median", 0.0), 2)
     mean, k = pm.math.invlogit(intercept + basis @ slopes), pm.math.exp(log_k)
     observed = pm.Data("hits", np.ones(3, int))
     pm.BetaBinomial("H", n=at_bats, alpha=k * mean, beta=k * (1 - mean), observed=observed)
@@ -21,8 +22,12 @@ compiled, rng, answers = nutpie.compile_pymc_model(model), np.random.default_rng
 for player, career in pd.read_csv(sys.argv[1]).groupby("player"):
     age, hits, trials = career.age - career.age.mean(), career.H.values, career.AB.values
     columns = np.linalg.qr(np.vander(age, 3, increasing=True))[0][:, 1:] * np.sqrt(len(career))
+    # bayesspec's default prior: at the median K, seasons differ by 2.5 times what was observed.
+    variance = hits.sum() / trials.sum() * (1 - hits.sum() / trials.sum())
+    observed_sd = np.std(logit((hits + 0.5) / (trials + 1)), ddof=1)
+    spread = 2.5 * max(observed_sd, np.sqrt(np.median(1 / (trials * variance))))
     own = compiled.with_data(
-        basis=columns, at_bats=trials, hits=hits, log_median=np.log(np.median(trials))
+        basis=columns, at_bats=trials, hits=hits, log_median=-np.log(variance * spread**2)
     )
     # The fewest draws that give an error of about 0.011, in one chain for each core.
     draws = nutpie.sample(

@@ -16,7 +16,7 @@ basis = np.linalg.qr(np.vander(age, 3, increasing=True))[0] * np.sqrt(len(data))
 data["linear"], data["square"] = basis[:, 1], basis[:, 2]
 priors = {
     "Intercept": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
-    "common": bmb.Prior("Normal", mu=0, sigma=1),
+    "common": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
     "kappa": bmb.Prior("Pareto", alpha=1.5, m=1),
 }
 model = bmb.Model("p(H, AB) ~ linear + square", data, family="beta_binomial", priors=priors)

@@ -30,7 +30,7 @@ def log_logistic(name, median):
 
 priors = {
     "Intercept": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
-    "common": bmb.Prior("Normal", mu=0, sigma=1),
+    "common": bmb.Prior("StudentT", nu=3, mu=0, sigma=2.5),
     "group_specific": bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfNormal", sigma=1)),
     "kappa": bmb.Prior("LogLogistic", dist=log_logistic, median=float(data.AB.median())),
 }

@@ -67,7 +67,7 @@ def _tallied(rows: Layout, outcome: Candidate, frequency: str) -> Layout:
     test = f"{quote_name(test)} == 1" if test in outcome.columns else test
     groups = [part.name for part in rows.id]
     per = f", per=[{', '.join(map(quote_name, groups))}]" if groups else ""
-    steps = {
+    steps: dict[str, object] = {
         "id": [*groups, *outcome.columns],
         **({"label": [part.name for part in rows.label] or groups} if groups else {}),
         "sum": [frequency],
