@@ -149,7 +149,8 @@ def _from_draws(simulation: Simulation, index: NDArray, interval: float, rows: i
 
     def of_block(block: slice) -> Columns:
         own = index[block]
-        if law and is_one_of_many:  # A stream for each row would take longer than its draws.
+        if law and is_one_of_many and not many.is_drawn_together:
+            # A stream for each row would take longer than its draws.
             true = law.draw(
                 (many.stream / "table" / block.start).generator(), *many.conditional(own)
             )

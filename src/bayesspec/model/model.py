@@ -1,6 +1,6 @@
 """The model: rows, a family, a curve and a prior on every parameter."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,10 @@ class Model:
     defaults: Hyperpriors
     is_fixed: bool  # a prior with arguments, under which each row is updated alone
     learns: NDArray | None = None  # whether each row meets `learn_from`
+
+    def __getstate__(self) -> dict:
+        """Without what is cached, which takes longer to send than to make again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def outcome(self) -> Outcome:

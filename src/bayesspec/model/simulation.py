@@ -1,7 +1,8 @@
 """Draws of each row's curve, true value and future outcome, made on demand from parameters.
 
 20,000 draws of 100,000 rows are 16 GB, so true values are kept only while they are few. Each row
-has its own random stream, and so gets the same draws whenever and however it is asked for.
+has its own random stream, and so gets the same draws whenever and however it is asked for. So do
+the rows of a small fit, which share a stream and are always drawn together.
 """
 
 from dataclasses import dataclass, replace
@@ -30,6 +31,8 @@ from bayesspec.model.terms.latent import LatentTerm, Loading
 from bayesspec.runtime.randomness import Stream
 
 KEPT_CELLS = 100_000_000
+# Up to here, a stream for each row, and choosing which rows to draw, cost more than drawing all.
+TOGETHER_CELLS = 40_000
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,12 @@ class Simulation:
         """Whether `conditional` gives the law of each row's true value in each draw."""
         return self.model.family.conjugate is not None and LATENT not in self.parameters
 
+    @property
+    def is_drawn_together(self) -> bool:
+        """Whether asking for one row's true values draws those of all."""
+        is_small = len(self.rows) * self.draws <= TOGETHER_CELLS
+        return is_small and self.is_conjugate and not self.fitted
+
     @cached_property
     def evidence(self) -> Evidence:
         """The likelihood of all these rows, by their own positions."""
@@ -120,6 +129,8 @@ class Simulation:
             return self.parameters[TRUE_LINEAR][index]
         if TRUE in self.parameters and not self.fitted:
             return self.model.outcome.link.forward(self.model.outcome.off_bounds(self.true(index)))
+        if self.is_drawn_together:
+            return self._together[index]
         family, eta = self.model.family, self.linear(index)
         if not family.scales:
             return eta
@@ -183,6 +194,12 @@ class Simulation:
     @cached_property
     def _own_stream(self) -> Stream:
         return self.stream / ("forecast" if self.fitted else "fitted")
+
+    @cached_property
+    def _together(self) -> NDArray:
+        law, every = self.model.family.conjugate, np.arange(len(self.rows))
+        assert law is not None
+        return law.draw_linear(self._own_stream.generator(), *self.conditional(every))
 
     @cached_property
     def _latent_position(self) -> NDArray:

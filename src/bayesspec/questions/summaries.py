@@ -1,5 +1,7 @@
 """Summaries of draws. Each takes (row, draw) and gives (row,)."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -94,9 +96,11 @@ def _quantile(ordered: NDArray, share: float) -> NDArray:
 def _mode(ordered: NDArray) -> NDArray:
     """The peak of a kernel density estimate; for whole numbers, the commonest one."""
     picks = ((np.arange(MODE_QUANTILES) + 0.5) * ordered.shape[1] / MODE_QUANTILES).astype(int)
-    points = np.nan_to_num(ordered[:, picks], posinf=1e300, neginf=-1e300)
+    points = ordered[:, picks]
+    if not np.isfinite(points[:, [0, -1]]).all():
+        points = np.nan_to_num(points, posinf=1e300, neginf=-1e300)
     quartiles = points[:, [MODE_QUANTILES // 4, 3 * MODE_QUANTILES // 4]]
-    reach = 1.5 * np.diff(quartiles)[:, 0]
+    reach = 1.5 * (quartiles[:, 1] - quartiles[:, 0])
     low = np.maximum(points[:, 0], quartiles[:, 0] - reach)
     width = (np.minimum(points[:, -1], quartiles[:, 1] + reach) - low) / (MODE_BINS - 1)
     position = (points - low[:, None]) / np.where(width > 0, width, np.inf)[:, None]
@@ -114,18 +118,22 @@ def _densest(position: NDArray, draws: int) -> NDArray:
     cells = (lower + MODE_BINS * np.arange(len(position))[:, None])[inside]
     upper_share, size = (position - lower)[inside], MODE_BINS * len(position)
     counts = np.bincount(cells, 1 - upper_share, size) + np.bincount(cells + 1, upper_share, size)
+    return refined_argmax(counts.reshape(-1, MODE_BINS) @ _kernel(draws))
+
+
+@lru_cache(maxsize=16)
+def _kernel(draws: int) -> NDArray:
     bins = np.arange(MODE_BINS)
     kernel = np.exp(-0.5 * ((bins - bins[:, None]) / (8 * draws ** (-1 / 7))) ** 2)
     # Dividing by the kernel's mass within the range lets the mode lie at a bound.
-    density = counts.reshape(-1, MODE_BINS) @ (kernel / kernel.sum(axis=0))
-    return refined_argmax(density)
+    return kernel / kernel.sum(axis=0)
 
 
 def refined_argmax(heights: NDArray) -> NDArray:
     """The position of each row's highest point, by a parabola through it and its neighbours."""
     last = heights.shape[1] - 1
     centre = heights.argmax(axis=1).clip(1, last - 1)
-    before, at, after = np.take_along_axis(heights, centre[:, None] + [-1, 0, 1], 1).T
+    before, at, after = heights[np.arange(len(heights)), centre + np.arange(-1, 2)[:, None]]
     curvature = before - 2 * at + after
     shift = np.where(
         curvature < 0, (before - after) / (2 * curvature), np.where(after > before, 1, -1)

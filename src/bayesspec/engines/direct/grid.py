@@ -18,26 +18,28 @@ MOST_ROUNDS = 40
 MOST_REFINED_NODES = 150
 # In the log density. With few draws, a rougher proposal costs less than a finer grid.
 INTERPOLATION_ERROR, ROUGH_ERROR, FEW_DRAWS = 0.1, 0.4, 2_500
+# Newton's last step is taken unchecked once it promises to gain less than this.
+LAST_GAIN, ROUGH_GAIN = 0.02, 0.5
 
 
 def follow_posterior(surface: Surface, draws: int) -> Modes:
     is_cheap = draws <= FEW_DRAWS and len(surface.matrix) < 100
-    tolerance = ROUGH_ERROR if is_cheap else INTERPOLATION_ERROR
+    tolerance, gain = (ROUGH_ERROR, ROUGH_GAIN) if is_cheap else (INTERPOLATION_ERROR, LAST_GAIN)
     centre, coefficients = surface.start()
     if surface.scale is None:
-        return surface.modes(np.zeros(1), coefficients)
+        return surface.modes(np.zeros(1), coefficients, LAST_GAIN)
     prior = surface.scale[1]
     nodes = centre + FIRST_NODES
     # A prior far from the data can hold a second mode.
     favoured = float(prior.unconstrain(prior.quantile(0.5)))
     if not nodes[0] - 1 < favoured < nodes[-1] + 1:
         nodes = np.append(nodes, favoured)
-    modes = surface.modes(np.unique(nodes.clip(-FARTHEST, FARTHEST)), coefficients)
+    modes = surface.modes(np.unique(nodes.clip(-FARTHEST, FARTHEST)), coefficients, gain)
     for _ in range(MOST_ROUNDS):
         wanted = _wanted_nodes(modes.scale, modes.log_marginal, tolerance)
         if not wanted.size:
             break
-        modes = modes.merged(surface.modes(wanted, modes.near(wanted)))
+        modes = modes.merged(surface.modes(wanted, modes.near(wanted), gain))
     return modes
 
 

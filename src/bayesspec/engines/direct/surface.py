@@ -105,7 +105,7 @@ class Surface:
 
         return sum(in_order(of_rows, blocks(len(self.matrix), len(scale))), np.zeros(len(scale)))
 
-    def modes(self, scale: NDArray, start: NDArray, tolerance: float = 0.02) -> Modes:
+    def modes(self, scale: NDArray, start: NDArray, tolerance: float) -> Modes:
         """Newton's method at every value of the scale at once; a step that loses is shortened."""
         best = np.broadcast_to(start, (len(scale), len(self.matrix.T))).copy()
         height, slope, curvature = self._local_fit(scale, best)

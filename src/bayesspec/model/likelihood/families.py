@@ -6,6 +6,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,7 @@ class Family:
     def draw(self, rng: Generator, eta: Array, scales: Scales, link: Link) -> Array:
         return link.inverse(NUMPY, self.draw_linear(rng, eta, scales))
 
-    @property
+    @cached_property
     def power(self) -> float:
         """τ is proportional to this power of the first scale."""
         at_one, at_e = (self.variance(0.5, {self.scales[0]: value}) for value in (1.0, math.e))

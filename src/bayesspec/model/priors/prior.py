@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -22,7 +23,7 @@ class Prior:
     arguments: tuple[float, ...]
     factor: float = 1.0
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[float, float]:
         low, high = DISTRIBUTIONS[self.distribution].support(*self.arguments)
         return low * self.factor, high * self.factor

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 from bayesspec.data.table import Table
@@ -28,7 +29,7 @@ class Piece:
     subject: Node
     setting: float = 1
 
-    @property
+    @cached_property
     def name(self) -> str:
         subject = self.subject.name if isinstance(self.subject, Name) else self.subject.text
         if self.kind in ("spline", "hinge"):
@@ -45,11 +46,11 @@ class Term:
     pieces: frozenset[Piece]
     written: Node = field(compare=False)
 
-    @property
+    @cached_property
     def ordered(self) -> list[Piece]:
         return sorted(self.pieces, key=lambda piece: piece.name)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return ":".join(piece.name for piece in self.ordered) or "1"
 
