@@ -7,6 +7,7 @@ import pytest
 from bayesspec.data.expressions import Evaluator
 from bayesspec.data.reading.frames import read_inline
 from bayesspec.data.reading.sheet import Request
+from bayesspec.errors import SpecError
 from bayesspec.language.parse import parse
 from bayesspec.runtime import threads
 from bayesspec.spec.schema import FileSpec
@@ -60,6 +61,7 @@ def test_a_function_within_groups_matches_pandas(text, expected, monkeypatch):
         ([2000, 2004, 2008, 2016], 3),
         ([1950, 1952], 1),
         ([1990, 1992, 1995], 1),
+        ([0, 2, 4, 6, 8, 10, 12, 13, 17], 8),
         ([0.1, 0.2, 0.3, 0.5], 3),
         (["2024-01-01", "2024-01-08", "2024-01-15", "2024-01-29"], 3),
         (["2024-01-01", "2024-02-01", "2024-03-01", "2024-05-01"], 3),
@@ -69,3 +71,11 @@ def test_a_function_within_groups_matches_pandas(text, expected, monkeypatch):
 )
 def test_a_run_follows_the_tables_own_step(times, longest):
     assert computed(pd.DataFrame({"t": times}), "streak(true, along=t)")[0] == longest
+
+
+def test_times_without_a_step_are_refused_and_the_remedy_works():
+    visits = pd.DataFrame({"t": [0, 1, 3, 6, 12, 24] * 2, "p": [*"aaaaaabbbbbb"]})
+    with pytest.raises(SpecError, match="8 of its 10 intervals") as refusal:
+        computed(visits, "streak(true, along=t, per=p)")
+    along = refusal.value.problems[0].remedy.split("`")[1]
+    assert computed(visits, f"streak(true, {along}, per=p)")[0] == 6

@@ -10,7 +10,7 @@ from bayesspec.language.aggregates import arguments_of, kind_kept, omits_blanks
 from bayesspec.language.arguments import constant
 from bayesspec.language.context import Context
 from bayesspec.language.grouped import Grouped
-from bayesspec.language.nodes import Call, Node
+from bayesspec.language.nodes import Call, Node, Operation
 from bayesspec.language.rounding import through
 from bayesspec.language.tables import refuse_undefined
 from bayesspec.language.values import At, Value, of_data
@@ -44,7 +44,7 @@ def rolling(context: Context, call: Call) -> Value:
     over, length = context.number(given["x"]), _length(given["n"])
     grouped, times = _in_order(context, call, over, given)
     positions = np.arange(len(times))
-    run_starts = np.where(_continues(grouped, times, given["along"]), 0, positions)
+    run_starts = np.where(_continues(grouped, times, given), 0, positions)
     is_full = positions - np.maximum.accumulate(run_starts) >= length - 1
     place = grouped.places()
     has_one = np.append(is_full, False)[place]
@@ -79,7 +79,7 @@ def streak(context: Context, call: Call) -> Value:
     if not omits_blanks(context, over):
         context.require_defined(given["condition"], over, over.span)
     grouped, times = _in_order(context, call, over, given)
-    begins = ~_continues(grouped, times, given["along"])[:, None]
+    begins = ~_continues(grouped, times, given)[:, None]
 
     def longest(values: NDArray, _: slice) -> NDArray:
         passes = values == 1
@@ -125,11 +125,21 @@ def _in_order(
     return replace(grouped, rows=rows), times[rows]
 
 
-def _continues(grouped: Grouped, times: NDArray, along: Node) -> NDArray:
+def _continues(grouped: Grouped, times: NDArray, given: Mapping[str, Node]) -> NDArray:
     """Whether each row directly follows the one before it, in the same group."""
-    continues = np.zeros(len(times), bool)
-    continues[1:] = grouped.context.spacing(along).follows(times)
+    along, continues = given["along"], np.zeros(len(times), bool)
+    spacing = grouped.context.spacing(along)
+    continues[1:] = spacing.follows(times)
     continues[grouped.starts] = False
+    intervals = len(times) - len(grouped.starts)
+    if spacing.is_uneven and (gaps := intervals - continues.sum()) > intervals / 2:
+        per = f", per={given['per'].text}" if "per" in given else ""
+        subject = f"({along.text})" if isinstance(along, Operation) else along.text
+        raise along.mistake(
+            f"`{along.text}` has no regular step, so {gaps:,} of its {intervals:,} intervals "
+            "would be gaps, and each would end a run",
+            f"write `along=rank(-{subject}{per})` to take the rows in order, whatever their gaps",
+        )
     return continues
 
 

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from bayesspec.language.operators import months_since_1970
 
+# So large a share of at least so many distances is a pattern, and no chance.
+MOST, FEWEST_DISTANCES = 0.75, 5
+
 
 @dataclass(frozen=True)
 class Spacing:
@@ -14,13 +17,15 @@ class Spacing:
 
     step: float
     in_months: bool = False
+    is_uneven: bool = False  # whether most distances are gaps, so that the step means little
 
     @classmethod
     def of(cls, times: NDArray, are_dates: bool, fewest: int = 3) -> "Spacing":
         """The largest step that divides every distance between whole times.
 
         It is 1 with under `fewest` distinct times, which could share a divisor by chance. Times
-        with fractions take their smallest distance.
+        with fractions take their smallest distance. But a distance that most neighbours share is
+        the step, whatever the others are.
         """
         times = np.unique(times[np.isfinite(times)])
         in_months = are_dates and _are_monthly(times)
@@ -28,9 +33,15 @@ class Spacing:
             times = months_since_1970(times)
         distances = np.diff(times)
         if (distances != np.rint(distances)).any() or (distances > 2**53).any():
-            return cls(float(distances.min()))
-        is_evident = len(times) >= fewest
-        return cls(float(np.gcd.reduce(distances.astype(int))) if is_evident else 1.0, in_months)
+            step = float(distances.min())
+        else:
+            step = float(np.gcd.reduce(distances.astype(int))) if len(times) >= fewest else 1.0
+        if len(distances) < FEWEST_DISTANCES:
+            return cls(step, in_months)
+        usual = float(np.median(distances))
+        if np.isclose(distances, usual, atol=0).mean() >= MOST:
+            return cls(usual, in_months)
+        return cls(step, in_months, bool(np.mean(distances >= 1.5 * step) > MOST))
 
     def follows(self, times: NDArray) -> NDArray:
         """For times in order, whether each but the first is one step after the one before."""
