@@ -124,7 +124,7 @@ def test_a_run_says_it_all_and_its_folder_reads_back(command, project):
     ran = command("run", str(project.folder / "s.yaml"), "--no-report")
     assert "read t.csv" in ran.words.lower() and "row 4 (2025-02-03)" in ran.words
     record = json.loads((project.folder / "s.results" / "answers.json").read_text())
-    assert [step["step"] for step in record["steps"]] == ["skip", "read", "missing"]
+    assert [step["step"] for step in record["steps"]] == ["skip", "read", "missing", "read"]
     assert (record["status"], record["answers"]["later"]["value"]) == ("caution", 2)
     asked = command("ask", str(project.folder / "s.results"), "count(day < '3/2/2025')", "--json")
     assert asked.json["value"] == 2

@@ -124,3 +124,34 @@ def test_a_meta_analysis_of_two_by_two_tables_has_each_studys_own_odds_ratio():
     asked = result.ask({"ask": ratio, "per": "study"}).columns
     assert estimates[0] == pytest.approx(asked["median"], rel=0.02)
     assert found.trials.new[1] < found.trials.effect.ratio[1] < found.trials.new[2]
+
+
+@pytest.mark.parametrize("arms", [["A", "B"], [0, 1]])
+def test_a_factor_in_an_interaction_has_its_effect_in_each_segment(arms):
+    cells = {"arm": arms * 2, "device": ["desk", "desk", "phone", "phone"], "AB": 10_000}
+    data = pd.DataFrame(cells | {"year": range(4), "H": [2000, 5000, 2000, 1000]})
+    result, found = exhibits(data, prior="none", curve="arm * device")
+    own = {each.within: each for each in found.effects if each.term == "arm"}
+    assert [*own] == ["device desk", "device phone"]
+    assert [each.ratio[0] for each in own.values()] == pytest.approx([4, 4 / 9], rel=0.01)
+    assert [each.difference[0] for each in own.values()] == pytest.approx([0.3, -0.1], abs=0.002)
+    assert ", for device phone" in result.to_html()
+
+
+def test_hidden_counts_do_not_raise_a_funnels_centre():
+    people = np.linspace(2000, 20_000, 120).round()
+    deaths = np.random.default_rng(8).poisson(3e-4 * people)
+    cells = np.where(deaths < 5, "<5", deaths.astype(str))
+    data = pd.DataFrame({"year": range(120), "H": cells, "AB": people})
+    result, found = exhibits(data, outcome=POISSON)
+    funnel, whole = found.funnels[None], deaths.sum() / people.sum()
+    assert deaths[deaths >= 5].sum() / people[deaths >= 5].sum() > 1.25 * whole
+    assert funnel.centre == pytest.approx(whole, rel=0.08)
+    assert f"hidden count: {np.sum(deaths < 5)} more" in result.to_html()
+
+
+def test_a_crowd_with_no_wild_values_is_drawn_whole():
+    x = np.arange(200) % 10
+    data = pd.DataFrame({"year": range(200), "x": x, "y": x + np.linspace(-20, 20, 200)})
+    page = run(data, outcome={"value": "y"}, prior="none", curve="x").to_html()
+    assert "observed values lie beyond the chart" not in page

@@ -93,3 +93,10 @@ def test_wording_a_long_column_in_bulk_gives_each_value_its_own_text_in_order():
         codes, texts = column.parts[0].coded
         assert [texts[code] for code in codes] == column.texts(np.arange(len(values)))
         assert (np.diff(codes[np.argsort(values)]) >= 0).all()
+
+
+def test_a_log_axis_is_filled_by_ratios_that_are_all_near_one():
+    axis = axis_over([[0.9996, 1.0001]], Format(), is_log=True)
+    assert 0.9995 < axis.low < 0.9996
+    assert 1.0001 < axis.high < 1.0002
+    assert len({tick.label for tick in axis.ticks}) == len(axis.ticks) > 1

@@ -175,7 +175,7 @@ def test_twenty_five_thousand_rows_make_a_small_page_with_all_of_them(visit):
     assert page.evaluate("document.querySelectorAll('*').length") < 5000
     page.click("#find")
     page.press(*"3124 1939")
-    assert page.texts("#found a") == ["3124 1939row"]
+    assert page.texts("#found a") == ["player 3124 year 1939row"]
 
 
 def test_the_same_run_gives_the_same_page():

@@ -8,6 +8,10 @@ import pytest
 from fitting import COBB, spec
 
 import bayesspec
+from bayesspec.language.parse import parse
+from bayesspec.report.formats import DATE
+from bayesspec.report.quantities import effect_name, quantity_of
+from bayesspec.report.vocabulary import Vocabulary
 
 BATTING = {"row": "season", "value": "batting average", "format": ".300"}
 WARDS = pd.DataFrame(
@@ -101,4 +105,43 @@ def test_a_median_is_said_to_be_one():
 
 def test_a_hidden_count_is_shown_as_its_range():
     data = pd.DataFrame({"year": range(4), "H": ["<5", "12", "20", "9"], "AB": 100})
-    assert " 0 to 4 100" in said(data, {})[1]
+    _, text = said(data, {})
+    assert " 0 to 4 100" in text
+    assert "read H as a range of counts (1 of 4 rows" in text
+
+
+def test_ids_that_are_all_numbers_are_given_with_their_columns():
+    data = pd.DataFrame({"ward": [1, 1, 2, 2], "week": [1, 2, 1, 2], "H": [5, 9, 7, 30], "AB": 99})
+    asked = {"each": "true rate", "top": "P(max true rate > .3)"}
+    _, text = said(data, id=["ward", "week"], prior="beta(1, 1)", questions=asked)
+    for place in ("highest for {}:", "Likeliest seasons: {} (", "{} .30"):
+        assert place.format("ward 2 week 2") in text
+
+
+def test_sides_are_not_given_the_first_sides_outcome_and_a_baseline_is_not_listed_twice():
+    games = [(a, b, 6 + (a < b), 10) for a in "ABCD" for b in "ABCD" if a != b]
+    data = pd.DataFrame(games, columns=["home", "away", "H", "AB"])
+    model = {"prior": "none", "curve": "versus(home, away)"}
+    keys = spec(id=["home", "away"], draws=800, **model) | {
+        "words": {"value": "home win rate"},
+        "forecast": {"where": 'home == "A" and away == "B"'},
+    }
+    result = bayesspec.run(keys, data, jobs=1)
+    before, _, sides = " ".join(repr(result).split()).partition("Sides")
+    assert "home win rate" not in sides.partition("Estimates")[0]
+    assert "such as being at home" in sides
+    assert "all rows pooled" in before
+    assert "own past" not in before
+    assert "rate by side" not in result.to_html()
+
+
+@pytest.mark.parametrize(("term", "unit"), [("day", "days"), ("day | ward", "days"), ("year", "")])
+def test_a_half_life_along_dates_is_in_days(term, unit):
+    words = Vocabulary(columns={"day": DATE})
+    assert quantity_of(parse(f"half_life(drift({term}))"), words).format.unit == unit
+
+
+@pytest.mark.parametrize("ask", ["365 * coef(day)", "coef(day) * 365"])
+def test_a_multiple_of_a_coefficient_says_what_it_is_the_ratio_for(ask):
+    words = Vocabulary(link="log", columns={"day": DATE})
+    assert effect_name(parse(ask), words) == "the rate ratio for 365 more days"

@@ -244,3 +244,20 @@ def test_hostile_labels_are_plain_text_and_read_back_unchanged(tmp_path):
         assert not [cell for cell in cells if cell.startswith(("=", "+", "-", "@"))]
     assert list(bayesspec.run(folder / "spec.yaml").estimates["=name"]) == LABELS
     assert list(az.from_netcdf(folder / "posterior.nc").posterior["row"].values) == LABELS
+
+
+def test_ask_explains_a_lost_column_and_keeps_forecast_cautions_to_forecasts(tmp_path):
+    table = pd.DataFrame({"year": range(8), "y": 20 + np.arange(8), "n": 200, "region": "east"})
+    spec = {
+        "data": COUNTS | {"id": "year"},
+        "model": {"prior": "none", "curve": "year"},
+        "forecast": {"where": "year > 5"},
+        "questions": {"later": {"ask": "mean(true rate)", "rows": "forecast"}},
+    }
+    stored = bayesspec.open_results(bayesspec.run(spec, table).save(tmp_path / "r", report=False))
+    for question in ({"ask": "mean(curve)", "per": "region"}, 'mean(curve[region == "east"])'):
+        with pytest.raises(bayesspec.SpecError, match="put the question in the spec"):
+            stored.ask(question)
+    questions = ["mean(curve)", {"ask": "mean(curve)", "rows": "forecast"}, "2 * later"]
+    topics = [{each.topic for each in stored.ask_and_examine(q)[1]} for q in questions]
+    assert ["extrapolated" in each for each in topics] == [False, True, True]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesspec.data import steps, usage
+from bayesspec.data.bounds import column_bounds
 from bayesspec.data.cells import fold
 from bayesspec.data.cleaning import (
     clean,
@@ -22,7 +23,7 @@ from bayesspec.data.forecast import forecast_rows, held_out
 from bayesspec.data.reading.files import read_file
 from bayesspec.data.reading.frames import read_frame, read_inline
 from bayesspec.data.reading.sheet import Request, Sheet
-from bayesspec.data.record import LARGE_SHARE, Loss, Source, Step
+from bayesspec.data.record import LARGE_SHARE, Loss, Source, Step, change
 from bayesspec.data.requirements import refuse_innings, require_columns, require_rows
 from bayesspec.data.rows import Rows, make_rows
 from bayesspec.data.table import Table
@@ -71,7 +72,7 @@ def read_data(spec: Spec, frame: object = None) -> Data:
     return Data(
         reader.used_part(table),
         extra,
-        (*done, *reader.steps, *further),
+        (*done, *_range_steps(table, spec), *reader.steps, *further),
         source,
         tuple(dict.fromkeys(reader.inputs)),
         (*hidden, *_large_losses(done, sum(loss.rows for loss in hidden))),
@@ -164,6 +165,12 @@ def _hidden_counts(table: Table, spec: Spec) -> tuple[Loss, ...]:
         for name, column in counts.columns.items()
         if column.withheld is not None and (texts := [*filter(None, column.withheld[is_sized])])
     )
+
+
+def _range_steps(table: Table, spec: Spec) -> Iterator[Step]:
+    for name, column in _count_columns(table, spec)[0].columns.items():
+        if (ends := column_bounds(column, spec.data.ranges)) and (ends[0] < ends[1]).any():
+            yield change("read", f"read {name} as a range of counts", table, ends[0] < ends[1])
 
 
 def _large_losses(done: list[Step], hidden: int) -> tuple[Loss, ...]:

@@ -21,6 +21,10 @@ BLANK_REMEDY = (
 DECIMAL_REMEDY = 'say which mark comes before decimals: `decimal: "."` or `decimal: ","`'
 
 
+class UnknownColumn(Problem):
+    """Stored results know only the columns that their spec used, and so add to its remedy."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Table:
     columns: Mapping[str, Column]
@@ -60,7 +64,7 @@ class Table:
                 "add this to the spec, and run it again",
                 place,
             )
-        raise mistake(fact, suggest(name, self.known, "columns"), place)
+        raise SpecError(UnknownColumn(fact, suggest(name, self.known, "columns"), place))
 
     def column(self, name: str, place: Place | None = None) -> Column:
         return self.columns[self.resolve(name, place)]

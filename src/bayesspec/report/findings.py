@@ -385,7 +385,7 @@ def _no_forecast(words: Vocabulary, groups: Some) -> Said:
 def _forecast_extrapolated(words: Vocabulary, rows: Some) -> Said:
     return (
         f"{len(rows):,} of {rows.total:,} forecast rows lie beyond the fitted range, "
-        f"where the curve is a guess: {listed(rows.labels, MOST_NAMED)}.",
+        f"where the curve is a guess: {listed(map(words.row_name, rows.labels), MOST_NAMED)}.",
         "forecasts.csv marks them as `extrapolated`.",
     )
 

@@ -37,7 +37,7 @@ SUMMARIES = {
 FUNCTIONS = {
     "log": "the log of {}",
     "log10": "the base-10 log of {}",
-    "exp": "e to the power of {}",
+    "exp": "the exponential of {}",
     "logistic": "the probability whose log odds are {}",
     "logit": "the log odds of {}",
     "sqrt": "the square root of {}",

@@ -40,7 +40,7 @@ class Quantity:
         return {"difference": 0, "change": 0, "ratio": 1, "log ratio": 1}.get(self.sort)
 
 
-NUMBER = Quantity("number")
+NUMBER, DAYS = Quantity("number"), Format(suffix=" days")
 
 
 def quantity_of(node: Node, words: Vocabulary) -> Quantity:
@@ -57,6 +57,8 @@ def quantity_of(node: Node, words: Vocabulary) -> Quantity:
             return Quantity("number", replace(words.format.of_difference, is_signed=False))
         case Name("shrinkage", False):
             return Quantity("number", PERCENT)
+        case Call("half_life", (Call(_, (Name(time) | Operation("|", (Name(time), _)), *_)),)):
+            return Quantity("number", DAYS) if words.format_of(time).is_date else NUMBER
         case Name(name):
             return _of_name(name, words)
         case Call(function, (argument, *_)):
@@ -149,6 +151,11 @@ def effect_name(node: Node, words: Vocabulary) -> str | None:
             against = f"{factor} {baseline}" if baseline else f"the first {factor}"
             name = level.value if isinstance(level, String) else level.text
             change = f"{factor} {name} against {against}"
+        case Operation("*", (Number() as count, Call("coef", (Name(column),), ()))) | Operation(
+            "*", (Call("coef", (Name(column),), ()), Number() as count)
+        ) if words.link in RATIO_NAMES and not words.baseline_of(column):
+            units = "days" if words.format_of(column).is_date else f"units of {column}"
+            change = f"{count.text} more {units}"
         case Call("coef", (Name(column),), ()):
             change = one_more(column, words)
         case Call("coef", (term,), ()):

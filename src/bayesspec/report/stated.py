@@ -264,7 +264,9 @@ class Stated:
         among, value = f"Among {count:,} {self.nouns[count != 1]}", self.headline(best)
         if np.isnan(values[best]):
             return NO_ANSWER
-        leader = in_a_sentence(self.answer.labels[best], self.nouns[0])
+        one, answer = slice(best, best + 1), self.answer
+        (name,) = self.words.names(answer.id_columns, answer.ids[one], answer.labels[one])
+        leader = in_a_sentence(name, self.nouns[0])
         if self.answer.kind == "probability":
             event = f" that {self.subject}" if self.subject else self._limits
             shown = values.clip(FINEST_SHARE, 1 - FINEST_SHARE)
@@ -304,9 +306,9 @@ class Stated:
         if not (found := self.contributions):
             return {}
         leaders = np.argsort(-found.values, kind="stable")[:MOST_CONTRIBUTORS]
-        shares = [
-            f"{found.labels[i]} ({percent(found.values[i])})" for i in leaders if found.values[i]
-        ]
+        names = self.words.names(found.id_columns, found.ids[leaders], found.labels[leaders])
+        pairs = zip(names, found.values[leaders], strict=True)
+        shares = [f"{name} ({percent(share)})" for name, share in pairs if share]
         sources = {f"Likeliest {self.words.rows}": ", ".join(shares)}
         if parts := sorted(found.split.items(), key=lambda part: -part[1]):
             sources["By part"] = listed(f"{name} {percent(value)}" for name, value in parts)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.forecast import Scores
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.study import CurveLine, Study
 from bayesspec.checks.loo import Loo
@@ -28,6 +27,7 @@ LONGEST_HEADING = 24
 # Case mix matters where expected values spread over this share of the estimates' range.
 CASE_MIX = 0.4
 MAIN_MODEL, NO_OR_YES = "this model", ("no", "yes")
+AGAINST_AVERAGE = "against an average side"
 LOO_MEANING = "LOO gain: how much better it predicts a row that is left out, in log points."
 
 
@@ -93,6 +93,29 @@ def has_case_mix(groups: RowTable) -> bool:
     )
 
 
+def are_sides(groups: RowTable, study: Study) -> bool:
+    """Whether they are those of a `versus`. The outcome's name then suits only the first side."""
+    latents = study.fits[0].model.curve.latents
+    return any(study.groups.get(t.name) is groups for t in latents if not t.needs_every_column)
+
+
+def _group_note(groups: RowTable, study: Study, words: Vocabulary) -> str:
+    name = ":".join(groups.names)
+    if "estimate" not in groups.numbers:
+        return ""
+    if are_sides(groups, study):
+        return (
+            "Each estimate is against an average side, with nothing else to favour either, such "
+            f"as being at home. The data are from that side's view, in all its {words.rows}."
+        )
+    if not has_case_mix(groups):
+        return f"Each value is an average over that {name}'s own {words.rows}."
+    return (
+        f"The first columns and the ranks compare {plural(name)} like for like. The others are "
+        f"averages over each one's own {words.rows}; expected is what a typical {name} would have."
+    )
+
+
 def effects_of(groups: RowTable, words: Vocabulary) -> tuple[str, Format, NDArray]:
     """Each group against a typical one, as it is quoted: (estimate, low, high; group)."""
     ends = np.array([groups.numbers[f"effect{end}"] for end in ("", "_lower", "_upper")])
@@ -110,7 +133,11 @@ def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:
     columns = list(made.columns)
     if not np.array_equal(numbers["rows"], table.data.get("trials", [])):
         columns.append(listings.in_format(words.rows, WHOLE, 0, numbers["rows"]))
-    made = replace(made, nouns=(name, plural(name)), name_heading=name, columns=columns)
+    note = _group_note(table, study, words)
+    made = replace(made, nouns=(name, plural(name)), name_heading=name, columns=columns, note=note)
+    if are_sides(table, study):
+        columns[0] = replace(columns[0], heading=words.format.heading(AGAINST_AVERAGE))
+        made = replace(made, columns=columns, subject=capitalised(AGAINST_AVERAGE))
     if not is_mixed:
         return made
     measure, form, ends = effects_of(table, words)
@@ -210,7 +237,12 @@ def _data_columns(table: RowTable, study: Study) -> Iterator[Column]:
             yield listings.as_given(data_heading(study, key), *parts)
 
 
-def score_table(scores: Scores, interval: float, words: Vocabulary) -> Table:
+def score_table(study: Study, words: Vocabulary) -> Table:
+    assert study.scores
+    scores, interval = dict(study.scores), study.spec.inference.interval
+    # Where no row has a past of its own, that forecast is the pooled one under another name.
+    if scores["raw"]["squared_error"] == scores["pooled"]["squared_error"]:
+        del scores["raw"]
     names = {"model": MAIN_MODEL, "raw": "its own past alone", "pooled": f"all {words.rows} pooled"}
     rows = [
         [
@@ -225,6 +257,8 @@ def score_table(scores: Scores, interval: float, words: Vocabulary) -> Table:
         "A lower squared error and a higher log score are better. Coverage is the share of "
         f"outcomes inside their range, and should be near {share_text(interval)}."
     )
+    if study.fits[0].model.outcome.is_count:
+        note += " Small counts give more, since a range must take in whole numbers."
     headings = ["forecast by", "squared error", "log score", "coverage"]
     return Table("How good were the forecasts?", headings, rows, note)
 

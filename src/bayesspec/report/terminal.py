@@ -149,6 +149,8 @@ def _listing_lines(listing: Listing, file: str, is_approximate: bool = False) ->
     yield _Fitted(listing.head(count))
     if extent := listing.extent(count):
         yield line(f"{extent} {file} has all.", "dim", 2)
+    if listing.note:
+        yield line(listing.note, "dim", 2)
 
 
 def _alternative_lines(run: Run) -> Lines:
@@ -168,8 +170,7 @@ def _listing_sections(study: Study, words: Vocabulary) -> Iterator[Lines]:
     if study.forecasts:
         yield _listing_lines(tables.forecast_listing(study, words), "forecasts.csv", is_approximate)
     if study.scores:
-        scores = tables.score_table(study.scores, study.spec.inference.interval, words)
-        yield _table_lines(scores, is_approximate)
+        yield _table_lines(tables.score_table(study, words), is_approximate)
     for groups in sorted(study.groups.values(), key=lambda table: -len(table.labels))[:1]:
         listing = tables.group_listing(groups, study, words)
         yield _listing_lines(listing, "groups.csv", is_approximate)

@@ -1,5 +1,6 @@
 """The reader's words for rows and values: the spec's `words`, with defaults for the rest."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,6 +18,7 @@ from bayesspec.spec.schema import Spec, WordsSpec
 # Smaller rates are written per 100,000 or per million, unless the spec has a format.
 SMALL_RATE, TINY_RATE = 1e-3, 1e-5
 YEARS = (1000, 2500)
+_NUMBER = re.compile(r"-?[\d.]+")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Vocabulary:
     format: Format = PLAIN  # of true, observed and curve values
     better: str | None = None
     naming: str = ""  # the columns that name a row
+    id_columns: tuple[str, ...] = ()  # none if rows have labels
     link: str = "identity"
     baselines: Mapping[str, str] = field(default_factory=dict)  # by factor, its first level
     switches: frozenset[str] = frozenset()  # the columns that hold only 0 and 1
@@ -41,7 +44,8 @@ class Vocabulary:
         """Only the model knows the link, the factors' baselines and which columns are dates."""
         asks = {str(name): question.ask for name, question in spec.questions.items()}
         naming = " ".join(spec.data.label or spec.data.id)
-        plain = replace(cls.of_words(spec.words), questions=asks, naming=naming)
+        ids = () if spec.data.label else tuple(map(str, spec.data.id))
+        plain = replace(cls.of_words(spec.words), questions=asks, naming=naming, id_columns=ids)
         if model is None:
             return plain
         return replace(
@@ -78,11 +82,18 @@ class Vocabulary:
         return self.naming or noun if noun == "row" else noun
 
     def names(self, columns: Sequence[str], ids: NDArray, labels: NDArray) -> NDArray:
-        """The labels; but a game that has only its ids is "Ajax v Celtic"."""
-        at = [place for place, column in enumerate(columns) if column in self.sides]
-        if len(at) != 2 or at[1] != at[0] + 1 or (labels[:1] != " ".join(ids[0])).any():
+        """The labels; but rows that have only ids are "Ajax v Celtic" or "chick 35 day 21"."""
+        if len(columns) < 2 or not len(ids) or labels[0] != " ".join(ids[0]):
             return labels
-        return np.array([" ".join([*each[: at[1]], "v", *each[at[1] :]]) for each in ids], object)
+        at = [place for place, column in enumerate(columns) if column in self.sides]
+        if len(at) == 2 and at[1] == at[0] + 1:
+            return np.array([" ".join([*i[: at[1]], "v", *i[at[1] :]]) for i in ids], object)
+        if _spelled_out(columns, labels[0]) == labels[0]:
+            return labels
+        return np.array([_spelled_out(columns, label) for label in labels], object)
+
+    def row_name(self, label: str) -> str:
+        return _spelled_out(self.id_columns, label)
 
     def counted(self, count: int) -> str:
         return f"{count:,} {self.row if count == 1 else self.rows}"
@@ -92,6 +103,14 @@ class Vocabulary:
 
     def baseline_of(self, factor: str) -> str | None:
         return self.baselines.get(factor.casefold())
+
+
+def _spelled_out(columns: Sequence[str], label: str) -> str:
+    """A label that is only several numbers, with the column of each."""
+    parts = label.split(" ")
+    if len(parts) == len(columns) > 1 and all(map(_NUMBER.fullmatch, parts)):
+        return " ".join(map(" ".join, zip(columns, parts, strict=True)))
+    return label
 
 
 def plural(noun: str) -> str:

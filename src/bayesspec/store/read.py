@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -17,15 +17,17 @@ from bayesspec.analysis.study import ask_and_examine
 from bayesspec.checks.findings import Status
 from bayesspec.data.dataset import Data, read_data
 from bayesspec.data.store import DATA_FILE, FORECAST_FILE
+from bayesspec.data.table import UnknownColumn
 from bayesspec.engines.posterior import Posterior
 from bayesspec.errors import Problem, SpecError, mistake
 from bayesspec.questions.answer import Answer
+from bayesspec.questions.reading import wording_of
 from bayesspec.report.findings import Notice, notices
 from bayesspec.report.vocabulary import Vocabulary
 from bayesspec.runtime.threads import computing
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
-from bayesspec.spec.schema import FileSpec, Fraction, Spec
+from bayesspec.spec.schema import FileSpec, Fraction, QuestionSpec, Spec
 from bayesspec.store import format_1, netcdf
 from bayesspec.store.fits import StoredFits, fitted
 from bayesspec.store.folder import ALWAYS_WRITTEN, MANIFEST, is_as_written, read_manifest
@@ -44,6 +46,11 @@ CHANGES = {
     "spec.yaml": "the spec changed",
 }
 RESTORE = "restore the file, or make new results with `bayesspec run`"
+ONLY_USED = (
+    "Results keep only the columns that their spec uses: for another of your file's, "
+    "put the question in the spec and run it again"
+)
+OF_FORECASTS = ("extrapolated", "shared id")  # the topics that concern forecast rows alone
 
 
 class Summary(BaseModel):
@@ -82,10 +89,12 @@ class Stored:
         """The answer, with the run's findings that concern all answers, and then its own."""
         # A comparison that pooling distorts was answered in format 1, and so gets only a caution.
         refuses = self.summary.format > 1
-        with computing(self.workers.jobs):
+        with computing(self.workers.jobs), _explaining_lost_columns():
             earlier, table = self.spec.questions, self.data.table
             answer, own = ask_and_examine(self._fits, question, earlier, table, refuses)
             general = [finding for finding in self.summary.findings if finding.answer is None]
+            if not _may_use_forecasts(answer.question, earlier):
+                general = [finding for finding in general if finding.topic not in OF_FORECASTS]
             return answer, [*general, *notices(own, self.words)]
 
     @cached_property
@@ -127,6 +136,27 @@ class Stored:
     @cached_property
     def _fits(self) -> list[Fit]:
         return fitted(self._cases, self.workers)
+
+
+def _may_use_forecasts(question: QuestionSpec, earlier: Mapping[str, QuestionSpec]) -> bool:
+    """By its own `rows`, or through the questions that it names."""
+    others = {name: each for name, each in earlier.items() if each != question}
+    named = wording_of(question).words & others.keys()
+    return question.rows == "forecast" or any(_may_use_forecasts(others[n], others) for n in named)
+
+
+@contextmanager
+def _explaining_lost_columns() -> Iterator[None]:
+    try:
+        yield
+    except SpecError as error:
+        problems = (
+            replace(each, remedy=f"{each.remedy}. {ONLY_USED}")
+            if isinstance(each, UnknownColumn)
+            else each
+            for each in error.problems
+        )
+        raise type(error)(*problems) from error
 
 
 @contextmanager

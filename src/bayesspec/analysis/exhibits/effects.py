@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import islice, permutations, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +15,15 @@ from bayesspec.analysis.study import Study
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import own_units, thin
-from bayesspec.model.population import typical_design
+from bayesspec.model.population import shaping_columns, typical_design
 from bayesspec.model.terms.columns import Column, columns_in
 
-MOST_EFFECTS, MOST_ARMS, DRAWS = 60, 4, 10_000
+MOST_EFFECTS, MOST_WITHIN, MOST_ARMS, DRAWS = 60, 12, 4, 10_000
 CONTROL = re.compile(r"control|placebo|standard|baseline|usual", re.IGNORECASE)
 LARGEST_LOG = 700
 
 type Interval = tuple[float, float, float]  # the median, and the two ends
+type Factor = tuple[str, dict[str, str | float]]  # a column, and its values by their names
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Effect:
     ratio: Interval | None  # exp of the difference on the link scale, unless that has units
     difference: Interval
     chance_higher: float
+    within: str | None = None  # the level of another factor, with which this one interacts
 
 
 def of_terms(study: Study) -> Iterator[Effect]:
@@ -53,11 +55,43 @@ def of_terms(study: Study) -> Iterator[Effect]:
             level, baseline = column.levels[0], model.curve.predictors.levels[piece][0]
             start = {name: np.array([baseline], object)} if name else {}
         elif name and len(values := np.unique(table.numbers(name))) == 2:
-            baseline, level = (table.labels(name)[table.numbers(name) == v][0] for v in values)
-            baseline, level = ("no", "yes") if values.tolist() == [0, 1] else (baseline, level)
+            baseline, level = _two_names(model, name)
             start, step = {name: values[:1]}, step * np.ptp(values)
         before = fewer.linear_at(typical_design(model, start))[0]
         yield _effect(fit, piece.name, level, baseline, before, before + step)
+    for (name, levels), (other, segments) in _crossed_factors(study):
+        baseline, *rest = levels
+        for segment, level in product(segments, rest):
+            chosen = {name: [levels[baseline], levels[level]], other: [segments[segment]] * 2}
+            design = typical_design(model, {k: _cells(v) for k, v in chosen.items()})
+            found = _effect(fit, name, level, baseline, *fewer.linear_at(design))
+            yield replace(found, within=f"{other} {segment}")
+
+
+def _two_names(model: Model, column: str) -> list[str]:
+    """Of the least and the greatest value of a column that has only those two."""
+    labels, numbers = model.rows.table.labels(column), model.rows.table.numbers(column)
+    ends = [numbers.argmin(), numbers.argmax()]
+    return ["no", "yes"] if numbers[ends].tolist() == [0, 1] else labels[ends].tolist()
+
+
+def _cells(values: list[str | float]) -> NDArray:
+    return np.array(values, object if isinstance(values[0], str) else float)
+
+
+def _crossed_factors(study: Study) -> Iterator[tuple[Factor, Factor]]:
+    """Each factor whose effect depends on one other factor alone, with that other."""
+    model, factors = study.fits[0].model, list[Factor]()
+    for line in (line for line in study.curves if line.predictor):
+        name, at = line.predictor, line.at.tolist()
+        if line.at.dtype == object:
+            factors.append((name, dict(zip(at, at, strict=True))))
+        elif len(at) == 2:
+            factors.append((name, dict(zip(_two_names(model, name), at, strict=True))))
+    for (name, levels), (other, segments) in permutations(factors, 2):
+        is_few = (len(levels) - 1) * len(segments) <= MOST_WITHIN
+        if is_few and shaping_columns(model, name) == {other}:
+            yield (name, levels), (other, segments)
 
 
 def _lone_columns(model: Model) -> Iterator[Column]:

@@ -47,6 +47,7 @@ class Funnel:
     at: NDArray
     limits: dict[float, tuple[NDArray, NDArray]]  # by coverage
     is_outside: NDArray  # of the widest limits
+    hidden: int  # how many have a count that is known only as a range, and so have no point
 
 
 def own_intervals(study: Study) -> Columns | None:
@@ -121,8 +122,11 @@ def _funnel(outcome: Outcome, table: RowTable, expected: NDArray) -> Funnel | No
     if known.sum() < FEWEST_IN_A_FUNNEL or size[known].max() < 1.5 * size[known].min():
         return None
     is_ratio = bool(np.ptp(expected[known]) > ALIKE * expected[known].max())
-    centres = expected if is_ratio else observed
-    rate = float(np.average(centres[known], weights=outcome.weights(size[known])))
+    is_hidden = np.isnan(observed) & (size > 0)
+    centres, counted = expected if is_ratio else observed, known
+    if is_hidden.any() and not is_ratio:  # Hidden counts are the low ones: the rest would mislead.
+        centres, counted = table.numbers["estimate"], known | is_hidden
+    rate = float(np.average(centres[counted], weights=outcome.weights(size[counted])))
     # A unit with its own rate is judged as one with that expected count at the mean rate.
     like = size * expected / rate if is_ratio else size
     at = np.geomspace(like[known].min() / 1.1, like[known].max() * 1.1, FUNNEL_POINTS)
@@ -134,7 +138,8 @@ def _funnel(outcome: Outcome, table: RowTable, expected: NDArray) -> Funnel | No
     unit = rate if is_ratio else 1
     limits = {share: (low / unit, high / unit) for share, (low, high) in limits.items()}
     is_outside = (y < low) | (y > high)
-    return Funnel(like * unit, y / unit, is_ratio, rate / unit, at * unit, limits, is_outside)
+    x, hidden = like * unit, int(is_hidden.sum())
+    return Funnel(x, y / unit, is_ratio, rate / unit, at * unit, limits, is_outside, hidden)
 
 
 def _limits(outcome: Outcome, rate: float, size: NDArray, share: float) -> tuple[NDArray, NDArray]:

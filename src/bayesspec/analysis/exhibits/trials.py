@@ -40,7 +40,7 @@ def trials(study: Study, groupings: Sequence[Grouping], effects: Sequence[Effect
     count = len(grouping.table.labels)
     if len(rows) != 2 * count or count > MOST_TRIALS or rows.y_high is not None:
         return None
-    for effect in (each for each in effects if each.level and each.term in rows.table):
+    for effect in (e for e in effects if e.level and not e.within and e.term in rows.table):
         codes, levels = rows.table.levels(effect.term)
         cells = codes * count + grouping.members[0]
         if len(levels) == 2 and len(np.unique(cells)) == len(rows):

@@ -24,8 +24,9 @@ from bayesspec.report.setting import Setting
 from bayesspec.report.vocabulary import capitalised
 
 MOST_INTERVALS = 80
-# With many rows, the wildest observed values would squash everything else.
-CROWD_RANGE, SERIES_RANGE = (0.1, 0.9), (0, 1)
+# With many rows, the wildest observed values would squash everything else. They are left off
+# where all the values span over WILD times as much as the usual ones.
+CROWD_RANGE, WILD = (0.1, 0.9), 2
 # An observed value stretches a group's axis by at most this many times the estimates' own reach.
 FARTHEST_OBSERVED = 0.75
 # Rows that share a value of the column are spread over this share of the gap to the next.
@@ -92,7 +93,9 @@ def _up(page: Setting, trend: Trend, is_crowd: bool) -> Axis:
     ]
     parts += [*(line.numbers["curve"] for line in trend.lines.values())]
     if is_crowd and observed.size:
-        parts.append(np.quantile(observed, CROWD_RANGE if trend.lines else SERIES_RANGE))
+        usual = np.quantile(observed, CROWD_RANGE)
+        is_wild = trend.lines and np.ptp(observed) > WILD * np.ptp(usual)
+        parts.append(usual if is_wild else observed)
     else:
         parts += [observed, rows["lower"], rows["upper"]]
     if later and (not trend.lines or len(later.labels) <= MOST_INTERVALS):

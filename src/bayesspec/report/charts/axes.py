@@ -75,7 +75,7 @@ def axis_between(
     low: float, high: float, form: Format, is_whole: bool = False, is_log: bool = False
 ) -> Axis:
     if is_log:
-        margin = max(high / low, 1.1) ** MARGIN
+        margin = (high / low if high > low * (1 + 1e-9) else 1.1) ** MARGIN
         return _log_axis(low / margin, high * margin, form)
     is_point = high - low <= 1e-12 * abs(high)
     margin = (1 if is_whole or not low else abs(low) / 10) if is_point else MARGIN * (high - low)

@@ -163,6 +163,9 @@ def group_forest(page: Setting, grouping: Grouping) -> Forest:
         axis, along = _value_axis(page, ends[:, _picks(order)]), page.value_name
         title = f"{capitalised(measure)} by {name}"
         rules = [upright("threshold", axis.place(page.thresholds), page.threshold_name)]
+        if tables.are_sides(table, page.study):
+            measure, along = "estimate", form.heading(tables.AGAINST_AVERAGE)
+            title = "Each side against an average one"
     meaning = f"{measure}, with its {page.range_name}"
     strips = [*_strips(table.labels, order, ends, axis, form, meaning, name)]
     return Forest(title, axis, strips, rules, along, _part_text(len(order), plural(name)))
@@ -196,7 +199,8 @@ def level_forest(page: Setting, line: CurveLine) -> Forest:
 
 
 def against(effect: Effect) -> str:
-    return f"{effect.level} against {effect.baseline}"
+    within = f", for {effect.within}" if effect.within else ""
+    return f"{effect.level} against {effect.baseline}{within}"
 
 
 def contrast_forest(page: Setting, effects: Sequence[Effect]) -> Forest:

@@ -53,14 +53,18 @@ def funnel_chart(page: Setting, funnel: Funnel, kind: str, nouns: tuple[str, str
         f"The limits are those of luck alone, if all {nouns[1]} were truly alike. "
         f"{funnel.is_outside.sum():,} of {len(known):,} lie beyond the outer ones."
     )
+    if funnel.hidden:
+        note += f" Not drawn, for a hidden count: {funnel.hidden:,} more."
     (targets,) = owned(kind, mark("dots", "chosen", x, y))
+    is_side = any(each.name == kind and len(each.roles) > 1 for each in page.exhibits.groupings)
+    observed = "observed, from that side's view" if is_side else f"observed {page.value_name}"
     return Plot(
         f"Which {nouns[1]} differ by more than luck?",
         across,
         up,
         marks,
         "expected count" if funnel.is_ratio else size,
-        "observed ÷ expected" if funnel.is_ratio else f"observed {page.value_name}",
+        "observed ÷ expected" if funnel.is_ratio else observed,
         note,
         "tall",
         targets=targets,

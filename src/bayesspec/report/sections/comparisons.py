@@ -139,5 +139,5 @@ def forecast_section(page: Setting) -> Section:
             listing = replace(listing, order=np.argsort(series[0].forecast, kind="stable"))
         blocks.append(replace(listing, title="", note=luck * has_outcomes))
     if study.scores:
-        blocks.append(tables.score_table(study.scores, study.spec.inference.interval, page.words))
+        blocks.append(tables.score_table(study, page.words))
     return Section("forecasts", "Forecasts", blocks)

@@ -34,7 +34,7 @@ def sections(page: Setting) -> Iterator[Section]:
         listing = tables.group_listing(each.table, page.study, page.words)
         if each.values is not None:
             listing = replace(listing, order=np.argsort(each.values, kind="stable"))
-        blocks.append(replace(listing, title="", note=_group_note(page, each)))
+        blocks.append(replace(listing, title=""))
         yield Section(f"groups{position or ''}", listing.title, blocks)
     title = capitalised(page.words.rows) if page.run.spec.words.row else "Estimates"
     yield Section("estimates", title, rows if groupings or effects else [*trends, *rows])
@@ -98,18 +98,6 @@ def _group_charts(page: Setting, grouping: Grouping) -> Iterator[Block]:
     if "rank" in table.numbers and len(table.labels) > 2:
         chart = forests.rank_forest(page, table.numbers, table.labels, name, plural(name))
         yield Fold("The ranks as a chart", [chart])
-
-
-def _group_note(page: Setting, grouping: Grouping) -> str:
-    name, rows = grouping.name, page.words.rows
-    if len(grouping.roles) > 1:
-        return f"The true value is against an average {name}, with nothing else to favour either."
-    if not tables.has_case_mix(grouping.table):
-        return f"Each value is an average over that {name}'s own {rows}."
-    return (
-        f"The first columns and the ranks compare {plural(name)} like for like. The others are "
-        f"averages over each one's own {rows}; expected is what a typical {name} would have."
-    )
 
 
 def _effect_blocks(page: Setting) -> Iterator[Block]:
