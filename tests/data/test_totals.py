@@ -221,3 +221,13 @@ def test_a_real_row_that_looks_like_a_total_can_be_kept_as_advised(project):
 def test_a_forecast_files_total_is_left_out_too(project):
     project.write(HEADER + FIRST).write(HEADER + SECOND + "Total,773,294\n", "new.csv")
     assert project.split("id: player", rest="forecast: {file: new.csv}")[1].y.tolist() == [167, 127]
+
+
+def test_overall_is_a_surname_among_many_rows_unless_it_adds_up_or_ends_the_table(project):
+    rows = [f"p{i},{400 + i},{100 + i % 37}\n" for i in range(400)]
+    project.write(HEADER + "".join([*rows[:90], "Orval Overall,94,20\n", *rows[90:]]))
+    assert len(project.rows("id: player")) == 401
+    project.write(HEADER + "".join([*rows[:2], "East overall,801,201\n", *rows[2:]]))
+    assert len(project.rows("id: player")) == 400
+    project.write(HEADER + "".join([*rows, "League overall,94,20\n"]))
+    assert "League overall" in project.problem("id: player").fact

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, time
 from decimal import Decimal
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +50,7 @@ _DECOMPOSED = re.compile(".[\u0300-\u036f\u3099\u309a\u1161-\u11ff]+")
 _FORMULA = re.compile("'*[-=+@\t\r＝＋－＠]")
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """A name without the differences that people do not mean: case, width and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -85,4 +85,6 @@ def csv_bytes(columns: Mapping[str, Sequence[Any] | np.ndarray]) -> bytes:
 def _cell_texts(values: Sequence[Any] | np.ndarray) -> list[str]:
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
         return number_texts(values)
-    return [escape(value if type(value) is str else text_of(value)) for value in values]
+    texts = [value if type(value) is str else text_of(value) for value in values]
+    escaped = {text: escape(text) for text in set(texts)}
+    return [*map(escaped.__getitem__, texts)]

@@ -15,6 +15,7 @@ type Mask = NDArray[np.bool_]
 type Names = tuple[str, ...]
 
 MOST_KEYS, LONGEST_RUN = 7, 2_000
+RARE_LABEL = 0.005  # of the rows
 _WORD = (
     r"(?:(?:grand|sub)[- ]?)?total(?:s|e|es|i|t)?|totaal|totaux|overall|(?:ins)?gesamt\w*|summe"
     r"|итого|всего|razem|ogółem|celkem|összesen|yhteensä|toplam|합계|소계"
@@ -22,6 +23,7 @@ _WORD = (
 _EVERY = "ages?|races?|sexes|causes|persons|groups|years|regions|sites|studies|teams|campaigns"
 _LABELS = {
     "total": rf"\W*(?:{_WORD}|all|sum|summa|both sexes|[合小総总]?[計计]|総数)\W*",
+    "surname": r"\w+ overall",
     # `Total: Search` and `East total`, but also `Total knee`.
     "phrase": rf"\W*(?:{_WORD}|all (?:{_EVERY}))\b.{{0,40}}"
     r"|.{0,40}(?:\b(?:(?:sub)?totals?|overall|gesamt)|[合小総总][計计])\W*",
@@ -45,10 +47,13 @@ class Totals(NamedTuple):
 def find_totals(table: Table, counts: Names, ids: Names, sums_ids: bool, asked: set[str]) -> Totals:
     """`counts` are the columns that a total adds up, and `asked` labels that the spec quotes."""
     sums, kinds = _Sums(table, counts, ids), _kinds(table)
-    (total, phrase, stints, span, summary), plain = kinds, ~kinds.any(axis=0)
+    (total, surname, phrase, stints, span, summary), plain = kinds, ~kinds.any(axis=0)
     # A summary ends a table. Among other rows, `average` is a category.
     is_inner = np.maximum.accumulate(plain) & np.maximum.accumulate(plain[::-1])[::-1]
     closing = (summary | span) & ~is_inner & ~(summary & is_inner).any() & (plain.mean() >= 0.5)
+    # Among hundreds of rows, a few called `Orval Overall` are a hint, unless they end the table.
+    is_rare = surname.mean() < RARE_LABEL and is_inner[surname].all()
+    phrase, span = phrase | surname & ~is_rare, span | surname & is_rare
     # A hint, or having no name, counts only if most such rows add up.
     hinted = stints | span | np.all([table.column(n).blank for n in sums.naming or table.names], 0)
     adds_up = hinted & (sums.parts(total | phrase | closing | hinted) > 1)

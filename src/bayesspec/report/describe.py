@@ -162,6 +162,8 @@ def _implication(model: Model, parameter: str, belief: Belief, words: Vocabulary
         return f"a typical {words.row}'s shrinkage is {span}"
     if parameter == "scatter":
         return f"a level, or one sd of a term, multiplies it by {_between(np.exp(ends))}"
+    if parameter.startswith("half_life"):
+        return f"{_between(ends)} units of time, which are days for dates"
     units = {effect.sd: effect.unit for effect in model.curve.effects}
     if parameter in model.priors.scales and parameter not in units:
         return f"a value of {_between(ends)}"
