@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from bayesspec.checks.findings import Finding, caution, note
 from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, Posterior
+from bayesspec.model.arrays import median
 from bayesspec.model.model import Model
 
 # Under `prior: none` rows share all their information, so only the total count matters.
@@ -36,7 +35,7 @@ def _rare_events(model: Model) -> Iterator[Finding]:
     rate, counted_as = outcome.pooled(evidence.y, evidence.size), outcome.keys[0]
     if outcome.has_trials and rate > 0.5:
         rate, counted_as = 1 - rate, "failures"
-    expected = rate * np.median(evidence.size) if model.family.scales else None
+    expected = rate * median(evidence.size) if model.family.scales else None
     if rate * evidence.size.sum() < FEWEST_EVENTS_IN_ALL if expected is None else expected < 1:
         values = {"counted_as": counted_as, "expected": expected, "fewest": FEWEST_EVENTS_IN_ALL}
         yield caution("rare events", **values)

@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from bayesspec.model.arrays import median
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import Parameters
 from bayesspec.model.priors.hyperpriors import Hyperpriors
@@ -77,10 +78,10 @@ def _shapes(name: str, default: Belief, power: float) -> dict[str, Belief]:
     With m the default's median, one has the density 1 / (1 + 10 τ / m)², which crowds zero. The
     other has τ / (1 + τ² / m²)², which shuns it.
     """
-    median = float(default.quantile(0.5))
+    middle = float(default.quantile(0.5))
     return {
         f"{name}: {words}": Prior(
-            "log_logistic", (median * unit ** (1 / power), shape * abs(power))
+            "log_logistic", (middle * unit ** (1 / power), shape * abs(power))
         )
         for words, unit, shape in (("more alike", 1 / FACTOR, 1), ("less alike", 1, 2))
     }
@@ -92,7 +93,7 @@ def _uniform_shrinkage(model: Model, name: str) -> dict[str, Belief]:
     if outcome.scales:  # The rows' error is itself unknown.
         return {}
     pooled = outcome.pooled(evidence.y, evidence.size)
-    error = np.sqrt(outcome.relative_variance(pooled, np.median(evidence.size)))
+    error = np.sqrt(outcome.relative_variance(pooled, median(evidence.size)))
     arguments = family.scale_giving(error, pooled), 2 * abs(family.power)
     return {f"{name}: uniform shrinkage": Prior("log_logistic", arguments)}
 

@@ -94,19 +94,20 @@ def pilot_fit(model: Model, rounds: int) -> Pilot:
     free = np.flatnonzero([not isinstance(belief, Held) for belief in beliefs])
     matrix = design.matrix if len(free) == len(beliefs) else design.matrix[:, free]
     ridge = np.eye(len(free)) / (100 * unit) ** 2 * (not outcome.link.has_units)
+    jitter = 1 + 1e-12 * np.eye(len(free))  # so that weights of any size leave an inverse
     curve = design.offset + design.matrix @ coefficients
     true = outcome.link.forward(outcome.rough(y, size))
     for _ in range(rounds):
         measured, error = _linearise(model, true, noise)
         weights = 1 / (error + spread)
         residual = measured - curve + matrix @ coefficients[free]
-        inverse = np.linalg.pinv((matrix.T * weights) @ matrix + ridge, hermitian=True)
+        inverse = np.linalg.inv((matrix.T * weights) @ matrix * jitter + ridge)
         coefficients[free] = inverse @ (matrix.T @ (weights * residual))
         residual -= matrix @ coefficients[free]
         uncertainty = sum(backfit.update(residual, weights, unit) for backfit in backfits)
         squares = residual**2 + uncertainty
         if learns_spread:
-            excess = np.average(squares - error, weights=weights**2)
+            excess = (squares - error) @ weights**2 / (weights @ weights)
             # Below about its own standard error, the data cannot tell τ² from zero.
             spread = max(float(excess), 0.1 * spread, 0.3 / float(np.linalg.norm(weights)))
         for name in noise.keys() - held.keys():

@@ -20,12 +20,12 @@ class Weights:
     @classmethod
     def from_logs(cls, logs: NDArray, log_bound: float = np.inf) -> "Weights":
         logs = np.where(np.isfinite(logs), logs, -1e300)
-        weights = np.exp(logs - logs.max())
-        return cls(weights / weights.sum(), log_bound - logs.max() < np.log(HARMLESS_WEIGHT))
+        weights = np.exp(logs - (top := logs.max()))
+        return cls(weights / weights.sum(), log_bound - top < np.log(HARMLESS_WEIGHT))
 
-    @property
+    @cached_property
     def effective_draws(self) -> float:
-        return float(1 / np.sum(self.values**2))
+        return float(1 / (self.values @ self.values))
 
     @property
     def is_harmless(self) -> bool:

@@ -52,6 +52,12 @@ NUMPY = Arrays(
 )
 
 
+def median(values: Array) -> float:
+    """Of numbers without NaN. On a few, `np.median` takes ten times as long."""
+    ordered = np.sort(values, axis=None)
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
 def logistic(xp: Arrays, x: Array) -> Array:
     return 1 / (1 + xp.exp(-x))
 

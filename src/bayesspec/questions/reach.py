@@ -67,9 +67,8 @@ def reach_of(source: Source) -> Reach | None:
     simulation = source.simulation
     is_large = len(simulation.rows) >= FEWEST_ROWS or source.separately
     is_drawn = TRUE not in simulation.parameters and simulation.updated.any()
-    if simulation.is_drawn_together or not (
-        is_large and is_drawn and simulation.draws >= FEWEST_DRAWS
-    ):
+    is_long = simulation.draws >= FEWEST_DRAWS and not simulation.is_drawn_together
+    if not (is_large and is_drawn and is_long):
         return None
     return source.remember("reach", lambda: _measure(simulation))
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.engines.direct.surface import Modes, Surface
+from bayesspec.engines.direct.surface import Modes, Search, Surface
 
 FIRST_NODES = np.array(
     [-16, -11, -7, -5, -3.5, -2.5, -1.7, -1, -0.4, 0.2, 0.8, 1.5, 2.3, 3.3, 5, 7, 11, 16, 22, 30]
@@ -18,28 +18,30 @@ MOST_ROUNDS = 40
 MOST_REFINED_NODES = 150
 # In the log density. With few draws, a rougher proposal costs less than a finer grid.
 INTERPOLATION_ERROR, ROUGH_ERROR, FEW_DRAWS = 0.1, 0.4, 2_500
-# Newton's last step is taken unchecked once it promises to gain less than this.
-LAST_GAIN, ROUGH_GAIN = 0.02, 0.5
+USUAL, ROUGH = Search(0.02), Search(0.02, short_step=0.2, hope=5, hopeless=NEGLIGIBLE)
 
 
 def follow_posterior(surface: Surface, draws: int) -> Modes:
     is_cheap = draws <= FEW_DRAWS and len(surface.matrix) < 100
-    tolerance, gain = (ROUGH_ERROR, ROUGH_GAIN) if is_cheap else (INTERPOLATION_ERROR, LAST_GAIN)
+    tolerance, model = ROUGH_ERROR if is_cheap else INTERPOLATION_ERROR, surface.model
+    # A stated prior may be so narrow that its curvature changes within a short step.
+    is_smooth = model.priors.coefficients == model.defaults.coefficients
+    search = ROUGH if is_cheap and is_smooth else USUAL
     centre, coefficients = surface.start()
     if surface.scale is None:
-        return surface.modes(np.zeros(1), coefficients, LAST_GAIN)
+        return surface.modes(np.zeros(1), coefficients, USUAL)
     prior = surface.scale[1]
     nodes = centre + FIRST_NODES
     # A prior far from the data can hold a second mode.
     favoured = float(prior.unconstrain(prior.quantile(0.5)))
     if not nodes[0] - 1 < favoured < nodes[-1] + 1:
         nodes = np.append(nodes, favoured)
-    modes = surface.modes(np.unique(nodes.clip(-FARTHEST, FARTHEST)), coefficients, gain)
+    modes = surface.modes(np.unique(nodes.clip(-FARTHEST, FARTHEST)), coefficients, search)
     for _ in range(MOST_ROUNDS):
         wanted = _wanted_nodes(modes.scale, modes.log_marginal, tolerance)
         if not wanted.size:
             break
-        modes = modes.merged(surface.modes(wanted, modes.near(wanted), gain))
+        modes = modes.merged(surface.modes(wanted, modes.near(wanted), search))
     return modes
 
 

@@ -21,8 +21,19 @@ from bayesspec.runtime.threads import blocks, in_order
 
 MOST_NEWTON_STEPS = 100
 POINTS_AT_ONCE = 4096
-# A point whose log density is this far below the best needs no precise mode.
-HOPELESS = 30
+LITTLE_GAIN = 5
+
+
+@dataclass(frozen=True)
+class Search:
+    """When Newton's method stops at a point."""
+
+    least_gain: float  # in log density; a step that promises less is the last, and is not checked
+    # So is one that promises little, and is too short on the link scale to change the curvature.
+    short_step: float = 0
+    # A point is left if `hope` times its gain would still put it `hopeless` below the best.
+    hope: float = 10
+    hopeless: float = 30
 
 
 @dataclass(frozen=True)
@@ -64,7 +75,9 @@ class Surface:
             self.sharing[prior].append(position)
         self.scale = next(iter(model.free_scales.items()), None)
         self.pilot = pilot_fit(model, rounds=1)
-        self.is_bounded = np.array([[b.is_bounded] for b in beliefs if isinstance(b, Prior)], bool)
+        bounded = [b.is_bounded for b in beliefs if isinstance(b, Prior)]
+        self.is_bounded = np.array(bounded, bool)[:, None]
+        self.unit = np.where(self.is_bounded, 1.0, self.pilot.unit)  # a large step in each
 
     def start(self) -> tuple[float, NDArray]:
         """A rough scale, and rough coefficients."""
@@ -77,9 +90,10 @@ class Surface:
         return float(prior.unconstrain(self.pilot.scales[name])), coefficients
 
     def parameters(self, scale: NDArray, coefficients: NDArray) -> Parameters:
-        every = np.repeat(self.held[:, None], len(scale), axis=1)
-        every[self.free] = self._coefficients(coefficients)[0]
-        scales = self._scales(scale)[0]
+        every, free = np.repeat(self.held[:, None], len(scale), axis=1), np.flatnonzero(self.free)
+        for prior, positions in self.sharing.items():
+            every[free[positions]] = prior.constrain(coefficients[positions])[0]
+        scales = self._scale_values(scale)
         return {COEFFICIENTS: every} | {k: np.full(len(scale), v) for k, v in scales.items()}
 
     def log_density(self, scale: NDArray, coefficients: NDArray) -> NDArray:
@@ -92,12 +106,10 @@ class Surface:
 
         points = np.vstack([scale, values]) if self.scale else values
         likelihood = interpolated(exact, points, len(self.matrix))
-        return likelihood + prior.sum(axis=0) + self._scales(scale)[1]
+        return likelihood + prior.sum(axis=0) + self._scale_prior(scale)
 
     def _log_likelihood(self, scale: NDArray, coefficients: NDArray) -> NDArray:
-        scales = self.model.held_scales
-        if self.scale:
-            scales |= {self.scale[0]: self.scale[1].constrain(scale)[0]}
+        scales = self._scale_values(scale)
 
         def of_rows(rows: slice) -> NDArray:
             eta = self.matrix[rows] @ coefficients + self.offset[rows, None]
@@ -105,7 +117,7 @@ class Surface:
 
         return sum(in_order(of_rows, blocks(len(self.matrix), len(scale))), np.zeros(len(scale)))
 
-    def modes(self, scale: NDArray, start: NDArray, tolerance: float) -> Modes:
+    def modes(self, scale: NDArray, start: NDArray, search: Search) -> Modes:
         """Newton's method at every value of the scale at once; a step that loses is shortened."""
         best = np.broadcast_to(start, (len(scale), len(self.matrix.T))).copy()
         height, slope, curvature = self._local_fit(scale, best)
@@ -113,8 +125,11 @@ class Surface:
         for _ in range(MOST_NEWTON_STEPS):
             step = np.linalg.solve(curvature, slope[..., None])[..., 0]
             gain = (step * slope).sum(axis=1) / 2
-            settled = (gain < tolerance) | (length < 1e-6)
-            active = np.flatnonzero(~settled & (height + 10 * gain > height.max() - HOPELESS))
+            is_short = np.abs(step / self.unit.T).sum(axis=1) < search.short_step
+            close = gain < np.where(is_short, LITTLE_GAIN, search.least_gain)
+            settled = close | (length < 1e-6)
+            matters = height + search.hope * gain > height.max() - search.hopeless
+            active = np.flatnonzero(matters & ~settled)
             if not active.size:
                 break
             trial = best[active] + length[active, None] * step[active]
@@ -123,7 +138,6 @@ class Surface:
             for kept, new in zip((best, height, slope, curvature), (trial, *fit), strict=True):
                 kept[active[gained]] = new[gained]
             length[active] = np.where(gained, np.minimum(4 * length[active], 1), length[active] / 4)
-        close = gain < tolerance
         factor = np.linalg.inv(np.linalg.cholesky(curvature)).swapaxes(1, 2)
         return Modes(scale, best + step * close[:, None], height + gain * close, factor, settled)
 
@@ -141,17 +155,19 @@ class Surface:
             values[at], log_prior[at] = self._constrain(prior, free[at])
         return values, log_prior
 
-    def _scales(self, free: NDArray) -> tuple[dict[str, Array], Array]:
+    def _scale_values(self, free: NDArray) -> dict[str, Array]:
+        own = {self.scale[0]: self.scale[1].constrain(free)[0]} if self.scale else {}
+        return self.model.held_scales | own
+
+    def _scale_prior(self, free: NDArray) -> Array:
         if self.scale is None:
-            return self.model.held_scales, 0.0
-        value, log_prior = self._constrain(self.scale[1], free)
-        return self.model.held_scales | {self.scale[0]: value}, log_prior
+            return 0.0
+        return self._constrain(self.scale[1], free)[1]
 
     def _local_fit(self, scale: NDArray, free: NDArray) -> tuple[NDArray, NDArray, NDArray]:
         """The log density, its slope, and a positive definite stand-in for minus its curvature."""
-        scales, scale_prior = self._scales(scale)
-        bounded = self.is_bounded.reshape(-1, 1)
-        unit = np.where(bounded, 1.0, self.pilot.unit)
+        scales, scale_prior = self._scale_values(scale), self._scale_prior(scale)
+        bounded, unit = self.is_bounded, self.unit
         # Each coefficient's value and log prior, with their first and second derivatives.
         (values, prior_height), (stretch, prior_slope), (second, prior_second) = differences(
             lambda x: np.stack(self._coefficients(x), axis=1), free.T, 1e-4 * unit

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, logistic
+from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, logistic, median
 from bayesspec.model.priors.distributions import normal
 from bayesspec.spec.outcomes import KEYS
 
@@ -91,7 +91,7 @@ def dispersion(outcome: Outcome, y: NDArray, size: NDArray) -> float:
     if outcome.scales:  # The error is yet to be learned.
         return spread
     errors = outcome.relative_variance(outcome.pooled(y, size), size)
-    return max(spread, math.sqrt(np.median(errors)))
+    return max(spread, math.sqrt(median(errors)))
 
 
 def _log_factorial(count: Array) -> Array:
