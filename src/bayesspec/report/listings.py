@@ -13,7 +13,7 @@ from bayesspec.report.numerals import FINEST_SHARE, percent
 
 type Bar = Sequence[int]  # percentages: a bar's end, or the low end, dot and high end of a span
 
-SHORT_NAME = 28
+SHORT_NAME, PHONE_LINE = 28, 36  # in letters
 # The kinds of unit that a listing can have, besides the groups of some columns.
 ROWS, FORECASTS = " rows", " forecasts"  # A column's name cannot start with a space.
 
@@ -36,7 +36,9 @@ class Table:
     @property
     def is_wordy(self) -> bool:
         """Whether, on a phone, a name needs a line to itself."""
-        return any(len(row[0]) > SHORT_NAME for row in self.rows)
+        names, room = [row[0] for row in self.rows], PHONE_LINE - self.letters(0) - self.letters(1)
+        words = " ".join(names).split()
+        return any(len(name) > SHORT_NAME for name in names) or any(len(w) > room for w in words)
 
     def letters(self, place: int) -> int:
         """The width that a column of numbers needs, counted from the first such."""
