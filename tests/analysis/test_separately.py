@@ -113,3 +113,12 @@ def test_a_groups_estimates_are_those_of_its_true_values(careers):
     asked = careers.answers["each"].columns
     errors = (careers.estimates.estimate - asked["value"]) / asked["mcse"]
     assert errors.abs().max() < 6
+
+
+def test_a_small_fits_rows_get_the_same_draws_however_they_are_asked_for():
+    fit = run(SEASONS, separately="player", draws=600, **KEYS).study.fits[0]
+    assert fit.simulation.is_drawn_together
+    every = fit.lightened().simulation.true(np.arange(len(fit.model.rows)))
+    assert np.array_equal(fit.lightened().simulation.true(np.array([7, 2])), every[[7, 2]])
+    a, b = fit.simulation.conditional(np.arange(len(every)))
+    assert every.mean(axis=1) == pytest.approx((a / (a + b)).mean(axis=1), abs=0.003)
