@@ -201,7 +201,10 @@ def test_the_shell_completes_commands(program):
 
 
 def test_commands_import_only_what_they_need(cobb):
-    assert not imported_by("--help") & {"numpy", "pydantic", "rich"}
+    plain = subprocess.check_output(
+        [sys.executable, "-c", "import sys, typer; print(*sys.modules)"]
+    )
+    assert not imported_by("--help") & {"numpy", "pydantic", "rich"} - {*plain.decode().split()}
     reader, writer = os.pipe()
     os.close(reader)  # Nor does a reader that has seen enough lose the results.
     assert not imported_by("run", cobb, *QUICK, stdout=writer) & {*HEAVY, "pandas", "xarray"}

@@ -24,4 +24,4 @@ REFIT = Budget(10_000_000, 1_000, 16_000)  # under another prior
 LOO = Budget(2_000_000, 500, 4_000)
 PRIOR_ALONE = Budget(2_000_000, 100, 4_000)
 CURVE = Budget(2_000_000, 500, 10_000)
-EFFECTIVE = Budget(2_000_000, 1_000, 5_000)  # effective draws of a Markov chain
+EFFECTIVE = Budget(2_000_000, 1_000, 4_200)  # effective draws of a Markov chain

@@ -7,9 +7,10 @@ The attribute `models` has what they mean, for the alternatives too.
 import io
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -89,37 +90,49 @@ def read(path: Path) -> Contents:
     return Contents(posteriors, {(one["alternative"], one["group"]): one for one in models})
 
 
-class _Shield(io.FileIO):
-    """Keeps a failure to write from HDF5, which would crash the process on one."""
+class _Shield:
+    """Keeps a failure to write from HDF5, which would crash the process on one.
 
-    failure: OSError | None = None
+    HDF5 reads back what it wrote, so after a failure the file goes on in memory.
+    """
+
+    def __init__(self, file: io.FileIO) -> None:
+        self.file: io.FileIO | io.BytesIO = file
+        self.failure: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.file, name)
 
     def write(self, content: Any) -> int:
         whole = rest = memoryview(content).cast("B")
-        try:
-            while rest and not self.failure:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self.failure = error
+        while rest:
+            rest = rest[self._surely(methodcaller("write", rest)) :]
         return len(whole)
 
     def truncate(self, size: int | None = None) -> int:
+        return self._surely(methodcaller("truncate", size))
+
+    def _surely(self, change: Callable[[Any], int]) -> int:
         try:
-            return super().truncate(size)
+            return change(self.file)
         except OSError as error:
-            self.failure = self.failure or error
-            return size or 0
+            position, self.failure = self.file.tell(), error
+            self.file.seek(0)
+            self.file = io.BytesIO(self.file.read())
+            self.file.seek(position)
+            return change(self.file)
 
 
 @contextmanager
 def _shielded(path: Path) -> Iterator[_Shield]:
     """A file for HDF5 to write, which sees neither a full disk nor Ctrl-C until it is done."""
-    with held(), _Shield(path, "w+") as file:
+    with held(), io.FileIO(path, "w+") as file:
+        shield = _Shield(file)
         try:
-            yield file
+            yield shield
         finally:
-            if file.failure:
-                raise file.failure
+            if shield.failure:
+                raise shield.failure
 
 
 def _write_group(group: Any, variables: Variables, attributes: Mapping[str, Any]) -> None:
