@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fitting import COBB, ask, near, planted, refusal
+from fitting import COBB, ask, near, planted, refusal, run
 from scipy import stats
 
 from bayesspec.model.simulation import Simulation
@@ -227,3 +227,10 @@ def test_an_extreme_under_a_fixed_prior_is_exact_however_rare():
     assert (found.value, found.mcse) == (pytest.approx(1 - law.cdf(0.3).prod()), 0)
     assert found.details[0].contributions.values == pytest.approx(law.sf(0.3), rel=1e-3)
     assert ask(fit, "P(max true rate < .1)").value == pytest.approx(law.cdf(0.1).prod())
+
+
+def test_a_constant_can_be_selected_like_a_column():
+    result = run(questions={"q": "sum(2[era == 'a'])"})
+    assert result.answers["q"].value == 16
+    each = result.ask({"ask": "3[era == 'a']", "per": "era"}).to_json()["rows"]
+    assert [row["value"] for row in each] == [3] * 8

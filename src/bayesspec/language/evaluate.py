@@ -108,6 +108,11 @@ class Evaluator(Context):
                 "or `mean(x, weight=condition)`",
             )
         whole = value.span or self.everywhere
+        if value.span is None and value.data is not None:  # Every row has a constant.
+            each = np.zeros(len(self.table), int)
+            cells = value.cells and value.cells.take(each)
+            data, blanks = value.data[each], value.has_blanks
+            value = of_data(data, whole, value.kind, cells=cells, has_blanks=blanks)
         span = Span(whole.selected & (self.spread_out(chosen) == 1), whole.absent, whole.groups)
         if len(self.table) and not span.rows.size:
             raise self.no_rows(subject, test, span)

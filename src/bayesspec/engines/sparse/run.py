@@ -45,12 +45,21 @@ class Run:
         longest = max(affordable, 2 * self.asked, 6 * ENOUGH_EFFECTIVE) / lanes
         guess = self.wanted * (2 - acceptance) / max(acceptance, 0.8)
         length = max(math.ceil(max(guess, self.asked) / lanes), 2)
+        is_warm = False
         while True:
             self._extend(length)
             seen = self._diagnostics()
             if (growth := self._growth(seen)) <= 1:
                 return seen
+            is_first = self.steps == length
             self._remedy(seen)
+            if is_first and self.is_slow and not is_warm:
+                # Chains stuck where warm-up had not been would spoil any length of run. So these
+                # steps become warm-up, from which the moves learn of that place.
+                self._extend(length + 2 * SHORTEST_LESSON)
+                trace.keep(slice(0))
+                self.steps, is_warm = 0, True
+                continue
             length = math.ceil(length * min(1.06 * growth, 2))
             if length > longest:
                 trace.keep(slice((trace.length - 1) % 2, None, 2))
