@@ -112,9 +112,6 @@ class Model:
     def with_priors(self, priors: Hyperpriors) -> "Model":
         return replace(self, priors=priors)
 
-    def with_curve(self, curve: Curve) -> "Model":
-        return replace(self, curve=curve, design=curve.design(self.rows.table))
-
 
 def _evidence(rows: Rows, family: Family, curve: Curve, design: Design) -> Evidence:
     half_range = None if rows.y_high is None else np.nan_to_num(rows.y_high - rows.y) / 2
