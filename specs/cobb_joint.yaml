@@ -12,7 +12,7 @@ model:
   prior: beta
   curve: age + age^2
   hyperpriors:
-    # The coefficients and log precision come from one multivariate normal. This needs NUTS.
+    # The coefficients and log precision come from one multivariate normal.
     joint: multinormal(mean=normal(0, 5), sd=half_normal(2), cor=lkj(2))
 
 questions:

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 GALLERY = (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
 SPECS = sorted(ROOT.glob("specs/*.yaml"))
 IS_FULL = os.environ.get("GALLERY") == "full"
-LARGE = {"cobb_joint", "league_aging", "survivor_bias", "true_400_hitters", "true_400_pooled"}
+LARGE = {"league_aging", "survivor_bias", "true_400_hitters", "true_400_pooled"}
 LARGE |= {"career_averages", "projections"}
 # Where the figure is not the first question's one value: which of that answer's rows it is.
 ROW = {

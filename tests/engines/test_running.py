@@ -24,12 +24,15 @@ from bayesspec.errors import FitError
 SPECS = Path(__file__).parents[2] / "specs"
 COBB = SPECS / "ty_cobb.yaml"
 GROUPED = "model.curve=age + (1 | era)", "data.define.era=(age > 25) + (age > 33)"
+JOINT = "model.hyperpriors={joint: 'multinormal(mean=normal(0, 5), sd=2, cor=lkj(2))'}"
 
 
 @pytest.mark.parametrize(
     ("settings", "engine"),
     [
         ((), "direct"),
+        ((JOINT,), "direct"),
+        ((*GROUPED, JOINT), "pymc"),
         (GROUPED, "sparse"),
         (("model.curve=smooth(age)",), "sparse"),
         ((*GROUPED, "model.curve=age + (1 + age | era)"), "sparse"),

@@ -62,9 +62,12 @@ def test_a_smooth_in_bambi_agrees_with_dense_algebra():
         assert_near(result.ask(f"curve(x={x[row]})"), (weights @ curves)[row])
 
 
-def test_a_joint_hyperprior_agrees_with_weighted_draws_from_it():
+@pytest.mark.parametrize(("engine", "draws"), [("pymc", 2000), ("direct", 40_000)])
+def test_a_joint_hyperprior_agrees_with_weighted_draws_from_it(engine, draws):
     joint = "multinormal(mean=normal(0, 1), sd=half_normal(3), cor=lkj(0.7))"
-    result = fit(SCHOOLS, {"hyperpriors": {"joint": joint}}, target_accept=0.95)
+    result = fit(
+        SCHOOLS, {"hyperpriors": {"joint": joint}}, engine, draws=draws, target_accept=0.95
+    )
 
     rng, draws = np.random.default_rng(0), 200_000
     rho, (first, other) = 2 * rng.beta(0.7, 0.7, draws) - 1, rng.normal(size=(2, draws))

@@ -40,25 +40,29 @@ def _direct_obstacle(model: Model) -> str | None:
     if model.curve.scatter:
         scale, formula = model.curve.scatter.scale, model.curve.scatter.formula
         return f"its {scale} varies with `{formula}` (`scatter: 1` gives all rows the same)"
-    if model.priors.joint:
-        return "it has a joint hyperprior"
     if len(model.free_scales) > 1:
         return f"it learns both {' and '.join(model.free_scales)}"
     return None
 
 
+def _joint_obstacle(model: Model) -> str | None:
+    return "it has a joint hyperprior" if model.priors.joint else None
+
+
+def _mode_obstacle(model: Model) -> str | None:
+    return _direct_obstacle(model) or _joint_obstacle(model)
+
+
 def _sparse_obstacle(model: Model) -> str | None:
-    if model.priors.joint:
-        return "it has a joint hyperprior"
     if model.has_nothing_to_learn and model.family.log_marginal:
         return "every parameter is held fixed, so there is nothing to sample"
-    return None
+    return _joint_obstacle(model)
 
 
 def _morris_obstacle(model: Model) -> str | None:
     if model.rows.outcome != "known-error" or model.family_name != "normal" or model.is_fixed:
         return "it needs `value` and `se`, with `prior: normal`"
-    if reason := _direct_obstacle(model):
+    if reason := _mode_obstacle(model):
         return reason
     if len(model.informative) < len(model.priors.coefficients) + 3:
         return "it needs at least three more rows than the curve has coefficients"
@@ -93,13 +97,13 @@ ENGINES = {
     ),
     "laplace": Engine(
         "direct.approximate:laplace",
-        _direct_obstacle,
+        _mode_obstacle,
         "approximate",
         approximation="they take the posterior to be normal around its mode",
     ),
     "empirical-bayes": Engine(
         "direct.approximate:empirical_bayes",
-        _direct_obstacle,
+        _mode_obstacle,
         "approximate",
         approximation="they treat the fitted curve and precision or spread as known, "
         "and use no hyperprior, so intervals are too narrow",

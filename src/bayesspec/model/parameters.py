@@ -89,7 +89,9 @@ def draw_from_prior(model: Model, rng: Generator, draws: int) -> Parameters:
         drawn[SCATTER] = priors.scatter.draw(rng, (model.design.scatter.shape[1], draws))
     if priors.joint:
         count, scales = len(priors.coefficients), model.family.scales[:1]
-        joint = _draw_joint(priors.joint, count + len(scales), rng, draws)
+        shape = count + len(scales), draws
+        joint = draw_joint_deviations(priors.joint, *shape, rng)
+        joint += priors.joint.mean.draw(rng, shape)
         drawn[COEFFICIENTS] = joint[:count]
         drawn |= zip(scales, np.exp(joint[count:].clip(-200, 200)), strict=True)
     for term in model.curve.latents:
@@ -105,8 +107,8 @@ def _draw_lkj(size: int, lkj: float, rng: Generator, draws: int) -> correlation.
     return correlation.cholesky(NUMPY, size, [2 * rng.beta(k, k, draws) - 1 for k in shapes])
 
 
-def _draw_joint(joint: Joint, size: int, rng: Generator, draws: int) -> NDArray:
+def draw_joint_deviations(joint: Joint, size: int, draws: int, rng: Generator) -> NDArray:
+    """sd · L z, by which parameters under a joint prior differ from their means: (size, draw)."""
     factor = _draw_lkj(size, joint.lkj, rng, draws)
     standard = correlation.correlate(factor, list(rng.standard_normal((size, draws))))
-    mean, sd = (prior.draw(rng, (size, draws)) for prior in (joint.mean, joint.sd))
-    return mean + sd * np.array(standard)
+    return joint.sd.draw(rng, (size, draws)) * np.array(standard)

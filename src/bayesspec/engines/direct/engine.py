@@ -8,6 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.engines.direct.grid import follow_posterior, is_cut_short
+from bayesspec.engines.direct.joint import log_correction, made_independent
 from bayesspec.engines.direct.proposal import HEAVY_TAILS, USUAL_TAILS, Tails, propose
 from bayesspec.engines.direct.surface import Modes, Surface
 from bayesspec.engines.posterior import Diagnostics, Posterior, Settings, independent_batches
@@ -26,9 +27,9 @@ def fit(model: Model, settings: Settings) -> Posterior:
     if model.has_nothing_to_learn:
         parameters = draw_from_prior(model, rng, draws)
         return Posterior("direct", parameters, independent_batches(draws), Diagnostics())
-    surface = Surface(model)
+    surface = Surface(made_independent(model))
     modes = follow_posterior(surface, draws)
-    scale, coefficients, weights = _weighted_sample(surface, modes, rng, draws)
+    scale, coefficients, weights = _weighted_sample(model, surface, modes, rng, draws)
     ancestors = weights.resample(rng.random(), draws)
     # Copies of one proposal share a batch, so the Monte Carlo error counts the resampling.
     batches = np.flatnonzero(np.diff(ancestors, prepend=-1))[::3]
@@ -38,10 +39,13 @@ def fit(model: Model, settings: Settings) -> Posterior:
     return Posterior("direct", parameters, batches, diagnostics)
 
 
-def _weighted_sample(surface: Surface, modes: Modes, rng: Generator, draws: int) -> Sample:
+def _weighted_sample(
+    model: Model, surface: Surface, modes: Modes, rng: Generator, draws: int
+) -> Sample:
     """Proposes until there are enough effective draws, starting over if a weight stands out."""
     for tails in (USUAL_TAILS, HEAVY_TAILS):
-        for sample in islice(_growing_samples(surface, modes, tails, rng, draws), MOST_ROUNDS):
+        samples = _growing_samples(model, surface, modes, tails, rng, draws)
+        for sample in islice(samples, MOST_ROUNDS):
             weights = sample[2]
             if tails is USUAL_TAILS and not weights.is_harmless:
                 break
@@ -51,13 +55,12 @@ def _weighted_sample(surface: Surface, modes: Modes, rng: Generator, draws: int)
 
 
 def _growing_samples(
-    surface: Surface, modes: Modes, tails: Tails, rng: Generator, draws: int
+    model: Model, surface: Surface, modes: Modes, tails: Tails, rng: Generator, draws: int
 ) -> Iterator[Sample]:
     rounds = []
     while True:
         scale, coefficients, log_proposal = propose(modes, tails, rng, draws)
-        rounds.append(
-            (scale, coefficients, surface.log_density(scale, coefficients) - log_proposal)
-        )
+        logs = surface.log_density(scale, coefficients) - log_proposal
+        rounds.append((scale, coefficients, logs + log_correction(model, scale, coefficients, rng)))
         scale, coefficients, logs = (np.concatenate(part, -1) for part in zip(*rounds, strict=True))
         yield scale, coefficients, Weights.from_logs(logs)

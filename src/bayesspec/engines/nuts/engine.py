@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from bayesspec.runtime.threads import computing, cores
 LONG_CHAIN = 4_000
 # Beyond this many draws of one effect, single precision halves the memory that they take.
 LARGE = 5_000_000
-# Up to this many rows, a run can afford small steps; and a second try, if the first falls short.
+# Up to this many rows, a run can afford small steps; and another try, if one falls short.
 CHEAP_ROWS, RETRIED_ROWS = 2_000, 20_000
 # ArviZ's name for each of nutpie's statistics that is kept.
 STATISTICS = {
@@ -63,6 +64,10 @@ class Effort:
     target_accept: float
 
 
+class _Diverged(Exception):
+    """The run needs smaller steps, so its other chains are not worth making."""
+
+
 def sample(
     engine: str, translate: Callable[[Model], Target], model: Model, settings: Settings
 ) -> Posterior:
@@ -74,12 +79,18 @@ def sample(
             density = compile_density(target.built, target.read(frame.values), frame)
             at_centre = density.parameters(np.zeros(sum(density.sizes)))
         shapes = {name: values.shape for name, values in at_centre.items()}
-        effort = _first_effort(settings, sum(density.sizes))
-        posterior = _run(engine, model, density, shapes, effort, settings)
-        greater = _greater_effort(effort, posterior, settings)
-        if greater == effort or len(model.rows) > RETRIED_ROWS:
-            return posterior
-        return _run(engine, model, density, shapes, greater, settings)
+        run = partial(_run, engine, model, density, shapes, settings)
+        effort, inference = _first_effort(settings, sum(density.sizes)), settings.inference
+        may_retry = len(model.rows) <= RETRIED_ROWS
+        try:
+            posterior = run(effort, may_diverge=not may_retry or bool(inference.target_accept))
+        except _Diverged:
+            effort = replace(effort, target_accept=0.99 if settings.rows <= CHEAP_ROWS else 0.95)
+            posterior = run(effort)
+        is_slow = any(shortfall.check != "divergences" for shortfall in posterior.shortfalls)
+        if may_retry and is_slow and inference.draws is None and effort.draws < LONG_CHAIN:
+            return run(replace(effort, draws=min(3 * effort.draws, LONG_CHAIN)))
+        return posterior
 
 
 def _first_effort(settings: Settings, coordinates: int) -> Effort:
@@ -94,23 +105,14 @@ def _first_effort(settings: Settings, coordinates: int) -> Effort:
     )
 
 
-def _greater_effort(effort: Effort, posterior: Posterior, settings: Settings) -> Effort:
-    """Smaller steps after divergences, and more draws after slow mixing, unless the spec says."""
-    checks = {shortfall.check for shortfall in posterior.shortfalls}
-    if "divergences" in checks and settings.inference.target_accept is None:
-        effort = replace(effort, target_accept=0.99 if settings.rows <= CHEAP_ROWS else 0.95)
-    if checks - {"divergences"} and settings.inference.draws is None:
-        effort = replace(effort, draws=max(effort.draws, min(3 * effort.draws, LONG_CHAIN)))
-    return effort
-
-
 def _run(
     engine: str,
     model: Model,
     density: Density,
     shapes: Mapping[str, tuple[int, ...]],
-    effort: Effort,
     settings: Settings,
+    effort: Effort,
+    may_diverge: bool = True,
 ) -> Posterior:
     """Chains run one at a time, since nutpie keeps a whole chain's points, warm-up included."""
     total, steps = effort.chains * effort.draws, effort.tune + effort.draws
@@ -126,6 +128,8 @@ def _run(
         for chain in range(effort.chains):
             seed = int((settings.stream / chain).generator().integers(2**62))
             points, seen = _chain(density, effort, seed, lambda n, c=chain: done(c * steps + n))
+            if seen["diverging"].any() and not may_diverge:
+                raise _Diverged
             for draw, point in enumerate(points, chain * effort.draws):
                 for name, values in density.parameters(point).items():
                     parameters[name][..., draw] = values
