@@ -23,10 +23,11 @@ def rows(rng, count, size=(50, 500)):
     return pd.DataFrame({"unit": np.arange(count) // 6, "k": np.arange(count) % 6, "x": x, "n": n})
 
 
-def counts(count, size=(50, 500), precision=1e9, bend=0.0, **model):
+def counts(count, size=(50, 500), precision=1e9, bend=0.0, units=0.0, **model):
     def simulate(rng):
         table = rows(rng, count, size)
-        curve = expit(-1 + 0.5 * table.x + bend * table.x**2)
+        level = rng.normal(0, units, count)[table.unit]
+        curve = expit(-1 + 0.5 * table.x + bend * table.x**2 + level)
         true = rng.beta(precision * curve, precision * (1 - curve))
         return table.assign(y=rng.binomial(table.n, true)), BINOMIAL, model
 
@@ -72,6 +73,7 @@ WRONG = {
     "`none`, 100 rare counts with twice the variance": events(100, 0.005, 1.5, prior="none"),
     "a missed bend, 60 rows": counts(60, precision=100, bend=-1),
     "10 units of 6 rows, with half the variance": values(60, units=1),
+    "40 units of 6 single trials, with an sd of 1": counts(240, (1, 2), units=1, prior="none"),
     "noise that grows sevenfold, 100 rows": values(100, fan=1),
     "a series with correlation 0.7, 60 rows": values(60, memory=0.7),
 }

@@ -2,7 +2,8 @@
 
 Pooling takes such rows to be alike, and so shrinks the very difference that is asked about. The
 model is fitted again with a term for the column. If that changes the conclusion the question is
-refused, and if it changes less the answer stands, with a caution or without.
+refused, and if it changes less the answer stands, with a caution or without. If that model cannot be
+fitted, nothing vouches for the answer, and it has a caution.
 """
 
 from collections.abc import Mapping, Sequence
@@ -46,13 +47,13 @@ def examine_contrasts(
     for name, answer in answers.items():
         with mistakes.noted():
             for column in _ignored(fits[0].model, answer):
-                term, others = "", list[Fit]()
+                term, others = "", list[Fit | None]()
                 for position, fit in enumerate(fits):
                     own, model = _with_column(fit, column, answer.question)
                     if model and (position, own) not in fuller:
                         fuller[position, own] = _refitted(fit, model, own)
-                    if other := fuller.get((position, own)):
-                        term, others = term or own, [*others, other]
+                    if model:
+                        term, others = term or own, [*others, fuller[position, own]]
                 if others and (found := _judge(answer, others, questions, column, term, refuses)):
                     findings.append(replace(found, answer=name))
     mistakes.raise_any()
@@ -99,16 +100,22 @@ def _refitted(fit: Fit, model: Model, term: str) -> Fit | None:
 
 def _judge(
     answer: Answer,
-    others: Sequence[Fit],
+    others: Sequence[Fit | None],
     questions: Mapping[str, QuestionSpec],
     column: str,
     term: str,
     refuses: bool,
 ) -> Finding | None:
-    fuller = _aligned(answer, others, questions)
-    is_changed, is_doubtful = _differences(answer, fuller, others[0].settings.inference.interval)
+    """`others` has None for each fuller model that could not be fitted."""
+    made = [other for other in others if other]
+    is_unchecked = len(others) - len(made) >= CHANGED_SHARE * len(others)
+    unchecked = caution("unchecked", column=column, term=term) if is_unchecked else None
+    if not made:
+        return unchecked
+    fuller = _aligned(answer, made, questions)
+    is_changed, is_doubtful = _differences(answer, fuller, made[0].settings.inference.interval)
     if not is_doubtful.any():
-        return None
+        return unchecked
     flagged = np.flatnonzero(is_changed if is_changed.any() else is_doubtful)
     values = answer.columns["value"]
     flagged = flagged[np.argsort(-np.abs(values - fuller["value"])[flagged], kind="stable")]

@@ -21,6 +21,8 @@ from bayesspec.model.population import curve_columns
 SCORE = 3.0  # one test in 700 passes it by chance
 # Dependence that doubles the variance of an estimate.
 INFLATION = 2.0
+# Rows that share part of their id are repeated measures by design, so less evidence will do.
+REPEATED_SCORE, REPEATED_INFLATION = 2.5, 1.5
 # The share of the residuals' variance that a pattern must explain.
 SLIGHT, CLEAR, MARKED = 0.02, 0.05, 0.1
 SERIAL_CORRELATION = 1 / 3  # (1 + r) / (1 − r) is then `INFLATION`
@@ -49,11 +51,11 @@ class Pattern:
         first, second, root = 2 / (9 * self.terms), 2 / (9 * self._freedom), self.ratio ** (1 / 3)
         return float(((1 - second) * root - 1 + first) / np.sqrt(second * root**2 + first))
 
-    def exceeds(self, share: float) -> bool:
+    def exceeds(self, share: float, score: float = SCORE, inflation: float = INFLATION) -> bool:
         if self.terms < 1 or self._freedom < 3 or not self.share > 0:
             return False
         adjusted = 1 - (1 - self.share) * (self.rows - 1) / self._freedom
-        return self.score > SCORE and self.ratio > INFLATION and adjusted > share
+        return self.score > score and self.ratio > inflation and adjusted > share
 
     @property
     def _freedom(self) -> int:
@@ -70,7 +72,7 @@ def examine_residuals(model: Model, found: Predictive, size: str) -> Iterator[Fi
     table, residual = model.rows.table.take(found.rows), found.position - found.position.mean()
     numeric, others = (names[:MOST_COLUMNS] for names in curve_columns(model))
     shape = _strongest(_bends(table, residual, numeric))
-    units = _strongest(_units(model, table, residual, {*numeric, *others}))
+    units = _strongest(_units(model, table, found.mid_p - found.mid_p.mean(), {*numeric, *others}))
     slopes = _strongest(_slopes(model, table, residual, numeric, others))
     # A series that wanders also seems to bend, but its neighbours stay alike around any bend.
     bent = [finding.values["column"] for finding in shape]
@@ -116,7 +118,10 @@ def _around_bend(residual: NDArray, x: NDArray) -> NDArray:
 
 
 def _units(model: Model, table: Table, residual: NDArray, in_curve: set[str]) -> Candidates:
-    """Rows that share an id's value or a label, such as a player's seasons, and are alike."""
+    """Rows that share an id's value or a label, such as a player's seasons, and are alike.
+
+    Ties are not broken at random here, since that noise would hide how alike single trials are.
+    """
     ids = {table.spelling(name) for name in model.rows.id_columns}
     for name in [n for n in table.names if n in ids or not table.is_numeric(n)][:MOST_COLUMNS]:
         members = table.levels(name)[0]
@@ -125,7 +130,7 @@ def _units(model: Model, table: Table, residual: NDArray, in_curve: set[str]) ->
         if name in in_curve or is_outcome:
             continue
         pattern = _between(residual, members)
-        if pattern.exceeds(MARKED):
+        if pattern.exceeds(MARKED, *(REPEATED_SCORE, REPEATED_INFLATION) * (name in ids)):
             yield pattern.score, caution("units", column=name, term=level_term(table, name))
 
 

@@ -438,6 +438,16 @@ def _ignored(
     return _about(words, about, entries, rest), f"Add `{term}` to `model.curve`."
 
 
+@_words_for("unchecked", "ignored")
+def _unchecked(words: Vocabulary, column: str, term: str) -> Said:
+    fact = (
+        f"This answer takes {words.rows} to be alike whatever their `{column}`, which may hide the "
+        "very difference that it asks about. A model that lets them differ could not be fitted "
+        "quickly to check that."
+    )
+    return fact, f"Add `{term}` to `model.curve`."
+
+
 OMISSIONS = {
     "no value": "what is asked has no value there",
     "no rows": "a selection finds no row",
