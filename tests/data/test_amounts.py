@@ -2,8 +2,10 @@
 
 import re
 
+import numpy as np
 import pytest
 
+from bayesspec.data.column import read_column
 from bayesspec.report.inputs import loss_text
 
 POISSON = ["events: y", "exposure: n"]
@@ -103,3 +105,12 @@ def test_only_the_count_can_be_a_range(project):
     assert "`n` is `<11`" in project.problem(outcome=BINOMIAL).fact
     assert "highest" in project.write("n,y\n1,>5\n").problem(outcome=POISSON).remedy
     assert project.write("n,y\n9,0-0\n").rows(outcome=POISSON).y_high is None
+
+
+@pytest.mark.parametrize("odd", ["1,5", "1,500", "-0", "007", "1e3", "1_0", "1.", "", "٣", "1\n2"])
+@pytest.mark.parametrize("decimal", [".", ",", None])
+def test_a_column_of_bare_numbers_is_read_as_one_with_padding(odd, decimal):
+    given = ["12", "-1.5", "1.234", odd]
+    bare, padded = (read_column(cells, (), decimal) for cells in (given, [f" {c}" for c in given]))
+    np.testing.assert_array_equal(bare.numbers, padded.numbers)
+    assert (bare.labels.tolist(), bare.doubt) == (padded.labels.tolist(), padded.doubt)

@@ -3,10 +3,11 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,7 @@ _ASCII_FORMS = str.maketrans("０１２３４５６７８９．，＋－−–",
 _INNER_MARK = re.compile(r"(?<![^\W\d])[.,]")  # not the point of `kr.`
 _GROUP_MARK = re.compile("[, '’\u00a0\u2009\u202f]")
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_BARE_LIST = re.compile(r"(?:-?\d+(?:\.\d+)?,)*+", re.ASCII)
 _GROUPED = re.compile(
     rf"[+-]?[1-9]\d{{0,2}}(?:(?:,\d\d)*,\d{{3}}|(?:{_GROUP_MARK.pattern}\d{{3}})+)(?:\.\d*)?",
     re.ASCII,
@@ -63,6 +65,14 @@ def number_in(text: str) -> float:
     if _GROUPED.fullmatch(text):
         return float(_GROUP_MARK.sub("", text))
     return TRUTHS.get(text.lower(), math.nan)
+
+
+def are_bare_numbers(given: Sequence[Any]) -> bool:
+    """Whether all are texts such as `-1.5`, which need no tidying and which `float` reads."""
+    if {*map(type, given)} != {str}:
+        return False
+    listing = ",".join(given) + ","
+    return listing.count(",") == len(given) and _BARE_LIST.fullmatch(listing) is not None
 
 
 def amount_in(text: str) -> float:

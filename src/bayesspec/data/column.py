@@ -122,7 +122,10 @@ def read_column(
     Without a stated `decimal`, the column's own cells decide, and then the file's `likely` mark.
     """
     codes, distinct = factorize(given)
-    written = [cells.unescape(cells.tidy(c)) if isinstance(c, str) else "" for c in distinct]
+    is_bare = cells.are_bare_numbers(distinct)
+    written: list[Any] = distinct
+    if not is_bare:
+        written = [cells.unescape(cells.tidy(c)) if isinstance(c, str) else "" for c in distinct]
     if not is_plain and not "".join(written).isascii():
         written = [*map(cells.as_it_looks, written)]
     if blanks:
@@ -130,7 +133,8 @@ def read_column(
     mark, is_ambiguous = _notation(written, decimal, likely)
     if mark == ",":
         written = [_with_point(text) for text in written]
-    numbers = np.fromiter(map(cells.number_in, written), float, len(written))
+    read = float if is_bare and not blanks and mark == "." else cells.number_in
+    numbers = np.fromiter(map(read, written), float, len(written))
     doubt: Any = "decimal" if is_ambiguous else None
     for at in [] if is_plain else np.flatnonzero(np.isnan(numbers)).tolist():
         if cells.MAY_BE_AMOUNT.match(written[at]):

@@ -245,8 +245,10 @@ def _name(cell: object) -> str:
 
 def _likely_decimal(body: list[Row], separator: str | None) -> str:
     """The decimal mark for a column whose own cells, such as `1,234`, do not show it."""
-    sample = islice(chain.from_iterable(body), SAMPLE_CELLS)
-    proved = cells.decimal_marks(cells.tidy(c) for c in set(sample) if isinstance(c, str))
+    sample = {c for c in islice(chain.from_iterable(body), SAMPLE_CELLS) if isinstance(c, str)}
+    if separator == "," and {*"".join(sample)}.isdisjoint(",，"):
+        return "."
+    proved = cells.decimal_marks(map(cells.tidy, sample))
     if separator == ",":
         return cells.UNCLEAR if proved == {","} else "."
     return proved.pop() if len(proved) == 1 else cells.UNCLEAR
