@@ -62,6 +62,12 @@ def test_an_engine_that_cannot_fit_says_why_and_names_one_that_can(spec, engine,
     assert bayesspec.load(path, [f"inference.engine={advised}"]).check()[1].engine == advised
 
 
+def test_direct_gives_no_answer_where_it_cannot_compute_the_density():
+    beyond_floats = JOINT.replace("normal(0, 5)", "normal(900, 1)")
+    with pytest.raises(FitError, match="cannot be computed"):
+        bayesspec.run(bayesspec.load(COBB, [beyond_floats, "inference.engine=direct"]))
+
+
 def posterior_with(**seen):
     return Posterior(
         "pymc", {"coefficients": np.zeros((1, 4000))}, np.arange(9), Diagnostics(**seen), 4

@@ -61,6 +61,9 @@ def _growing_samples(
     while True:
         scale, coefficients, log_proposal = propose(modes, tails, rng, draws)
         logs = surface.log_density(scale, coefficients) - log_proposal
-        rounds.append((scale, coefficients, logs + log_correction(model, scale, coefficients, rng)))
+        logs += log_correction(model, scale, coefficients, rng)
+        if not np.isfinite(logs).any():  # Their weights would all be equal, and look perfect.
+            raise RuntimeError("the density cannot be computed at any draw")
+        rounds.append((scale, coefficients, logs))
         scale, coefficients, logs = (np.concatenate(part, -1) for part in zip(*rounds, strict=True))
         yield scale, coefficients, Weights.from_logs(logs)

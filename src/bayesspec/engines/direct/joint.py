@@ -42,7 +42,7 @@ def log_correction(
     theta = np.vstack([coefficients, log_scale]) if model.family.scales else coefficients
     total = np.full(len(log_scale), -np.inf)
     for _ in range(DEVIATIONS):
-        means = theta - draw_joint_deviations(joint, *theta.shape, rng)
+        means = theta - draw_joint_deviations(joint, len(theta), len(log_scale), rng)
         total = np.logaddexp(total, joint.mean.log_density(NUMPY, means).sum(axis=0))
     return total - _marginal(joint).log_density(NUMPY, theta).sum(axis=0)
 
