@@ -14,8 +14,6 @@ from bayesspec.analysis.plan import Plan, make_plans
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.run import Run, carry_out
 from bayesspec.analysis.study import Study, ask_fits
-from bayesspec.checks.agreement import Verdict
-from bayesspec.checks.calibration import Calibration, simulate_and_refit
 from bayesspec.checks.findings import Status
 from bayesspec.checks.loo import Loo
 from bayesspec.data.dataset import Data, read_data
@@ -29,9 +27,7 @@ from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
 from bayesspec.spec.schema import Spec
 from bayesspec.store.inference_data import data_tree
-from bayesspec.store.read import Stored, read_folder
 from bayesspec.store.record import notices_of, record
-from bayesspec.store.verify import verify_folder
 from bayesspec.store.write import write_results
 
 if TYPE_CHECKING:
@@ -39,6 +35,10 @@ if TYPE_CHECKING:
     import pymc
     from pandas import DataFrame
     from xarray import DataTree
+
+    from bayesspec.checks.agreement import Verdict
+    from bayesspec.checks.calibration import Calibration
+    from bayesspec.store.read import Stored
 
 __all__ = [
     "Experiment",
@@ -232,8 +232,10 @@ def run(
         return Result(carry_out(*checked, workers), jobs)
 
 
-def open_results(folder: Folder, *, jobs: int | None = None) -> Stored:
+def open_results(folder: Folder, *, jobs: int | None = None) -> "Stored":
     """A stored run: its `.answers` as saved, `.posterior`, and `.ask(...)` for new questions."""
+    from bayesspec.store.read import read_folder
+
     return read_folder(Path(folder), Workers(jobs))
 
 
@@ -244,8 +246,10 @@ def verify(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Verdict:
+) -> "Verdict":
     """Checks that a results folder is unedited, and that a fit with a fresh seed agrees with it."""
+    from bayesspec.store.verify import verify_folder
+
     settings = [f"inference.seed={secrets.randbelow(2**31) if seed is None else seed}"]
     if engine:  # It may be unable to fit the alternatives.
         settings += [f"inference.engine={engine}", "alternatives=null"]
@@ -261,8 +265,10 @@ def calibrate(
     simulations: int = 200,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Calibration:
+) -> "Calibration":
     """Simulates data from the spec's model, refits, and sees whether the truth is recovered."""
+    from bayesspec.checks.calibration import simulate_and_refit
+
     workers, plan = Workers(jobs, scheduler), load(spec, allow=allow).check(data)[1]
     with computing(jobs):
         return simulate_and_refit(plan.example, plan.spec.inference, simulations, workers)

@@ -6,6 +6,7 @@ import pytest
 from fitting import COBB, POISSON, agree, model, near, planted, refusal, run
 from scipy import special, stats
 
+from bayesspec.model.arrays import NUMPY, log_rising
 from bayesspec.model.likelihood.conditional import draw_true
 from bayesspec.model.likelihood.derivatives import row_derivatives
 
@@ -27,6 +28,20 @@ def test_a_range_has_the_probability_of_all_its_counts(family):
     found = evidence.log_likelihood(np.full((5, 1), -1.0), {"precision": np.array([8.0])})
     expected = np.log(law.cdf(HIGH) - law.cdf(LOW - 1))
     assert found[:, 0] + evidence.log_constant == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("precision", [1e-20, 0.5, 1e9])
+def test_a_range_that_reaches_every_trial_is_certain(precision):
+    evidence = model(HIDDEN.assign(AB=[40, 4, 70, 9, 20])).evidence
+    found = evidence.log_likelihood(np.full((5, 1), -1.0), {"precision": np.array([precision])})
+    assert found[[1, 3], 0] == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("x", [1e-9, 0.3, 4, 11.9, 12, 700, 1e6, 1.1e6, 1e15])
+def test_the_log_rising_factorial_is_the_sum_of_its_logs(x):
+    expected = np.log(x + np.arange(3000)).cumsum()
+    found = log_rising(NUMPY, np.array([x]), np.arange(1.0, 3001))
+    assert found == pytest.approx(expected, rel=1e-12, abs=2e-8)
 
 
 def test_a_ranged_row_under_a_fixed_prior_is_a_mixture_over_its_counts():

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from bayesspec.errors import SpecError
 from bayesspec.language import sequences, tiles
+from bayesspec.model.kept import KeptDraws
 from bayesspec.runtime import threads
 from bayesspec.spec.load import load_question
 
@@ -185,6 +186,28 @@ def test_a_question_matches_numpy(fit, draws, question, expected, is_large, monk
     found = in_order_of_ids(ask(fit, question, cores=1 + is_large))
     wanted = np.nanmean(expected(draws), axis=-1, dtype=float).ravel()
     assert found == pytest.approx(wanted, nan_ok=True, abs=1e-9)
+
+
+def test_groups_that_are_computed_side_by_side_give_the_same_answers(monkeypatch):
+    monkeypatch.setattr(threads, "BLOCK_CELLS", PLAYERS * DRAWS)
+    monkeypatch.setattr(threads, "FEWEST_TO_SHARE", 2)
+    question = {"ask": "max(true rate) / top", "per": "year"}
+    alone, shared = (ask(fit_of(DATA), question, cores).to_json() for cores in (1, 2))
+    assert shared == alone
+
+
+def test_kept_draws_are_made_once_and_cannot_be_spoiled():
+    kept, made = KeptDraws(5, 2), []
+
+    def make(rows):
+        made.extend(rows.tolist())
+        return rows[:, None] + np.array([0.0, 0.5])
+
+    for index in ([3, 1], [1, 4, 4, 0], [4, 3, 2, 1, 0]):
+        found = kept.take(np.array(index), make)
+        assert found.tolist() == [[row, row + 0.5] for row in index]
+        found[:] = np.nan
+    assert made == [3, 1, 4, 4, 0, 2]
 
 
 def test_a_first_carries_the_chance_that_there_is_none(fit, draws):

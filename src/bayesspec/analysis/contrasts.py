@@ -2,8 +2,8 @@
 
 Pooling takes such rows to be alike, and so shrinks the very difference that is asked about. The
 model is fitted again with a term for the column. If that changes the conclusion the question is
-refused, and if it changes less the answer stands, with a caution or without. If that model cannot be
-fitted, nothing vouches for the answer, and it has a caution.
+refused, and if it changes less the answer stands, with a caution or without. If that model cannot
+be fitted, nothing vouches for the answer, and it has a caution.
 """
 
 from collections.abc import Mapping, Sequence

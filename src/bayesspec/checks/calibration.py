@@ -12,6 +12,7 @@ from itertools import batched, chain
 
 import numpy as np
 import scipy
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
@@ -29,7 +30,7 @@ from bayesspec.runtime.workers import Workers
 from bayesspec.spec.schema import InferenceSpec
 
 DRAWS, MCMC_DRAWS, RANKED_DRAWS, RANK_BINS = 400, 1_000, 250, 10
-WATCHED_ROWS = 50
+WATCHED_ROWS, JUDGING_ROWS = 50, 150
 FALSE_ALARM_RATE = 0.001
 LARGEST_OUTCOME, FARTHEST_LINEAR = 1e9, 30
 MOST_ATTEMPTS = 400
@@ -133,35 +134,48 @@ def _simulate(model: Model, stream: Stream) -> tuple[Model, Simulation]:
     the engine on another problem, and slowly. Those are drawn again. Choosing by the data alone
     leaves ranks uniform.
     """
-    rows, outcome = model.informative, model.outcome
+    rows, y, linear = model.informative, model.rows.y.copy(), np.zeros((len(model.rows), 1))
+    # Most attempts are refused, so a few rows are simulated first, and judge for all.
+    is_judge = np.arange(len(rows)) % max(len(rows) // JUDGING_ROWS, 1) == 0
+    judges, rest = rows[is_judge], rows[~is_judge]
     for attempt in range(MOST_ATTEMPTS):
         rng = (stream / "truth" / attempt).generator()
         truth = Simulation.prior(model, draw_from_prior(model, rng, 1), stream / attempt)
-        # All rows from one stream: `truth.true` would start a generator for each.
-        eta, scales = truth.linear(rows), truth.scales(rows)
-        linear = np.zeros((len(model.rows), 1))
-        linear[rows] = model.family.draw_linear(rng, eta, scales)
-        if not np.isfinite(linear).all():
+        if not _draw_outcomes(truth, judges, rng, linear, y):
             continue
-        y, true = model.rows.y.copy(), outcome.link.inverse(NUMPY, linear[rows])
-        y[rows] = outcome.simulate(rng, true, model.rows.size[rows, None], scales)[:, 0]
-        is_computable = not outcome.is_count or y.max() <= LARGEST_OUTCOME
         # Stated priors may make the real data unlikely, so later attempts take any.
-        if is_computable and (attempt >= MOST_ATTEMPTS / 2 or _is_alike(model, y[rows])):
+        is_taken = attempt >= MOST_ATTEMPTS / 2 or _is_alike(model, y[judges], is_judge)
+        if is_taken and _draw_outcomes(truth, rest, rng, linear, y):
             known = {TRUE_LINEAR: linear} if rows.size else {}
             truth = truth.with_parameters({**truth.parameters, **known})
             return replace(model, rows=_reported(model.rows, y)), truth
     raise mistake("the priors imply impossibly large counts", "state narrower `model.hyperpriors`")
 
 
-def _is_alike(model: Model, y: NDArray) -> bool:
+def _draw_outcomes(
+    truth: Simulation, rows: NDArray, rng: Generator, linear: NDArray, y: NDArray
+) -> bool:
+    """Fills in those rows of `linear` and `y`, and says whether they can be computed with."""
+    if not rows.size:
+        return True
+    # All rows from one stream: `truth.true` would start a generator for each.
+    outcome, scales = truth.model.outcome, truth.scales(rows)
+    linear[rows] = truth.model.family.draw_linear(rng, truth.linear(rows), scales)
+    if not np.isfinite(linear[rows]).all():
+        return False
+    true = outcome.link.inverse(NUMPY, linear[rows])
+    y[rows] = outcome.simulate(rng, true, truth.rows.size[rows, None], scales)[:, 0]
+    return not outcome.is_count or y[rows].max() <= LARGEST_OUTCOME
+
+
+def _is_alike(model: Model, y: NDArray, among: NDArray) -> bool:
     """Whether outcomes have roughly the level and the scatter of the real ones, or less scatter."""
-    outcome, real = model.outcome, model.evidence
     if model.is_fixed:
         return True
-    theirs, ours = (outcome.link.forward(outcome.rough(each, real.size)) for each in (y, real.y))
+    outcome, real, size = model.outcome, model.evidence.y[among], model.evidence.size[among]
+    theirs, ours = (outcome.link.forward(outcome.rough(each, size)) for each in (y, real))
     is_near = outcome.link.has_units or abs(theirs.mean() - ours.mean()) < FARTHEST_LEVEL
-    return bool(is_near and theirs.std() < WIDEST * dispersion(outcome, real.y, real.size))
+    return bool(is_near and theirs.std() < WIDEST * dispersion(outcome, real, size))
 
 
 def _reported(rows: Rows, y: NDArray) -> Rows:

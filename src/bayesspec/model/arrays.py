@@ -12,6 +12,8 @@ HALF_LOG_TWO_PI = 0.9189385332046727
 # Stirling's series is good to 3e-9 from here up; smaller arguments are shifted by this much.
 STIRLING_FLOOR = 4
 TWO_TERM_FLOOR = 12  # From here up, its first two terms are as good.
+# Up to here, x log x has a rounding error of at most 2e-9.
+PLAIN_CEILING = 1e6
 LONG_ARRAY = 2_000
 STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680)
 
@@ -23,7 +25,7 @@ class Arrays:
     exp: Callable[[Array], Array]
     sqrt: Callable[[Array], Array]
     softplus: Callable[[Array], Array]
-    known_at_least: Callable[[Array, float], bool]
+    known_range: Callable[[Array], tuple[float, float]]  # a tensor's is the whole line
 
 
 def _log1p(x: Array) -> Array:
@@ -42,13 +44,18 @@ def _log1p(x: Array) -> Array:
     return total
 
 
+def _range(x: Array) -> tuple[float, float]:
+    x = np.asarray(x, float)
+    return x.min(initial=np.inf), x.max(initial=-np.inf)
+
+
 NUMPY = Arrays(
     log=np.log,
     log1p=_log1p,
     exp=np.exp,
     sqrt=np.sqrt,
     softplus=lambda x: np.maximum(x, 0) + _log1p(np.exp(-np.abs(x))),
-    known_at_least=lambda x, floor: bool(np.asarray(x).min(initial=floor) >= floor),
+    known_range=_range,
 )
 
 
@@ -75,12 +82,20 @@ def _stirling_tail(x: Array, terms: int) -> Array:
     return total
 
 
+def _stirling(xp: Arrays, x: Array, terms: int) -> Array:
+    """log Γ(x) + x − ½ log 2π."""
+    total = xp.log(x)
+    total *= x - 0.5
+    total += _stirling_tail(x, terms)
+    return total
+
+
 def log_gamma(xp: Arrays, x: Array) -> Array:
     """SciPy has this, but not for tensors, and importing it would add a fifth to a small run."""
     shifted = x + STIRLING_FLOOR
-    leading = (shifted - 0.5) * xp.log(shifted) - shifted + HALF_LOG_TWO_PI
+    of_shifted = _stirling(xp, shifted, len(STIRLING)) - shifted + HALF_LOG_TWO_PI
     outer = x * (x + 3)  # x (x + 1) (x + 2) (x + 3) = outer (outer + 2)
-    return leading + _stirling_tail(shifted, len(STIRLING)) - xp.log(outer) - xp.log(outer + 2)
+    return of_shifted - xp.log(outer) - xp.log(outer + 2)
 
 
 def log_rising(xp: Arrays, x: Array, steps: Array) -> Array:
@@ -88,22 +103,29 @@ def log_rising(xp: Arrays, x: Array, steps: Array) -> Array:
 
     Most of a fit's time is spent here, so its arithmetic is done in place.
     """
-    if xp.known_at_least(x, TWO_TERM_FLOOR):
-        return _log_rising_of_large(xp, x, steps, 2)
-    if xp.known_at_least(x, STIRLING_FLOOR):
-        return _log_rising_of_large(xp, x, steps, len(STIRLING))
+    low, high = xp.known_range(x)
+    of_large = _plain_difference if high <= PLAIN_CEILING else _careful_difference
+    if low >= STIRLING_FLOOR:
+        return of_large(xp, x, steps, 2 if low >= TWO_TERM_FLOOR else len(STIRLING))
     first, last = x * (x + 3), x + steps
     last *= last + 3
     ratio = last / first
     last += 2
     last /= first + 2
     ratio *= last
-    total = _log_rising_of_large(xp, x + STIRLING_FLOOR, steps, len(STIRLING))
+    total = of_large(xp, x + STIRLING_FLOOR, steps, len(STIRLING))
     total -= xp.log(ratio)
     return total
 
 
-def _log_rising_of_large(xp: Arrays, x: Array, steps: Array, terms: int) -> Array:
+def _plain_difference(xp: Arrays, x: Array, steps: Array, terms: int) -> Array:
+    total = _stirling(xp, x + steps, terms)
+    total -= _stirling(xp, x, terms)
+    total -= steps
+    return total
+
+
+def _careful_difference(xp: Arrays, x: Array, steps: Array, terms: int) -> Array:
     """(x − ½) log(1 + steps / x) + steps (log(x + steps) − 1), and the two tails."""
     end = x + steps
     total, rise = xp.log1p(steps / x), xp.log(end)

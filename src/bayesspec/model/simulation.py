@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.model.arrays import NUMPY
+from bayesspec.model.kept import KeptDraws
 from bayesspec.model.likelihood.conditional import draw_count, draw_true
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.likelihood.outcomes import Scales
@@ -114,14 +115,11 @@ class Simulation:
     def true(self, index: NDArray) -> NDArray:
         if TRUE in self.parameters and not self.fitted:
             return self.parameters[TRUE][index]
-        link = self.model.outcome.link
-        if self._kept is None:
-            return link.inverse(NUMPY, self.true_linear(index))
-        kept, is_drawn = self._kept
-        if (new := index[~is_drawn[index]]).size:  # Two threads would only draw the same twice.
-            kept[new] = link.inverse(NUMPY, self.true_linear(new))
-            is_drawn[new] = True
-        return kept[index]
+
+        def draw(rows: NDArray) -> NDArray:
+            return self.model.outcome.link.inverse(NUMPY, self.true_linear(rows))
+
+        return draw(index) if self._kept is None else self._kept.take(index, draw)
 
     def true_linear(self, index: NDArray) -> NDArray:
         """The same draws on the link scale, where rates that round to 0 or 1 still differ."""
@@ -210,11 +208,12 @@ class Simulation:
         return position
 
     @cached_property
-    def _kept(self) -> tuple[NDArray, NDArray] | None:
-        """Room for every row's draws, and which have been made."""
-        if len(self.rows) * self.draws > KEPT_CELLS:
+    def _kept(self) -> KeptDraws | None:
+        """None if they are too many, or take less time to make again than to keep."""
+        is_cheap = self.is_drawn_together or not self.model.family.scales
+        if is_cheap or len(self.rows) * self.draws > KEPT_CELLS:
             return None
-        return np.empty((len(self.rows), self.draws)), np.zeros(len(self.rows), bool)
+        return KeptDraws(len(self.rows), self.draws)
 
     def prepared(self) -> "Simulation":
         """Itself, with the room for kept draws made now, before several threads each make one."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property, partial
-from itertools import chain, takewhile
+from itertools import batched, chain, islice, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,10 @@ from bayesspec.questions.rows import Group, absent_rows, row_sets, rows_without_
 from bayesspec.questions.scope import Entries, Scope, Source
 from bayesspec.questions.summaries import Columns, join_columns
 from bayesspec.questions.tails import LIMITS, Tail, tail_of
+from bayesspec.runtime.threads import in_order, suits_one_thread
 from bayesspec.spec.schema import QuestionSpec
+
+GROUPS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Asker:
     def _answer(self, question: QuestionSpec, by_median: bool) -> Answer:
         parts: list[Answer] = []
         omitted: list[Omission] = []
-        for reading, group in self._readings(question, omitted):
+        for reading, group in _settled_ahead(self._readings(question, omitted)):
             part = self._summarise(reading, _entries(reading, group), by_median)
             if part.statistic == "median" and not by_median and parts:
                 raise Unsettled
@@ -244,6 +247,19 @@ class Asker:
     def _parts(self, question: QuestionSpec) -> Iterator[tuple[Reading, Entries, Tail]]:
         for reading, group in self._readings(question, []):
             yield reading, _entries(reading, group), self._tail(reading, is_fitted=False)
+
+
+def _settled_ahead[G](readings: Iterator[tuple[Reading, G]]) -> Iterator[tuple[Reading, G]]:
+    """Groups that are each too small to share among threads are computed side by side.
+
+    The first goes alone, so that what all of them use is made on every core.
+    """
+    yield from islice(readings, 1)
+    for some in batched(readings, GROUPS_AT_ONCE):
+        scopes = [reading.scope for reading, _ in some if not reading.scope.simulation.is_exact]
+        small = [own for own in scopes if suits_one_thread(len(own.rows) * own.draws)]
+        list(in_order(Scope.settle, small))
+        yield from some
 
 
 def _entries(reading: Reading, group: Group | None) -> Entries:

@@ -50,6 +50,11 @@ def blocks(count: int, width: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
+def suits_one_thread(cells: int) -> bool:
+    """Whether work is too little to share in blocks, yet outweighs the Python around it."""
+    return BLOCK_CELLS / 2 <= cells < FEWEST_TO_SHARE * BLOCK_CELLS
+
+
 def in_order[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`map`, on threads, never far ahead of its reader."""
     if cores() == 1 or len(items) < FEWEST_TO_SHARE:

@@ -13,7 +13,7 @@ from bayesspec.model.model import Model
 from bayesspec.model.priors.distributions import DISTRIBUTIONS
 from bayesspec.model.priors.prior import Prior
 
-TENSOR = Arrays(pt.log, pt.log1p, pt.exp, pt.sqrt, pt.softplus, lambda x, floor: False)
+TENSOR = Arrays(pt.log, pt.log1p, pt.exp, pt.sqrt, pt.softplus, lambda x: (-np.inf, np.inf))
 
 
 def log_logistic(name: str, median: Array, beta: Array, dims: Any = None) -> Array:

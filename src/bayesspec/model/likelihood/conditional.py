@@ -1,6 +1,7 @@
 """Draws of what a row's outcome leaves unknown, given the curve and the scales."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -20,10 +21,12 @@ def draw_count(
     """The count of one row that is known as a range, by its inverse distribution function."""
     assert row.ranges is not None
     logs = row.log_count_probabilities(eta, parameters)[:, 0]
-    cumulative = np.exp(logs - logs.max(axis=0)).cumsum(axis=0)
-    return row.ranges.counts[0, 0] + (cumulative < rng.random(eta.shape[-1]) * cumulative[-1]).sum(
-        0
-    )
+    logs -= logs.max(axis=0)
+    cumulative = np.exp(logs, out=logs)
+    for before, own in pairwise(cumulative):  # `cumsum` is slow along the first axis.
+        own += before
+    marks = rng.random(eta.shape[-1]) * cumulative[-1]
+    return row.ranges.counts[0, 0] + (cumulative < marks).sum(axis=0, dtype=np.int16)
 
 
 def draw_true(

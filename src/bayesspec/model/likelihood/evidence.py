@@ -104,10 +104,16 @@ class Evidence:
         assert self.ranges is not None
         rows = self.ranges.rows
         size, own, scales = self.size[rows, None], eta[..., rows, :], self.scales(parameters, rows)
-        pairs = zip(self.ranges.counts.T[..., None], self.ranges.log_constants.T, strict=True)
-        return np.array(
-            [
-                self.log_kernel(NUMPY, y, size, own, scales, given_true) + k[:, None]
-                for y, k in pairs
-            ]
-        )
+        counts, law = self.ranges.counts.T[..., None], self.family.conjugate
+        logs = np.empty((len(counts), *own.shape))
+        # A conjugate law gives each count from the one before, with one logarithm in place of six.
+        ratio = law and not given_true and law.count_ratio
+        prior = law.around(own, scales) if law and ratio else (own, own)
+        kernel = 0.0
+        for step, (y, constant) in enumerate(zip(counts, self.ranges.log_constants.T, strict=True)):
+            if ratio and step:
+                kernel += np.log(ratio(prior, y - 1, size))
+            else:
+                kernel = self.log_kernel(NUMPY, y, size, own, scales, given_true)
+            np.add(kernel, constant[:, None], out=logs[step])
+        return logs

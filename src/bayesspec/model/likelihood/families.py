@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from bayesspec.model.priors.prior import Prior
 type Pair = tuple[Array, Array]
 
 SMALLEST_SHAPE = 1e-300
+# Only a few shares are ever asked for, and SciPy's function takes a fifth of a run to import.
+_normal_score = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Conjugate:
     quantile: Callable[[Array, Array, Array], Array]  # (p, *arguments)
     cdf: Callable[[Array, Array, Array], Array]  # (x, *arguments)
     mode: Callable[[Array, Array], Array]
+    # (prior, y, size): the marginal kernel at the count y + 1 over that at y
+    count_ratio: Callable[[Pair, Array, Array], Array] | None = None
 
     def draw(self, rng: Generator, first: Array, second: Array) -> Array:
         return self.link.inverse(NUMPY, self.draw_linear(rng, first, second))
@@ -155,6 +160,7 @@ BETA = Conjugate(
     quantile=lambda p, a, b: scipy.special.betaincinv(a, b, p),
     cdf=lambda x, a, b: scipy.special.betainc(a, b, np.clip(x, 0, 1)),
     mode=_beta_mode,
+    count_ratio=lambda prior, y, n: (prior[0] + y) / (prior[1] + (n - y - 1)),
 )
 GAMMA = Conjugate(
     "Gamma",
@@ -173,6 +179,7 @@ GAMMA = Conjugate(
     quantile=lambda p, shape, rate: scipy.special.gammaincinv(shape, p) / rate,
     cdf=lambda x, shape, rate: scipy.special.gammainc(shape, np.maximum(x, 0) * rate),
     mode=lambda shape, rate: np.maximum(shape - 1, 0) / rate,
+    count_ratio=lambda prior, y, t: (prior[0] + y) / (prior[1] + t),
 )
 NORMAL = Conjugate(
     "Normal",
@@ -185,7 +192,7 @@ NORMAL = Conjugate(
     link=IDENTITY,
     moments=lambda mu, sd: (mu, sd**2),
     frozen=lambda mu, sd: scipy.stats.norm(mu, sd),
-    quantile=lambda p, mu, sd: mu + sd * scipy.special.ndtri(p),
+    quantile=lambda p, mu, sd: mu + sd * _normal_score(p),
     cdf=lambda x, mu, sd: scipy.special.ndtr((x - mu) / sd),
     mode=lambda mu, sd: mu,
 )
