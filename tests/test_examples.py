@@ -2,6 +2,7 @@ import runpy
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -19,6 +20,7 @@ def test_the_script_runs(tmp_path, monkeypatch, capsys):
     assert Path("ty_cobb.results/report.html").exists()
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_can_use_worker_processes():
     notebook = nbformat.read(EXAMPLES / "ty_cobb.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)

@@ -1,9 +1,5 @@
-"""Every shipped spec gives the figure that the gallery sets in bold, and a report.
+"""Every shipped spec gives the figure that the gallery sets in bold, and a report."""
 
-The large ones take minutes in all, so they run only if GALLERY=full is set.
-"""
-
-import os
 import re
 from pathlib import Path
 
@@ -12,7 +8,6 @@ import pytest
 ROOT = Path(__file__).parents[1]
 GALLERY = (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
 SPECS = sorted(ROOT.glob("specs/*.yaml"))
-IS_FULL = os.environ.get("GALLERY") == "full"
 LARGE = {"league_aging", "survivor_bias", "true_400_hitters", "true_400_pooled"}
 LARGE |= {"career_averages", "projections"}
 # Where the figure is not the first question's one value: which of that answer's rows it is.
@@ -42,14 +37,18 @@ def in_bold(name):
     return float(digits) * unit, unit * 0.1 ** len(digits.partition(".")[2])
 
 
-@pytest.mark.parametrize("spec", SPECS, ids=lambda path: path.stem)
-def test_a_shipped_spec_gives_the_gallerys_answer_and_a_report(command, spec):
+FEWER = ["--set", "inference.draws=1000", "--jobs", "1"]
+RUNS = [pytest.param(spec, FEWER, id=spec.stem) for spec in SPECS if spec.stem not in LARGE]
+RUNS += [
+    pytest.param(spec, [], id=f"{spec.stem}, in full", marks=pytest.mark.exhaustive)
+    for spec in SPECS
+]
+
+
+@pytest.mark.parametrize(("spec", "options"), RUNS)
+def test_a_shipped_spec_gives_the_gallerys_answer_and_a_report(command, spec, options):
     expected, rounding = in_bold(spec.stem)
-    assert "\nwords:" in spec.read_text(encoding="utf-8")
-    if spec.stem in LARGE and not IS_FULL:
-        pytest.skip("a large spec; set GALLERY=full")
-    fewer = [] if IS_FULL else ["--set", "inference.draws=1000", "--jobs", "1"]
-    ran = command("run", spec, "--out", "results", "--json", *fewer)
+    ran = command("run", spec, "--out", "results", "--json", *options)
     assert ran.code == 0, ran.err
     assert ran.json.get("diagnostics", {}).get("converged", True)
     assert not ran.json.get("left_out")
@@ -60,6 +59,11 @@ def test_a_shipped_spec_gives_the_gallerys_answer_and_a_report(command, spec):
     page = Path("results/report.html").read_text(encoding="utf-8")
     assert page.count('<article class="card') == len(ran.json["answers"])
     assert "<figure" in page
+
+
+def test_every_shipped_spec_has_words_and_a_figure_in_the_gallery():
+    for spec in SPECS:
+        assert "\nwords:" in spec.read_text(encoding="utf-8") and in_bold(spec.stem)
 
 
 def test_every_shipped_table_is_credited():

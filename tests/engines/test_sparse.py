@@ -175,6 +175,7 @@ def test_each_level_has_its_own_noise(levels):
     assert_mean(posterior, draws["coef(g[l0])"] < 1, special.softmax(log) @ share)
 
 
+@pytest.mark.slow
 def test_both_moves_of_scatter_agree_under_a_row_effect(monkeypatch):
     rng, g = np.random.default_rng(6), np.arange(36) % 3
     data = pd.DataFrame({"g": g, "y": rng.binomial(30, special.expit(rng.normal(0, 0.4 + g / 2)))})

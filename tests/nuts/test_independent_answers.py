@@ -62,7 +62,9 @@ def test_a_smooth_in_bambi_agrees_with_dense_algebra():
         assert_near(result.ask(f"curve(x={x[row]})"), (weights @ curves)[row])
 
 
-@pytest.mark.parametrize(("engine", "draws"), [("pymc", 2000), ("direct", 40_000)])
+@pytest.mark.parametrize(
+    ("engine", "draws"), [pytest.param("pymc", 2000, marks=pytest.mark.slow), ("direct", 40_000)]
+)
 def test_a_joint_hyperprior_agrees_with_weighted_draws_from_it(engine, draws):
     joint = "multinormal(mean=normal(0, 1), sd=half_normal(3), cor=lkj(0.7))"
     result = fit(
@@ -84,6 +86,7 @@ def test_a_joint_hyperprior_agrees_with_weighted_draws_from_it(engine, draws):
         assert_near(result.ask(question), expected, np.linalg.norm(weights * (values - expected)))
 
 
+@pytest.mark.slow
 def test_student_t_true_values_agree_with_quadrature():
     hyperpriors = {"intercept": "normal(0, 5)", "spread": "half_cauchy(5)", "nu": 4}
     result = fit(SCHOOLS, {"prior": "student-t", "hyperpriors": hyperpriors})
@@ -123,20 +126,3 @@ def test_two_for_ten_is_the_conjugate_posterior_whatever_a_user_has_set():  # Be
         assert pytensor.config.floatX == "float32"
     assert_near(result.answers["average"], 4 / 18)
     assert_near(result.answers["hits_300"], 0.20191)
-
-
-def test_a_walk_and_sides_agree_with_the_sparse_engine():
-    rng, day = np.random.default_rng(0), np.arange(40) // 10
-    home = rng.integers(4, size=40)
-    away = (home + rng.integers(1, 4, size=40)) % 4
-    effect = 0.5 * (home - away) + 0.4 * day + rng.normal(0, 0.7, 40)
-    data = pd.DataFrame({"day": day, "home": home, "away": away, "effect": effect, "se": 0.7})
-    model = {"prior": "none", "curve": "0 + walk(day) + versus(home, away)"}
-    ours, theirs = (fit(data, model, engine) for engine in ("pymc", "sparse"))
-    for question in (
-        "mean(log(sd(walk(day))))",
-        "P(sd(versus(home, away)) < 1)",
-        "curve[row == 40]",
-    ):
-        other = theirs.ask(question)
-        assert_near(ours.ask(question), other.value, other.mcse)

@@ -18,7 +18,9 @@ def chromium():
         yield browser
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
 def browser_name(request):
     return request.param
 
