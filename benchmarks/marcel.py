@@ -20,7 +20,7 @@ import bayesspec
 RATES = {"H": "AB", "SO": "PA", "HR": "PA", "BB": "PA"}
 CHOOSING_YEARS = (2011, 2014)
 SCORING_YEARS = (*range(2015, 2020), *range(2022, 2026))
-FEWEST_AT_BATS, SEASONS_FITTED, DRAWS = 100, 8, 600
+FEWEST_AT_BATS, SEASONS_FITTED, DRAWS, PRIOR_TRIALS = 100, 8, 600, 200
 MARCEL_WEIGHTS, MARCEL_TRIALS, MARCEL_PEAK = (5, 4, 3), 1200, 29
 
 
@@ -31,12 +31,14 @@ class Model:
 
 
 LEAGUE = "age + age^2 + walk(year)"
+TALENT = "height + (1 | player) + drift(year | player)"
 CANDIDATES = {
     "fixed talent": Model("beta", f"{LEAGUE} + (1 | player)"),
     "drift": Model("none", f"{LEAGUE} + drift(year | player)"),
-    "drift, playing time": Model("none", f"{LEAGUE} + drift(year | player) + last_time"),
+    "height": Model("none", f"{LEAGUE} + {TALENT}"),
+    "other rates": Model("none", f"{LEAGUE} + {TALENT} + other_1 + other_2 + other_3"),
 }
-CHOSEN = "drift"
+CHOSEN = "other rates"
 
 lines = cache(batting_lines)
 
@@ -67,18 +69,31 @@ def marcel(year: int, event: str) -> tuple[np.ndarray, np.ndarray]:
     return projected, projected * scale
 
 
+def earlier_rate(rows: pd.DataFrame, event: str, year: int) -> np.ndarray:
+    """The log of each row's rate in its three seasons before, shrunk toward the league's."""
+    past = lines().query("year < @year").set_index(["player", "year"])[[event, "PA"]].astype(float)
+    league = np.divide(*past.query("year >= @year - @SEASONS_FITTED").sum())
+    events, trials = sum(
+        weight
+        / MARCEL_WEIGHTS[0]
+        * past.reindex(pd.MultiIndex.from_arrays([rows.player, rows.year - back])).fillna(0).values
+        for back, weight in enumerate(MARCEL_WEIGHTS, 1)
+    ).T
+    return np.log((events / league + PRIOR_TRIALS) / (trials + PRIOR_TRIALS))
+
+
 def project(year: int, event: str, model: Model) -> pd.DataFrame:
     table = lines()
     rows = pd.concat([table[table.year.between(year - SEASONS_FITTED, year - 1)], targets(year)])
-    before = table.set_index(["player", "year"]).PA
-    last_time = before.reindex(pd.MultiIndex.from_arrays([rows.player, rows.year - 1])).fillna(0)
+    others = enumerate((other for other in RATES if other != event), 1)
+    rows = rows.assign(**{f"other_{n}": earlier_rate(rows, other, year) for n, other in others})
     spec = {
         "data": {"id": ["player", "year"], "successes": event, "trials": RATES[event]},
         "model": {"prior": model.prior, "curve": model.curve},
         "forecast": {"where": f"year == {year}"},
         "inference": {"engine": "sparse", "draws": DRAWS},
     }
-    result = bayesspec.run(spec, data=rows.assign(last_time=last_time.to_numpy(float) / 600))
+    result = bayesspec.run(spec, data=rows)
     if topics := sorted({finding.topic for finding in result.findings}):
         print(f"{event}, {year}: {result.status}: {', '.join(topics)}", file=sys.stderr)
     return result.forecasts.set_index("player").loc[targets(year).player]
