@@ -207,7 +207,9 @@ def test_commands_import_only_what_they_need(cobb):
     assert not imported_by("--help") & {"numpy", "pydantic", "rich"} - {*plain.decode().split()}
     reader, writer = os.pipe()
     os.close(reader)  # Nor does a reader that has seen enough lose the results.
-    assert not imported_by("run", cobb, *QUICK, stdout=writer) & {*HEAVY, "pandas", "xarray"}
+    ill_fitting = "alternatives={pooled: {curve: age, prior: none, hyperpriors: null}}"
+    run = "run", cobb, *QUICK, "--set", ill_fitting
+    assert not imported_by(*run, stdout=writer) & {*HEAVY, "pandas", "xarray"}
     os.close(writer)
     assert Path("ty_cobb.results/answers.json").exists()
 

@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayesspec
+from bayesspec.checks.calibration import _judge
 from bayesspec.engines import registry
 from bayesspec.engines.posterior import Diagnostics
 from bayesspec.model.parameters import COEFFICIENTS, draw_from_prior
@@ -90,3 +92,16 @@ def test_there_is_no_pass_when_most_fits_fail(tamper):
     tamper(fail_mostly)
     found = calibrate("none", 40)
     assert (found.suspects, found.is_calibrated) == ([], False)
+
+
+@pytest.mark.parametrize("power", [0.6, 1.6])
+def test_the_test_of_uniform_ranks_is_scipys(power):
+    inner = 0.05 + 0.9 * np.linspace(0.01, 0.99, 90) ** power
+    ranks = np.concatenate([np.linspace(0, 0.04, 5), inner, np.linspace(0.96, 1, 5)])
+    expected = 2 * stats.kstest(ranks, "uniform").pvalue
+    assert _judge("x", ranks, 0.9).p_value == pytest.approx(expected, rel=1e-3)
+
+
+def test_an_interval_that_always_holds_the_truth_is_too_wide():
+    ranks = np.linspace(0.051, 0.949, 100)
+    assert _judge("x", ranks, 0.9).p_value == pytest.approx(4 * 0.9**100)

@@ -10,11 +10,12 @@ import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
 from engines.exact import BINOMIAL, fit
-from scipy import signal
+from scipy import signal, special
 
 import bayesspec
 from bayesspec.engines import registry
 from bayesspec.engines.mixing import diagnose, measure
+from bayesspec.engines.pareto import pareto_smoothed
 from bayesspec.engines.posterior import Diagnostics, Posterior, pareto_k_limit, standard_error
 from bayesspec.engines.sparse import crew, ordering
 from bayesspec.engines.sparse.chains import Team
@@ -108,6 +109,20 @@ def test_a_stuck_chain_is_noticed_and_its_parameter_named():
 def test_pareto_k_recovers_the_tail_of_the_weights(k):
     logs = -k * np.log(np.random.default_rng(0).random(200_000))
     assert Weights.from_logs(logs).pareto_k == pytest.approx(k, abs=0.15)
+
+
+@pytest.mark.parametrize("draws", [40, 500, 4000])
+def test_smoothed_weights_are_those_of_arviz(draws):
+    logs = np.random.default_rng(0).normal(size=(4, draws)) * [[0.3], [1], [2], [5]]
+    (smoothed, k), (expected, their_k) = pareto_smoothed(logs), array_stats.psislw(-logs, axis=-1)
+    assert k == pytest.approx(their_k, abs=1e-6)
+    assert special.log_softmax(smoothed, axis=1) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("logs", [[0.0] * 99 + [9], [0, 1, 2, 3.0], [-np.inf] * 98 + [0, 1]])
+def test_a_tail_that_cannot_be_fitted_is_left_alone_and_not_trusted(logs):
+    (smoothed,), (k,) = pareto_smoothed(np.array([logs]))
+    assert k == np.inf and smoothed == pytest.approx(np.array(logs) - max(logs))
 
 
 def test_batch_means_allow_for_autocorrelation():

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from bayesspec.analysis.estimates import TRUE_DRAWS, fewer, true_value_table
 from bayesspec.analysis.fit import Fit
 from bayesspec.checks.findings import Finding, Some, caution
+from bayesspec.model.arrays import log_sum_exp
 from bayesspec.model.simulation import Simulation
 from bayesspec.model.terms.latent import group_codes
 from bayesspec.questions import summaries
@@ -86,7 +86,7 @@ def _predict(fit: Fit, forecast: Simulation, index: NDArray) -> Columns:
     logs = outcome.log_likelihood(
         rows.y[index, None], rows.size[index, None], x, forecast.scales(index)
     )
-    score = scipy.special.logsumexp(logs, axis=1) - np.log(forecast.draws)
+    score = log_sum_exp(logs, axis=1) - np.log(forecast.draws)
     return summaries.bounds(future, fit.settings.inference.interval) | {"log_score": score}
 
 

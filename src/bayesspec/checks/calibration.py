@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.engines import registry
+from bayesspec.engines.budget import Budget
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Settings
 from bayesspec.errors import FitError, mistake
@@ -33,7 +34,7 @@ DRAWS, MCMC_DRAWS, RANKED_DRAWS, RANK_BINS = 400, 1_000, 250, 10
 WATCHED_ROWS, JUDGING_ROWS = 50, 150
 FALSE_ALARM_RATE = 0.001
 LARGEST_OUTCOME, FARTHEST_LINEAR = 1e9, 30
-MOST_ATTEMPTS = 400
+MOST_ATTEMPTS, ATTEMPTS_AT_ONCE = 400, Budget(10_000, 1, 100)
 FARTHEST_LEVEL, WIDEST = 2.5, 3  # on the link scale, and as a multiple of the real scatter
 MCMC_COST = 20  # as a multiple of the time of `direct`
 FEWEST_SIMULATIONS, SIMULATIONS_PER_TASK = 20, 5
@@ -93,9 +94,13 @@ def simulate_and_refit(
 def _judge(name: str, ranks: NDArray, interval: float) -> Quantity:
     covered = int(np.sum(np.abs(ranks - 0.5) <= interval / 2))
     histogram = np.histogram(ranks, RANK_BINS, (0, 1))[0]
-    uniformity = scipy.stats.kstest(ranks, "uniform").pvalue
-    coverage = scipy.stats.binomtest(covered, len(ranks), interval).pvalue
-    p_value = min(2 * uniformity, 2 * coverage, 1)
+    # Each test's p is twice that of its nearer side, which spares importing `scipy.stats`.
+    count, ordered = len(ranks), np.sort(ranks)
+    distance = np.abs(ordered - (np.arange(count) + 0.5) / count).max() + 0.5 / count
+    uniformity = 2 * scipy.special.smirnov(count, distance)  # Kolmogorov and Smirnov's
+    too_few = scipy.special.bdtr(covered, count, interval)
+    too_many = scipy.special.bdtr(count - covered, count, 1 - interval)
+    p_value = min(2 * uniformity, 4 * min(too_few, too_many), 1)
     return Quantity(name, covered / len(ranks), tuple(histogram.tolist()), float(p_value))
 
 
@@ -135,47 +140,52 @@ def _simulate(model: Model, stream: Stream) -> tuple[Model, Simulation]:
     leaves ranks uniform.
     """
     rows, y, linear = model.informative, model.rows.y.copy(), np.zeros((len(model.rows), 1))
-    # Most attempts are refused, so a few rows are simulated first, and judge for all.
+    # Most attempts are refused, so many are made at once, and a few rows judge for all.
     is_judge = np.arange(len(rows)) % max(len(rows) // JUDGING_ROWS, 1) == 0
     judges, rest = rows[is_judge], rows[~is_judge]
-    for attempt in range(MOST_ATTEMPTS):
-        rng = (stream / "truth" / attempt).generator()
-        truth = Simulation.prior(model, draw_from_prior(model, rng, 1), stream / attempt)
-        if not _draw_outcomes(truth, judges, rng, linear, y):
-            continue
+    cells = len(judges) + sum(effect.size for effect in model.curve.effects)
+    at_once = ATTEMPTS_AT_ONCE.draws(cells)
+    for first in range(0, MOST_ATTEMPTS, at_once):
+        rng = (stream / "truth" / first).generator()
+        truths = Simulation.prior(model, draw_from_prior(model, rng, at_once), stream / first)
+        tried_linear, tried_y, is_taken = _draw_outcomes(truths, judges, rng)
         # Stated priors may make the real data unlikely, so later attempts take any.
-        is_taken = attempt >= MOST_ATTEMPTS / 2 or _is_alike(model, y[judges], is_judge)
-        if is_taken and _draw_outcomes(truth, rest, rng, linear, y):
-            known = {TRUE_LINEAR: linear} if rows.size else {}
-            truth = truth.with_parameters({**truth.parameters, **known})
-            return replace(model, rows=_reported(model.rows, y)), truth
+        if first < MOST_ATTEMPTS / 2 and not model.is_fixed:
+            is_taken &= _are_alike(model, tried_y, is_judge)
+        for attempt in np.flatnonzero(is_taken):
+            truth = truths.some_draws(slice(attempt, attempt + 1))
+            linear[rest], rest_y, is_computable = _draw_outcomes(truth, rest, rng)
+            if is_computable[0]:
+                linear[judges, 0] = tried_linear[:, attempt]
+                y[judges], y[rest] = tried_y[:, attempt], rest_y[:, 0]
+                known = {TRUE_LINEAR: linear} if rows.size else {}
+                truth = truth.with_parameters({**truth.parameters, **known})
+                return replace(model, rows=_reported(model.rows, y)), truth
     raise mistake("the priors imply impossibly large counts", "state narrower `model.hyperpriors`")
 
 
 def _draw_outcomes(
-    truth: Simulation, rows: NDArray, rng: Generator, linear: NDArray, y: NDArray
-) -> bool:
-    """Fills in those rows of `linear` and `y`, and says whether they can be computed with."""
+    truths: Simulation, rows: NDArray, rng: Generator
+) -> tuple[NDArray, NDArray, NDArray]:
+    """True values on the link scale, outcomes, and whether each draw can be computed with."""
     if not rows.size:
-        return True
-    # All rows from one stream: `truth.true` would start a generator for each.
-    outcome, scales = truth.model.outcome, truth.scales(rows)
-    linear[rows] = truth.model.family.draw_linear(rng, truth.linear(rows), scales)
-    if not np.isfinite(linear[rows]).all():
-        return False
-    true = outcome.link.inverse(NUMPY, linear[rows])
-    y[rows] = outcome.simulate(rng, true, truth.rows.size[rows, None], scales)[:, 0]
-    return not outcome.is_count or y[rows].max() <= LARGEST_OUTCOME
+        return np.empty((0, truths.draws)), np.empty((0, truths.draws)), np.ones(truths.draws, bool)
+    # All rows from one stream: `truths.true` would start a generator for each.
+    outcome, scales = truths.model.outcome, truths.scales(rows)
+    linear = truths.model.family.draw_linear(rng, truths.linear(rows), scales)
+    is_finite = np.isfinite(linear).all(axis=0)
+    true = outcome.link.inverse(NUMPY, np.where(is_finite, linear, 0))
+    y = outcome.simulate(rng, true, truths.rows.size[rows, None], scales)
+    return linear, y, is_finite & ((y.max(axis=0) <= LARGEST_OUTCOME) | (not outcome.is_count))
 
 
-def _is_alike(model: Model, y: NDArray, among: NDArray) -> bool:
-    """Whether outcomes have roughly the level and the scatter of the real ones, or less scatter."""
-    if model.is_fixed:
-        return True
+def _are_alike(model: Model, y: NDArray, among: NDArray) -> NDArray:
+    """Whether each draw's outcomes have roughly the real ones' level, and no more scatter."""
     outcome, real, size = model.outcome, model.evidence.y[among], model.evidence.size[among]
-    theirs, ours = (outcome.link.forward(outcome.rough(each, size)) for each in (y, real))
-    is_near = outcome.link.has_units or abs(theirs.mean() - ours.mean()) < FARTHEST_LEVEL
-    return bool(is_near and theirs.std() < WIDEST * dispersion(outcome, real, size))
+    theirs = outcome.link.forward(outcome.rough(y, size[:, None]))
+    shift = theirs.mean(axis=0) - outcome.link.forward(outcome.rough(real, size)).mean()
+    is_near = outcome.link.has_units | (np.abs(shift) < FARTHEST_LEVEL)
+    return is_near & (theirs.std(axis=0) < WIDEST * dispersion(outcome, real, size))
 
 
 def _reported(rows: Rows, y: NDArray) -> Rows:

@@ -1,18 +1,17 @@
 """Leave-one-out comparison of models, each row's true value integrated out."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from bayesspec.engines.budget import LOO
+from bayesspec.engines.pareto import pareto_smoothed
 from bayesspec.engines.posterior import Posterior, pareto_k_limit
 from bayesspec.engines.weights import HARMLESS_WEIGHT
-from bayesspec.model.arrays import NUMPY
+from bayesspec.model.arrays import NUMPY, log_sum_exp
 from bayesspec.model.likelihood.derivatives import differences
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.likelihood.outcomes import OUTCOMES
@@ -126,12 +125,11 @@ def _leave_out(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:
 
     Vehtari, Gelman and Gabry (2017).
     """
-    logs = scipy.special.log_softmax(-log_likelihood, axis=1)
-    reliable = logs.max(axis=1) <= np.log(HARMLESS_WEIGHT / logs.shape[1])
-    if not reliable.all():
-        from arviz_stats.base import array_stats
-
-        with suppress(ValueError):  # ArviZ refuses a tail of equal weights.
-            logs[~reliable], k = array_stats.psislw(log_likelihood[~reliable], axis=-1)
-            reliable[~reliable] = k < pareto_k_limit(logs.shape[1])
-    return scipy.special.logsumexp(logs + log_likelihood, axis=1), reliable
+    logs = log_likelihood.min(axis=1, keepdims=True) - log_likelihood
+    total = np.exp(logs).sum(axis=1)
+    reliable = total * HARMLESS_WEIGHT >= logs.shape[1]
+    if (wild := np.flatnonzero(~reliable)).size:
+        logs[wild], k = pareto_smoothed(logs[wild])
+        total[wild] = np.exp(logs[wild]).sum(axis=1)
+        reliable[wild] = k < pareto_k_limit(logs.shape[1])
+    return log_sum_exp(logs + log_likelihood, axis=1) - np.log(total), reliable

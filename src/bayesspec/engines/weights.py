@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.engines.pareto import pareto_smoothed
 from bayesspec.engines.posterior import pareto_k_limit
 
 # No draw can dominate while none weighs more than this many times the average.
@@ -40,16 +41,7 @@ class Weights:
         """The tail's shape, or None where the weights are too even to have a tail."""
         if self.is_harmless:
             return None
-        from arviz_stats.base import array_stats
-
-        if np.count_nonzero(self.values) < 0.2 * len(self.values) ** 0.5 + 10:
-            return np.inf
-        # ArviZ takes log likelihoods, which are minus the log weights.
-        try:
-            k = array_stats.psislw(-np.log(np.maximum(self.values, 1e-300)))[1]
-        except ValueError:  # The whole tail is one value, so its shape is unknown.
-            return np.inf
-        return float(np.nan_to_num(k, nan=np.inf, posinf=np.inf))
+        return float(pareto_smoothed(np.log(np.maximum(self.values, 1e-300))[None])[1][0])
 
     def resample(self, offset: float, draws: int) -> NDArray:
         """Systematic resampling: the position of each new draw's ancestor, in order."""

@@ -65,6 +65,12 @@ def median(values: Array) -> float:
     return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
+def log_sum_exp(x: Array, axis: int) -> Array:
+    """SciPy's takes three times as long, and is slow to import."""
+    top = x.max(axis=axis, keepdims=True).clip(-1e300)
+    return top.squeeze(axis) + np.log(np.exp(x - top).sum(axis=axis))
+
+
 def logistic(xp: Arrays, x: Array) -> Array:
     return 1 / (1 + xp.exp(-x))
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.model.arrays import NUMPY, Array, Arrays
+from bayesspec.model.arrays import NUMPY, Array, Arrays, log_sum_exp
 from bayesspec.model.likelihood.families import Family
 from bayesspec.model.likelihood.outcomes import Outcome, Scales
 from bayesspec.model.terms.curve import Design
@@ -93,8 +93,7 @@ class Evidence:
         logs = self.log_kernel(NUMPY, y, size, eta, self.scales(parameters, rows), given_true)
         if self.ranges:
             each = self.log_count_probabilities(eta, parameters, given_true)
-            top = each.max(axis=0).clip(-1e300)
-            logs[..., self.ranges.rows, :] = top + np.log(np.exp(each - top).sum(axis=0))
+            logs[..., self.ranges.rows, :] = log_sum_exp(each, axis=0)
         return logs
 
     def log_count_probabilities(
