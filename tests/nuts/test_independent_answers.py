@@ -8,6 +8,7 @@ from fitting import SPECS, table
 from scipy import integrate, interpolate, special, stats
 
 import bayesspec
+from bayesspec.engines.nuts import engine as nuts
 
 SCHOOLS = table("eight_schools")
 EFFECTS, ERRORS = SCHOOLS.effect.to_numpy(), SCHOOLS.se.to_numpy()
@@ -117,6 +118,21 @@ def test_cobb_agrees_with_quadrature():
     seen = result.posterior["sample_stats"]
     assert seen["diverging"].sum() == result.study.fits[0].posterior.diagnostics.divergences
     assert seen["energy"].shape == seen["reached_max_treedepth"].shape == (4, 500)
+
+
+def test_a_run_starts_again_with_smaller_steps_at_its_first_divergence(monkeypatch):
+    accepts = []
+
+    def chain(density, effort, *rest, real=nuts._chain):
+        points, seen = real(density, effort, *rest)
+        accepts.append(effort.target_accept)
+        return points, seen | {"diverging": np.full(len(points), len(accepts) == 2)}
+
+    monkeypatch.setattr(nuts, "_chain", chain)
+    settings = ["inference.engine=pymc", "inference.draws=200", "inference.tune=100"]
+    result = bayesspec.run(bayesspec.load(SPECS / "ty_cobb.yaml", settings), jobs=1)
+    assert accepts == [0.9] * 2 + [0.99] * 4
+    assert result.study.fits[0].posterior.diagnostics.divergences == 0
 
 
 def test_two_for_ten_is_the_conjugate_posterior_whatever_a_user_has_set():  # Beta(4, 14)

@@ -18,7 +18,7 @@ from bayesspec.language.quoting import quote_name
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
 
-SCORE = 3.0  # one test in 700 passes it by chance
+SCORE, AGREEING_SCORE = 3.0, 1.65  # one test in 700 passes by chance, and one in 20
 # Dependence that doubles the variance of an estimate.
 INFLATION = 2.0
 # Rows that share part of their id are repeated measures by design, so less evidence will do.
@@ -72,7 +72,7 @@ def examine_residuals(model: Model, found: Predictive, size: str) -> Iterator[Fi
     table, residual = model.rows.table.take(found.rows), found.position - found.position.mean()
     numeric, others = (names[:MOST_COLUMNS] for names in curve_columns(model))
     shape = _strongest(_bends(table, residual, numeric))
-    units = _strongest(_units(model, table, found.mid_p - found.mid_p.mean(), {*numeric, *others}))
+    units = _strongest(_units(model, table, found, {*numeric, *others}))
     slopes = _strongest(_slopes(model, table, residual, numeric, others))
     # A series that wanders also seems to bend, but its neighbours stay alike around any bend.
     bent = [finding.values["column"] for finding in shape]
@@ -117,10 +117,11 @@ def _around_bend(residual: NDArray, x: NDArray) -> NDArray:
     return residual - basis @ np.linalg.lstsq(basis, residual)[0]
 
 
-def _units(model: Model, table: Table, residual: NDArray, in_curve: set[str]) -> Candidates:
+def _units(model: Model, table: Table, found: Predictive, in_curve: set[str]) -> Candidates:
     """Rows that share an id's value or a label, such as a player's seasons, and are alike.
 
-    Ties are not broken at random here, since that noise would hide how alike single trials are.
+    Breaking ties at random hides how alike single trials are, so the test is of mid-p values. Those
+    of rare events have unequal variances, which can mislead it, so the residuals must agree.
     """
     ids = {table.spelling(name) for name in model.rows.id_columns}
     for name in [n for n in table.names if n in ids or not table.is_numeric(n)][:MOST_COLUMNS]:
@@ -129,8 +130,9 @@ def _units(model: Model, table: Table, residual: NDArray, in_curve: set[str]) ->
         is_outcome = name not in ids and np.allclose(_centred(model.evidence.y, members), 0)
         if name in in_curve or is_outcome:
             continue
-        pattern = _between(residual, members)
-        if pattern.exceeds(MARKED, *(REPEATED_SCORE, REPEATED_INFLATION) * (name in ids)):
+        pattern, second = (_between(p - p.mean(), members) for p in (found.mid_p, found.position))
+        bar = (REPEATED_SCORE, REPEATED_INFLATION) if name in ids else (SCORE, INFLATION)
+        if pattern.exceeds(MARKED, *bar) and second.score > AGREEING_SCORE:
             yield pattern.score, caution("units", column=name, term=level_term(table, name))
 
 

@@ -66,7 +66,7 @@ def median(values: Array) -> float:
 
 
 def log_sum_exp(x: Array, axis: int) -> Array:
-    """SciPy's takes three times as long, and is slow to import."""
+    """SciPy has this too, but is slow to import."""
     top = x.max(axis=axis, keepdims=True).clip(-1e300)
     return top.squeeze(axis) + np.log(np.exp(x - top).sum(axis=axis))
 
