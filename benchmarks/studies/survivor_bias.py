@@ -17,9 +17,16 @@ import bayesspec
 SLOPE, LEVEL_SD, STEP_SD, FORM_SD, HALF_LIFE = -0.025, 0.12, 0.07, 0.12, 2.0
 PLAYERS, MOST_SEASONS, CUT_BELOW, CHANCE_OF_CUT = 150, 12, 0.235, 0.8
 WORLDS = ("lasts", "fades")
+LEVELS, WALK, DRIFT = "age + (1 | player)", "walk(age | player)", "drift(age | player)"
+# The terms that made each world are a control: their intervals should miss by chance alone.
 CURVES = {
-    "fixed talent": "age + (1 | player)",
-    "walk and drift": "age + (1 | player) + walk(age | player) + drift(age | player)",
+    (world, name): curve
+    for world, own in zip(WORLDS, (WALK, DRIFT), strict=True)
+    for name, curve in {
+        "fixed talent": LEVELS,
+        "the true term": f"{LEVELS} + {own}",
+        "walk and drift": f"{LEVELS} + {WALK} + {DRIFT}",
+    }.items()
 }
 
 
@@ -57,11 +64,11 @@ def slope(table: pd.DataFrame, curve: str) -> tuple[float, float, float]:
 
 
 def main(leagues: int) -> None:
-    found: dict[tuple[str, str], list] = {(world, name): [] for world in WORLDS for name in CURVES}
+    found: dict[tuple[str, str], list] = {key: [] for key in CURVES}
     for number in range(leagues):
         for (world, name), slopes in found.items():
             table = league(world, np.random.default_rng([WORLDS.index(world), number]))
-            slopes.append(slope(table, CURVES[name]))
+            slopes.append(slope(table, CURVES[world, name]))
             print(number, world, name, *slopes[-1], sep=",", file=sys.stderr, flush=True)
     print("| change | model | mean slope | 90% intervals that hold it |\n|---|---|---|---|")
     for (world, name), slopes in found.items():
@@ -72,4 +79,4 @@ def main(leagues: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 50)
+    main(int(sys.argv[1]) if sys.argv[1:] else 200)
