@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 
-from bayesspec.engines.budget import Budget
 from bayesspec.engines.mixing import diagnose
 from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, GOOD_R_HAT, Diagnostics
 from bayesspec.engines.sparse.chains import Step, Team
 from bayesspec.engines.sparse.trace import Trace
 from bayesspec.engines.sparse.tuner import FINE_ACCEPTANCE, Tuner
 
-# Steps allowed for each effective draw that is wanted; and in all, toward passing the checks.
-EAGER_STEPS, MOST_WORK = 3, Budget(400_000_000, 10_000, 60_000)
+# Steps allowed for each effective draw that is wanted; and in all, toward passing the checks. A large
+# model gets as many as a small one, since NUTS, which comes next, is far slower there.
+EAGER_STEPS, MOST_WORK = 3, 60_000
 MOST_STEPS_A_DRAW = 25  # that the spec asks for
 SLOW = 0.15  # effective draws for each step
 MOST_KEPT_VALUES = 150_000_000
@@ -96,7 +96,7 @@ class Run:
         needed = min(enough, 0.85 * self.asked or enough) / least
         if (seen.r_hat or math.inf) > GOOD_R_HAT:
             needed = max(needed, 1.15)
-        allowed: float = MOST_WORK.draws(self.crew.field.cells)
+        allowed: float = MOST_WORK
         if self.asked:
             allowed = min(max(allowed, EAGER_STEPS * self.asked), MOST_STEPS_A_DRAW * self.asked)
         allowed /= self.work
