@@ -11,8 +11,8 @@ from bayesspec.engines.sparse.chains import Step, Team
 from bayesspec.engines.sparse.trace import Trace
 from bayesspec.engines.sparse.tuner import FINE_ACCEPTANCE, Tuner
 
-# Steps allowed for each effective draw that is wanted; and in all, toward passing the checks. A large
-# model gets as many as a small one, since NUTS, which comes next, is far slower there.
+# Steps allowed for each effective draw that is wanted; and in all, toward passing the checks.
+# A large model gets as many as a small one, since NUTS, which comes next, is far slower there.
 EAGER_STEPS, MOST_WORK = 3, 60_000
 MOST_STEPS_A_DRAW = 25  # that the spec asks for
 SLOW = 0.15  # effective draws for each step
