@@ -40,12 +40,7 @@ DRIFT, WALK = "drift(year | player)", "walk(year | player)"
             prior="none",
             marks=pytest.mark.slow,
         ),
-        each(
-            "drift",
-            *logs("sd(drift(year))", "half_life(drift(year))"),
-            curve="drift(year)",
-            marks=pytest.mark.slow,
-        ),
+        each("drift", *logs("sd(drift(year))", "half_life(drift(year))"), curve="drift(year)"),
         each(
             "walk and drift, by group",
             *logs(f"sd({DRIFT})", f"half_life({DRIFT})"),

@@ -41,6 +41,7 @@ def bends_covariance(x, knots):
     return covariance / np.diag(covariance).mean()
 
 
+@pytest.mark.slow
 def test_a_smooth_in_bambi_agrees_with_dense_algebra():
     x = np.linspace(0, 6, 25)
     y = np.sin(x) + np.random.default_rng(0).normal(0, 0.5, len(x))
