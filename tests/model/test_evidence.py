@@ -6,7 +6,7 @@ import pytest
 from fitting import COBB, POISSON, agree, model, near, planted, refusal, run
 from scipy import special, stats
 
-from bayesspec.model.arrays import NUMPY, log_rising
+from bayesspec.model.arrays import NUMPY, log_rising, normal_score
 from bayesspec.model.likelihood.conditional import draw_true
 from bayesspec.model.likelihood.derivatives import row_derivatives
 
@@ -138,3 +138,9 @@ def test_a_lone_factor_has_its_own_noise_in_each_level(keys, formula):
 def test_a_faulty_key_is_refused_and_its_remedy_works(keys, words, remedied):
     assert words in refusal(**keys)
     assert len(model(**keys | remedied).informative) > 10
+
+
+def test_normal_scores_are_scipys_and_finite_where_a_share_rounds_to_one():
+    shares = np.array([1e-12, 0.05, 0.5, 0.975])
+    assert normal_score(shares) == pytest.approx(special.ndtri(shares))
+    assert 8 < normal_score((1 + np.nextafter(1, 0)) / 2) < 9

@@ -9,7 +9,6 @@ be fitted, nothing vouches for the answer, and it has a caution.
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from bayesspec.checks.sensitivity import refit
 from bayesspec.errors import Mistakes, SpecError, mistake, place_of
 from bayesspec.language.nodes import Name, Operation
 from bayesspec.language.parse import parse
+from bayesspec.model.arrays import normal_score
 from bayesspec.model.model import Model, read_blueprint
 from bayesspec.model.population import curve_columns
 from bayesspec.questions.answer import Answer
@@ -161,7 +161,7 @@ def _differences(
         is_changed = (shift > CHANGED_PROBABILITY) | (is_doubtful & np.not_equal(*is_decisive))
         return is_changed, is_doubtful
     width = fuller["upper"] - fuller["lower"]
-    sd = width / (2 * NormalDist().inv_cdf((1 + interval) / 2))
+    sd = width / (2 * normal_score((1 + interval) / 2))
     is_wider = width > DOUBTFUL_WIDENING * (answer.columns["upper"] - answer.columns["lower"])
     is_moved = (shift > DOUBTFUL_SDS * sd) & (sd > 0)
     return is_moved & (shift > CHANGED_SDS * sd), is_moved | is_wider

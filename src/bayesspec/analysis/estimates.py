@@ -5,7 +5,6 @@ posterior has mean E m and variance E v + Var m. Where the rows are many, the pa
 vary, so a few draws give those moments, and the conjugate law that has them gives the quantiles.
 """
 
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.engines.budget import CURVE, Budget
-from bayesspec.model.arrays import NUMPY
+from bayesspec.model.arrays import NUMPY, normal_score
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import COEFFICIENTS, thin
 from bayesspec.model.simulation import Simulation
@@ -133,7 +132,7 @@ def _from_coefficients(simulation: Simulation, interval: float) -> tuple[Columns
 
     nodes, weights = np.polynomial.hermite_e.hermegauss(5)
     points, weights = np.array([*map(at, nodes)]), weights / weights.sum()
-    value, median, end = weights @ points, at(0), NormalDist().inv_cdf((1 + interval) / 2)
+    value, median, end = weights @ points, at(0), normal_score((1 + interval) / 2)
     table = {"value": value, "sd": np.sqrt(weights @ (points - value) ** 2), "median": median}
     # Pearson's rule for the mode, which holds for slight skewness.
     table |= {"mode": 3 * median - 2 * value, "lower": at(-end), "upper": at(end)}

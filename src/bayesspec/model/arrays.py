@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,14 @@ def median(values: Array) -> float:
     """Of numbers without NaN. On a few, `np.median` takes ten times as long."""
     ordered = np.sort(values, axis=None)
     return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
+def normal_score(share: Array) -> Array:
+    """The standard normal quantile of a few shares, which may have rounded to 1.
+
+    SciPy's takes a fifth of a small run to import.
+    """
+    return np.vectorize(NormalDist().inv_cdf, [float])(np.minimum(share, np.nextafter(1, 0)))[()]
 
 
 def log_sum_exp(x: Array, axis: int) -> Array:

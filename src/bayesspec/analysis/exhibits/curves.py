@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import CurveLine, Study
 from bayesspec.engines.budget import Budget
-from bayesspec.model.arrays import NUMPY
+from bayesspec.model.arrays import NUMPY, normal_score
 from bayesspec.model.parameters import thin
 from bayesspec.model.population import curve_columns, typical_design
 from bayesspec.model.simulation import Simulation
@@ -136,7 +135,7 @@ def bands(study: Study) -> Columns:
 
 def _band(simulation: Simulation, fit: Fit) -> Columns:
     """g⁻¹(mean ± z sd) of the linear predictor, which needs far fewer draws than quantiles do."""
-    z = NormalDist().inv_cdf((1 + fit.settings.inference.interval) / 2)
+    z = normal_score((1 + fit.settings.inference.interval) / 2)
     index, inverse = np.arange(len(simulation.rows)), fit.model.outcome.link.inverse
 
     def of_block(block: slice) -> Columns:

@@ -12,6 +12,7 @@ from bayesspec.analysis.exhibits.groupings import Grouping
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.study import Study
 from bayesspec.engines.budget import Budget
+from bayesspec.model.arrays import normal_score
 from bayesspec.model.likelihood.outcomes import Outcome
 from bayesspec.model.parameters import thin
 from bayesspec.questions import summaries
@@ -59,7 +60,7 @@ def own_intervals(study: Study) -> Columns | None:
     outcome, rows = study.fits[0].model.outcome, study.estimates
     if rows is None or outcome.scales:
         return None
-    z = NormalDist().inv_cdf((1 + study.spec.inference.interval) / 2)
+    z = normal_score((1 + study.spec.inference.interval) / 2)
     observed, size = rows.numbers["observed"], rows.data[outcome.keys[1]]
     if not outcome.is_count:
         return {"lower": observed - z * size, "upper": observed + z * size}

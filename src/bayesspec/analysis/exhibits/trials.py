@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from bayesspec.analysis.exhibits.effects import Effect, median_and_ends
 from bayesspec.analysis.exhibits.groupings import Grouping
 from bayesspec.analysis.study import Study
 from bayesspec.engines.budget import Budget
+from bayesspec.model.arrays import normal_score
 from bayesspec.model.likelihood.outcomes import Outcome
 from bayesspec.model.parameters import thin
 from bayesspec.model.population import design_with
@@ -68,5 +68,5 @@ def _own_ratios(outcome: Outcome, y: NDArray, size: NDArray, interval: float) ->
     is_blank = (cells.sum(axis=1) == 0).any(axis=0) | (size == 0).any(axis=0)
     cells = cells + 0.5 * (cells == 0).any(axis=(0, 1))
     logs = np.log(cells[0] / (cells[1] if outcome.has_trials else np.where(size > 0, size, 1)))
-    reach = NormalDist().inv_cdf((1 + interval) / 2) * np.sqrt((1 / cells).sum(axis=(0, 1)))
+    reach = normal_score((1 + interval) / 2) * np.sqrt((1 / cells).sum(axis=(0, 1)))
     return np.where(is_blank, np.nan, np.exp(logs[1] - logs[0] + np.outer([0, -1, 1], reach)))

@@ -7,14 +7,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import scipy
 from numpy.random import Generator
 
-from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, log_rising
+from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, log_rising, normal_score
 from bayesspec.model.likelihood.outcomes import IDENTITY, LOG, LOGIT, Link, Outcome, Scales
 from bayesspec.model.priors.distributions import normal, student_t
 from bayesspec.model.priors.prior import Prior
@@ -22,8 +21,6 @@ from bayesspec.model.priors.prior import Prior
 type Pair = tuple[Array, Array]
 
 SMALLEST_SHAPE = 1e-300
-# Only a few shares are ever asked for, and SciPy's function takes a fifth of a run to import.
-_normal_score = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 
 @dataclass(frozen=True)
@@ -192,7 +189,7 @@ NORMAL = Conjugate(
     link=IDENTITY,
     moments=lambda mu, sd: (mu, sd**2),
     frozen=lambda mu, sd: scipy.stats.norm(mu, sd),
-    quantile=lambda p, mu, sd: mu + sd * _normal_score(p),
+    quantile=lambda p, mu, sd: mu + sd * normal_score(p),
     cdf=lambda x, mu, sd: scipy.special.ndtr((x - mu) / sd),
     mode=lambda mu, sd: mu,
 )
