@@ -124,7 +124,9 @@ def test_tables_sort_by_number_and_by_name(tab, page, league):
 def test_the_keyboard_alone_finds_opens_closes_and_sorts(tab, page):
     def tab_to(test):
         for _ in range(20):
-            tab.press("Tab")
+            tab.evaluate("void (window.before = document.activeElement)")
+            tab.press("Tab")  # A busy browser may act on it later.
+            tab.wait_until(lambda: tab.evaluate("document.activeElement !== before"), "Tab")
             if tab.evaluate(f"document.activeElement.matches({test!r})"):
                 return
         pytest.fail(f"Tab does not reach {test}")
@@ -137,8 +139,11 @@ def test_the_keyboard_alone_finds_opens_closes_and_sorts(tab, page):
     assert tab.evaluate("document.activeElement.id") == "close"
     tab.press("Escape")
     tab.wait_for("#view", present=False)
+    tab.wait_until(lambda: tab.evaluate("location.hash") == "#/", "the page's own address")
     tab_to("th.first button")
-    tab.press("Enter", "Enter")
+    for order in ("descending", "ascending"):
+        tab.press("Enter")
+        tab.wait_for(f"#answers th.first[aria-sort={order}]")
     assert tab.texts("#answers td.first")[0] == "below 0.1%"
 
 
