@@ -44,13 +44,10 @@ class Tab:
         return self.each(selector, "e.getBoundingClientRect().toJSON()")[0]
 
     def wait_for(self, selector, present=True):
-        self.wait_until(lambda: bool(self.each(selector, "1")) == present, selector)
-
-    def wait_until(self, condition, what):
         deadline = time.monotonic() + PATIENCE
-        while not condition():
+        while bool(self.each(selector, "1")) != present:
             assert not self.problems
-            assert time.monotonic() < deadline, what
+            assert time.monotonic() < deadline, selector
             time.sleep(0.02)
 
     def click(self, selector, text=""):
