@@ -15,6 +15,7 @@ import scipy
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from bayesspec.checks.predictive import distance_from_uniform
 from bayesspec.data.rows import Rows
 from bayesspec.engines import registry
 from bayesspec.engines.budget import Budget
@@ -95,8 +96,8 @@ def _judge(name: str, ranks: NDArray, interval: float) -> Quantity:
     covered = int(np.sum(np.abs(ranks - 0.5) <= interval / 2))
     histogram = np.histogram(ranks, RANK_BINS, (0, 1))[0]
     # Each test's p is twice that of its nearer side, which spares importing `scipy.stats`.
-    count, ordered = len(ranks), np.sort(ranks)
-    distance = np.abs(ordered - (np.arange(count) + 0.5) / count).max() + 0.5 / count
+    count = len(ranks)
+    distance = distance_from_uniform(ranks) + 0.5 / count
     uniformity = 2 * scipy.special.smirnov(count, distance)  # Kolmogorov and Smirnov's
     too_few = scipy.special.bdtr(covered, count, interval)
     too_many = scipy.special.bdtr(count - covered, count, 1 - interval)

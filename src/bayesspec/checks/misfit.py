@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, Some, caution
-from bayesspec.checks.predictive import Predictive
+from bayesspec.checks.predictive import Predictive, distance_from_uniform
 from bayesspec.language.quoting import quote_name
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
@@ -151,12 +151,11 @@ def examine_levels(model: Model) -> Iterator[Finding]:
 
 def examine_shape(model: Model, found: Predictive) -> Iterator[Finding]:
     """Kolmogorov and Smirnov's test of the rows' positions, for runs that predict outcomes."""
-    ordered = np.sort(found.position)
-    distance = np.abs(ordered - (np.arange(len(ordered)) + 0.5) / len(ordered)).max()
+    distance = distance_from_uniform(found.position)
     # Latent terms follow the rows, and a fixed prior need not describe them.
     is_telling = not (model.curve.latents or model.is_fixed)
-    if is_telling and distance > max(SHAPE_DISTANCE, SHAPE_SCORE / np.sqrt(len(ordered))):
-        yield caution("shape", distance=float(distance))
+    if is_telling and distance > max(SHAPE_DISTANCE, SHAPE_SCORE / np.sqrt(len(found.rows))):
+        yield caution("shape", distance=distance)
 
 
 def _curve_moments(simulation: Simulation) -> NDArray:

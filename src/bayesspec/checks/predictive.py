@@ -80,6 +80,11 @@ def chance_of_so_many(count: NDArray | int, expected: NDArray | float) -> NDArra
     return np.exp(count - expected + count * np.log(expected / count))
 
 
+def distance_from_uniform(shares: NDArray) -> float:
+    """Kolmogorov's distance, less the half step of 1 / 2n that even a perfect sample has."""
+    return float(np.abs(np.sort(shares) - (np.arange(len(shares)) + 0.5) / len(shares)).max())
+
+
 def join_predictions(parts: Sequence[tuple[int, Predictive | None]]) -> Predictive | None:
     """The checks of several fits, each given with its number of rows, as one."""
     starts = np.cumsum([0, *(rows for rows, _ in parts)])

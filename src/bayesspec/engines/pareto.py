@@ -1,7 +1,7 @@
 """Pareto-smoothed importance weights (Vehtari, Simpson, Gelman, Yao and Gabry 2024).
 
 A generalised Pareto law is fitted to the largest weights, and its quantiles replace them. ArviZ has
-this too, but importing it would treble the time of a small run.
+this too, but importing it would add over a second to a small run.
 """
 
 import math

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.prior_alone import prior_draws_of
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.study import Study
+from bayesspec.model.arrays import normal_score
 from bayesspec.model.parameters import own_units
 from bayesspec.questions.answer import Answer
 
@@ -210,12 +210,12 @@ def traces(study: Study) -> Iterator[Trace]:
 
 
 def replicas(study: Study) -> Replicas | None:
-    found, score = study.predictive, NormalDist().inv_cdf
+    found = study.predictive
     if found is None or len(found.rows) < 2:
         return None
     is_few = len(found.rows) <= MOST_REPLICA_DOTS
     return Replicas(
-        np.array([*map(score, found.mid_p.clip(1e-9, 1 - 1e-9))]) if is_few else None,
-        {score(percentile / 100): percentile for percentile in REPLICA_PERCENTILES},
+        normal_score(found.mid_p.clip(1e-9, 1 - 1e-9)) if is_few else None,
+        {float(normal_score(percentile / 100)): percentile for percentile in REPLICA_PERCENTILES},
         np.histogram(found.position, POSITION_BINS, (0, 1))[0] / len(found.rows),
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 import scipy
@@ -148,7 +147,7 @@ def _limits(outcome: Outcome, rate: float, size: NDArray, share: float) -> tuple
 
     def quantile(q: float) -> NDArray:
         if not outcome.is_count:
-            return rate + NormalDist().inv_cdf(q) * size
+            return rate + normal_score(q) * size
         if not outcome.has_trials:
             count = scipy.special.pdtrik(q, size * rate)
             return np.where(count > 0, count + 0.5, 0) / size
