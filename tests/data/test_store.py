@@ -113,14 +113,6 @@ def test_a_stored_spec_reads_its_quoted_dates_as_before(project):
     assert b"2024-03-02" in assert_survives_storing(project, spec, read_data(spec))["data.csv"]
 
 
-def test_plain_cells_are_read_as_format_1_wrote_them(project):
-    project.write("day,cut,k,AB,H\n2024-07-01,5%,a,9,1\n2024-07-02,20%,a,8,2\n")
-    spec = project.spec("label: k", rest="model: {curve: day + cut}").with_plain_cells()
-    rows, _ = split_rows(spec, read_data(spec))
-    assert not rows.table.is_numeric("day") and not rows.table.is_numeric("cut")
-    assert rows.labels.tolist() == ["a", "a"]
-
-
 def test_a_spec_that_uses_no_column_survives_storing(project):
     spec = project.write("x\na\nb\n").spec(outcome=["successes: 2", "trials: 10"])
     assert assert_survives_storing(project, spec, read_data(spec)) == {

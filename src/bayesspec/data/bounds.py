@@ -20,11 +20,7 @@ MOST_COLUMNS = 8
 
 def column_bounds(column: Column, stated: Ranges) -> Ends | None:
     """Each cell's lowest and highest count. None if no cell is a range, or one is another word."""
-    if (
-        column.is_plain
-        or column.doubt
-        or not (column.kind == "text" or any(map(is_number, stated)))
-    ):
+    if column.doubt or not (column.kind == "text" or any(map(is_number, stated))):
         return None
     ends = _ends(column, stated)
     hidden = ~np.isnan(ends[0])

@@ -26,7 +26,6 @@ class Column:
     doubt: Literal["decimal", "dates", "units"] | None = None
     note: str = ""  # for messages: the step that made the column
     date_format: str | None = None  # as the dates were written, which quoted dates follow
-    is_plain: bool = False  # see `Spec.with_plain_cells`
     withheld: NDArray[np.object_] | None = None  # where a blank was a hidden count, its text
 
     @property
@@ -62,13 +61,13 @@ class Column:
 
     def take(self, index: Index) -> "Column":
         texts = None if self.texts is None else self.texts[index]
-        manner = self.kind, self.doubt, self.note, self.date_format, self.is_plain
+        manner = self.kind, self.doubt, self.note, self.date_format
         withheld = None if self.withheld is None else self.withheld[index]
-        return Column(self.numbers[index], texts, *manner, withheld)
+        return type(self)(self.numbers[index], texts, *manner, withheld)
 
     def literal(self, text: str, place: Place | None = None) -> "Column":
         """One cell that a spec writes, read as this column's cells are."""
-        cell = read_column([text], is_plain=self.is_plain)
+        cell = read_column([text])
         if not self.holds_dates or not text.strip():
             return cell
         read = _as_dates(cell, self.date_format or dates.ISO, keeps_text=self.doubt == "dates")
@@ -115,7 +114,6 @@ def read_column(
     blanks: Collection[str] = (),
     decimal: str | None = ".",
     likely: str = ".",
-    is_plain: bool = False,
 ) -> Column:
     """Cells (texts and floats) to a column whose texts spell its numbers with a decimal point.
 
@@ -126,7 +124,7 @@ def read_column(
     written: list[Any] = distinct
     if not is_bare:
         written = [cells.unescape(cells.tidy(c)) if isinstance(c, str) else "" for c in distinct]
-    if not is_plain and not "".join(written).isascii():
+    if not "".join(written).isascii():
         written = [*map(cells.as_it_looks, written)]
     if blanks:
         written = ["" if text in blanks else text for text in written]
@@ -136,7 +134,7 @@ def read_column(
     read = float if is_bare and not blanks and mark == "." else cells.number_in
     numbers = np.fromiter(map(read, written), float, len(written))
     doubt: Any = "decimal" if is_ambiguous else None
-    for at in [] if is_plain else np.flatnonzero(np.isnan(numbers)).tolist():
+    for at in np.flatnonzero(np.isnan(numbers)).tolist():
         if cells.MAY_BE_AMOUNT.match(written[at]):
             numbers[at] = cells.amount_in(written[at])
             doubt = doubt or "units"  # until `retyped` finds that they are alike
@@ -145,7 +143,7 @@ def read_column(
     numbers[typed] = [distinct[at] for at in typed]
     numbers += 0.0
     texts[typed] = cells.number_texts(numbers[typed])
-    return Column(numbers, texts, doubt=doubt, is_plain=is_plain).retyped().take(codes)
+    return Column(numbers, texts, doubt=doubt).retyped().take(codes)
 
 
 def dated(
@@ -157,7 +155,7 @@ def dated(
     """
     if column.doubt == "dates":  # Fewer rows, such as 1/1/2024 alone, may leave no doubt.
         column = replace(read_column(column.labels.tolist()), note=column.note)
-    if stated == dates.NOT_DATES or column.is_plain or column.holds_dates:
+    if stated == dates.NOT_DATES or column.holds_dates:
         return column
     words = column.labels[column.words] if column.kind == "text" else np.empty(0, dtype=object)
     numbers = np.isfinite(column.numbers).sum()

@@ -109,7 +109,6 @@ class _Reader:
             outcomes=frozenset(map(fold, usage.outcome_amounts(spec))),
             stated_dates={fold(name): form for name, form in [*undated, *spec.data.dates.items()]},
             hidden=frozenset(map(fold, spec.data.ranges)),
-            is_plain=spec.has_plain_cells,
             allowed=spec.allowed,
         )
 

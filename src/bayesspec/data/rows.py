@@ -82,9 +82,8 @@ def name_rows(table: Table, y: NDArray, size: NDArray, spec: Spec) -> Rows:
     labels = names = _joined(parts)
     if shown := [table.labels(name) for name in data.label if name in table]:
         given = _joined(shown)
-        labels = names = np.where(given == "", names, given)
-        if not spec.has_plain_cells:
-            labels = _told_apart(names, parts if data.id else ["row " + numbered[0]])
+        names = np.where(given == "", names, given)
+        labels = _told_apart(names, parts if data.id else ["row " + numbered[0]])
     return Rows(
         table,
         _outcome(data),

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -58,7 +57,7 @@ def _date_format(name: str, column: Column) -> str | None:
     """The cells are stored in ISO form, but the spec's quoted dates keep the original order."""
     if column.holds_dates:
         return None if column.doubt else column.date_format or ISO
-    would_be_dates = dated(replace(column, is_plain=False), name, None, None, True).holds_dates
+    would_be_dates = dated(column, name, None, None, True).holds_dates
     return NOT_DATES if would_be_dates else None
 
 

@@ -72,7 +72,7 @@ class Table:
     def take(self, index: Index) -> "Table":
         columns = {name: column.take(index) for name, column in self.columns.items()}
         lines, row_numbers = self.lines[index], self.row_numbers[index]
-        return Table(columns, self.origin, lines, row_numbers, self.known, self.unit, self.naming)
+        return replace(self, columns=columns, lines=lines, row_numbers=row_numbers)
 
     def only(self, names: Iterable[str]) -> "Table":
         """The table with those of the named columns that it has."""
@@ -148,7 +148,7 @@ class Table:
     def refuse_disguised(self, name: str, place: Place | None, is_ordered: bool = False) -> None:
         """Raises if text that is about to become levels, or to be ordered, stands for numbers."""
         column = self.column(name, place)
-        if column.kind != "text" or column.is_plain or not column.words.any():
+        if column.kind != "text" or not column.words.any():
             return
         numbers, words = np.isfinite(column.numbers).sum(), column.labels[column.words]
         if numbers >= len(words) or (numbers and all(map(_stands_for_a_number, set(words)))):

@@ -194,7 +194,6 @@ class Spec(Section):
     words: WordsSpec = Field(default_factory=WordsSpec, description="Wording for readers.")
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
     _allowed: tuple[Path, ...] | None = PrivateAttr(default=None)
-    _has_plain_cells: bool = PrivateAttr(default=False)
 
     @property
     def folder(self) -> Path:
@@ -205,10 +204,6 @@ class Spec(Section):
     def allowed(self) -> tuple[Path, ...] | None:
         """What the spec may read besides what came with it. None, for a mapping, is no limit."""
         return self._allowed
-
-    @property
-    def has_plain_cells(self) -> bool:
-        return self._has_plain_cells
 
     def in_folder(self, folder: Path) -> Self:
         """The spec as a file in that folder, which may be a stranger's."""
@@ -222,9 +217,3 @@ class Spec(Section):
         if self._allowed is not None:
             wider._allowed = (*self._allowed, *(Path(path).absolute() for path in paths))
         return wider
-
-    def with_plain_cells(self) -> Self:
-        """The spec of a format 1 folder, in whose data dates and percentages are only text."""
-        plain = self.model_copy()
-        plain._has_plain_cells = True
-        return plain

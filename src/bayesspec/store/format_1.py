@@ -1,14 +1,26 @@
-"""Format 1 stored no design and no defaults, so they are worked out as release 0.1 chose them.
+"""Converts format 1, which stored no design and no defaults, to what release 0.1 meant by it.
 
-Nothing here may follow a change in model/: tests/store/format_1 holds it to the release's numbers.
+Nothing here may follow a change in data/ or model/. tests/store/format_1 holds it to the
+release's numbers.
 """
 
+import csv
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from bayesspec.data.cells import number_in, unescape
+from bayesspec.data.column import Column
+from bayesspec.data.dataset import Data
+from bayesspec.data.reading.sheet import ROW_NUMBER
+from bayesspec.data.record import Source
 from bayesspec.data.rows import Rows
+from bayesspec.data.store import DATA_FILE, FORECAST_FILE
+from bayesspec.data.table import Table
+from bayesspec.errors import Place
 from bayesspec.model.likelihood.families import FAMILIES
 from bayesspec.model.likelihood.outcomes import OUTCOMES
 from bayesspec.model.model import Blueprint, Model
@@ -23,9 +35,38 @@ WIDE = 2.5
 SHARED_NOISE = "model.scatter=1"
 
 
-def spec_as_read(spec: Spec) -> Spec:
-    """Dates, percentages and prices were text."""
-    return spec.with_plain_cells()
+class _PlainColumn(Column):
+    """Dates, percentages and prices were text, in cells and in what a spec compares them with."""
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Column:
+        cells = [unescape(text) for text in texts]
+        return cls(np.array([*map(number_in, cells)]), np.array(cells, dtype=object)).retyped()
+
+    def literal(self, text: str, place: Place | None = None) -> Column:
+        return self.of([text.strip()])
+
+
+class _PlainTable(Table):
+    def refuse_disguised(self, name: str, place: Place | None, is_ordered: bool = False) -> None:
+        """Any text could be levels, and was ordered by the alphabet."""
+
+
+def data_as_read(spec: Spec) -> Data:
+    """The folder's tables, in which every step had already been taken."""
+    has_extra = spec.forecast is not None and spec.forecast.file is not None
+    extra = _table(spec.folder / FORECAST_FILE) if has_extra else None
+    source = Source(DATA_FILE, spec.data.sha256 or "")
+    return Data(_table(spec.folder / DATA_FILE), extra, (), source, (source,))
+
+
+def _table(path: Path) -> Table:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        cells = zip(*csv.reader(file), strict=True)
+        columns = {unescape(name): _PlainColumn.of(texts) for name, *texts in cells}
+    places = np.arange(1, len(next(iter(columns.values())).numbers) + 1)
+    numbers = columns.pop(ROW_NUMBER).numbers.astype(np.intp) if ROW_NUMBER in columns else places
+    return _PlainTable(columns, path.name, places + 1, numbers, tuple(columns))
 
 
 def model_as_built(blueprint: Blueprint, rows: Rows, noise: float | None) -> Model:

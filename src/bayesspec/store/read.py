@@ -108,12 +108,13 @@ class Stored:
         return self.spec_with(())
 
     def spec_with(self, settings: Sequence[str]) -> Spec:
-        spec = load_spec(self.folder / "spec.yaml", settings)
-        return format_1.spec_as_read(spec) if self.summary.format == 1 else spec
+        return load_spec(self.folder / "spec.yaml", settings)
 
     @cached_property
     def data(self) -> Data:
-        return read_data(self.spec)
+        spec = self.spec
+        with reading(self.folder, DATA_FILE):
+            return format_1.data_as_read(spec) if self.summary.format == 1 else read_data(spec)
 
     @cached_property
     def stored_fits(self) -> StoredFits:

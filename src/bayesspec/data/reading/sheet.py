@@ -51,7 +51,6 @@ class Request:
     stated_dates: Mapping[str, str] = field(default_factory=dict)
     likely_dates: Mapping[str, str] = field(default_factory=dict)  # as the main table has them
     hidden: frozenset[str] = frozenset()  # cells that `ranges` explains, whatever `blank` says
-    is_plain: bool = False
     allowed: tuple[Path, ...] | None = None  # see `Spec.allowed`
 
     def wants(self, name: str) -> bool:
@@ -134,13 +133,13 @@ def typed_column(
     """Cells, or an array of numbers, as a column. Every source ends here, so they all agree."""
     key = cells.fold(name)
     if isinstance(given, np.ndarray):
-        column = replace(numbers_column(given), is_plain=request.is_plain)
+        column = numbers_column(given)
     else:
         if key in request.outcomes and Merged in set(map(type, given)):
             given = ["" if type(cell) is Merged else cell for cell in given]
         decimal = "." if key in request.as_written else source.decimal
         blanks = _blanks(source, request, key)
-        column = read_column(given, blanks, decimal, likely, request.is_plain)
+        column = read_column(given, blanks, decimal, likely)
         column = (
             replace(column, withheld=_withheld(given, blanks))
             if key in request.outcomes
