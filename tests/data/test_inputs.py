@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 
 from bayesspec.data.dataset import read_data
+from bayesspec.data.reading.access import is_within_reach
 from bayesspec.errors import SpecError
 from bayesspec.report.inputs import input_lines, loss_text, step_rows
 from bayesspec.spec.load import load_spec
@@ -60,6 +62,25 @@ def test_a_git_work_tree_came_with_its_specs_but_gits_own_files_did_not(tmp_path
     assert len(read_data(their_spec(tmp_path, "data: {file: ../mine/t.csv, value: H}")).table) == 2
     with pytest.raises(SpecError, match="--allow"):
         read_data(their_spec(tmp_path, "data: {file: ../.git/t.csv, value: H}"))
+
+
+@pytest.mark.parametrize("home", [".", "mine"])
+def test_neither_home_nor_a_folder_above_it_is_a_work_tree(tmp_path, outside, monkeypatch, home):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / home)
+    (tmp_path / ".git").mkdir()
+    spec = their_spec(tmp_path, "data: {file: ../mine/t.csv, value: H}")
+    with pytest.raises(SpecError, match="--allow"):
+        read_data(spec)
+    assert is_within_reach(tmp_path / "theirs" / "a" / "t.csv", tmp_path / "theirs")
+
+
+@pytest.mark.parametrize(
+    ("name", "may"),
+    [("t.csv", True), ("data/t.csv", True), ("mine/t.csv", False), (".netrc", False)],
+)
+def test_a_spec_saved_in_home_reads_only_what_lies_beside_it(tmp_path, monkeypatch, name, may):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    assert is_within_reach(tmp_path / name, tmp_path) == may
 
 
 def test_a_mapping_has_no_limit(outside):

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 
@@ -10,9 +12,20 @@ def is_within_reach(path: Path, folder: Path, allowed: Iterable[Path] = ()) -> b
     path, folder = resolved(path), resolved(folder)
     if any(path.is_relative_to(resolved(root)) for root in allowed):
         return True
-    tree = next((top for top in (folder, *folder.parents) if os.path.exists(top / ".git")), folder)  # noqa: PTH110
+    if _holds_home(folder):  # Of all that is below it, next to nothing came with the spec.
+        return path.parent in (folder, folder / "data") and not path.name.startswith(".")
+    tops = takewhile(lambda top: not _holds_home(top), (folder, *folder.parents))
+    tree = next((top for top in tops if os.path.exists(top / ".git")), folder)  # noqa: PTH110
     # Git's own files are not part of the work tree, and can hold a password.
     return path.is_relative_to(tree) and ".git" not in map(str.lower, path.relative_to(tree).parts)
+
+
+def _holds_home(folder: Path) -> bool:
+    """Whether this is the user's home folder, or one above it."""
+    with suppress(OSError, RuntimeError):  # An account may have no home.
+        home = resolved(Path.home())
+        return any(top.exists() and folder.samefile(top) for top in (home, *home.parents))
+    return False
 
 
 def resolved(path: Path) -> Path:
