@@ -12,7 +12,8 @@ import pytest
 
 import bayesspec
 from bayesspec.checks.agreement import compare_answers
-from bayesspec.store.folder import MANIFEST, digest, read_manifest
+from bayesspec.store.folder import MANIFEST, OUR_NAMES, digest, read_manifest
+from bayesspec.store.read import changes_in
 
 
 class Trap:
@@ -47,6 +48,21 @@ def edit_record(folder, change):
     record = json.loads((folder / "answers.json").read_text())
     change(record)
     (folder / "answers.json").write_text(json.dumps(record))
+
+
+def edit_model(folder, change):
+    with h5py.File(folder / "posterior.nc", "r+") as file:
+        models = json.loads(file["sampler"].attrs["models"])
+        change(models[0])
+        file["sampler"].attrs["models"] = json.dumps(models)
+    reseal(folder)
+
+
+def assert_refused(command, folder, words):
+    for done in (command("ask", folder, "max true average"), command("verify", folder)):
+        assert (done.code, words in done.words) == (2, True), done.words
+    with pytest.raises(bayesspec.SpecError, match=words):
+        _ = bayesspec.open_results(folder).posterior
 
 
 def edit_cobb(**fields):
@@ -212,13 +228,64 @@ def test_draws_that_do_not_fit_the_model_are_our_error(command, cobb_folder, cha
         lambda model: model["common"].update(transform=[[1]]),
         lambda model: model["common"].update(centre=[None, 0]),
         lambda model: model["priors"]["scales"].update(precision=[1, "os.system", 1]),
+        lambda model: model["priors"]["scales"].update(precision=[0, "half_normal", 1]),
+        lambda model: model["priors"]["scales"].update(precision=[1, "log_logistic", -5, 1]),
+        lambda model: model["priors"]["scales"].update(precision=[1, "normal", 0, 1]),
+        lambda model: model["priors"]["scales"].update(precision=[1, "uniform", 9, 1]),
+        lambda model: model["priors"]["scales"].update(precision=-1),
+        lambda model: model["priors"]["scales"].clear(),
+        lambda model: model["defaults"]["coefficients"].pop(),
+        lambda model: model["defaults"]["scales"].update(precision=[1, "gamma", 1]),
+        lambda model: model["priors"].update(joint=0),
+        lambda model: model["predictors"]["column_means"].update(age=float("nan")),
     ],
 )
 def test_a_stored_model_that_makes_no_sense_is_our_error(command, cobb_folder, change):
+    edit_model(cobb_folder, change)
+    assert_refused(command, cobb_folder, "posterior.nc")
+
+
+def test_a_stored_model_that_fails_only_in_use_is_our_error(command, tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "format_2" / "scatter", tmp_path / "out")
+    edit_model(folder, lambda model: model["scatter"].update(scale="nothing"))
+    done = command("ask", folder, "curve(arm='B') - curve(arm='A')")
+    assert (done.code, "posterior.nc cannot be computed" in done.words) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["sampler/values", "posterior/true", "prior/intercept"])
+@pytest.mark.parametrize("way", ["storage", "virtual", "link", "soft link", "filter", "hollow"])
+def test_draws_may_come_from_nowhere_but_their_file(command, cobb_folder, tmp_path, name, way):
+    other = shutil.copy(cobb_folder / "posterior.nc", tmp_path / "other.nc")
     with h5py.File(cobb_folder / "posterior.nc", "r+") as file:
-        models = json.loads(file["sampler"].attrs["models"])
-        change(models[0])
-        file["sampler"].attrs["models"] = json.dumps(models)
+        values = file.pop(name)[:]
+        if way == "storage":
+            values.tofile(tmp_path / "raw")
+            outside = [(tmp_path / "raw", 0, values.nbytes)]
+            file.create_dataset(name, values.shape, float, external=outside)
+        elif way == "virtual":
+            layout = h5py.VirtualLayout(values.shape, float)
+            layout[:] = h5py.VirtualSource(other, name, values.shape)
+            file.create_virtual_dataset(name, layout)
+        elif way == "link":
+            file[name] = h5py.ExternalLink(other, name)
+        elif way == "soft link":
+            file["moved"], file[name] = values, h5py.SoftLink("/moved")
+        elif way == "filter":
+            file.create_dataset(name, data=values, compression="lzf")
+        else:
+            file.create_dataset(name, (10**7,), float)
     reseal(cobb_folder)
-    done = command("ask", cobb_folder, "max true average")
-    assert (done.code, "posterior.nc" in done.words) == (2, True)
+    assert_refused(command, cobb_folder, "does not hold its own data")
+
+
+@pytest.mark.parametrize("name", sorted(OUR_NAMES))
+def test_no_file_of_a_folder_may_be_a_link(command, cobb_folder, tmp_path, name):
+    (tmp_path / ".git").mkdir()  # A spec may read what is in its work tree, and results may not.
+    (cobb_folder / name).touch()
+    (cobb_folder / name).symlink_to((cobb_folder / name).rename(tmp_path / name))
+    assert_refused(command, cobb_folder, "is a link")
+
+
+def test_the_manifest_can_name_no_other_file(cobb_folder):
+    replace_in(cobb_folder / MANIFEST, '"curve.csv"', '"../outside.csv"')
+    assert changes_in(cobb_folder) == []

@@ -39,10 +39,15 @@ LONGEST_HIDDEN_STEM = 200  # bytes, of the 255 that a name may have
 type Content = bytes | Callable[[Path], None]  # or what writes a file too large to hold twice
 
 
+def is_plain_file(path: Path) -> bool:
+    """Not a link, which could lead out of the folder, nor a pipe, which would never end."""
+    return path.is_file() and not path.is_symlink()
+
+
 def digest(path: Path) -> str | None:
-    """None for anything but a file that can be read: a pipe would never end."""
+    """None for anything but a plain file that can be read."""
     with suppress(OSError):
-        if path.is_file():
+        if is_plain_file(path):
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
     return None
@@ -58,7 +63,7 @@ def is_as_written(path: Path, sha256: str | None) -> bool:
 def read_manifest(folder: Path) -> dict[str, str]:
     """Our files' hashes by name; nothing if the folder is not one of ours."""
     with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-        if (folder / MANIFEST).is_file():
+        if is_plain_file(folder / MANIFEST):
             files = json.loads((folder / MANIFEST).read_bytes())["bayesspec_files"]
             return {name: str(files[name]) for name in OUR_NAMES if name in files}
     return {}

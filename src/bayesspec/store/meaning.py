@@ -5,6 +5,7 @@ default is stored: centres, the transform to the data's units, knots, levels, ty
 every prior. So a later release may choose any of these otherwise, and a folder means what it did.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
@@ -16,6 +17,7 @@ from bayesspec.data.expressions import condition
 from bayesspec.data.rows import Rows
 from bayesspec.language.parse import parse
 from bayesspec.model.model import Blueprint, Model
+from bayesspec.model.priors.distributions import DISTRIBUTIONS, SIGNED_ARGUMENTS
 from bayesspec.model.priors.hyperpriors import Hyperpriors, Joint
 from bayesspec.model.priors.prior import Belief, Held, Prior
 from bayesspec.model.terms.algebra import Piece
@@ -46,6 +48,8 @@ def restored(blueprint: Blueprint, rows: Rows, meaning: Meaning) -> Model:
     learns, known = learning_rows(blueprint, rows)
     curve = _curve(blueprint, known, meaning)
     priors, defaults = _priors(meaning["priors"]), _priors(meaning["defaults"])
+    if _parameters(priors) != _parameters(defaults):
+        raise ValueError("the stored priors and their defaults are of different parameters")
     design, is_fixed = curve.design(rows.table), bool(blueprint.fixed)
     return Model(rows, blueprint.family_name, curve, design, priors, defaults, is_fixed, learns)
 
@@ -65,6 +69,7 @@ def _curve(blueprint: Blueprint, rows: Rows, meaning: Meaning) -> Curve:
     if [column.name for column in columns] != meaning["columns"]:
         raise ValueError("the stored coefficients are those of other columns")
     common = replace(curve.common, columns=columns, centred_powers=meaning["centred_powers"])
+    scatter = meaning["scatter"]
     return replace(
         curve,
         predictors=predictors,
@@ -72,7 +77,7 @@ def _curve(blueprint: Blueprint, rows: Rows, meaning: Meaning) -> Curve:
         latents=tuple(
             _latent(term, own) for term, own in zip(curve.latents, meaning["latents"], strict=True)
         ),
-        scatter=meaning["scatter"] and _scatter(blueprint, rows, meaning["scatter"]),
+        scatter=None if scatter is None else _scatter(blueprint, rows, scatter),
     )
 
 
@@ -125,13 +130,15 @@ def _predictors(own: Predictors, stored: Meaning) -> Predictors:
     def numbers(part: str) -> dict[Piece, NDArray]:
         return {key: _like(x, stored[part][_label(key)]) for key, x in getattr(own, part).items()}
 
+    if any(sorted(stored["levels"][_label(key)]) != sorted(x) for key, x in own.levels.items()):
+        raise ValueError("the stored levels are not those of the data")
     return replace(
         own,
         levels={piece: tuple(stored["levels"][_label(piece)]) for piece in own.levels},
         means=numbers("means"),
         typical=numbers("typical"),
         knots=numbers("knots"),
-        column_means={name: float(stored["column_means"][name]) for name in own.column_means},
+        column_means={name: _finite(stored["column_means"][name]) for name in own.column_means},
     )
 
 
@@ -143,7 +150,7 @@ def _of_latent(term: LatentTerm) -> Meaning:
 def _latent(term: LatentTerm, stored: Meaning) -> LatentTerm:
     if sorted(stored["levels"]) != sorted(term.levels):
         raise ValueError(f"the stored groups of {term.name} are not those of the data")
-    effects = tuple(replace(one, unit=float(stored["units"][one.name])) for one in term.effects)
+    effects = tuple(replace(one, unit=_positive(stored["units"][one.name])) for one in term.effects)
     term = replace(term, levels=tuple(stored["levels"]), effects=effects)
     return _with_arrays(term, stored["arrays"])
 
@@ -174,15 +181,21 @@ def _of_priors(priors: Hyperpriors) -> Meaning:
 
 
 def _priors(stored: Meaning) -> Hyperpriors:
-    joint = stored["joint"]
+    joint, scatter = stored["joint"], stored["scatter"]
+    if joint is not None:
+        joint = Joint(_prior(joint[0]), _scale(joint[1]), _positive(joint[2]))
     return Hyperpriors(
         coefficients=tuple(map(_belief, stored["coefficients"])),
-        scales={name: _belief(belief) for name, belief in stored["scales"].items()},
-        correlations={name: float(shape) for name, shape in stored["correlations"].items()},
-        joint=joint and Joint(_prior(joint[0]), _belief(joint[1]), float(joint[2])),
+        scales={name: _scale(belief) for name, belief in stored["scales"].items()},
+        correlations={name: _positive(shape) for name, shape in stored["correlations"].items()},
+        joint=joint,
         stated=frozenset(stored["stated"]),
-        scatter=stored["scatter"] and _prior(stored["scatter"]),
+        scatter=None if scatter is None else _prior(scatter),
     )
+
+
+def _parameters(priors: Hyperpriors) -> tuple[int, set[str]]:
+    return len(priors.coefficients), {*priors.scales, *priors.correlations}
 
 
 def _of_belief(belief: Belief) -> Any:
@@ -193,9 +206,33 @@ def _of_belief(belief: Belief) -> Any:
 
 
 def _belief(stored: Any) -> Belief:
-    return _prior(stored) if isinstance(stored, list) else Held(float(stored))
+    return _prior(stored) if isinstance(stored, list) else Held(_finite(stored))
+
+
+def _scale(stored: Any) -> Belief:
+    belief = _belief(stored)
+    if (belief.value if isinstance(belief, Held) else belief.bounds[0]) < 0:
+        raise ValueError("a stored prior lets a scale be negative")
+    return belief
 
 
 def _prior(stored: list[Any]) -> Prior:
-    factor, distribution, *arguments = stored
-    return Prior(distribution, tuple(map(float, arguments)), float(factor))
+    factor, distribution, *given = stored
+    named = zip(DISTRIBUTIONS[distribution].arguments, given, strict=True)
+    arguments = (_finite(x) if name in SIGNED_ARGUMENTS else _positive(x) for name, x in named)
+    prior = Prior(distribution, tuple(arguments), _positive(factor))
+    if prior.bounds[0] >= prior.bounds[1]:
+        raise ValueError("a stored prior allows no value")
+    return prior
+
+
+def _finite(stored: float) -> float:
+    if not math.isfinite(stored):
+        raise ValueError("a stored number is not finite")
+    return float(stored)
+
+
+def _positive(stored: float) -> float:
+    if _finite(stored) <= 0:
+        raise ValueError("a stored number is not above zero")
+    return float(stored)

@@ -22,6 +22,7 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.run import Run
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Diagnostics, Posterior
+from bayesspec.errors import mistake
 from bayesspec.model.parameters import TRUE, TRUE_LINEAR
 from bayesspec.runtime.interrupts import held
 from bayesspec.store.inference_data import Layout, Variables, key, layout
@@ -78,6 +79,7 @@ def read(path: Path) -> Contents:
     import h5py
 
     with h5py.File(path, "r") as file:
+        _require_self_contained(file, path)
         sampler, shown = file["sampler"], file["posterior"]
         values = _Unpacker(sampler["values"][:])
         posteriors = {
@@ -88,6 +90,32 @@ def read(path: Path) -> Contents:
     if not posteriors or not all(map(_is_sound, filter(None, posteriors.values()))):
         raise ValueError("these are not draws that an engine made")
     return Contents(posteriors, {(one["alternative"], one["group"]): one for one in models})
+
+
+def _require_self_contained(file: Any, path: Path) -> None:
+    """HDF5 can take an array from any file on the reader's disk, or through a plugin's code.
+
+    All of it is checked, and not only what `ask` reads, so that `verify` speaks for ArviZ too.
+    """
+    import h5py
+
+    size = path.stat().st_size
+
+    def foreign(name: str, link: Any) -> str | None:
+        if not isinstance(link, h5py.HardLink):
+            return name
+        if not isinstance(array := file[name], h5py.Dataset):
+            return None
+        is_elsewhere = array.is_virtual or array.external
+        has_filters = array.id.get_create_plist().get_nfilters()
+        return name if is_elsewhere or has_filters or array.size > size else None
+
+    if name := file.visititems_links(foreign):
+        raise mistake(
+            f"{path} does not hold its own data: `{name}` is a link, or is stored elsewhere or "
+            "through a filter. bayesspec never writes that, and it could read your other files",
+            "do not open it in another program; make new results with `bayesspec run`",
+        )
 
 
 class _Shield:

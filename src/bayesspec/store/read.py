@@ -30,7 +30,7 @@ from bayesspec.spec.load import load_spec
 from bayesspec.spec.schema import FileSpec, Fraction, QuestionSpec, Spec
 from bayesspec.store import format_1, netcdf
 from bayesspec.store.fits import StoredFits, fitted
-from bayesspec.store.folder import ALWAYS_WRITTEN, MANIFEST, is_as_written, read_manifest
+from bayesspec.store.folder import ALWAYS_WRITTEN, MANIFEST, OUR_NAMES, is_as_written, read_manifest
 from bayesspec.store.inference_data import data_tree
 from bayesspec.store.record import FORMAT
 
@@ -79,7 +79,7 @@ class Stored:
 
     @cached_property
     def posterior(self) -> "DataTree":
-        with computing(self.workers.jobs):
+        with self._computing():
             return data_tree(self._fits)
 
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
@@ -89,7 +89,7 @@ class Stored:
         """The answer, with the run's findings that concern all answers, and then its own."""
         # A comparison that pooling distorts was answered in format 1, and so gets only a caution.
         refuses = self.summary.format > 1
-        with computing(self.workers.jobs), _explaining_lost_columns():
+        with self._computing(), _explaining_lost_columns():
             earlier, table = self.spec.questions, self.data.table
             answer, own = ask_and_examine(self._fits, question, earlier, table, refuses)
             general = [finding for finding in self.summary.findings if finding.answer is None]
@@ -127,6 +127,16 @@ class Stored:
 
     def __repr__(self) -> str:
         return f"<Stored results in {self.folder}>"
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        """Stored numbers can each be possible, and together be no model that a run could fit."""
+        try:
+            with computing(self.workers.jobs):
+                yield
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            fact = f"the model in {self.folder / 'posterior.nc'} cannot be computed ({error!r})"
+            raise mistake(fact, f"if it was edited, {RESTORE}") from error
 
     @cached_property
     def _cases(self) -> list[tuple[Case, Posterior | None]]:
@@ -209,6 +219,12 @@ def _pinned_data(spec: Spec) -> dict[str, str | None]:
 
 
 def _require_manifest(folder: Path) -> dict[str, str]:
+    for name in sorted(OUR_NAMES):
+        if os.path.islink(folder / name):  # noqa: PTH114 (as below)
+            raise mistake(
+                f"{name} in {folder} is a link, and results may read no file but their own",
+                "if you trust what it points to, put a copy of that in its place",
+            )
     if manifest := read_manifest(folder):
         return manifest
     is_folder = os.path.isdir(folder)  # noqa: PTH112 (pathlib raises on a name that is too long)
