@@ -54,6 +54,15 @@ def test_the_plots_are_drawn(results):
     matplotlib.pyplot.close("all")
 
 
+def test_counts_are_integers_so_the_rootogram_is_drawn(results):
+    tree = results["direct"].posterior
+    assert tree["observed_data"]["successes"].to_numpy().tolist() == FEW.H.tolist()
+    assert tree["constant_data"]["trials"].dtype.kind == "i"
+    assert results["scatter"].posterior["observed_data"]["value"].dtype.kind == "f"
+    assert az.plot_ppc_rootogram(tree).get_target("successes", {}) is not None
+    matplotlib.pyplot.close("all")
+
+
 def test_loo_is_the_closed_form_under_a_fixed_prior_and_compare_takes_several(results):
     expected = stats.betabinom.logpmf(FEW.H, FEW.AB, 30, 60).sum()
     assert az.loo(results["fixed"].posterior).elpd == pytest.approx(expected, abs=1e-5)

@@ -187,6 +187,20 @@ def test_group_effects_keep_their_levels(tmp_path):
     assert set(effects[effects.dims[-1]].values) == set(GAMES.home)
 
 
+def test_long_names_are_cut_to_netcdfs_limit_and_stay_apart(tmp_path):
+    long = "球" * 90
+    table = GAMES.assign(**{long: GAMES.home, "arm": [long + end for end in "abcd"] * 6})
+    model = {"prior": "none", "curve": f"arm + (1 | {long})"}
+    spec = {"data": COUNTS, "model": model, "questions": {"best": BEST}}
+    result = bayesspec.run(spec | {"inference": {"draws": 400}}, table, jobs=1)
+    folder = saved_and_moved(result, tmp_path)
+    shown = az.from_netcdf(folder / "posterior.nc").posterior
+    assert max(len(name.encode()) for name in shown.variables) < 256
+    assert sum(name.startswith("coef(arm") for name in shown.variables) == 3
+    for new, old in asked_again(folder, result):
+        assert new.value == pytest.approx(old.value)
+
+
 def test_the_tables_show_dates_as_dates_and_list_the_groups(tmp_path):
     folder = saved_and_moved(fitted("latent terms"), tmp_path)
     days = pd.read_csv(folder / "curve.csv").day.dropna()

@@ -4,6 +4,7 @@
 spaced share of each chain, under the same draw numbers.
 """
 
+import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -39,6 +40,7 @@ PREDICTIVE = Budget(200_000, 400, 4_000)
 SEPARATE = Budget(500_000, 400, 4_000)  # under `separately`, by the number of groups
 PRIOR_DRAWS = 400
 ROUNDING = 1e-9
+LONGEST_NAME = 255  # bytes
 # Independent draws are shown as this many chains, since R-hat and rank plots need several.
 CHAINS = 4
 
@@ -107,8 +109,12 @@ def layout(fits: Sequence[Fit], most_rows: int = ROWS_IN_FILE) -> Layout:
 
 
 def key(name: str) -> str:
-    """NetCDF reads a slash as a path, and ends a text at a NUL."""
-    return name.replace("/", "÷").replace("\0", "")
+    """A name for NetCDF, which reads a slash as a path, ends a text at a NUL, and limits length."""
+    encoded = name.replace("/", "÷").replace("\0", "").encode(errors="replace")
+    if len(encoded) > LONGEST_NAME:
+        ending = f"…{hashlib.sha256(encoded).hexdigest()[:8]}".encode()
+        encoded = encoded[: LONGEST_NAME - len(ending)] + ending
+    return encoded.decode(errors="ignore")
 
 
 def _of_one_fit(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str, Variables]]:
@@ -192,12 +198,13 @@ def _prior(fit: Fit) -> Parameters:
 
 def _data(fits: Sequence[Fit]) -> tuple[Variables, Variables]:
     """The outcomes and the sizes of the rows that inform the model. A range shows its middle."""
-    (y, size), rows = fits[0].model.outcome.keys, _coordinate("row", _row_names(fits, True))
+    outcome, rows = fits[0].model.outcome, _coordinate("row", _row_names(fits, True))
     each = [fit.model.evidence for fit in fits]
-    return (
-        {y: (("row",), np.concatenate([evidence.y for evidence in each])), **rows},
-        {size: (("row",), np.concatenate([evidence.size for evidence in each])), **rows},
-    )
+    y = np.concatenate([evidence.y for evidence in each])
+    size = np.concatenate([evidence.size for evidence in each])
+    y = y.astype(np.int64) if outcome.is_count else y  # ArviZ tells counts by their type.
+    size = size.astype(np.int64) if outcome.has_trials else size
+    return {outcome.keys[0]: (("row",), y), **rows}, {outcome.keys[1]: (("row",), size), **rows}
 
 
 def _predictive(fits: Sequence[Fit], shown: Sample) -> dict[str, Variables]:

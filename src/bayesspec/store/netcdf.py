@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -49,11 +50,8 @@ class Contents:
 
 
 def write(path: Path, run: Run) -> None:
-    """NetCDF-4 is HDF5 with dimension scales, and is written as that.
-
-    xarray would double the time of a small run, and h5netcdf would add a tenth.
-    """
-    import h5py
+    """Through h5netcdf, since xarray would double the time of a small run."""
+    import h5netcdf
 
     public = layout(run.study.fits)
     index, packed = _sampler(run.study.fits, public)
@@ -62,14 +60,14 @@ def write(path: Path, run: Run) -> None:
         for name, study in run.studies.items()
         for fit in study.fits
     ]
-    with _shielded(path) as target, h5py.File(target, "w", track_order=True) as file:
+    with _shielded(path) as target, h5netcdf.File(target, "w") as file:
         for name, variables in public.groups.items():
-            _write_group(file.create_group(name, track_order=True), variables, public.attributes)
-        sampler = file.create_group("sampler", track_order=True)
+            _write_group(file.create_group(name), variables, public.attributes)
+        sampler = file.create_group("sampler")
         sampler.attrs.update({**public.attributes, "fits": _text(index), "models": _text(models)})
         size, position = sum(part.size for part in packed), 0
-        variable = sampler.create_dataset("values", (size,), float)
-        variable.dims[0].attach_scale(_bare_dimension(sampler, "position", size))
+        sampler.dimensions["position"] = size
+        variable = sampler.create_variable("values", ("position",), float)
         for slab in _joined(packed):
             variable[position : position + len(slab)] = slab
             position += len(slab)
@@ -165,40 +163,28 @@ def _shielded(path: Path) -> Iterator[_Shield]:
 
 def _write_group(group: Any, variables: Variables, attributes: Mapping[str, Any]) -> None:
     group.attrs.update(attributes)
-    written = {name: _write_array(group, name, values) for name, (_, values) in variables.items()}
-    scales = {name: written[name] for name, (dims, _) in variables.items() if dims == (name,)}
-    for name, scale in scales.items():
-        scale.make_scale(name)
+    for dims, values in variables.values():
+        for dim, size in zip(dims, values.shape, strict=True):
+            if dim not in group.dimensions:
+                group.dimensions[dim] = size
     for name, (dims, values) in variables.items():
-        for axis, dim in enumerate(() if name in scales else dims):
-            if dim not in scales:
-                scales[dim] = _bare_dimension(group, dim, values.shape[axis])
-            written[name].dims[axis].attach_scale(scales[dim])
+        _write_array(partial(group.create_variable, name, dims), values)
 
 
-def _write_array(group: Any, name: str, values: NDArray) -> Any:
+def _write_array(create: Callable[..., Any], values: NDArray) -> None:
     import h5py
 
     if values.dtype == bool:  # NetCDF has no truths, and this is how xarray marks them.
-        variable = group.create_dataset(name, data=values.astype(np.int8))
-        variable.attrs["dtype"] = "bool"
-        return variable
-    if values.dtype == object:
-        return group.create_dataset(name, data=values, dtype=h5py.string_dtype())
-    if values.size <= SLAB_CELLS or values.ndim < 3:
-        return group.create_dataset(name, data=values)
-    dtype = np.float32 if values.size > MOST_DOUBLE_CELLS else values.dtype
-    variable = group.create_dataset(name, values.shape, dtype)
-    for slab in _slabs(values.shape):
-        variable[slab] = values[slab].astype(dtype)
-    return variable
-
-
-def _bare_dimension(group: Any, name: str, size: int) -> Any:
-    """One with no coordinate, under the label by which NetCDF knows that."""
-    scale = group.create_dataset(name, (size,), np.float32)
-    scale.make_scale(f"This is a netCDF dimension but not a netCDF variable.{size:10}")
-    return scale
+        create(data=values.astype(np.int8)).attrs["dtype"] = "bool"
+    elif values.dtype == object:
+        create(data=values, dtype=h5py.string_dtype())
+    elif values.size <= SLAB_CELLS or values.ndim < 3:
+        create(data=values)
+    else:
+        dtype = np.float32 if values.size > MOST_DOUBLE_CELLS else values.dtype
+        variable = create(dtype=dtype)
+        for slab in _slabs(values.shape):
+            variable[slab] = values[slab].astype(dtype)
 
 
 def _slabs(shape: Sequence[int]) -> Iterator[tuple[int, slice]]:
