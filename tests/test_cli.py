@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import shlex
 import subprocess
 import sys
@@ -198,6 +199,19 @@ def test_the_shell_completes_commands(program):
         "COMP_CWORD": "1",
     }
     assert process(program, env=asked).stdout.split() == [b"verify"]
+
+
+@pytest.mark.parametrize("room", [0, 2000], ids=["for nothing", "for the first files"])
+def test_init_on_a_full_disk_leaves_no_file(command, room):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        done = command("init", "--example", "ty_cobb")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (done.code, "cannot write" in done.words) == (2, True)
+    assert not [path for path in Path().rglob("*") if path.is_file()]
+    assert command("init", "--example", "ty_cobb").code == 0
 
 
 def test_commands_import_only_what_they_need(cobb):

@@ -1,7 +1,6 @@
 """What `bayesspec init` writes: a starter spec for a data file, or a copy of a shipped one."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from bayesspec.errors import Problem, SpecError, mistake, suggest
 from bayesspec.report.inputs import input_lines
 from bayesspec.report.numerals import counted
 from bayesspec.report.vocabulary import capitalised
+from bayesspec.runtime.files import write_new
 from bayesspec.runtime.shell import command_line
 from bayesspec.scaffold.asking import Stated
 from bayesspec.scaffold.draft import draft_spec
@@ -35,7 +35,7 @@ def copy_example(name: str, folder: Path) -> list[Path]:
     names = [f"{name}.yaml"]
     if data_file := load_spec(SHIPPED / names[0]).data.file:
         names += [data_file, "data/CREDITS.md"]
-    return _write_new({folder / each: (SHIPPED / each).read_bytes() for each in names})
+    return write_new({folder / each: (SHIPPED / each).read_bytes() for each in names})
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def start_from(data_file: Path, folder: Path, stated: Stated) -> Starter:
     draft = draft_spec(data_file, stated)
     draft = replace(draft, data={"file": _path_from(folder, data_file)} | draft.data)
     text = spec_text(data_file.stem, draft)
-    (path,) = _write_new({folder / f"{data_file.stem}.yaml": text.encode()})
+    (path,) = write_new({folder / f"{data_file.stem}.yaml": text.encode()})
     allow = None if is_within_reach(data_file, folder) else data_file
     try:
         spec = load_spec(path).allowing([data_file])
@@ -69,18 +69,3 @@ def _path_from(folder: Path, file: Path) -> str:
         return Path(os.path.relpath(file, folder)).as_posix()
     except ValueError:  # On Windows, there is no way from one drive to another.
         return file.absolute().as_posix()
-
-
-def _write_new(files: Mapping[Path, bytes]) -> list[Path]:
-    try:
-        for path, content in files.items():
-            if path.exists() and path.read_bytes() != content:
-                raise mistake(
-                    f"{path} already exists", "move or rename it, or work in another folder"
-                )
-        for path, content in files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-    except OSError as error:
-        raise mistake(f"cannot write {path}: {error.strerror}", "work in another folder") from error
-    return list(files)
