@@ -38,6 +38,18 @@ def work(seconds):
 with ending_on_interrupt():
     Workers(jobs=2).map(work, [600, 600], "Fitting", seconds=100)
 """
+SIGNALLED_PROGRAM = """
+import signal
+from bayesspec.runtime.interrupts import ending_on_interrupt, held
+with ending_on_interrupt():
+    try:
+        with held():
+            signal.raise_signal({number})
+            print("whole")
+        print("onward")
+    finally:
+        print("tidied")
+"""
 # Presses Ctrl-C as a library's function first returns, and lingers there as a busy machine would.
 ILL_TIMED_PROGRAM = """
 import os, pkgutil, signal, time
@@ -107,8 +119,8 @@ class Terminal:
         os.killpg(self.process.pid, signal.SIGINT)
         self.assert_ends_quietly()
 
-    def assert_ends_quietly(self):
-        assert self.wait_for_all_to_end() == 130
+    def assert_ends_quietly(self, number=signal.SIGINT):
+        assert self.wait_for_all_to_end() == 128 + number
         for noise in (b"Traceback", b"KeyboardInterrupt", b"Warning", b"error"):
             assert noise not in self.text
         assert self.text.rfind(b"\x1b[?25h") >= self.text.rfind(b"\x1b[?25l"), "hidden cursor"
@@ -169,20 +181,47 @@ def test_ctrl_c_while_worker_processes_work(terminal):
     [
         ("loky.backend.fork_exec", "fork_exec"),
         ("loky.process_executor", "kill_process_tree"),
-        ("rich.console:Console", "show_cursor"),
+        ("rich.live:Live", "start"),
     ],
-    ids=["a worker is launched", "a worker is stopped", "the cursor is hidden"],
+    ids=["a worker is launched", "a worker is stopped", "a bar is started"],
 )
 def test_ctrl_c_at_the_worst_moment(terminal, owner, function):
     program = ILL_TIMED_PROGRAM.format(owner=owner, function=function)
     terminal(sys.executable, "-c", program).assert_ends_quietly()
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_other_requests_to_end_are_met_as_ctrl_c_is(terminal, send, number):
+    session = terminal(sys.executable, "-c", IDLE_WORKERS_PROGRAM)
+    session.wait_for("working")
+    session.wait_for("Fitting")
+    send(session.process.pid, number)
+    session.assert_ends_quietly(number)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_they_wait_for_a_held_step_and_then_tidy_up(terminal, number):
+    session = terminal(sys.executable, "-c", SIGNALLED_PROGRAM.format(number=number))
+    session.assert_ends_quietly(number)
+    assert session.text.split() == [b"whole", b"tidied"]
+
+
+def test_nohup_is_obeyed(terminal):
+    ignoring = "import signal; signal.signal(signal.SIGHUP, signal.SIG_IGN)"
+    program = ignoring + SIGNALLED_PROGRAM.format(number=signal.SIGHUP)
+    session = terminal(sys.executable, "-c", program)
+    assert session.wait_for_all_to_end() == 0
+    assert session.text.split() == [b"whole", b"onward", b"tidied"]
+
+
 def test_workers_do_not_outlive_a_killed_run(terminal):
     session = terminal(sys.executable, "-c", IDLE_WORKERS_PROGRAM)
     session.wait_for("working")
+    session.wait_for("Fitting")
     session.process.kill()
     assert session.wait_for_all_to_end() == -signal.SIGKILL
+    assert b"\x1b[?25l" not in session.text, "hidden cursor"
 
 
 @pytest.mark.parametrize(

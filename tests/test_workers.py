@@ -15,6 +15,7 @@ from distributed import Client, WorkerPlugin
 import bayesspec
 from bayesspec.errors import SpecError
 from bayesspec.runtime import workers
+from bayesspec.runtime.threads import computing, cores
 from bayesspec.runtime.workers import Workers
 
 LOOPBACK_ONLY = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -36,6 +37,27 @@ try:
     Workers(scheduler=address).map(kill, range(6), "", 60)
 except SpecError as error:
     print(error)
+"""
+POOL_SCRIPT = """
+import multiprocessing
+from bayesspec.runtime.workers import Workers
+def large_run(tasks):
+    return Workers(2).map(abs, tasks, "", 60)
+if __name__ == "__main__":
+    with multiprocessing.Pool(1) as pool:
+        print(pool.apply(large_run, [[-1, -2]]))
+"""
+LATE_BLAS_SCRIPT = """
+import os
+from threadpoolctl import threadpool_info, threadpool_limits
+from bayesspec.runtime.threads import computing
+def threads():
+    return {library["num_threads"] for library in threadpool_info()}
+threadpool_limits(2)
+with computing(1):
+    import scipy.linalg
+    print(threads())
+print(threads(), os.environ["OPENBLAS_NUM_THREADS"])
 """
 
 
@@ -133,6 +155,23 @@ def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(UNGUARDED_SCRIPT)
     done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
     assert (done.stdout.split(), done.stderr) == (["started", "False"], "")
+
+
+def test_a_pools_process_may_start_no_workers_so_does_the_work_itself(tmp_path):
+    (tmp_path / "script.py").write_text(POOL_SCRIPT)
+    assert subprocess.check_output([sys.executable, tmp_path / "script.py"]).strip() == b"[1, 2]"
+
+
+def test_a_containers_quota_limits_processes_and_threads(monkeypatch):
+    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda _: 1)
+    assert process_ids(jobs=None, seconds=60) == {os.getpid()}
+    with computing():
+        assert cores() == 1
+
+
+def test_a_blas_that_is_loaded_midway_has_one_thread_until_the_end():
+    line, env = [sys.executable, "-c", LATE_BLAS_SCRIPT], os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    assert subprocess.check_output(line, env=env, text=True).split() == ["{1}", "{2}", "2"]
 
 
 def test_a_killed_process_is_our_error():

@@ -1,4 +1,4 @@
-"""Ctrl-C ends a command promptly and quietly, whatever it is doing."""
+"""Ctrl-C, SIGTERM or SIGHUP ends a command promptly and quietly, whatever it is doing."""
 
 import os
 import signal
@@ -7,13 +7,14 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from types import FrameType
 
-INTERRUPTED = 130
+# Windows has no SIGHUP.
+ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+SIGNALLED = 128  # Shells add the signal's number to this, for the exit code.
 TIDYING_SECONDS = 1.0
 LONGEST_HOLD_SECONDS = 5.0
-SHOW_CURSOR = b"\x1b[?25h\n"
 
 _holding = threading.RLock()
 
@@ -25,48 +26,62 @@ def ending_on_interrupt() -> Iterator[None]:
     Compilers run for seconds without looking at signals, and their callbacks swallow
     `KeyboardInterrupt` or turn it into other errors.
     """
-    pressed = threading.Event()
+    received: list[int] = []
+    defaults = (signal.default_int_handler, signal.SIG_DFL)  # `nohup`, for one, sets another.
+    heeded = [number for number in ENDING_SIGNALS if signal.getsignal(number) in defaults]
 
     def interrupt(number: int, frame: FrameType | None) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        pressed.set()
-        sys.unraisablehook = lambda _: None
-        raise KeyboardInterrupt
+        received.append(number)
+        if len(received) == 1:  # Another must not interrupt the tidying.
+            sys.unraisablehook = lambda _: None
+            raise KeyboardInterrupt
 
     try:
-        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            signal.signal(signal.SIGINT, interrupt)
-            threading.Thread(target=_end_after_interrupt, args=_wakeup_pair(), daemon=True).start()
+        for number in heeded:
+            signal.signal(number, interrupt)
+        threading.Thread(target=_end_after_interrupt, args=_wakeup_pair(), daemon=True).start()
         yield
     finally:
-        if pressed.is_set():
-            sys.exit(INTERRUPTED)
+        if received:
+            sys.exit(SIGNALLED + received[0])
 
 
 @contextmanager
 def held() -> Iterator[None]:
-    """A first Ctrl-C waits for the end of this short step, which must not be left half done.
+    """A first signal waits for the end of this short step, which must not be left half done.
 
     A signal mask would not do: any other thread can receive the signal for the main one.
     """
-    before = signal.getsignal(signal.SIGINT)
-    if before is None or threading.current_thread() is not threading.main_thread():
+    if threading.current_thread() is not threading.main_thread():
         yield
         return
-    pressed = threading.Event()
-
-    def postpone(number: int, frame: FrameType | None) -> None:
-        signal.signal(signal.SIGINT, before)
-        pressed.set()
-
-    try:
-        signal.signal(signal.SIGINT, postpone)
+    with ExitStack() as stack:
+        for number in ENDING_SIGNALS:
+            stack.enter_context(_postponed(number))
         with _holding:
             yield
+
+
+@contextmanager
+def _postponed(number: int) -> Iterator[None]:
+    before = signal.getsignal(number)
+    if before in (None, signal.SIG_IGN):
+        yield
+        return
+    received = threading.Event()
+
+    def postpone(number: int, frame: FrameType | None) -> None:
+        if number == signal.SIGINT:  # A second Ctrl-C insists. A hang-up may simply come twice.
+            signal.signal(number, before)
+        received.set()
+
+    try:
+        signal.signal(number, postpone)
+        yield
     finally:
-        signal.signal(signal.SIGINT, before)
-        if pressed.is_set():
-            signal.raise_signal(signal.SIGINT)
+        signal.signal(number, before)
+        if received.is_set():
+            signal.raise_signal(number)
 
 
 @contextmanager
@@ -91,15 +106,12 @@ def _wakeup_pair() -> tuple[socket.socket, socket.socket]:
 
 
 def _end_after_interrupt(reader: socket.socket, kept_open: socket.socket) -> None:
-    while reader.recv(1)[0] != signal.SIGINT:
+    while (number := reader.recv(1)[0]) not in ENDING_SIGNALS:
         pass
     _wait_for_held_step()
     time.sleep(TIDYING_SECONDS)
     _wait_for_held_step()
-    with suppress(OSError):
-        if os.isatty(2):  # A progress bar may have hidden it.
-            os.write(2, SHOW_CURSOR)
-    os._exit(INTERRUPTED)
+    os._exit(SIGNALLED + number)
 
 
 def _wait_for_held_step() -> None:

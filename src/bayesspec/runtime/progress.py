@@ -19,7 +19,11 @@ def progress(description: str, total: int | None) -> Iterator[Callable[[int], No
     from rich.console import Console
     from rich.progress import Progress
 
-    bar = Progress(console=Console(stderr=True), transient=True)
+    class KeepingCursor(Console):
+        def show_cursor(self, show: bool = True) -> bool:
+            return False  # Never hidden, since a process that is killed could not show it again.
+
+    bar = Progress(console=KeepingCursor(stderr=True), transient=True)
     with silenced(), started_and_stopped_whole(bar):
         task = bar.add_task(description, total=total)
         yield lambda done: bar.update(task, completed=done)

@@ -8,17 +8,21 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 BLOCK_CELLS = 65_536
 # With fewer blocks than this, starting threads costs more than it saves.
 FEWEST_TO_SHARE = 8
+BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 _cores: ContextVar[int] = ContextVar("cores", default=1)
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, within a container's quota."""
+    from loky import cpu_count
+
+    return cpu_count()
 
 
 def cores() -> int:
@@ -38,10 +42,27 @@ def computing(jobs: int | None = None) -> Iterator[None]:
     np.empty(30_000_000, np.uint8)
     token = _cores.set(jobs or available_cores())
     try:
-        with np.errstate(all="ignore"), threadpool_limits(1):
+        with np.errstate(all="ignore"), _one_blas_thread():
             yield
     finally:
         _cores.reset(token)
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """SciPy's own BLAS may be loaded midway, so the environment limits it. It ends like NumPy's."""
+    loaded, stated = ThreadpoolController(), os.environ.get(BLAS_THREADS)
+    before = {one["filepath"]: one["num_threads"] for one in loaded.select(user_api="blas").info()}
+    os.environ[BLAS_THREADS] = "1"
+    try:
+        with loaded.limit(limits=1):
+            yield
+    finally:
+        os.environ.pop(BLAS_THREADS, None)
+        os.environ.update({} if stated is None else {BLAS_THREADS: stated})
+        if (threads := max(before.values(), default=1)) > 1:
+            for library in ThreadpoolController().select(user_api="blas").lib_controllers:
+                library.set_num_threads(before.get(library.filepath, threads))
 
 
 def blocks(count: int, width: int) -> list[slice]:

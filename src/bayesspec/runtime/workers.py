@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bayesspec.errors import mistake
-from bayesspec.runtime.interrupts import held, started_and_stopped_whole
+from bayesspec.runtime.interrupts import ENDING_SIGNALS, held, started_and_stopped_whole
 from bayesspec.runtime.progress import progress, silenced
 from bayesspec.runtime.threads import available_cores, computing
 
@@ -42,7 +42,7 @@ class Workers:
     ) -> list[R]:
         """Each task's result, in order. `seconds` guesses the time that one process would take."""
         processes = min(self.jobs or available_cores(), len(tasks))
-        if not self.scheduler and (processes == 1 or seconds < WORTH_SECONDS):
+        if not self.scheduler and (processes == 1 or seconds < WORTH_SECONDS or _is_daemon()):
             return self._here(work, tasks, description)
         pool = _cluster(self.scheduler) if self.scheduler else _processes(processes)
         with pool as executor, progress(description, len(tasks)) as done:
@@ -64,6 +64,13 @@ class Workers:
         return results
 
 
+def _is_daemon() -> bool:
+    """Such a process, as in a `multiprocessing.Pool`, may start no others."""
+    from multiprocessing import current_process
+
+    return current_process().daemon
+
+
 def _on_one_core[T, R](work: Callable[[T], R], task: T) -> R:
     with computing(1), silenced():
         return work(task)
@@ -83,9 +90,10 @@ def _processes(count: int) -> Iterator[Executor]:
 def _pool(count: int) -> Iterator[Executor]:
     from loky import ProcessPoolExecutor
 
-    executor = ProcessPoolExecutor(
-        count, initializer=_follow, initargs=(os.getpid(), gc.get_threshold())
-    )
+    with _deaf_children():  # It starts loky's tracker of resources, which undoes the mask.
+        executor = ProcessPoolExecutor(
+            count, initializer=_follow, initargs=(os.getpid(), gc.get_threshold())
+        )
     try:
         with _deaf_children():
             executor.submit(int)  # The first task starts the processes.
@@ -96,15 +104,15 @@ def _pool(count: int) -> Iterator[Executor]:
 
 @contextmanager
 def _deaf_children() -> Iterator[None]:
-    """Ctrl-C reaches every process of the terminal, but those that start in here never see it."""
+    """Ctrl-C or a hang-up reaches every process of a terminal, but none that starts in here."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
     from multiprocessing import resource_tracker
 
-    resource_tracker.ensure_running()  # Starting it would undo the mask.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
     try:
+        resource_tracker.ensure_running()  # Python's own, which would undo it later.
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
