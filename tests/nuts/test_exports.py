@@ -123,6 +123,67 @@ def test_new_rows_give_a_count_at_their_exposure_and_a_rate_without_one():
         assert found["posterior"]["mu"].item() == pytest.approx(expected)
 
 
+def planted_ships(shipped, *settings):
+    """The rate is 2 in the first period and 6 in the second, times 1/2 or 2 in alternate rows."""
+    curve = "model.curve=factor(period)"
+    built = bayesspec.load(shipped / "ship_damage.yaml", [curve, *settings]).to_bambi()
+    rows = [*built.data.get("row", range(34))]
+    values = {"Intercept": np.log(2), "C(period)": np.log([3]), "1|row": np.log([0.5, 2] * 17)}
+    draws = {name: np.broadcast_to(x, (1, 2000, *np.shape(x))) for name, x in values.items()}
+    return built, az.from_dict(
+        {"posterior": draws, "observed_data": {"incidents": built.data.incidents.to_numpy()}},
+        coords={"C(period)_dim": ["75"], "row__factor_dim": rows},
+        dims={
+            "C(period)": ["C(period)_dim"],
+            "1|row": ["row__factor_dim"],
+            "incidents": ["__obs__"],
+        },
+    )
+
+
+def test_interpret_compares_a_factor_of_numbers_and_predicts_counts(shipped):
+    built, trace = planted_ships(shipped, "model.prior=none")
+    found = bmb.interpret.comparisons(built, trace, contrast="period", average_by="all").summary
+    assert (found.value.item(), found.estimate.item()) == ("60_vs_75", pytest.approx(4))
+    for periods in ("period", {"period": [60, 75]}):
+        found = bmb.interpret.predictions(built, trace, periods, target="incidents").summary
+        assert found.estimate.to_numpy() == pytest.approx([2, 6], abs=0.3)
+
+
+def test_interpret_predicts_successes_in_one_trial():
+    built = experiment(prior="none", curve="age").to_bambi(ROWS)
+    trace = az.from_dict(
+        {"posterior": {"Intercept": np.zeros((1, 999)), "age": np.zeros((1, 999))}}
+    )
+    found = bmb.interpret.predictions(built, trace, {"age": [30]}, target="p(H, AB)").summary
+    assert found.estimate.item() == pytest.approx(0.5, abs=0.08)
+
+
+def test_each_new_row_scatters_on_its_own_and_a_fitted_one_keeps_its_value(shipped):
+    built, trace = planted_ships(shipped, "model.prior=log-normal")
+    new = pd.DataFrame({"period": 60, "service": 1000, "row": ["x", "y", built.data.row[1]]})
+    for data in (new.drop(columns="row"), new):
+        found = built.predict(trace, "response", data, inplace=False, random_seed=1)
+        rates = found["posterior"]["mu"].to_numpy()[0].T
+        assert np.unique(rates[:2].round(6)).tolist() == [1, 4]
+        assert abs(np.corrcoef(rates[:2])[0, 1]) < 0.1
+        counts = found["posterior_predictive"]["incidents"][0, :, 0]
+        assert float(counts.mean()) == pytest.approx(2.5, abs=0.2)
+    assert rates[2] == pytest.approx(4)
+    built.predict(trace, data=new, include_group_specific=False)
+    assert trace["posterior"]["mu"].to_numpy() == pytest.approx(2)
+
+
+def test_predictions_follow_whichever_of_exposure_and_its_source_was_changed(shipped):
+    built, trace = planted_ships(shipped, "model.prior=none")
+    first = built.data.head(1)
+    for changed in (first.assign(service=5000), first.assign(exposure=5)):
+        found = built.predict(trace, data=changed, inplace=False)
+        assert found["posterior"]["mu"].to_numpy() == pytest.approx(10)
+    with pytest.raises(bayesspec.SpecError, match="`exposure` disagrees with service"):
+        built.predict(trace, data=first.assign(service=5000, exposure=7))
+
+
 def test_priors_and_names_can_be_changed_beside_a_group_term():
     built = experiment(curve="age + age^2 + (1 | team)").to_bambi(ROWS)
     narrow = bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfNormal", sigma=1e-6))

@@ -1,5 +1,6 @@
 """A spec as a `bambi.Model`: one of Bambi's own families, and a formula in the data's columns."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +14,7 @@ import pytensor.tensor as pt
 from numpy.typing import NDArray
 
 from bayesspec.engines.nuts import bambi_priors, engine, pymc
+from bayesspec.engines.nuts.bambi_model import SpecModel
 from bayesspec.engines.nuts.bambi_priors import linear, stock
 from bayesspec.engines.nuts.coordinates import DISTANCE, ROWS, standard
 from bayesspec.engines.nuts.distributions import fixed_distances
@@ -45,36 +47,6 @@ FAMILIES = {
 BERNOULLI = Family("bernoulli", "p")
 
 
-class SpecModel(bambi.Model):
-    """Two of Bambi's methods overlook trials and offsets, which nearly every spec has."""
-
-    def __init__(
-        self, *given: Any, words: Vocabulary, offset_defaults: Mapping[str, float], **options: Any
-    ) -> None:
-        super().__init__(*given, extra_namespace=words.functions, **options)
-        self.extra_namespace, self.recipes = words.functions, words.recipes
-        self.offset_defaults = offset_defaults
-
-    def predict(
-        self, idata: Any, kind: str = "response_params", data: Any = None, *more: Any, **how: Any
-    ) -> Any:
-        """Without any exposure, as in the grids of `interpret`, the mean is a rate."""
-        for name, (sources, function) in self.recipes.items() if data is not None else ():
-            if name not in data and {*sources} <= {*data}:
-                data = data.assign(**{name: function(*(data[source] for source in sources))})
-        if data is not None and kind == "response_params":
-            data = data.assign(**{k: v for k, v in self.offset_defaults.items() if k not in data})
-        return super().predict(idata, kind, data, *more, **how)
-
-    def r2_score(self, idata: Any, summary: bool = True) -> Any:
-        """Successes are compared with their expected number, not with its probability."""
-        parent, observed = self.family.likelihood.parent, self.response_term.data
-        predicted = self.predict(idata, inplace=False)
-        if observed.ndim == 2:
-            predicted["posterior"][parent] = predicted["posterior"][parent] * observed[:, 1]
-        return super().r2_score(predicted, summary)
-
-
 def fit(model: Model, settings: Settings) -> Posterior:
     return engine.sample("bambi", target, model, settings)
 
@@ -98,7 +70,7 @@ class Translation:
         self.renamed: dict[str, str] = {}  # Bambi's name for each of the sampler's values
         self.weights: dict[str, NDArray] = {}  # of the common terms with priors of their own
         self.in_basis: list[int] = []
-        self.offset_defaults: dict[str, float] = {}
+        self.defaults: dict[str, float] = {}
         has_precision = "precision" in model.family.scales and not has_row_term(model)
         self.family = FAMILIES[model.outcome.link.name, has_precision]
         if self.family.name == "binomial" and (evidence.size == 1).all():
@@ -116,19 +88,22 @@ class Translation:
         latent = self._latent_terms() | self._row_term()
         terms += [*self._offset(size), *(_as_summand(name) for name in latent)]
         other = self._other_formula(size)
+        if has_trials:  # A predictor has no default.
+            named = re.findall(r"\w+", " ".join([*terms, *other]))
+            self.defaults |= {name: x for name, x in ((y, 0), (size, 1)) if name not in named}
         # Bambi's centring would move a smooth's mean over the rows into the intercept.
         smooths = [own for own in evidence.design.loadings if own.index.shape[1] > 1]
         is_centred = all(np.allclose(own.weights.mean(axis=1), 0) for own in smooths)
         self.built = SpecModel(
             bambi.Formula(f"{response} ~ {_sum(terms)}", *other),
-            pd.DataFrame(self.words.columns),
+            self.words.frame(),
             family=self.family.name,
             priors=latent,
             potentials=[(response, self._ranges)] if evidence.ranges else None,
             auto_scale=False,
             center_predictors=is_centred,
             words=self.words,
-            offset_defaults=self.offset_defaults,
+            defaults=self.defaults,
         )
         priors: dict[str, Any] = self._common_priors(latent)
         if self.family.other:
@@ -189,10 +164,10 @@ class Translation:
         curve, parts = self.model.curve, []
         for node in curve.formula.offsets:
             parts.append(self.words.piece(Piece("power", node), curve.predictors))
-            self.offset_defaults |= self.words.means(Piece("power", node))
+            self.defaults |= self.words.means(Piece("power", node))
         if self.model.outcome.link.name == "log" and (self.model.evidence.size != 1).any():
             parts.append(f"log({size})")
-            self.offset_defaults[size] = 1.0
+            self.defaults[size] = 1.0
         return [f"offset({' + '.join(parts)})"] if parts else []
 
     def _other_formula(self, size: str) -> list[str]:
@@ -203,7 +178,7 @@ class Translation:
             terms = self.words.terms(own, scatter.predictors, may_centre=False)
         if self.family.other == "sigma" and (model.evidence.size != 1).any():
             terms.append(f"offset({'-0.5 * ' * bool(model.outcome.scales)}log({size}))")
-            self.offset_defaults[size] = float(np.median(model.evidence.size))
+            self.defaults[size] = float(np.median(model.evidence.size))
         return [f"{self.family.other} ~ {_sum(terms)}"] if terms[1:] else []
 
     def _weights(self, parameter: str, design: NDArray, latent: Mapping) -> dict[str, NDArray]:

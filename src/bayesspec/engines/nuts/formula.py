@@ -54,10 +54,18 @@ class Vocabulary:
         self.functions: dict[str, Callable] = {}
         # For a column that we computed: those that it came from, and their function.
         self.recipes: dict[str, tuple[list[str], Callable]] = {}
+        # How the formula takes each column of numbers. It may take one both ways.
+        self._as_levels: set[str] = set()
+        self._as_numbers: set[str] = set()
         self._names: dict[str, str] = {}
         self._calls: dict[Any, str] = {}
         for name in sorted(table.names, key=lambda name: name != identifier(name, ())):
             self._names[name] = self.new_column(name, _series(table, name))
+
+    def frame(self) -> pd.DataFrame:
+        """The columns. Numbers that are only levels are categories, or `interpret` tries others."""
+        levels = self._as_levels - self._as_numbers
+        return pd.DataFrame(self.columns).astype(dict.fromkeys(levels, "category"))
 
     def new_column(self, name: str, values: Any) -> str:
         word = identifier(name, {*RESERVED, *self.columns})
@@ -68,6 +76,7 @@ class Vocabulary:
         """The column that is `written` if it holds these numbers, or else a new one."""
         name = self.table.spelling(written.strip("`")) if written else None
         if name and np.array_equal(self.columns[self._names[name]], values):
+            self._as_numbers.add(self._names[name])
             return self._names[name]
         word = self.new_column(otherwise, _whole_if_possible(values))
         if written and not name:
@@ -116,6 +125,7 @@ class Vocabulary:
             # The parser let through only the functions of our own language.
             stem = piece.subject.function if isinstance(piece.subject, Call) else "value"
             word = self.call(f"{stem}_of", names, read, key)
+        self._as_numbers.add(word)
         x = read(self.table)
         if piece.setting == 1:
             return word
@@ -153,6 +163,7 @@ class Vocabulary:
         for word in map(self._names.__getitem__, names if term.by else ()):
             x = self.columns[word]
             if x.dtype.kind in "if" and np.allclose(x - x.mean(), fitted, 1e-10, 1e-10 * x.std()):
+                self._as_numbers.add(word)
                 return f"center({word})"
         return self.call("slope" if term.by else term.kind, [*names, *term.by], weights, object())
 
@@ -180,7 +191,10 @@ class Vocabulary:
     def _as_factor(self, word: str, of_numbers: str) -> str | None:
         if isinstance(self.columns[word], pd.Categorical):
             return word
-        return of_numbers if self.columns[word].dtype.kind in "if" else None
+        if self.columns[word].dtype.kind not in "if":
+            return None
+        self._as_levels.add(word)
+        return of_numbers
 
 
 def _series(table: Table, name: str) -> Any:
