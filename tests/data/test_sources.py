@@ -186,13 +186,6 @@ def test_the_table_of_a_page_is_the_one_with_the_columns(project):
     assert result(project, both, COUNTS | {"sheet": 2})[1] == [3]
 
 
-def test_excels_xml_of_2003(project):
-    cell = '<Cell{}><Data ss:Type="String">{}</Data></Cell>'.format
-    rows = cell("", "k") + cell("", "y") + cell("", "n"), cell(' ss:Index="2"', 2) + cell("", 9)
-    book = '<?xml version="1.0"?><Workbook><Worksheet><Table><Row>{}</Row><Row>{}</Row></Table>'
-    assert result(project, book.format(*rows).encode(), COUNTS)[1:3] == ([2], [9])
-
-
 def test_unused_columns_of_odd_types_have_no_effect(project):
     odd = {
         "clock": pa.array([1, 2], pa.time64("ns")),

@@ -164,6 +164,8 @@ def text_of(value: object) -> str:
     match value:
         case str():
             return str(value)
+        case bytes():
+            return value.decode()
         case None:
             return ""
         case bool() | np.bool_():

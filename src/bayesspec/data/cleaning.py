@@ -65,18 +65,22 @@ def reading_steps(sheet: Sheet, whose: str = "") -> list[Step]:
             Step("read", f"left out {what}{whose}", rows, rows - len(lines), len(lines), first)
         )
         rows -= len(lines)
+    for what, lines in sheet.remarks.items():
+        if (changed := np.isin(sheet.table.lines, lines)).any():
+            steps.append(
+                change("read", what + whose.replace(" of", ", in", 1), sheet.table, changed)
+            )
     return steps
 
 
 def date_steps(table: Table, data: DataSpec, used: list[str]) -> list[Step]:
-    """Says which order of day and month was taken from the cells."""
-    stated = set(map(fold, data.dates))
-    return [
-        Step("read", f"read {name} as dates in the form {form}", len(table), len(table), len(table))
-        for name, column in table.only(used).columns.items()
-        if (form := column.date_format) not in (None, dates.ISO)
-        and not (column.doubt or fold(name) in stated)
-    ]
+    """Says how each column was read where its cells left a choice, such as of day and month."""
+    stated, steps = set(map(fold, data.dates)), []
+    for name, column in table.only(used).columns.items():
+        form = None if column.doubt or fold(name) in stated else column.date_format
+        if how := column.note or (form not in (None, dates.ISO) and f"dates in the form {form}"):
+            steps.append(Step("read", f"read {name} as {how}", len(table), len(table), len(table)))
+    return steps
 
 
 def refuse_misshapen(

@@ -147,7 +147,12 @@ def read_column(
 
 
 def dated(
-    column: Column, name: str, stated: str | None, likely: str | None, keeps_text: bool
+    column: Column,
+    name: str,
+    stated: str | None,
+    likely: str | None,
+    keeps_text: bool,
+    serial: str = dates.SERIAL,
 ) -> Column:
     """A column as dates, if most of its cells are dates or its format is `stated`.
 
@@ -161,6 +166,7 @@ def dated(
     numbers = np.isfinite(column.numbers).sum()
     if stated or len(words) <= numbers:
         form = stated or dates.compact_format(name, column.numbers, likely)
+        form = serial if form == dates.SERIAL else form
         return _as_dates(column, form, keeps_text) if form else column
     sample = words[:: len(words) // DATE_SAMPLE + 1].tolist()
     if 2 * sum(map(dates.looks_like_date, sample)) < len(sample) or dates.are_codes(words):

@@ -19,9 +19,11 @@ from numpy.typing import NDArray
 ISO = "%Y-%m-%d"
 NOT_DATES = "none"  # as a format: the column only looks like dates
 SERIAL = "serial"  # as a format: a spreadsheet's count of days, in which 25569 is 1970-01-01
+SERIAL_1904 = "serial1904"  # the same in a workbook that counts from 1904, as old Macs did
 LAST_SHORT_YEAR = 2039  # 39 is 2039, and 40 is 1940
 
 _EPOCH, _MILLISECOND, _PER_DAY = datetime(1970, 1, 1), timedelta(milliseconds=1), 86_400_000
+_SERIAL_OF_1970 = {SERIAL: 25569, SERIAL_1904: 24107}
 # How each month's name starts in English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = [
     r"jan(?:uary?|uari|v|vier|eiro|ner)?|ene(?:ro)?|gen(?:naio)?",
@@ -129,8 +131,8 @@ def readings(texts: Iterable[str]) -> list[str]:
 
 def read_date(text: str, form: str) -> Reading:
     """A cell in a column's format, or in any other spelling with that order. NaN if it is none."""
-    if form == SERIAL and re.fullmatch(r"\d{5}(?:\.\d+)?", text, re.ASCII):
-        return round((float(text) - 25569) * _PER_DAY) / _PER_DAY, None
+    if form in _SERIAL_OF_1970 and re.fullmatch(r"\d{5}(?:\.\d+)?", text, re.ASCII):
+        return round((float(text) - _SERIAL_OF_1970[form]) * _PER_DAY) / _PER_DAY, None
     day, clock = _split(text)
     found, order = _by_order(day), order_of(form)
     if not (order in found or form == ISO or _ISO_DAY.match(text)):

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from bayesspec.data.reading.contents import Contents
 from bayesspec.data.reading.sheet import TITLE_ROWS, Request, Row, Sheet, find_header, read_sheet
 from bayesspec.errors import mistake, place_of
 from bayesspec.spec.schema import FileSpec
@@ -17,9 +18,10 @@ _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "s
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
 
-def read_delimited(text: str, name: str, source: FileSpec, request: Request) -> Sheet:
+def read_delimited(file: Contents) -> Sheet:
+    name, source, request = file.name, file.source, file.request
     csv.field_size_limit(2**30)
-    text = text.removesuffix("\x1a")  # DOS programs end a file with it.
+    text = file.text.removesuffix("\x1a")  # DOS programs end a file with it.
     declared = None if source.header_row == 1 else _SEPARATOR_LINE.match(text)
     if declared:
         text = text[declared.end() :]

@@ -3,14 +3,14 @@
 import hashlib
 import re
 import stat
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from bayesspec.data.reading.access import is_within_reach, resolved
-from bayesspec.data.reading.delimited import read_delimited
-from bayesspec.data.reading.frames import read_parquet
+from bayesspec.data.reading.contents import MAX_BYTES, TABLE_NAME, Contents
+from bayesspec.data.reading.formats import binary_format, text_format
 from bayesspec.data.reading.sheet import Request, Sheet
-from bayesspec.data.reading.workbook import is_page, read_page, read_workbook
 from bayesspec.data.record import Source
 from bayesspec.data.table import shorten
 from bayesspec.errors import mistake, place_of, suggest
@@ -19,8 +19,11 @@ from bayesspec.runtime.hashing import has_hash
 from bayesspec.runtime.shell import command_line
 from bayesspec.spec.schema import FileSpec
 
-MAX_FILE_BYTES = 2**30
+MAX_LAYERS = 3  # An archive can be made to hold itself.
 
+_DECLARED = re.compile(rb"""\s*<.{0,2000}?(?:charset|encoding)=["']?([\w-]+)""", re.S | re.I)
+# Browsers read these as the larger sets that Windows made of them.
+_WIDENED = {"iso-8859-1": "cp1252", "shift_jis": "cp932", "x-sjis": "cp932", "gb2312": "gbk"}
 _WORD_BEYOND_ASCII = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\x00-@]{0,20}")
 
 
@@ -35,18 +38,17 @@ def read_file(source: FileSpec, folder: Path, request: Request) -> tuple[Sheet, 
             f"restore the original file, or accept this one with `sha256: {digest}`",
             place_of(source.sha256),
         )
-    if raw.startswith(b"PAR1") or name.lower().endswith(".parquet"):
-        return read_parquet(raw, name, source, request), Source(name, digest)
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        sheet, title = read_workbook(raw, name, source, request)
-        return sheet, Source(name, digest, sheet=title)
-    text, encoding = _decode(raw, name, source)
-    is_guess = not (source.encoding or encoding.startswith(("utf", "ascii")))
-    example = _example(text) if is_guess else None
-    if is_page(text):
-        sheet, title = read_page(text, name, source, request)
-        return sheet, Source(name, digest, encoding, example, title)
-    return read_delimited(text, name, source, request), Source(name, digest, encoding, example)
+    file = Contents(name, raw, source, request)
+    for _ in range(MAX_LAYERS):
+        if (form := binary_format(file.raw)) is None:
+            text, encoding, is_guess = _decode(file)
+            sheet = text_format(text).read(replace(file, text=text))
+            example = _example(text) if is_guess else None
+            return sheet, Source(file.name, digest, encoding, example, sheet.title)
+        if isinstance(found := form.read(file), Sheet):
+            return found, Source(file.name, digest, sheet=found.title)
+        file = found
+    raise file.mistake("is packed too many times over", "unpack it, and name the table")
 
 
 def _example(text: str) -> str | None:
@@ -82,9 +84,9 @@ def _read_bytes(source: FileSpec, folder: Path) -> bytes:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             kind = "a folder" if path.is_dir() else "a device or a pipe"
-            raise mistake(f"`{given}` is {kind}", "name a CSV, TSV, Excel or Parquet file", place)
-        if status.st_size > MAX_FILE_BYTES:
-            remedy = "export only the columns that the spec uses, or save it as Parquet"
+            raise mistake(f"`{given}` is {kind}", "name a file that holds a table", place)
+        if status.st_size > MAX_BYTES:
+            remedy = "export only the rows and columns that the spec uses"
             raise mistake(f"`{given}` is larger than the limit of 1 GiB", remedy, place)
         with path.open("rb") as file:
             return file.read(status.st_size)
@@ -97,19 +99,30 @@ def _read_bytes(source: FileSpec, folder: Path) -> bytes:
 
 
 def _where_to_look(path: Path) -> str:
-    suffixes = {".csv", ".tsv", ".xlsx", ".xls", ".parquet", path.suffix.lower()}
-    nearby = sorted(p.name for p in path.parent.glob("*.*") if p.suffix.lower() in suffixes)
+    files = path.parent.glob("*.*")
+    nearby = sorted(p.name for p in files if TABLE_NAME.search(p.name) or p.suffix == path.suffix)
     rule = "a path starts from the folder that holds the spec"
     return f"{suggest(path.name, nearby, 'tables there')}; {rule}" if nearby else rule
 
 
-def _decode(raw: bytes, name: str, source: FileSpec) -> tuple[str, str]:
+def _decode(file: Contents) -> tuple[str, str, bool]:
+    """The text, its encoding, and whether that is a guess."""
+    stated = file.source.encoding or _declared(file.raw)
     try:
-        return decode(raw, source.encoding)
+        text, encoding = decode(file.raw, stated)
+        return text, encoding, not (stated or encoding.startswith(("utf", "ascii")))
     except LookupError:
-        fact = f"there is no text encoding called `{source.encoding}`"
-        remedy = "common ones are utf-8, utf-16, cp1252, cp1250, cp932 and gbk"
+        fact = f"there is no text encoding called `{stated}`"
+        remedy = "state `encoding`; common ones are utf-8, utf-16, cp1252, cp1250, cp932 and gbk"
     except ValueError:
-        fact = f"{name} is not text in {source.encoding or 'any of the usual encodings'}"
+        fact = f"{file.name} is not text in {stated or 'any of the usual encodings'}"
         remedy = "save it as CSV in UTF-8, or name its encoding, as in `encoding: cp1250`"
-    raise mistake(fact, remedy, place_of(source.encoding or source.file))
+    raise mistake(fact, remedy, place_of(file.source.encoding or file.source.file))
+
+
+def _declared(raw: bytes) -> str | None:
+    """A page's own word for its encoding, unless it has since been saved in or out of UTF-8."""
+    if not (found := _DECLARED.match(raw)) or raw.decode(errors="ignore").encode() == raw:
+        return None
+    name = found[1].decode().lower()
+    return None if name.startswith("utf") else _WIDENED.get(name, name)

@@ -1,6 +1,8 @@
 """Tables whose columns come with a type: pandas, Polars, Arrow and Parquet; and a spec's rows."""
 
 import io
+import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data import cells
-from bayesspec.data.reading.sheet import ROW_NAMES, Request, Sheet, assemble, damaged, typed_column
+from bayesspec.data.reading.contents import Contents
+from bayesspec.data.reading.sheet import ROW_NAMES, Request, Sheet, assemble, typed_column
 from bayesspec.errors import SpecError, mistake, place_of
 from bayesspec.spec.schema import FileSpec
 
@@ -17,19 +20,20 @@ type Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class _Series:
+class Series:
     """One column of a frame. Only a column that is read is converted, so others can be anything."""
 
     name: str
     is_filled: Mask
     is_text: bool
     values: Callable[[], NDArray | list[Any]]  # an array of numbers, or else Python's own values
+    note: str = ""  # what its values were read as, where there was a choice
 
 
 def read_frame(frame: Any, source: FileSpec, request: Request) -> Sheet:
     library = type(frame).__module__.partition(".")[0]
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        series = _of_pandas(frame)
+        series = of_pandas(frame)
     elif library == "polars" and hasattr(frame, "get_columns"):
         series = [_of_polars(column) for column in frame.get_columns()]
     elif hasattr(frame, "__arrow_c_stream__") and library not in ("pandas", "polars"):
@@ -39,28 +43,43 @@ def read_frame(frame: Any, source: FileSpec, request: Request) -> Sheet:
     return _read(series, "the DataFrame", source, request)
 
 
-def read_parquet(raw: bytes, name: str, source: FileSpec, request: Request) -> Sheet:
+def read_parquet(file: Contents) -> Sheet:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
-    try:
-        table = ParquetFile(io.BytesIO(raw)).read()
-        series = [*map(_of_arrow, table.column_names, table.columns)]
-        # pandas keeps its index as the last columns or, if that is a range, as a remark.
-        for index in reversed((table.schema.pandas_metadata or {}).get("index_columns", ())):
-            if isinstance(index, str):
-                at = [each.name for each in series].index(index)
-                level = series.pop(at)
-                if not index.startswith("__index_level_"):
-                    series.insert(0, level)
-                elif level.is_text and ROW_NAMES not in [each.name for each in series]:
-                    series.insert(0, replace(level, name=ROW_NAMES))
-            elif index["name"] is not None and index["name"] not in table.column_names:
-                numbers = index["start"] + index["step"] * np.arange(len(table))
-                series.insert(0, _of_arrow(index["name"], pa.chunked_array([numbers])))
-        return _read(series, name, source, request)  # Damaged text shows only here.
-    except (pa.ArrowException, OSError, LookupError, TypeError, ValueError) as error:
-        raise damaged(name, "Parquet", error, source) from None
+    parquet = ParquetFile(io.BytesIO(file.raw))
+    about = parquet.metadata
+    unpacked = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+    # A run of equal values takes no room here, and two bytes a cell as CSV.
+    file.require_size(max(unpacked, 2 * about.num_rows * about.num_columns))
+    table = parquet.read()
+    series = [*map(_of_arrow, table.schema, table.columns)]
+    # pandas keeps its index as the last columns or, if that is a range, as a remark.
+    for index in reversed((table.schema.pandas_metadata or {}).get("index_columns", ())):
+        if isinstance(index, str):
+            level = series.pop([each.name for each in series].index(index))
+            if not index.startswith("__index_level_"):
+                series.insert(0, level)
+            elif level.is_text and ROW_NAMES not in [each.name for each in series]:
+                series.insert(0, replace(level, name=ROW_NAMES))
+        elif index["name"] is not None and index["name"] not in table.column_names:
+            numbers = pa.chunked_array([index["start"] + index["step"] * np.arange(len(table))])
+            series.insert(0, _of_arrow(pa.field(str(index["name"]), numbers.type), numbers))
+    return _read(series, file.name, file.source, file.request)
+
+
+def read_fittest(file: Contents, frames: Mapping[str, list[Series]], unit: str = "row") -> Sheet:
+    """Of a file's frames, the one that suits the spec."""
+    titles = [*frames]
+    title = file.stated(titles) or file.fittest(titles, lambda t: [[s.name for s in frames[t]]])
+    origin = f"{file.name}, {title}" if len(titles) > 1 else file.name
+    table = _read(frames[title], origin, file.source, file.request).table
+    return Sheet(replace(table, unit=unit), title=title if len(titles) > 1 else None)
+
+
+def listed_series(name: str, values: list[Any]) -> Series:
+    is_filled = np.array([value is not None and value != "" for value in values], dtype=bool)
+    return Series(name, is_filled, str in map(type, values), lambda: values)
 
 
 def read_inline(
@@ -81,7 +100,7 @@ def read_inline(
     return Sheet(replace(assemble(columns, header, f"`{section}.rows`", lines, request), unit=unit))
 
 
-def _read(series: list[_Series], origin: str, source: FileSpec, request: Request) -> Sheet:
+def _read(series: list[Series], origin: str, source: FileSpec, request: Request) -> Sheet:
     if not series:
         raise mistake(f"{origin} has no columns", "give it one column for each thing recorded")
     header = [cells.unescape(cells.tidy(each.name)) for each in series]
@@ -95,20 +114,21 @@ def _read(series: list[_Series], origin: str, source: FileSpec, request: Request
                 fact = f"{origin}: the column `{header[at]}` cannot be read: {error}"
                 raise mistake(fact, "convert it to numbers, dates or text") from None
         else:
-            columns[at] = typed_column(header[at], given, source, request)
+            column = typed_column(header[at], given, source, request)
+            columns[at] = replace(column, note=column.note or series[at].note)
     return Sheet(assemble(columns, header, origin, (rows + 1).tolist(), request))
 
 
-def _cells(values: NDArray | list[Any], rows: NDArray[np.intp]) -> NDArray | list[str]:
+def _cells(values: NDArray | list[Any], rows: NDArray[np.intp]) -> NDArray | list[str | float]:
     if isinstance(values, np.ndarray):
         # A short float goes through its shortest digits, so that a float32 0.2 is 0.2.
         is_short = values.dtype.kind == "f" and values.itemsize < 8
         return (values[rows].astype(str) if is_short else values[rows]).astype(float)
     kept = values if len(rows) == len(values) else [values[row] for row in rows.tolist()]
-    return [cell if type(cell) is str else cells.text_of(cell) for cell in kept]
+    return [cell if type(cell) in (str, float) else cells.text_of(cell) for cell in kept]
 
 
-def _of_pandas(frame: Any) -> list[_Series]:
+def of_pandas(frame: Any) -> list[Series]:
     levels = [name for name in frame.index.names if name is not None]
     if len(set(levels)) < len(levels):
         raise mistake(
@@ -125,7 +145,9 @@ def _of_pandas(frame: Any) -> list[_Series]:
     return [_pandas_series(name, series) for name, series in [*index, *frame.items()]]
 
 
-def _pandas_series(name: object, series: Any) -> _Series:
+def _pandas_series(name: object, series: Any) -> Series:
+    if re.match(r"period\[Q-(?!DEC)", series.dtype.name):  # A fiscal Q1 is not January's.
+        series = series.dt.start_time
     is_filled = series.notna().to_numpy()
     is_text, is_category = series.dtype.kind in "OUT", series.dtype.name == "category"
 
@@ -145,34 +167,42 @@ def _pandas_series(name: object, series: Any) -> _Series:
         )
     parts = name if isinstance(name, tuple) else (name,)
     words = [cells.text_of(part) for part in parts]
-    return _Series(" ".join(filter(None, words)), is_filled, is_text, values)
+    return Series(" ".join(filter(None, words)), is_filled, is_text, values)
 
 
-def _of_polars(column: Any) -> _Series:
+def _of_polars(column: Any) -> Series:
     import pyarrow as pa
 
     if not column.dtype.is_object():
         try:
-            return _of_arrow(column.name, pa.chunked_array([column.to_arrow()]))
+            table = column.to_frame().to_arrow()
+            return _of_arrow(table.field(0), table.column(0))
         except pa.ArrowException:  # Arrow has no 128-bit integers.
             pass
-    return _Series(column.name, column.is_not_null().to_numpy(), False, column.to_list)
+    return Series(column.name, column.is_not_null().to_numpy(), False, column.to_list)
 
 
-def _of_arrow_stream(frame: Any) -> list[_Series]:
+def _of_arrow_stream(frame: Any) -> list[Series]:
     import pyarrow as pa
 
     try:
         table = pa.table(frame)
     except (pa.ArrowException, TypeError, ValueError):
         raise _not_a_table(frame) from None
-    return [*map(_of_arrow, table.column_names, table.columns)]
+    return [*map(_of_arrow, table.schema, table.columns)]
 
 
-def _of_arrow(name: str, column: Any) -> _Series:
+def _of_arrow(field: Any, column: Any) -> Series:
     import pyarrow as pa
     from pyarrow import types
 
+    if frequency := _frequency(field):
+        import pandas as pd
+
+        counts = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+        return _pandas_series(
+            field.name, pd.Series(pd.PeriodIndex.from_ordinals(counts, freq=frequency))
+        )
     kind = column.type.value_type if types.is_dictionary(column.type) else column.type
     is_text = types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind)
 
@@ -187,7 +217,15 @@ def _of_arrow(name: str, column: Any) -> _Series:
     is_filled = ~column.is_null(nan_is_null=types.is_floating(column.type)).to_numpy()
     if is_text:
         is_filled &= np.array(values(), dtype=object) != ""
-    return _Series(str(name), is_filled, is_text, values)
+    return Series(field.name, is_filled, is_text, values)
+
+
+def _frequency(field: Any) -> str | None:
+    """That of pandas' periods. Arrow has their type only once pandas has told it."""
+    about = field.metadata or {}
+    if about.get(b"ARROW:extension:name") == b"pandas.period":
+        return json.loads(about[b"ARROW:extension:metadata"])["freq"]
+    return getattr(field.type, "freq", None)
 
 
 def _are_exact(whole_numbers: NDArray) -> bool:

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from bayesspec.data import cells
 from bayesspec.data.column import Column, dated, differs, numbers_column, read_column
-from bayesspec.data.dates import NOT_DATES
+from bayesspec.data.dates import NOT_DATES, SERIAL
 from bayesspec.data.ranges import hides_a_count
 from bayesspec.data.table import Table
-from bayesspec.errors import SpecError, listed, mistake, place_of
+from bayesspec.errors import listed, mistake, place_of
 from bayesspec.spec.schema import FileSpec
 
 type Row = Sequence[Any]  # texts, and from a workbook also floats
@@ -52,6 +52,7 @@ class Request:
     likely_dates: Mapping[str, str] = field(default_factory=dict)  # as the main table has them
     hidden: frozenset[str] = frozenset()  # cells that `ranges` explains, whatever `blank` says
     allowed: tuple[Path, ...] | None = None  # see `Spec.allowed`
+    serial: str = SERIAL  # how the workbook counts its days
 
     def wants(self, name: str) -> bool:
         return cells.fold(name) in self.headings
@@ -77,7 +78,8 @@ class Request:
         own = {cells.fold(each): form for each, form in source.dates.items()} if source else {}
         stated = own.get(key) or self.stated_dates.get(key)
         stated = stated or (NOT_DATES if key in self.outcomes else None)
-        return dated(column, name, stated, self.likely_dates.get(key), key in self.as_written)
+        likely = self.likely_dates.get(key)
+        return dated(column, name, stated, likely, key in self.as_written, self.serial)
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,8 @@ class Sheet:
     table: Table
     left_out: dict[str, list[int]] = field(default_factory=dict)  # what they were -> their lines
     misshapen: dict[int, str] = field(default_factory=dict)  # line -> what is wrong with it
+    remarks: dict[str, list[int]] = field(default_factory=dict)  # what was done -> to which lines
+    title: str | None = None  # where the file holds other tables
 
 
 def find_header(rows: Sequence[Row], request: Request) -> tuple[int, int]:
@@ -209,12 +213,6 @@ def _copies(name: str, copies: list[Column], origin: str, request: Request) -> d
             "inside an expression, keep the backticks",
         )
     return numbered
-
-
-def damaged(name: str, form: str, error: Exception, source: FileSpec) -> SpecError:
-    fact = f"{name} cannot be read as {form}: {str(error).strip()[:200]}"
-    remedy = "export it again as CSV, xlsx or Parquet, with no password"
-    return mistake(fact, remedy, place_of(source.file))
 
 
 def _is_text(body: list[Row], at: int) -> bool:

@@ -1,195 +1,139 @@
-"""Files that hold several grids: workbooks, and the web pages that sites send as workbooks."""
+"""xlsx, xlsb, xls and ods. Calamine reads the values, and we look up what it does not tell.
+
+It lays out every cell up to the farthest, so a sheet's span is checked before it does.
+"""
 
 import io
 import re
-import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
 from typing import Any
+from xml.etree.ElementTree import fromstring
+from xml.parsers.expat import ParserCreate
+from zipfile import ZipFile
+
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from bayesspec.data import cells
-from bayesspec.data.reading.sheet import (
-    TITLE_ROWS,
-    Merged,
-    Request,
-    Row,
-    Sheet,
-    damaged,
-    find_header,
-    read_sheet,
-)
-from bayesspec.errors import listed, mistake, place_of, suggest
-from bayesspec.spec.schema import FileSpec
+from bayesspec.data.dates import SERIAL_1904
+from bayesspec.data.reading.archives import member_bytes, open_zip
+from bayesspec.data.reading.contents import Contents
+from bayesspec.data.reading.grids import HIDDEN, Grid, read_grids
+from bayesspec.data.reading.sheet import Row, Sheet
 
-type Grid = Callable[[], Iterator[Row]]
-
-MAX_SPAN = 1_000  # HTML's own limit on `colspan`
+_FILLED = rb"""["'][^<>]{0,200}(?<!/)>\s*<[^/]"""  # the rest of a cell that has more than a style
+_HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row\b(?=[^<>]* hidden="(?:1|true)")[^<>]* r="(\d+)"')
 _FORMULA_CELL = re.compile(
     rb'<c r="([A-Z]+)(\d+)"([^>]*)><f\b(?:[^>]*/>|[^>]*>[^<]*</f>)(?:<v>([^<]*))?'
 )
+_ODS_VALUES = {"office:value-type", "office:value"}
+# As xlsx, ods and xls say that day 0 is in 1904. In xls, two records follow each other.
+_FROM_1904 = re.compile(rb'date1904="(?:1|true)"|null-date[^<>]*"1904|\x22\0\x02\0\x01\0\x0e\0\x02')
 
 
-def read_workbook(
-    raw: bytes, name: str, source: FileSpec, request: Request
-) -> tuple[Sheet, str | None]:
-    """The table, and the title of its sheet if there are others."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+@dataclass
+class _Layout:
+    """What a sheet's XML says beside its values. Rows and columns count from 0."""
 
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
-        tables = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        titles = [sheet.name for sheet in tables if sheet.visible == SheetVisibleEnum.Visible]
-        if source.sheet is not None:
-            titles = [_stated_sheet([sheet.name for sheet in tables], name, source.sheet)]
-        merges = b"opendocument.spreadsheet" not in raw[:200]  # The library has none for ods.
-        sheets = {t: book.get_sheet_by_name(t, load_merged_cells=merges) for t in titles}
-        grids: dict[str, Grid] = {t: partial(_rows, sheet, {}) for t, sheet in sheets.items()}
-        title = _choose_sheet(grids, name, source, request)
-        uncomputed = _uncomputed_cells(raw, title)
-    except (CalamineError, zipfile.BadZipFile, SyntaxError) as error:
-        raise damaged(name, "a workbook", error, source) from None
-    origin = f"{name}, sheet {title}" if len(tables) > 1 else name
-    sheet = read_sheet(_rows(sheets[title], uncomputed), origin, source, request, None)
-    return sheet, title if len(tables) > 1 else None
+    hidden: list[int] = field(default_factory=list)
+    merges: list[tuple[int, int, int]] = field(default_factory=list)  # only of ods
+    uncomputed: dict[int, list[int]] = field(default_factory=dict)  # row -> columns
+
+
+def read_workbook(file: Contents) -> Sheet:
+    archive = open_zip(file) if file.raw.startswith(b"PK") else None
+    names = archive.namelist() if archive else []
+    main = next((name for name in ("xl/workbook.xml", "content.xml") if name in names), None)
+    settings = member_bytes(archive, main) if archive and main else file.raw
+    layouts = _ods_layouts(file, settings) if main == "content.xml" else {}
+    book = CalamineWorkbook.from_filelike(io.BytesIO(file.raw))
+
+    def load(title: str) -> Grid:
+        layout = layouts.get(title, _Layout())
+        if archive and main == "xl/workbook.xml":
+            layout = _xlsx_layout(file, archive, settings, title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=not layouts)
+        ranges = () if layouts else sheet.merged_cell_ranges
+        merges = layout.merges + [(top, left, bottom) for (top, left), (bottom, _) in ranges]
+        return Grid(partial(_rows, sheet, layout.uncomputed), merges, {HIDDEN: layout.hidden})
+
+    if _FROM_1904.search(settings):
+        file = replace(file, request=replace(file.request, serial=SERIAL_1904))
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    hidden = [sheet.name for sheet in sheets if sheet.visible != SheetVisibleEnum.Visible]
+    return read_grids(file, [sheet.name for sheet in sheets], load, hidden)
 
 
 def _rows(sheet: Any, uncomputed: Mapping[int, list[int]]) -> Iterator[Row]:
     """A sheet's rows from A1 on, with an error cell as its text, as a CSV export has it."""
-    from python_calamine import CellError, MergedCellsNotLoaded, MergedCellsNotSupported
-
-    def plain(cell: object) -> str | float:
-        if type(cell) is int:
-            return float(cell)
-        return cell.value if isinstance(cell, CellError) else cells.text_of(cell)
-
-    merges: dict[int, list[tuple[int, int]]] = {}
-    try:
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-            merges.setdefault(top, []).append((left, bottom))
-    except (MergedCellsNotLoaded, MergedCellsNotSupported):
-        pass
-    carried: dict[int, tuple[int, Any]] = {}
     grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    grid += [[]] * (max(uncomputed, default=0) + 1 - len(grid)) if uncomputed else []
+    grid += [[]] * (max(uncomputed, default=-1) + 1 - len(grid))
     for at, given in enumerate(grid):
-        row = [cell if type(cell) in (str, float) else plain(cell) for cell in given]
+        row = [cell if type(cell) in (str, float) else _plain(cell) for cell in given]
         for column in uncomputed.get(at, ()):
             row += [""] * (column + 1 - len(row))
             row[column] = cells.NO_STORED_VALUE
-        for column, (bottom, cell) in carried.items():
-            if at <= bottom and column < len(row):
-                row[column] = cell
-        for column, bottom in merges.get(at, ()):
-            if column < len(row):
-                carried[column] = bottom, _repeated(row[column])
         yield row
 
 
-def _repeated(cell: str | float) -> str | float:
-    return Merged(cell) if isinstance(cell, float) else cell
+def _plain(cell: object) -> str | float:
+    if type(cell) is int:
+        return float(cell)
+    return cell.value if isinstance(cell, CellError) else cells.text_of(cell)
 
 
-def _uncomputed_cells(raw: bytes, title: str) -> dict[int, list[int]]:
-    """For each row of an xlsx sheet, the formulas that a program wrote and nothing has computed.
-
-    They would read as blanks, or as the zeros that stand in until a spreadsheet opens the file.
-    """
-    from xml.etree.ElementTree import fromstring
-
-    if not raw.startswith(b"PK"):
-        return {}
-    archive = zipfile.ZipFile(io.BytesIO(raw))
-    try:
-        book = archive.read("xl/workbook.xml")
-        sheet = next(s for s in fromstring(book).iterfind(".//{*}sheet") if s.get("name") == title)
-        link = next(value for key, value in sheet.items() if key.endswith("}id"))
-        links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        target = next(each.get("Target", "") for each in links if each.get("Id") == link)
-        formulas = _FORMULA_CELL.findall(
-            archive.read(target[1:] if target[:1] == "/" else f"xl/{target}")
-        )
-    except (KeyError, StopIteration):  # It is not xlsx, but ods or xlsb.
-        return {}
+def _xlsx_layout(file: Contents, archive: ZipFile, book: bytes, title: str) -> _Layout:
+    sheet = next(s for s in fromstring(book).iterfind(".//{*}sheet") if s.get("name") == title)
+    link = next(value for key, value in sheet.items() if key.endswith("}id"))
+    links = fromstring(member_bytes(archive, "xl/_rels/workbook.xml.rels"))
+    target = next(each.get("Target", "") for each in links if each.get("Id") == link)
+    xml = member_bytes(archive, target[1:] if target[:1] == "/" else f"xl/{target}")
+    if filled := re.findall(rb""" r=["']([A-Z]{1,3})\d+""" + _FILLED, xml):
+        right = max(set(filled), key=_column)
+        bottom = max(map(int, re.findall(rb""" r=["'][A-Z]+(\d+)""" + _FILLED, xml)))
+        whose = f"sheet {title}, whose cells reach {right.decode()}{bottom}"
+        file.require_span(bottom, _column(right) + 1, len(xml), whose)
+    layout = _Layout([int(row) - 1 for row in _HIDDEN_ROW.findall(xml)])
+    # A formula that nothing has computed would read as a blank, or as a zero that stands in.
+    formulas = _FORMULA_CELL.findall(xml)
     are_stand_ins = b"fullCalcOnLoad" in book and all(v in (b"", b"0") for *_, v in formulas)
-    found: dict[int, list[int]] = {}
     for letters, row, attributes, value in formulas:
-        if (are_stand_ins or not value) and b't="str"' not in attributes and 0 < int(row) <= 2**20:
-            column = sum((code - 64) * 26**at for at, code in enumerate(reversed(letters[:3])))
-            found.setdefault(int(row) - 1, []).append(column - 1)
-    return found
+        if (are_stand_ins or not value) and b't="str"' not in attributes:
+            layout.uncomputed.setdefault(int(row) - 1, []).append(_column(letters[:3]))
+    return layout
 
 
-def is_page(text: str) -> bool:
-    return bool(re.match(r"\s*<[!?a-zA-Z]", text) and re.search(r"<(?:ss:)?table\b", text, re.I))
+def _column(letters: bytes) -> int:
+    return sum((code - 64) * 26**at for at, code in enumerate(reversed(letters))) - 1
 
 
-def read_page(text: str, name: str, source: FileSpec, request: Request) -> tuple[Sheet, str | None]:
-    """As `read_workbook`, for HTML and for Excel's XML of 2003. Tables are known by number."""
-    from lxml import etree
+def _ods_layouts(file: Contents, xml: bytes) -> dict[str, _Layout]:
+    """Each sheet's layout. A row or a cell can stand for any number of copies of itself."""
+    layouts: dict[str, _Layout] = {}
+    title, rows, column, width, is_hidden = "", range(0), 0, 0, False
 
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
-    page = etree.fromstring(text.encode(errors="replace"), parser)
-    tables = [] if page is None else list(page.iter("table", "ss:table"))
-    for element in page.iter("br", "script", "style") if tables else ():
-        element.text = " "
-    grids: dict[str, Grid] = {
-        str(number): partial(_table_rows, table) for number, table in enumerate(tables, start=1)
-    }
-    if source.sheet is not None:
-        stated = _stated_sheet(list(grids), name, source.sheet)
-        grids = {stated: grids[stated]}
-    title = _choose_sheet(grids, name, source, request)
-    origin = f"{name}, table {title}" if len(tables) > 1 else name
-    sheet = read_sheet(grids[title](), origin, source, request, None)
-    return sheet, title if len(tables) > 1 else None
+    def start(tag: str, given: dict[str, str]) -> None:
+        nonlocal title, rows, column, width, is_hidden
+        if tag == "table:table":
+            title, rows, width = given.get("table:name", ""), range(0), 0
+            layouts[title] = _Layout()
+        elif tag == "table:table-row":
+            rows = range(rows.stop, rows.stop + int(given.get("table:number-rows-repeated", 1)))
+            column, is_hidden = 0, given.get("table:visibility", "visible") != "visible"
+        elif tag in ("table:table-cell", "table:covered-table-cell"):
+            left, column = column, column + int(given.get("table:number-columns-repeated", 1))
+            if any(key.startswith(("office:", "table:formula")) for key in given):
+                width, layout = max(width, column), layouts[title]
+                file.require_span(rows.stop, width, len(xml), f"sheet {title}")
+                layout.hidden += rows if is_hidden else ()
+                is_hidden = False
+                if "table:formula" in given and not given.keys() & _ODS_VALUES:
+                    layout.uncomputed.setdefault(rows.start, []).append(left)
+                if (down := int(given.get("table:number-rows-spanned", 1))) > 1:
+                    layout.merges.append((rows.start, left, rows.start + down - 1))
 
-
-def _table_rows(table: Any) -> Iterator[Row]:
-    carried: dict[int, tuple[int, str | float]] = {}  # column -> last row, and the cell
-    for at, line in enumerate(table.xpath("tr | row | */tr")):
-        found = {column: cell for column, (bottom, cell) in carried.items() if at <= bottom}
-        column = 0
-        for element in line.xpath("td | th | cell"):
-            column = max(column, _whole(element, "ss:index") - 1)
-            while column in found:
-                column += 1
-            found[column] = cell = " ".join("".join(element.itertext()).split())
-            if below := max(_whole(element, "rowspan") - 1, _whole(element, "ss:mergedown")):
-                carried[column] = at + below, _repeated(float(cell) if _is_count(cell) else cell)
-            across = max(_whole(element, "colspan") - 1, _whole(element, "ss:mergeacross"))
-            found |= dict.fromkeys(range(column + 1, column + across + 1), "")
-        yield [found.get(column, "") for column in range(max(found, default=-1) + 1)]
-
-
-def _whole(element: Any, attribute: str) -> int:
-    digits = re.match(r"\s*([0-9]{1,9})", element.get(attribute, ""))
-    return min(int(digits[1]), MAX_SPAN) if digits else 0
-
-
-def _is_count(text: str) -> bool:
-    return re.fullmatch("0|[1-9][0-9]{0,14}", text) is not None
-
-
-def _stated_sheet(titles: list[str], name: str, stated: str) -> str:
-    for title in sorted(titles, key=lambda title: title != stated):
-        if cells.fold(title) == cells.fold(stated):
-            return title
-    remedy = suggest(stated, titles, "sheets")
-    raise mistake(f"{name} has no sheet `{stated}`", remedy, place_of(stated))
-
-
-def _choose_sheet(grids: Mapping[str, Grid], name: str, source: FileSpec, request: Request) -> str:
-    """The one sheet that has the most of the wanted columns; with none wanted, the fullest."""
-    if len(grids) == 1:
-        return next(iter(grids))
-    openings = {title: list(islice(grid(), TITLE_ROWS)) for title, grid in grids.items()}
-    scores = {title: find_header(rows, request)[1] for title, rows in openings.items()}
-    best = [title for title in scores if scores[title] == max(scores.values())]
-    if not best or (len(best) > 1 and scores[best[0]]):
-        raise mistake(
-            f"{name} has {len(best)} sheets with the columns that the spec uses",
-            f"name one with `sheet`: {listed(best)}",
-            place_of(source.file),
-        )
-    return max(best, key=lambda title: sum(cell != "" for row in openings[title] for cell in row))
+    parser = ParserCreate()
+    parser.StartElementHandler = start
+    parser.Parse(xml, True)
+    return layouts
