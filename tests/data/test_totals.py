@@ -24,7 +24,9 @@ def after_any_advice(project, *lines, **options):
     """The fitted rows, once totals are left out with a step that says so, or skipped as advised."""
     try:
         steps = project.data(*lines, **options).steps
-    except SpecError:
+    except SpecError as error:
+        if "`totals: drop`" in str(error):
+            return project.rows(*lines, "totals: drop", **options)
         rest = [line for line in lines if not line.startswith("skip:")]
         return project.rows(*rest, advice(project.problem(*lines, **options)), **options)
     assert any("totals" in step.description for step in steps)
@@ -208,8 +210,7 @@ def test_a_seasons_total_is_not_summed_with_its_stints(project, skip, word):
 def test_totals_can_be_fitted_instead_of_their_parts(project):
     project.write(HEADER + FIRST + "All,1144,474\n" + SECOND + "All,773,294\n")
     assert project.rows('where: player == "All"').y.tolist() == [474, 294]
-    assert "`totals: keep`" in project.problem("where: AB > 700").remedy
-    assert project.rows("where: AB > 700", "totals: keep").y.tolist() == [474, 294]
+    assert project.rows("where: AB > 700").y.tolist() == [474, 294]
 
 
 def test_a_real_row_that_looks_like_a_total_can_be_kept_as_advised(project):
@@ -231,3 +232,120 @@ def test_overall_is_a_surname_among_many_rows_unless_it_adds_up_or_ends_the_tabl
     assert len(project.rows("id: player")) == 400
     project.write(HEADER + "".join([*rows, "League overall,94,20\n"]))
     assert "League overall" in project.problem("id: player").fact
+
+
+def nested(rng, name, branches, scale, are_first=True):
+    """(name, parent, is a leaf, trials, successes) for a tree's rows, in a publisher's order."""
+    if not branches:
+        trials = int(rng.integers(scale, 9 * scale))
+        return [[name, name[:-1], True, trials, int(rng.binomial(trials, 0.2))]]
+    count = rng.choice(branches[0])
+    below = [
+        r
+        for n in "abcdefghi"[:count]
+        for r in nested(rng, name + n, branches[1:], scale, are_first)
+    ]
+    own = [name, name[:-1], False, *np.sum([r[3:] for r in below if r[2]], axis=0)]
+    return [own, *below] if are_first else [*below, own]
+
+
+def lines(rows, *columns):
+    return "".join(",".join(str(row[at]) for at in columns) + "\n" for row in rows)
+
+
+def leaves(rows):
+    return [row[4] for row in rows if row[2]]
+
+
+@pytest.mark.parametrize("are_first", [True, False])
+@pytest.mark.parametrize("scale", [30, 100_000])
+@pytest.mark.parametrize("seed", range(3))
+def test_totals_at_three_levels_need_no_label(project, are_first, scale, seed):
+    rows = nested(np.random.default_rng(seed), "Ω", [[3], [2, 4], [1, 3, 5, 6]], scale, are_first)
+    project.write(HEADER + lines(rows, 0, 3, 4))
+    assert after_any_advice(project, "id: player").y.tolist() == leaves(rows)
+    assert project.rows("totals: drop").y.tolist() == leaves(rows)
+
+
+def test_totals_are_found_within_each_year_and_sex(project):
+    rng, rows = np.random.default_rng(1), []
+    for year in (2020, 2021, 2022):
+        men, women = (nested(rng, "K", [[3], [4]], 500) for _ in "mf")
+        both = [[*m[:2], False, m[3] + f[3], m[4] + f[4]] for m, f in zip(men, women, strict=True)]
+        for sex, own in {"Laki": men, "Perempuan": women, "Semua": both}.items():
+            rows += [[*row, year, sex] for row in own]
+    rows.sort(key=lambda row: (row[6], row[0]))
+    project.write("area,year,sex,AB,H\n" + lines(rows, 0, 5, 6, 3, 4))
+    assert after_any_advice(project, "id: [area, year, sex]").y.tolist() == leaves(rows)
+
+
+@pytest.mark.parametrize("layout", ["by level", "by parent", "restated below"])
+def test_totals_that_stand_apart_from_their_parts(project, layout):
+    rng = np.random.default_rng(2)
+    rows = sorted(nested(rng, "E", [[4], [3, 6]], 2000), key=lambda row: len(row[0]))
+    if layout == "by parent":
+        rows = [rows[at] for at in rng.permutation(len(rows))]
+        project.write("player,parent,AB,H\n" + lines(rows, 0, 1, 3, 4))
+    else:
+        rows = rows if layout == "by level" else [*rows[5:], *rows[:5]]
+        project.write(HEADER + lines(rows, 0, 3, 4))
+    assert after_any_advice(project).y.tolist() == leaves(rows)
+
+
+def test_totals_of_rounded_and_hidden_counts(project):
+    rows = nested(np.random.default_rng(3), "R", [[4], [5]], 40_000)
+    shown = [[*row[:3], round(row[3], -2), row[4]] for row in rows]
+    shown[3][4] = "x"
+    project.write(HEADER + lines(shown, 0, 3, 4))
+    assert len(after_any_advice(project, "ranges: {x: [0, 99999]}")) == 20
+
+
+def test_one_level_can_be_chosen_and_two_are_asked_about(project):
+    rows = nested(np.random.default_rng(4), "N", [[3], [4]], 900)
+    project.write("player,level,AB,H\n" + lines([[*r, len(r[0])] for r in rows], 0, 5, 3, 4))
+    assert len(project.rows("where: level == 2")) == 3
+    assert "row 2: this looks like a total" in project.problem("where: level < 3").fact
+
+
+def test_a_labelled_subtotal_need_not_reach_the_one_before(project):
+    project.write(f"{HEADER}{FIRST}計,1144,474\nOtt,77,20\n{SECOND}計,773,294\n合計,1994,788\n")
+    assert project.rows().y.tolist() == [248, 226, 20, 167, 127]
+
+
+def test_too_many_totals_to_list_are_dropped_as_advised(project):
+    rows = nested(np.random.default_rng(5), "W", [[9], [9], [3]], 5000)
+    project.write(HEADER + lines(rows, 0, 3, 4))
+    assert "`totals: drop`" in project.problem().remedy
+    assert project.rows("totals: drop").y.tolist() == leaves(rows)
+
+
+def test_a_lone_sum_among_ordinary_rows_is_kept_and_mentioned(project):
+    project.write(f"{HEADER}{FIRST}Ott,211,52\nBell,302,85\nFoxx,513,137\n{SECOND}Kell,90,21\n")
+    (step,) = project.data("id: player").steps
+    assert (step.rows_after, step.first_rows[0].label) == (8, "Foxx")
+
+
+@pytest.mark.parametrize("rows", [12, 200, 30_000])
+@pytest.mark.parametrize("scale", [3, 40, 5000])
+def test_random_tables_have_no_totals(project, rows, scale):
+    rng = np.random.default_rng(rows + scale)
+    trials = (scale * rng.lognormal(0, 1.5, rows)).astype(int)
+    columns = (
+        *rng.integers(0, [[2], [5], [rows // 3]], (3, rows)),
+        trials,
+        rng.binomial(trials, 0.3),
+    )
+    project.write("a,b,c,AB,H\n" + lines(zip(*columns, strict=True), *range(5)))
+    assert len(project.rows(rest="model: {curve: a + b + c}")) == rows
+
+
+def test_a_category_that_every_kept_row_shares_is_no_total(project):
+    body = "N,All ages,1,900,31\nS,All ages,1,700,22\nN,0-4,1,80,2\n"
+    project.write(f"area,age,year,AB,H\n{body}N,All ages,2,910,35\nS,All ages,2,720,19\n")
+    assert project.rows("where: year == 2").y.tolist() == [35, 19]
+    assert after_any_advice(project).y.tolist() == [31, 22, 35, 19]
+
+
+def test_a_shared_label_does_not_excuse_the_same_word_in_another_column(project):
+    project.write("area,sex,AB,H\nN,All,90,9\nS,All,71,4\nAll,All,161,13\nN,F,40,5\n")
+    assert project.rows('where: sex == "All"').y.tolist() == [9, 4]

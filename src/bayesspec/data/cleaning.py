@@ -23,7 +23,7 @@ from bayesspec.spec.schema import DataSpec
 type Mask = NDArray[np.bool_]
 
 TOTAL = "totals of other rows"
-MOST_TEXTS = 60  # in advice on what to skip
+MOST_TEXTS, LONGEST_ADVICE = 60, 600  # in advice on what to skip
 
 
 def clean(sheet: Sheet, data: DataSpec) -> tuple[Table, list[Step]]:
@@ -117,12 +117,13 @@ def _totals(table: Table, data: DataSpec, skipped: Mask) -> Totals:
     nodes = [node for text in (data.skip, data.where) for node in usage.nodes_of(text or "0")]
     asked = {node.value for node in nodes if isinstance(node, String) and says_total(node.value)}
     ids = table.only(data.id).names
-    found = find_totals(table, tuple(counts), ids, bool(data.sum and ids), asked)
-    doubts = np.array([found.labelled, found.unlabelled, found.by_chance, found.stints]) & ~skipped
-    if doubts.any() and data.where and not data.sum:
-        doubts &= ~_fails(table, column_or_expression(data.where, table), data)
-    labelled, unlabelled, by_chance, stints = doubts
-    return Totals(found.certain & ~skipped, labelled, unlabelled, by_chance, stints, found.names)
+    kept = ~skipped
+    if data.where and not data.sum:
+        kept &= ~_fails(table, column_or_expression(data.where, table), data)
+    found = find_totals(table, tuple(counts), ids, bool(data.sum and ids), asked, kept)
+    if data.totals == "drop":
+        found = found._replace(certain=found.certain | found.unlabelled, unlabelled=none)
+    return found._replace(certain=found.certain & ~skipped)
 
 
 def _fails(table: Table, where: Node, data: DataSpec) -> Mask:
@@ -144,17 +145,17 @@ def _totals_steps(table: Table, totals: Totals) -> list[Step]:
         first = tuple(RowName(int(table.lines[row]), _label(table, row)) for row in rows)
         steps.append(replace(step, first_rows=first))
     if totals.by_chance.any():
-        kept = (
-            "kept a row that equals the sum of the others, as small or round numbers can by chance"
-        )
+        kept = "kept a row that equals a sum of others, as it may by chance"
         rest = ~totals.certain
         steps.append(change("read", kept, table.take(rest), totals.by_chance[rest]))
     return steps
 
 
 def _label(table: Table, row: int) -> str:
-    texts = (table.cell(name, row) for name in table.names if not table.is_numeric(name))
-    return shorten(next(filter(says_total, texts), ""))
+    """What calls a row a total, or else its name."""
+    texts = [table.cell(name, row) for name in table.names if not table.is_numeric(name)]
+    naming = [table.cell(name, row) for name in table.naming if name in table]
+    return shorten(next(filter(says_total, texts), " ".join(naming or texts[:1])))
 
 
 def _refuse_doubtful_totals(
@@ -162,7 +163,7 @@ def _refuse_doubtful_totals(
 ) -> None:
     def fact(row: int) -> str:
         if totals.unlabelled[row]:
-            return "this looks like a total, since it equals the sum of other rows"
+            return "this looks like a total, since it is a sum of other rows"
         if totals.stints[row]:
             return f"this looks like a total (`{_label(table, row)}`) of other rows with its name"
         return f"this looks like a total or a summary (`{_label(table, row)}`), but no sum shows it"
@@ -170,9 +171,15 @@ def _refuse_doubtful_totals(
     doubtful = totals.labelled | totals.unlabelled
     if not (doubtful | totals.stints).any():
         return
-    remedy = _how_to_skip(_advice(table, totals), data)
+    test = _advice(table, totals)
+    remedy = _how_to_skip(test, data)
     if totals.stints.any():
         remedy = _remedy_for_stints(table, totals, data, remedy)
+    elif totals.unlabelled.any() and len(test or "") not in range(1, LONGEST_ADVICE):
+        remedy = "leave out every sum of other rows with `totals: drop` under `data`"
+    elif test and 2 * totals.labelled.sum() > len(table):  # They are the table, and not its margin.
+        skip = _skip_line(f"not ({test})", data)
+        remedy = f"such rows may overlap the others, so keep them alone with `{skip}` under `data`"
     keeping = "totals: keep" if data.skip else f"skip: {NO_SKIP}"
     remedy += f"; if every row is real, say so with `{keeping}`"
     if doubtful.sum() > 1:

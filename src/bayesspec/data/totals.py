@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.column import Codes, factorize
+from bayesspec.data.sums import Sums, find_sums
 from bayesspec.data.table import Table
 
 type Mask = NDArray[np.bool_]
 type Names = tuple[str, ...]
 
-MOST_KEYS, LONGEST_RUN = 7, 2_000
+MOST_KEYS = 7
 RARE_LABEL = 0.005  # of the rows
 _WORD = (
     r"(?:(?:grand|sub)[- ]?)?total(?:s|e|es|i|t)?|totaal|totaux|overall|(?:ins)?gesamt\w*|summe"
@@ -44,8 +45,11 @@ class Totals(NamedTuple):
     names: Names  # The columns that set each of those and its parts apart, if any do.
 
 
-def find_totals(table: Table, counts: Names, ids: Names, sums_ids: bool, asked: set[str]) -> Totals:
-    """`counts` are the columns that a total adds up, and `asked` labels that the spec quotes."""
+def find_totals(
+    table: Table, counts: Names, ids: Names, sums_ids: bool, asked: set[str], kept: Mask
+) -> Totals:
+    """`counts` are the columns that a total adds up, `asked` labels that the spec quotes, and
+    `kept` the rows that its steps may keep."""
     sums, kinds = _Sums(table, counts, ids), _kinds(table)
     (total, surname, phrase, stints, span, summary), plain = kinds, ~kinds.any(axis=0)
     # A summary ends a table. Among other rows, `average` is a category.
@@ -72,9 +76,23 @@ def find_totals(table: Table, counts: Names, ids: Names, sums_ids: bool, asked: 
     if sums_ids:  # The parts become one row, so nothing is in doubt.
         stints = stints & ~sums.agree(sums.values, sums.others(ids, marked)[:, :-1])
     certain = (total | phrase | hinted) & marked & ~stints & (parts >= 0) & (parts > 1).any()
-    found = certain, marked & ~certain & ~stints, *sums.unlabelled(~marked, ids * sums_ids), stints
-    unasked = plain | _kinds(table, asked).any(axis=0) if asked else True
-    return Totals._make([*(rows & unasked for rows in found), names])
+    found, unlabelled, by_chance = sums.found(~(stints | closing & summary), kept, ids * sums_ids)
+    if not kept.all():  # The rows that the spec leaves out may have hidden a sum.
+        unlabelled = unlabelled | sums.found(kept & ~marked, kept, ids * sums_ids).found
+    certain |= (total | phrase) & marked & found
+    doubts = np.array(
+        [marked & ~certain & ~stints, unlabelled & ~marked, by_chance & ~marked, stints]
+    )
+    chosen = _chosen(table, asked, kept) & ~plain if marked.any() else np.zeros_like(kept)
+    return Totals._make([certain & ~chosen, *(doubts & kept & ~chosen), names])
+
+
+def _chosen(table: Table, asked: set[str], kept: Mask) -> Mask:
+    """The rows with no label but those that the spec quotes, or that all its rows share."""
+    texts = {n: set(c.labels[kept]) for n, c in table.columns.items() if c.kind == "text"}
+    shared = [own for own in texts.values() if len(own) == 1]
+    varied = table.only(name for name, own in texts.items() if len(own) > 1)
+    return kept & ~_kinds(varied, asked.difference(*shared)).any(axis=0)
 
 
 def _kinds(table: Table, ignored: Collection[str] = ()) -> Mask:
@@ -93,7 +111,8 @@ class _Sums:
     """The arithmetic: which rows equal the sum of which others."""
 
     def __init__(self, table: Table, counts: Names, ids: Names) -> None:
-        self.table, self.values = table, _numbers(table, counts)
+        self.table, self.counts = table, _numbers(table, counts)
+        self.values = np.nan_to_num(self.counts)
         others = [name for name in table.names if name not in counts]
         self.keys = tuple(sorted(others, key=lambda n: (table.is_numeric(n), n not in ids)))
         self.naming = [name for name in self.keys if name in ids or not table.is_numeric(name)]
@@ -148,44 +167,23 @@ class _Sums:
         same = np.diff(max(named, key=np.max)) == 0 if named else np.zeros(len(rows) - 1, bool)
         return np.append(same & ~rows[1:], False) | np.append(False, same & ~rows[:-1])
 
-    def unlabelled(self, rows: Mask, summed_by: Names) -> tuple[Mask, Mask]:
-        """Among these rows, the sums of others: those beyond easy chance, and those within it."""
-        likely, possible, order = np.zeros_like(rows), np.zeros_like(rows), np.flatnonzero(rows)
+    def found(self, rows: Mask, kept: Mask, summed_by: Names) -> Sums:
+        """Among these rows, the sums of others."""
+        sums = np.zeros((3, len(rows)), dtype=bool)
         if not len(self.slack):  # With no counts to go by, any column may show a first or last one.
-            for column in _numbers(self.table, self.keys)[order].T if len(order) > 4 else ():
-                is_half = (2 * column == column.sum()) & (np.count_nonzero(column > 0) > 4)
-                likely[order[[0, -1]]] |= is_half[[0, -1]] & (column >= 0).all()
-            return likely, possible
-        for keys in dict.fromkeys([(), summed_by, *combinations(self.keys[:MOST_KEYS], 1)]):
-            groups, sums = self.groups(keys), self.others(keys, ~rows)
-            is_large = rows & (sums[:, -1] > 2) & sums[:, :-1].any(axis=1)
-            found = np.flatnonzero(is_large & self.agree(self.values, sums[:, :-1] - self.values))
-            if 2 * len(found) > (1 / sums[is_large, -1]).sum() + 0.5:  # in most groups
-                others = (order[(groups[order] == groups[at]) & (order != at)] for at in found[:50])
-                likely[found] |= any(map(self._is_beyond_chance, others))
-                possible[found] |= not keys and len(found) == 1
-        likely[[*self._subtotals(order), *self._subtotals(order[::-1])]] = True
-        return likely, possible & ~likely
-
-    def _subtotals(self, order: Codes) -> list[int]:
-        """Rows that each close a run, if the runs cover the table; and then their own total."""
-        runs: list[int] = []
-        is_sure = False
-        while len(values := self.values[order[:LONGEST_RUN]]) and (is_sure or len(runs) < 20):
-            if not (ends := np.flatnonzero(self.agree(values[1:], values.cumsum(0)[:-1])) + 1).size:
-                break
-            parts, (last,), order = np.split(order, [ends[0], ends[0] + 1])
-            runs.append(last)
-            is_sure = is_sure or self._is_beyond_chance(parts)
-        is_grand = self.agree(self.values[order], self.values[runs].sum(axis=0))
-        return [*runs, *order[is_grand]] if is_sure and len(order) < 3 else []
-
-    def _is_beyond_chance(self, parts: Codes) -> bool:
-        """Whether there are four parts, or their sums could have been 100 other round values."""
-        values = self.values[parts][:, self.slack == 0].astype(np.int64)
-        values = values[:, np.count_nonzero(values, axis=0) > 1]
-        steps = values.sum(axis=0) / np.maximum(np.gcd.reduce(values), 1)
-        return bool(values.any(axis=1).sum() > 3 or steps.prod(dtype=float) >= 100)
+            order = np.flatnonzero(rows)
+            for column in np.nan_to_num(_numbers(self.table, self.keys))[order].T:
+                if np.count_nonzero(column > 0) > 4 and (column >= 0).all():
+                    sums[:2, order[[0, -1]]] |= 2 * column[[0, -1]] == column.sum()
+        elif rows.sum() > 2:
+            codes = (self.groups((name,))[rows] for name in self.keys[:30])
+            # A code and its name are one key.
+            keys = {c.tobytes(): c for c in codes if 0 < c.max() < len(self.table) / 2}
+            own = [self.groups(summed_by)[rows]] if summed_by else []
+            sums[:, rows] = find_sums(
+                self.counts[rows], self.slack, [*keys.values()][:MOST_KEYS], own, kept[rows]
+            )
+        return Sums(*sums)
 
     def _key_sets(self, rows: Mask) -> Iterator[Names]:
         """Up to three of the columns in which these rows have what some other row has."""
@@ -195,6 +193,6 @@ class _Sums:
 
 
 def _numbers(table: Table, names: Names) -> NDArray:
-    """(row, column), with zero for a cell that holds no number."""
+    """(row, column), with NaN for a cell that holds no number."""
     numbers = np.reshape([table.column(name).numbers for name in names], (len(names), len(table)))
-    return np.where(np.abs(numbers) < 1e15, numbers, 0.0).T
+    return np.where(np.abs(numbers) < 1e15, numbers, np.nan).T

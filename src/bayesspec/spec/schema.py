@@ -82,7 +82,7 @@ class DataSpec(OutcomeKeys, FileSpec):
     id: Names = _key("The column or columns that name a row; by default, its number.", ())
     label: Names = _key("The column or columns to show people instead of the id.", ())
     ranges: dict[Words, Range] = _key("For a cell that hides a count, [lowest, highest].", {})
-    totals: Literal["find", "keep"] = _key("Whether to look for rows of totals.", "find")
+    totals: Literal["find", "drop", "keep"] = _key("What to do about rows of totals.", "find")
     skip: Words | None = _key("Leave out the raw rows for which this expression holds.")
     join: Annotated[tuple[JoinSpec, ...], one_or_more(JoinSpec)] = _key(
         "Other tables to add columns from.", ()
