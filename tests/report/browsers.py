@@ -44,10 +44,14 @@ class Tab:
         return self.each(selector, "e.getBoundingClientRect().toJSON()")[0]
 
     def wait_for(self, selector, present=True):
+        found = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        self.wait_until(f"{'' if present else '!'}{found}.some(e => e.checkVisibility())")
+
+    def wait_until(self, expression):
         deadline = time.monotonic() + PATIENCE
-        while bool(self.each(selector, "1")) != present:
+        while not self.evaluate(expression):
             assert not self.problems
-            assert time.monotonic() < deadline, selector
+            assert time.monotonic() < deadline, expression
             time.sleep(0.02)
 
     def click(self, selector, text=""):

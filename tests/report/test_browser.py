@@ -137,8 +137,7 @@ def test_the_keyboard_alone_finds_opens_closes_and_sorts(tab, page):
     assert tab.evaluate("document.activeElement.id") == "close"
     tab.press("Escape")
     tab.wait_for("#view", present=False)
-
-    tab.open(page)  # Where the focus goes after a dialog is up to the browser.
+    assert tab.evaluate("document.activeElement.id") == "find"
     tab_to("#answers th.first button")
     for order in ("descending", "ascending"):
         tab.press("Enter")
@@ -164,6 +163,45 @@ def test_hostile_labels_stay_text_everywhere(tab, page):
     tab.press(*"acuna")
     assert tab.texts("#found a")[0].startswith("髙橋 Acuña")
     assert tab.evaluate("document.querySelectorAll('img, h1 i, td b, script').length") == 2
+
+
+def hold_back(tab, kind):
+    """Keeps such events from the page until `release()`, as a busy browser does."""
+    tab.evaluate(
+        f"""(() => {{
+          const held = [], hold = (e) => (e.stopImmediatePropagation(), held.push(e.target));
+          addEventListener({kind!r}, hold, true);
+          window.countHeld = () => held.length;
+          window.release = () => {{
+            removeEventListener({kind!r}, hold, true);
+            held.forEach((target) => target.dispatchEvent(new Event({kind!r})));
+          }};
+        }})()"""
+    )
+
+
+@pytest.mark.parametrize("then", ["b21", "b22"])
+@pytest.mark.parametrize("way", ["button", "key"])
+def test_a_late_close_event_does_not_undo_the_next_link(tab, page, way, then):
+    tab.open(page).click("#find")
+    tab.press(*"batter 21", "Enter")
+    tab.wait_for("#view")
+    hold_back(tab, "close")
+    tab.click("#close") if way == "button" else tab.press("Escape")
+    tab.wait_until("countHeld()")
+    assert tab.evaluate(f"(location.hash = '#/player/{then}', release(), location.hash)") != "#/"
+    tab.wait_for("#view")
+    assert tab.text("#view-name") == f"Batter {then[1:]}"
+
+
+def test_keys_act_at_once_though_the_hashchange_event_is_late(tab, page):
+    tab.open(page).click("#find")
+    hold_back(tab, "hashchange")
+    tab.press(*"batter 21", "ArrowDown", "Enter")
+    assert tab.text("#view-name") == "Batter 21"
+    tab.press("Escape")
+    tab.evaluate("release()")
+    assert (tab.texts("#view"), tab.evaluate("location.hash")) == ([], "#/")
 
 
 def test_no_script_runs_but_the_pages_own(tab, page, tmp_path):

@@ -11,19 +11,20 @@ function addTheme(button) {
 }
 
 function addViewing(dialog) {
-  byId("close").onclick = () => dialog.close();
+  const leave = () => go("#/"); // No element has this fragment, so the page stays where it is.
+  byId("close").onclick = dialog.oncancel = leave;
   dialog.onclick = ({ target, clientX, clientY }) => {
     const { left, right, top, bottom } = dialog.getBoundingClientRect();
-    if (target === dialog && (clientX < left || clientX > right || clientY < top || clientY > bottom)) dialog.close();
+    if (target === dialog && (clientX < left || clientX > right || clientY < top || clientY > bottom)) leave();
   };
-  // No element has this fragment, so the page stays where it is.
-  dialog.onclose = () => !dialog.open && unitAt(location.hash) && go("#/");
+  // A browser may close it with no `cancel` event.
+  dialog.onclose = () => !dialog.open && location.hash === routed && unitAt(routed) && leave();
   byId("copy").hidden = location.protocol === "about:";
   byId("copy").onclick = async ({ target }) => {
     const copying = navigator.clipboard?.writeText(location.href) ?? Promise.reject();
     target.textContent = await copying.then(() => "Copied", () => "It is in the address bar");
   };
-  addEventListener("hashchange", route);
+  addEventListener("hashchange", () => location.hash !== routed && route());
   addEventListener("click", (event) => {
     const hash = event.target.closest("a[href^='#']")?.getAttribute("href");
     if (!hash || event.ctrlKey || event.metaKey || event.shiftKey) return;

@@ -4,13 +4,17 @@ const MOST_FOUND = 12;
 const byId = (id) => document.getElementById(id);
 const byLead = (a, b) => b.leads - a.leads;
 let listings = [];
+let routed; // the fragment that the page shows
 
-// In a notebook's frame a plain link to a fragment would leave the page.
+// In a notebook's frame a plain link to a fragment would leave the page. The view changes at
+// once: on a busy machine `hashchange` and `close` come late, after the reader's next move.
 function go(hash) {
   location.hash = hash;
+  route();
 }
 
 function route() {
+  routed = location.hash;
   const chosen = unitAt(location.hash), dialog = byId("view");
   if (!chosen) return dialog.close();
   const { kind, unit } = chosen, parents = [...groupsOf(chosen)];
@@ -26,6 +30,7 @@ function route() {
     ...ownCharts(chosen, parents),
     ...ownTables(chosen),
   );
+  if (document.activeElement.closest("#found")) byId("find").focus(); // Closing returns it there.
   byId("found")?.toggleAttribute("hidden", true);
   if (dialog.open) byId("close").focus();
   else dialog.showModal();
