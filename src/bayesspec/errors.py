@@ -11,6 +11,8 @@ SENTENCE_CHARACTERS = 1_000
 
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _DIRECTION_MARKS = set("\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+# What a Japanese or Chinese keyboard gives for YAML's punctuation.
+FULL_WIDTH = dict(zip("、､，；：［］【】｛｝", ",,,,:[][]{}", strict=True))
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,17 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(words[:most]) + rest
 
 
+def full_width_mark(text: str) -> str | None:
+    """A comma if there is one, since brackets can be part of a name."""
+    return next((mark for mark in FULL_WIDTH if mark in text), None)
+
+
+def about_full_width(mark: str) -> str:
+    name = unicodedata.name(mark).lower().replace("fullwidth", "full-width")
+    name = "Japanese comma" if "ideographic" in name else name
+    return f"`{mark}` is a {name}, which YAML takes for text"
+
+
 def suggest(word: str, choices: Iterable[str], noun: str) -> str:
     """A remedy for an unknown name: the nearest choice, then all of them."""
     by_folded = {choice.casefold(): choice for choice in choices}
@@ -107,6 +120,8 @@ def suggest(word: str, choices: Iterable[str], noun: str) -> str:
         return f"there are no {noun} here"
     nearest = get_close_matches(word.casefold()[:100], by_folded, n=1)
     opening = f"did you mean `{by_folded[nearest[0]]}`? The" if nearest else "the"
+    if (mark := full_width_mark(word)) and not (nearest and mark in nearest[0]):
+        opening = f"{about_full_width(mark)}; a list is written `[a, b]`. The"
     return f"{opening} {noun} are {listed(by_folded.values(), 20)}"
 
 

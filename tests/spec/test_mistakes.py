@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bayesspec.data.dataset import read_data
 from bayesspec.errors import SpecError
 from bayesspec.spec.load import MAX_PROBLEMS, parse_spec
 from bayesspec.spec.reader import MAX_VALUES
@@ -44,6 +45,14 @@ MISTAKES = [
     ("  id:year\n  label: a", ":y", "`key: value`", ("id:", "id: ")),
     ("model:\n  prior:beta", "prior:beta", "no ordinary space", (":beta", ": beta")),
     ("  id：year", "：", "full-width", ("：", ": ")),
+    ("  id: [選手名、年度]", "、", "`、` is a Japanese comma", ("、", ", ")),
+    ("  id: [選手名、年度]", "、", "in quotes", ("選手名、年度", "'選手名、年度'")),
+    ("  blank: [なし，不明]", "，", "full-width comma", ("，", ", ")),
+    ("  ranges: {x: [0、9]}", "、", "Japanese comma", ("、", ", ")),
+    ("  ranges:\n    x: ［0, 9]", "［", "full-width left square bracket", ("［", "[")),
+    ("  id: [a, b］", "］", "type `]`", ("］", "]")),
+    ("model: {prior: beta、curve: x}", "、", "Japanese comma", ("、", ", ")),
+    ("model: {prior：beta}", "：", "full-width colon", ("：", ": ")),
     ("title = Cobb", "=", "colon", (" =", ":")),
     ("   id: year", "id: year", "line up", ("   id", "  id")),
     ("  where: `a b` > 1", "`a b` > 1", "'`a b` > 1'", ("`a b` > 1", "'`a b` > 1'")),
@@ -98,6 +107,14 @@ def test_a_mistake_is_pointed_at_and_its_remedy_works(added, caret, said, edit):
     assert marked(problem) == caret
     assert said in f"{problem.fact} {problem.remedy}"
     assert isinstance(load(text.replace(*edit)), Spec)
+
+
+@pytest.mark.parametrize("written", ["選手名、年度", "[H, 選手名、年度]", "【選手名、年度】"])
+def test_what_may_be_one_name_is_blamed_only_if_no_column_has_it(written):
+    text = "data:\n  rows: [{{H: 1, {}: 2}}]\n  value: H\n  id: " + written
+    with pytest.raises(SpecError, match="`、` is a Japanese comma"):
+        read_data(load(text.format("選手名: a, 年度")))
+    assert read_data(load(text.format(written.removeprefix("[H, ").removesuffix("]"))))
 
 
 @pytest.mark.parametrize(

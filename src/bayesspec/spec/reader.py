@@ -10,9 +10,18 @@ from typing import Any
 
 import yaml
 
-from bayesspec.errors import Mistakes, Place, Problem, SpecError, Text, mistake
+from bayesspec.errors import (
+    FULL_WIDTH,
+    Mistakes,
+    Place,
+    Problem,
+    SpecError,
+    Text,
+    full_width_mark,
+    mistake,
+)
 from bayesspec.spec.source import MAX_SPEC_SIZE, ROWS_TO_A_FILE, Source
-from bayesspec.spec.yaml_errors import explain, in_quotes, slip_on
+from bayesspec.spec.yaml_errors import explain, full_width_in, in_quotes, slip_on
 
 MAX_NESTING = 20
 MAX_VALUES = 300_000
@@ -102,10 +111,15 @@ class _Builder:
         return self.mapping(depth + 1) if is_mapping else self.sequence(depth + 1)
 
     def sequence(self, depth: int) -> list[Any]:
-        items = []
+        items, first = [], self.events.peek_event()
         while not self.events.check_event(yaml.SequenceEndEvent):
             items.append(self.value(depth, nullable=False))  # In `blank: [null]` it is a word.
         self.events.get_event()
+        # Among several items, one may be a name with such a comma: the data will tell.
+        is_one_word = len(items) == 1 and isinstance(first, yaml.ScalarEvent) and not first.style
+        has_comma = is_one_word and FULL_WIDTH.get(full_width_mark(first.value) or "") == ","
+        if has_comma and (problem := full_width_in(self.place(first))):
+            raise SpecError(problem)
         return items
 
     def mapping(self, depth: int) -> dict[Text, Any]:
@@ -129,6 +143,8 @@ class _Builder:
 
     def key(self, start: Any, depth: int) -> Text:
         if self.next_key_has_no_colon():
+            if problem := full_width_in(self.place(start)):
+                raise SpecError(problem)
             raise mistake(
                 f"`{start.value}` has no key of its own; inside `{{ }}`, a comma ends a value",
                 "put quotes around a value that holds a comma; write each entry as `key: value`",

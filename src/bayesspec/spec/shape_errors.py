@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from bayesspec.errors import Place, Problem, listed, place_of, suggest
 from bayesspec.spec import schema
+from bayesspec.spec.yaml_errors import full_width_in
 
 _SECTIONS: dict[str, type[schema.Section]] = {
     "": schema.Spec,
@@ -77,6 +78,8 @@ def reword(error: ErrorDetails, tree: Mapping[str, Any]) -> Problem:
         return _unknown_key(spot)
     if error["type"] == "missing":
         return _missing_key(spot, str(error["loc"][-1]))
+    if (place := place_of(spot.value)) and (problem := full_width_in(place)):
+        return problem
     return Problem(*_wrong_value(error, spot), spot.place)
 
 
@@ -178,7 +181,7 @@ def _wrong_value(error: ErrorDetails, spot: _Spot) -> tuple[str, str]:
         return f"{spot.name} must be a whole number", "write digits alone, such as 2000"
     if kind == "value_error":
         return f"{spot.name} takes a single value here", _to_single_value(key, spot.value)
-    if isinstance(spot.value, str) and re.match(r"[\w-]+(：|:[^ ])", spot.value):
+    if isinstance(spot.value, str) and re.match(r"[\w-]+:[^ ]", spot.value):
         return "this colon has no ordinary space after it", "write `key: value`"
     example = _EXAMPLES.get(key, "curve: age")
     shape = "a list of rows" if key == "rows" else "`key: value` entries"

@@ -1,11 +1,11 @@
 """Says what to type where a spec is not valid YAML."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import yaml
 
-from bayesspec.errors import Problem
+from bayesspec.errors import FULL_WIDTH, Place, Problem, about_full_width, full_width_mark
 from bayesspec.spec.source import Source
 
 # Longer lines are not typed by hand, and would be slow to search.
@@ -52,6 +52,19 @@ def slip_on(source: Source, line: int) -> Problem | None:
     return next(filter(None, (slip.find(source, line) for slip in _SLIPS)), None)
 
 
+def full_width_in(place: Place) -> Problem | None:
+    """Full-width punctuation within a stretch of a line, where YAML's own was probably meant."""
+    words = place.excerpt[place.column - 1 :][: place.width]
+    if not (mark := full_width_mark(words)):
+        return None
+    space = " and an ordinary space" * (FULL_WIDTH[mark] in ",:")
+    return Problem(
+        about_full_width(mark),
+        f"type `{FULL_WIDTH[mark]}`{space}; if it is part of the value, put that in quotes",
+        replace(place, column=place.column + words.index(mark), width=1),
+    )
+
+
 def explain(source: Source, error: yaml.MarkedYAMLError) -> Problem:
     assert error.problem_mark is not None
     stop, begun = error.problem_mark, error.context_mark or error.problem_mark
@@ -66,6 +79,11 @@ def explain(source: Source, error: yaml.MarkedYAMLError) -> Problem:
         remedy = "end the value with the same quote"
         return Problem("this quote is never closed", remedy, source.place(begun.line, begun.column))
     if "flow" in context:
+        # Only what YAML read last can be the cause; earlier values may hold such marks rightly.
+        read = source.lines[begun.line][: stop.column if begun.line == stop.line else None]
+        start = max(map(read.rfind, ",[{'\"")) + 1
+        if problem := full_width_in(source.place(begun.line, start, len(read) - start)):
+            return problem
         return _unquoted_value(source, begun.line, "[") or Problem(
             "YAML cannot read what is inside this bracket",
             "close it, part its items with commas, and put quotes around any that holds `[`, `{`, "
