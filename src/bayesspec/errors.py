@@ -1,5 +1,6 @@
 """An error is a place, a fact and a remedy."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -133,7 +134,8 @@ def describe(problem: Problem) -> str:
         if problem.place.excerpt:
             lines += _excerpt(problem.place)
     if problem.remedy:
-        lines.append(f"help: {_sentence(problem.remedy)}")
+        is_pasted = re.search(r"`\w+: ", problem.remedy)  # A line for the spec must stay whole.
+        lines.append(f"help: {(printable if is_pasted else _sentence)(problem.remedy)}")
     lines += [f"  {printable(choice)}" for choice in problem.choices]
     return "\n".join(lines)
 

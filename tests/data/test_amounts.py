@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bayesspec.data.column import read_column
+from bayesspec.errors import SpecError
 from bayesspec.report.inputs import loss_text
 
 POISSON = ["events: y", "exposure: n"]
@@ -114,3 +115,50 @@ def test_a_column_of_bare_numbers_is_read_as_one_with_padding(odd, decimal):
     bare, padded = (read_column(cells, (), decimal) for cells in (given, [f" {c}" for c in given]))
     np.testing.assert_array_equal(bare.numbers, padded.numbers)
     assert (bare.labels.tolist(), bare.doubt) == (padded.labels.tolist(), padded.doubt)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("▲1.5", -1.5), ("△ 12", -12), ("▲１，２００．５", -1200.5), ("▲3%", -0.03), ("▲500円", -500)],
+)
+def test_a_triangle_is_a_minus(project, cell, value):
+    assert project.write(f"k\tx\na\t{cell}\n").rows(outcome=["value: x"]).y.tolist() == [value]
+
+
+def test_both_triangles_in_one_column_are_asked_about(project):
+    assert "minus" in project.write("k,x\na,▲1\nb,△2\n").problem(outcome=["value: x"]).remedy
+
+
+@pytest.mark.parametrize("exposure", ["thirds(IP) * 3", "IP * 3"])
+def test_innings_can_have_fractions(project, exposure):
+    cells = ["143 1/3", "98⅔", "2/3", "⅓", "６１ １/３", "5 0/3", "7 ⅓", "45"]
+    project.write("who,IP,y\n" + "".join(f"a,{cell},1\n" for cell in cells))
+    outcome, outs = ["events: y", f"exposure: {exposure}"], [430, 296, 2, 1, 184, 15, 22, 135]
+    assert project.rows(outcome=outcome).size == pytest.approx(outs)
+    for rows in range(2, len(cells) + 1):
+        project.write("who,IP,y\n" + "".join(f"a,{cell},1\n" for cell in cells[:rows]))
+        summed = project.rows("id: who", "sum: [IP, y]", "skip: none", outcome=outcome)
+        assert summed.size == pytest.approx([sum(outs[:rows])])
+
+
+@pytest.mark.parametrize(
+    "cell", ["▼2", "3-", "(4)", "trace", "1.5*", "12²%", "3/10", "-inf", "x" * 80]
+)
+@pytest.mark.parametrize("outcome", [["value: y"], POISSON])
+def test_no_advice_drops_a_cell_that_it_cannot_read(project, cell, outcome):
+    remedy = project.write(f"n,y\n30,{cell}\n40,12\n20,7\n").problem(outcome=outcome).remedy
+    assert not re.search("drop|skip|leave|blank|…", remedy)
+
+
+def test_a_dash_can_be_zero_as_advised(project):
+    problem = project.write("n,y\n30,-\n40,12\n").problem(outcome=POISSON)
+    advice = re.findall("`((?:blank|fill): .*?)`", problem.remedy)
+    assert project.rows(*advice, outcome=POISSON).y.tolist() == [0, 12]
+
+
+def test_a_long_skip_is_offered_whole(project):
+    notes = [f"printed on day {day} " + "and more " * 15 + "besides" for day in range(12)]
+    project.write("who,AB,H\na,9,1\n" + "\n".join(notes) + "\nb,8,3\n")
+    with pytest.raises(SpecError) as caught:
+        project.rows()
+    assert project.rows(re.search("`(skip: .*?)`", str(caught.value))[1]).y.tolist() == [1, 3]

@@ -118,7 +118,6 @@ def test_a_cell_that_is_no_date_is_named(project, cells):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["2009-10", "2010-11"],
         ["18-24", "25-34"],
         ["B3", "A1.5"],
         ["2001-02", "2001-03", "2001-14"],

@@ -54,12 +54,10 @@ def test_skip_drops_junk_and_blanks_before_they_are_judged(project):
     assert project.seen('skip: AB == "DNP" or AB == "" or AB < 5') == [("1", 2, 10), ("5", 5, 20)]
 
 
-def test_each_remedy_for_a_word_among_numbers_works(project):
+def test_the_remedy_for_a_word_among_numbers_works(project):
     problem = project.write("id,AB,H\na,10,2\nb,10,n/a\n").problem()
     assert problem.fact == "t.csv, row 3: `H` is `n/a`, not a number"
-    for advice in ['blank: ["n/a"]', 'skip: H == "n/a"']:
-        assert f"`{advice}`" in problem.remedy
-        assert project.seen(advice, "missing: drop") == [("1", 2, 10)]
+    assert project.seen(problem.remedy.split("`")[3], "missing: drop") == [("1", 2, 10)]
 
 
 def test_each_remedy_for_a_blank_works(project):

@@ -23,3 +23,12 @@ def test_its_draws_mean_what_they_did(folder):
         assert stored.posterior.posterior[name].values == pytest.approx(draws.values), name
     curve = stored._fits[0].simulation.curve(stored._fits[0].model.observed).mean(axis=1)
     assert curve == pytest.approx(pd.read_csv(folder / "estimates.csv").curve.values)
+
+
+def test_what_was_text_or_a_plain_number_stays_so(command):
+    """Today its seasons, triangles and fractions are numbers, and its weeks and months dates."""
+    folder = Path(__file__).parent / "format_2" / "text_columns"
+    stored = bayesspec.open_results(folder, jobs=1)
+    for name, question in stored.spec.questions.items():
+        assert stored.ask(question.ask).value == pytest.approx(stored.answers[name]["value"]), name
+    assert command("verify", folder, "--seed", 2, "--jobs", 1).code == 0

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -41,12 +41,16 @@ _AMOUNT = re.compile(
 )
 _ACCOUNTANTS_ZERO = re.compile(r"(?<=[$£¥€]) *-$|^- *(?=[$£¥€]$)")
 MAY_BE_AMOUNT = re.compile(
-    r"[- ]*[$£¥€]|[^a-z\d]{0,7}\d|\W*(?:kr|zł|Fr\.|Ft|Rs)"
+    r"[- ]*[$£¥€]|[^a-z\d]{0,7}\d|\W*(?:kr|zł|Fr\.|Ft|Rs)|[¼-¾⅐-⅞↉]"
 )  # a quick first look
+TRIANGLES = ("▲", "△")  # Japanese tables' minus
+# `143 1/3` and `61⅓`. Of bare ones only thirds count, since `3/10` is as often a date or a score.
+_FRACTION = re.compile(r"(?:(\d+)[ +]|(?=[0-2]/3$)|(?=\d+⁄))(\d\d?)[/⁄](\d\d?)", re.ASCII)
+_VULGAR = re.compile(" ?([¼-¾⅐-⅞↉])$")
 _PERCENT_EXPONENTS = {"%": -2, "‰": -3}
 _NO_VALUE = re.compile(
     r"[-–—−.?_ ]+|#?n[/.]?[ad]\.?|nan|null|none|missing|unknown|not (?:available|applicable)"
-    r"|#[a-z/0]+[!?]"
+    r"|#[a-z/0]+[!?]|no data|:|・+|不明|不詳"
 )
 _DECOMPOSED = re.compile(".[\u0300-\u036f\u3099\u309a\u1161-\u11ff]+")
 _FORMULA = re.compile("'*[-=+@\t\r＝＋－＠]")
@@ -76,39 +80,63 @@ def are_bare_numbers(given: Sequence[Any]) -> bool:
 
 
 def amount_in(text: str) -> float:
-    """As `number_in`, and also for percentages and money: `31%` is 0.31, and `$5` is 5."""
+    """As `number_in`, and also for `31%`, which is 0.31, `$5`, `▲5` and `6 1/3`."""
     if not math.isnan(number := number_in(text)):
         return number
     digits, unit = split_unit(text)
-    if not unit or math.isnan(number := number_in(digits)):
-        return math.nan
+    if math.isnan(number := number_in(digits)):
+        return _fraction_in(text)
     # In decimal, since 5.52 / 100 is not the float that 0.0552 is.
     return float(Decimal(repr(number)).scaleb(_PERCENT_EXPONENTS.get(unit, 0)))
 
 
+def _fraction_in(text: str) -> float:
+    spelled = _VULGAR.sub(lambda part: " " + unicodedata.normalize("NFKC", part[1]), text)
+    if not (found := _FRACTION.fullmatch(_narrow(spelled).strip())):
+        return math.nan
+    whole, top, bottom = map(float, found.groups("0"))
+    return (whole * bottom + top) / bottom if top < bottom else math.nan
+
+
+def _narrow(text: str) -> str:
+    """Text with ASCII for its wide forms. Raised and circled digits are marks, and stay."""
+    if text.isascii() or any(unicodedata.category(letter) == "No" for letter in text):
+        return text
+    return unicodedata.normalize("NFKC", text).translate(_ASCII_FORMS)
+
+
 def split_unit(text: str) -> tuple[str, str]:
-    """The signed digits of a percentage or of money, and its symbol. Other text has no symbol."""
-    narrow = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_ASCII_FORMS)
+    """The signed digits of an amount, and its symbol. Other text has no symbol."""
+    has_triangle = text.startswith(TRIANGLES)
+    narrow = _narrow("-" + text[1:] if has_triangle else text)
     found = _AMOUNT.fullmatch(_ACCOUNTANTS_ZERO.sub("0", narrow))
-    if not found or bool(found["before"]) == bool(found["after"]):
+    if not found or (found["before"] and found["after"]):
+        return text, ""
+    if not (unit := found["before"] or found["after"] or "") and not has_triangle:
         return text, ""
     if bool(found["open"] or found["late"]) != bool(found["close"]):
         return text, ""
     sign = "-" if found["close"] else found["sign"] or ""
-    return sign + found["digits"], found["before"] or found["after"]
+    return sign + found["digits"], unit
 
 
 def unlike_units(texts: Iterable[str]) -> tuple[str, str] | None:
-    """Two cells that cannot be on one scale: `$5` and `€5`, or `5%` and `20`."""
+    """Two cells that cannot be on one scale: `$5` and `€5`, or `5%` and `20`.
+
+    So are `▲5` and `△5`, since beside the other one triangle can mean plus.
+    """
     examples: dict[str, str] = {}
+    signs: dict[str, str] = {}
     for text in texts:
+        if text.startswith(TRIANGLES) and is_number(text):
+            signs.setdefault(text[0], text)
         if unit := split_unit(text)[1]:
             examples.setdefault(unit, text)
         elif abs(number_in(text)) > 1:
             examples.setdefault("", text)
     if "%" not in examples:
         examples.pop("", None)
-    first, second, *_ = [*examples.values(), "", ""]
+    first, second, *_ = [*(signs if len(signs) > 1 else examples).values(), "", ""]
     return (first, second) if second else None
 
 
@@ -174,10 +202,12 @@ def text_of(value: object) -> str:
             return number_texts(np.array([value + 0.0]))[0]
         case np.floating():  # Its shortest digits, so that a float32 0.2 is 0.2.
             return text_of(float(str(value)))
-        case datetime() if value.time() == time():
+        case datetime() if value.time() == time() and value.tzinfo is None:
             return value.date().isoformat()
         case datetime():
-            return value.replace(tzinfo=None).isoformat(" ")
+            return value.isoformat(" ")
+        case timedelta():  # pandas' and Python's own spellings differ.
+            return str(timedelta(seconds=value.total_seconds()))
     return str(value)
 
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data import cells, dates
-from bayesspec.errors import Place, mistake
+from bayesspec.data import cells, dates, times
+from bayesspec.errors import Place, mistake, place_of
 from bayesspec.language.quoting import TRUTHS
 
 type Index = NDArray[np.integer] | NDArray[np.bool_] | slice
@@ -24,9 +24,10 @@ class Column:
     kind: Literal["number", "truth", "date", "text"] = "number"
     # What the cells leave open: `1,234`, `7/1/2024`, or `5%` beside `20`.
     doubt: Literal["decimal", "dates", "units"] | None = None
-    note: str = ""  # for messages: the step that made the column
-    date_format: str | None = None  # as the dates were written, which quoted dates follow
+    note: str = ""  # for messages: the step that made the column, or what it was read as
+    date_format: str | None = None  # as its dates or times were written, which quoted ones follow
     withheld: NDArray[np.object_] | None = None  # where a blank was a hidden count, its text
+    zones: NDArray[np.object_] | None = None  # of each time, until `in_one_zone` has seen them
 
     @property
     def is_ambiguous(self) -> bool:
@@ -35,7 +36,7 @@ class Column:
     @property
     def holds_dates(self) -> bool:
         """True also where a word among the dates makes the column text."""
-        return self.kind == "date" or self.date_format is not None
+        return self.kind == "date" or self.date_format not in (None, *times.READERS)
 
     @property
     def labels(self) -> NDArray[np.object_]:
@@ -68,9 +69,11 @@ class Column:
     def literal(self, text: str, place: Place | None = None) -> "Column":
         """One cell that a spec writes, read as this column's cells are."""
         cell = read_column([text])
+        if self.date_format in times.READERS:
+            return as_dates(cell, self.date_format, keeps_text=True)
         if not self.holds_dates or not text.strip():
             return cell
-        read = _as_dates(cell, self.date_format or dates.ISO, keeps_text=self.doubt == "dates")
+        read = as_dates(cell, self.date_format or dates.ISO, keeps_text=self.doubt == "dates")
         is_word = self.kind == "text" and not dates.looks_like_date(text)
         if read.kind == "date" or is_word or self.doubt:
             return read if read.kind == "date" else cell
@@ -154,40 +157,69 @@ def dated(
     keeps_text: bool,
     serial: str = dates.SERIAL,
 ) -> Column:
-    """A column as dates, if most of its cells are dates or its format is `stated`.
+    """A column as dates or times, if most of its cells are such or its format is `stated`.
 
     Where the cells allow two readings, `likely` decides, or else the column is left in doubt.
     """
     if column.doubt == "dates":  # Fewer rows, such as 1/1/2024 alone, may leave no doubt.
         column = replace(read_column(column.labels.tolist()), note=column.note)
-    if stated == dates.NOT_DATES or column.holds_dates:
+    if stated == dates.NOT_DATES or column.holds_dates or column.date_format:
         return column
+    if stated:
+        read = as_dates(column, serial if stated == dates.SERIAL else stated, keeps_text)
+        if read.words.any() and np.isnan(read.numbers).all():
+            example = read.labels[read.words][0]
+            raise mistake(
+                f"no cell of `{name}`, such as `{example}`, is in the form `{stated}`",
+                'correct the format, as in "%d/%m/%Y" for 31/12/2024 or "%G-%V" for week 2024-27',
+                place_of(stated),
+            )
+        return read
+    sample = sample_words(column)
+    form = likely if likely in (dates.UTC, *times.READERS) else None
+    form = form or dates.week_format(name, lambda: column.labels)
+    form = form or (None if likely else times.format_of(name, sample))
+    if form:
+        return as_dates(column, form, keeps_text)
     words = column.labels[column.words] if column.kind == "text" else np.empty(0, dtype=object)
-    numbers = np.isfinite(column.numbers).sum()
-    if stated or len(words) <= numbers:
-        form = stated or dates.compact_format(name, column.numbers, likely)
+    if len(words) <= np.isfinite(column.numbers).sum():
+        form = dates.compact_format(name, column.numbers, likely)
         form = serial if form == dates.SERIAL else form
-        return _as_dates(column, form, keeps_text) if form else column
-    sample = words[:: len(words) // DATE_SAMPLE + 1].tolist()
-    if 2 * sum(map(dates.looks_like_date, sample)) < len(sample) or dates.are_codes(words):
+        return as_dates(column, form, keeps_text) if form else column
+    if 2 * sum(map(dates.looks_like_date, sample)) < len(sample) or (
+        not likely and dates.are_codes(words)
+    ):
         return column
     forms = dates.readings(distinct := set(words))
     if dates.are_half_swapped(distinct, forms[0]):
-        return replace(_as_dates(column, forms[0], keeps_text=True), doubt="dates")
+        return replace(as_dates(column, forms[0], keeps_text=True), doubt="dates")
     if len(forms) == 1 or (likely and dates.order_of(likely) in map(dates.order_of, forms)):
-        return _as_dates(column, forms[0] if len(forms) == 1 else likely or "", keeps_text)
-    return replace(_as_dates(column, forms[0], keeps_text=True), doubt="dates")
+        return as_dates(column, forms[0] if len(forms) == 1 else likely or "", keeps_text)
+    return replace(as_dates(column, forms[0], keeps_text=True), doubt="dates")
 
 
-def _as_dates(column: Column, form: str, keeps_text: bool) -> Column:
+def sample_words(column: Column) -> list[str]:
+    words = column.labels[column.words] if column.kind == "text" else np.empty(0)
+    return words[:: len(words) // DATE_SAMPLE + 1].tolist()
+
+
+def as_dates(column: Column, form: str, keeps_text: bool) -> Column:
+    """A column read in one of the formats of `data.dates`. Years and durations keep their text."""
     codes, written = factorize(column.labels.tolist())
+    if reader := times.READERS.get(form):
+        numbers = np.array([*map(reader.number, written)], dtype=float)
+        read = Column(numbers, np.array(written, object), note=reader.meaning, date_format=form)
+        return read.retyped().take(codes)
     found = [dates.read_date(text, form) for text in written]
     days = np.array([reading[0] for reading in found], dtype=float)
+    zones = np.array(
+        [dates.zone_of(t) if ":" in t and form != dates.UTC else None for t in written], object
+    )
     if not keeps_text:
         labels = zip(found, dates.date_texts(days), written, strict=True)
         written = [period or day or text for (_, period), day, text in labels]
-    texts = np.array(written, dtype=object)
-    return Column(days, texts, note=column.note, date_format=form).retyped().take(codes)
+    read = Column(days, np.array(written, object), note=column.note, date_format=form)
+    return replace(read.retyped().take(codes), zones=zones[codes] if {*zones} - {None} else None)
 
 
 def _notation(texts: list[str], decimal: str | None, likely: str) -> tuple[str, bool]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data import usage
+from bayesspec.data import times, usage
 from bayesspec.data.column import Column, match_rows
 from bayesspec.data.dates import looks_like_date
 from bayesspec.data.expressions import (
@@ -88,8 +88,11 @@ def _changed_copies(
 
 def _set_column(name: str, text: str, table: Table, chosen: Mask) -> Column:
     before, written = table.column(name), text.strip("\"'")
-    # As arithmetic, 2024-08-01 would be 2015.
-    if before.holds_dates and text not in table and looks_like_date(written):
+    # As arithmetic, 2024-08-01 would be 2015, and the season 2024/25 would be 81.
+    is_spelled = before.holds_dates and looks_like_date(written)
+    if reader := times.READERS.get(before.date_format or ""):
+        is_spelled = np.isfinite(reader.number(written))
+    if is_spelled and text not in table:
         return before.literal(written, place_of(text)).take(np.zeros(len(table), dtype=np.intp))
     refuse_bare_text(name, text, table)
     node = column_or_expression(text, table)

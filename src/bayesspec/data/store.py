@@ -55,10 +55,11 @@ def _pinned(name: str, files: Mapping[str, bytes], table: Table) -> dict[str, An
 
 def _date_format(name: str, column: Column) -> str | None:
     """The cells are stored in ISO form, but the spec's quoted dates keep the original order."""
-    if column.holds_dates:
-        return None if column.doubt else column.date_format or ISO
-    would_be_dates = dated(column, name, None, None, True).holds_dates
-    return NOT_DATES if would_be_dates else None
+    if column.doubt == "dates":
+        return None
+    if column.holds_dates or column.date_format:
+        return (column.date_format or ISO) if np.isfinite(column.numbers).any() else NOT_DATES
+    return NOT_DATES if dated(column, name, None, None, True).date_format else None
 
 
 def _table_bytes(table: Table, spec: Spec) -> bytes:

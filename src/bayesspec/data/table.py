@@ -1,5 +1,6 @@
 """Named columns that know which row of which file each cell came from."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data import cells, dates
+from bayesspec.data import cells, dates, times
 from bayesspec.data.cells import decimal_mark, fold, reads_two_ways
 from bayesspec.data.column import Codes, Column, Index, factorize
 from bayesspec.data.ranges import hides_a_count, range_in
@@ -95,7 +96,7 @@ class Table:
             self.refuse_words(name, place)
             self._refuse_withheld(name, column, place)
             self.refuse(column.blank, self._cell_fact(name, "is blank"), BLANK_REMEDY, place)
-            remedy = "correct the cell, or leave the row out with `data.where`"
+            remedy = "correct the cell, or the expression that makes it"
             self.refuse(
                 np.isinf(column.numbers), self._cell_fact(name, "is infinite"), remedy, place
             )
@@ -151,7 +152,12 @@ class Table:
         if column.kind != "text" or not column.words.any():
             return
         numbers, words = np.isfinite(column.numbers).sum(), column.labels[column.words]
-        if numbers >= len(words) or (numbers and all(map(_stands_for_a_number, set(words)))):
+        is_time = column.date_format in times.READERS
+        if (
+            is_time
+            or numbers >= len(words)
+            or (numbers and all(map(_stands_for_a_number, set(words))))
+        ):
             try:
                 self.refuse_words(name, place)
             except SpecError as error:
@@ -193,7 +199,8 @@ class Table:
             self.refuse(unclear, fact, DECIMAL_REMEDY, place)
         elif column.doubt == "units" and (unlike := cells.unlike_units(labels)):
             fact = self._cell_fact(name, f"is `{{}}`, but another cell is `{unlike[0]}`")
-            self.refuse(labels == unlike[1], fact, "write the whole column in one unit", place)
+            remedy = "write the whole column in one unit, and with one mark for minus"
+            self.refuse(labels == unlike[1], fact, remedy, place)
         elif column.doubt == "dates" and len(labels):
             raise mistake(*_two_readings(self.resolve(name), column, self.origin), place)
 
@@ -225,10 +232,16 @@ def yaml_key(name: str) -> str:
 
 
 def remedy_for_words(name: str, text: str, column: Column, is_count: bool = False) -> str:
-    quoted = quote_text(shorten(text))
-    as_range = f"`ranges: {{{yaml_key(shorten(text))}: [0, 9]}}` under `data`"
+    """How to have a cell read. No remedy drops its row, which is often a low or negative one."""
+    quoted = json.dumps(text, ensure_ascii=False)  # as YAML reads it back
+    as_range = f"`ranges: {{{yaml_key(text)}: [0, 9]}}` under `data`"
     if text == cells.NO_STORED_VALUE:
         return "open the workbook in a spreadsheet and save it, which stores each formula's value"
+    if column.date_format == dates.UTC and dates.looks_like_date(text):
+        return "other times are in several zones, so give this one its offset, as in 18:30+05:30"
+    if re.fullmatch(r"\d+:[0-5]\d(?:\.\d+)?", text) and not column.holds_dates:
+        hours, minutes = (f'`dates: {{{yaml_key(name)}: "{form}"}}`' for form in ("h:mm", "m:ss"))
+        return f"under `data`, add {hours} if it is hours and minutes, or {minutes}; both give days"
     if column.holds_dates and dates.looks_like_date(text):
         return "write the column's dates in one order of day and month, or correct `data.dates`"
     if re.fullmatch(r"\([\d,]*\d\.\d+\)|[\d.,]+-", text):
@@ -242,18 +255,22 @@ def remedy_for_words(name: str, text: str, column: Column, is_count: bool = Fals
     if np.isnan(column.numbers).all() and not column.holds_dates:
         return (
             "use a column of plain numbers here; text is compared in quotes, as in "
-            f"{quote_name(name)} == {quoted}, or used in `factor()`"
+            f"{quote_name(name)} == {quote_text(text)}, or used in `factor()`"
         )
     if hides_a_count(text) and not _is_band(text):
         return (
             "a hidden count has no one value, and can only be the `successes` or `events`, where "
             "it is fitted as a range; use another column here, or write a number in the cell"
         )
-    as_blank = f"add `blank: [{quoted}]` if it means no value"
-    or_skip = f"or `skip: {yaml_value(is_among(name, [shorten(text)]))}` to leave the row out"
-    if is_count and not cells.means_no_value(text):
-        return f"if it hides a count, give its limits, as in {as_range}; or {as_blank}, {or_skip}"
-    return f"correct the cell; or under `data`, {as_blank}, {or_skip}"
+    if cells.means_no_value(text):
+        remedy = f"under `data`, add `blank: [{quoted}]` if it means no value"
+        as_zero = f", and with it `fill: {{{yaml_key(name)}: 0}}` if it means zero"
+        return remedy + as_zero * (not column.date_format and set(fold(text)) <= set("-–—−"))
+    if is_count:
+        return f"write the cell as a plain number; if it hides a count, give its limits: {as_range}"
+    if column.date_format:
+        return "write the cell as the column's others are, or give their format under `data.dates`"
+    return "write the cell as a plain number, with a minus in front of a negative one"
 
 
 def _two_readings(name: str, column: Column, origin: str) -> tuple[str, str]:
@@ -293,8 +310,8 @@ def _is_band(text: str) -> bool:
 
 
 def _spells_a_quantity(text: str) -> bool:
-    """A time of day, a duration, `(8.5)`, `1.2K`, `6 1/3`, or a date that was not read as one."""
-    pattern = r".*\d:\d\d.*|\([\d.,]+\)|[-+$€£]*[\d.,]+ ?(?:[kKMB]|bn)|\d+ \d/\d|[\d.,]+-"
+    """A time of day, a duration, `(8.5)`, `1.2K`, `▼5`, or a date that was not read as one."""
+    pattern = r".*\d:\d\d.*|\([\d.,]+\)|[-+$€£]*[\d.,]+ ?(?:[kKMB]|bn)|[▲△▼▽] ?[\d.,]+%?|[\d.,]+-"
     is_date = dates.looks_like_date(text) and not dates.are_codes([text])
     return is_date or dates.mentions_a_date(text) or re.fullmatch(pattern, text) is not None
 

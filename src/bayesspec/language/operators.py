@@ -36,7 +36,9 @@ def _thirds(innings: NDArray) -> NDArray:
     """6.1 is 6⅓ and 6.2 is 6⅔, as are 6.33 and 6.67. Any other fraction gives NaN."""
     whole, part = np.divmod(np.abs(innings), 1)
     outs = np.select(
-        [np.abs(part - at) < 0.005 for at in (0, 0.1, 0.2, 1 / 3, 2 / 3)], [0, 1, 2, 1, 2], np.nan
+        [np.abs(part - at) < 0.005 for at in (0, 0.1, 0.2, 1 / 3, 2 / 3, 1)],
+        [0, 1, 2, 1, 2, 3],
+        np.nan,
     )
     return np.sign(innings) * (3 * whole + outs) / 3
 

@@ -70,7 +70,8 @@ def _check_table(table: Mapping[str, Any]) -> Iterator[Problem]:
     for form in _given(table.get("dates")).values():
         if (
             isinstance(form, str)
-            and form not in ("none", "serial")
+            and form
+            not in ("none", "serial", "serial1904", "utc", "year", "duration", "h:mm", "m:ss")
             and not re.search("%-?[YymdbBjG]", form)
         ):
             remedy = 'write %d, %m and %Y for day, month and year, in quotes, as in "%d/%m/%Y"'

@@ -6,9 +6,8 @@ release's numbers.
 
 import csv
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -27,7 +26,7 @@ from bayesspec.model.model import Blueprint, Model
 from bayesspec.model.priors.hyperpriors import Hyperpriors, apply_stated
 from bayesspec.model.priors.prior import Belief, Prior
 from bayesspec.model.terms.curve import Curve, fit_curve
-from bayesspec.spec.schema import Spec
+from bayesspec.spec.schema import FileSpec, Spec
 from bayesspec.store.meaning import learning_rows
 
 WIDE = 2.5
@@ -53,20 +52,26 @@ class _PlainTable(Table):
 
 
 def data_as_read(spec: Spec) -> Data:
-    """The folder's tables, in which every step had already been taken."""
-    has_extra = spec.forecast is not None and spec.forecast.file is not None
-    extra = _table(spec.folder / FORECAST_FILE) if has_extra else None
+    return read_tables(spec, lambda texts, _: _PlainColumn.of(texts), _PlainTable)
+
+
+def read_tables(
+    spec: Spec, column: Callable[[Sequence[str], str | None], Column], kind: type[Table]
+) -> Data:
+    """The folder's tables, with every step already taken. `column` takes cells and a format."""
+
+    def table(file: str, source: FileSpec) -> Table:
+        csv.field_size_limit(2**30)
+        with (spec.folder / file).open(encoding="utf-8-sig", newline="") as lines:
+            cells = {unescape(name): texts for name, *texts in zip(*csv.reader(lines), strict=True)}
+        columns = {name: column(texts, source.dates.get(name)) for name, texts in cells.items()}
+        places = np.arange(1, len(next(iter(cells.values()))) + 1)
+        numbers = columns.pop(ROW_NUMBER).numbers.astype(np.intp) if ROW_NUMBER in cells else places
+        return kind(columns, file, places + 1, numbers, tuple(columns))
+
+    extra = table(FORECAST_FILE, spec.forecast) if spec.forecast and spec.forecast.file else None
     source = Source(DATA_FILE, spec.data.sha256 or "")
-    return Data(_table(spec.folder / DATA_FILE), extra, (), source, (source,))
-
-
-def _table(path: Path) -> Table:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        cells = zip(*csv.reader(file), strict=True)
-        columns = {unescape(name): _PlainColumn.of(texts) for name, *texts in cells}
-    places = np.arange(1, len(next(iter(columns.values())).numbers) + 1)
-    numbers = columns.pop(ROW_NUMBER).numbers.astype(np.intp) if ROW_NUMBER in columns else places
-    return _PlainTable(columns, path.name, places + 1, numbers, tuple(columns))
+    return Data(table(DATA_FILE, spec.data), extra, (), source, (source,))
 
 
 def model_as_built(blueprint: Blueprint, rows: Rows, noise: float | None) -> Model:

@@ -28,7 +28,7 @@ from bayesspec.runtime.threads import computing
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
 from bayesspec.spec.schema import FileSpec, Fraction, QuestionSpec, Spec
-from bayesspec.store import format_1, netcdf
+from bayesspec.store import format_1, format_2, netcdf
 from bayesspec.store.fits import StoredFits, fitted
 from bayesspec.store.folder import ALWAYS_WRITTEN, MANIFEST, OUR_NAMES, is_as_written, read_manifest
 from bayesspec.store.inference_data import data_tree
@@ -50,6 +50,7 @@ ONLY_USED = (
     "Results keep only the columns that their spec uses: for another of your file's, "
     "put the question in the spec and run it again"
 )
+EARLIER_TABLES = {1: format_1.data_as_read, 2: format_2.data_as_read}
 OF_FORECASTS = ("extrapolated", "shared id")  # the topics that concern forecast rows alone
 
 
@@ -58,7 +59,7 @@ class Summary(BaseModel):
 
     model_config = ConfigDict(defer_build=True)
 
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     status: Status
     approximate: bool
     interval: Fraction
@@ -114,7 +115,7 @@ class Stored:
     def data(self) -> Data:
         spec = self.spec
         with reading(self.folder, DATA_FILE):
-            return format_1.data_as_read(spec) if self.summary.format == 1 else read_data(spec)
+            return EARLIER_TABLES.get(self.summary.format, read_data)(spec)
 
     @cached_property
     def stored_fits(self) -> StoredFits:

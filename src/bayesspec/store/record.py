@@ -11,7 +11,7 @@ from bayesspec.checks.findings import Finding
 from bayesspec.report.findings import Notice, notices, reason
 from bayesspec.report.vocabulary import Vocabulary
 
-FORMAT = 2
+FORMAT = 3
 
 
 def record(run: Run) -> dict[str, Any]:

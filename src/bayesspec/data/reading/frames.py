@@ -108,13 +108,16 @@ def _read(series: list[Series], origin: str, source: FileSpec, request: Request)
     rows, columns = np.flatnonzero(is_filled), {}
     for at in request.columns_to_read(header, len(rows), lambda at: series[at].is_text):
         try:
-            given = _cells(series[at].values(), rows)
+            given = _cells(values := series[at].values(), rows)
         except (ArithmeticError, NotImplementedError, TypeError, ValueError) as error:
             if request.wants(header[at]):
                 fact = f"{origin}: the column `{header[at]}` cannot be read: {error}"
                 raise mistake(fact, "convert it to numbers, dates or text") from None
         else:
-            column = typed_column(header[at], given, source, request)
+            # A time that came with a type was not written with its zone, so no id shows that.
+            has_zone = isinstance(values, list) and any(getattr(v, "tzinfo", 0) for v in values)
+            asked = replace(request, as_written=frozenset()) if has_zone else request
+            column = typed_column(header[at], given, source, asked)
             columns[at] = replace(column, note=column.note or series[at].note)
     return Sheet(assemble(columns, header, origin, (rows + 1).tolist(), request))
 

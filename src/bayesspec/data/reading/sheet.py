@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data import cells
-from bayesspec.data.column import Column, dated, differs, numbers_column, read_column
+from bayesspec.data import cells, times
+from bayesspec.data.column import Column, dated, differs, numbers_column, read_column, sample_words
 from bayesspec.data.dates import NOT_DATES, SERIAL
 from bayesspec.data.ranges import hides_a_count
 from bayesspec.data.table import Table
+from bayesspec.data.zones import in_one_zone
 from bayesspec.errors import listed, mistake, place_of
 from bayesspec.spec.schema import FileSpec
 
@@ -77,7 +78,9 @@ class Request:
         key = cells.fold(name)
         own = {cells.fold(each): form for each, form in source.dates.items()} if source else {}
         stated = own.get(key) or self.stated_dates.get(key)
-        stated = stated or (NOT_DATES if key in self.outcomes else None)
+        if not stated and key in self.outcomes:
+            is_duration = times.format_of(name, sample_words(column)) == times.DURATION
+            stated = times.DURATION if is_duration else NOT_DATES
         likely = self.likely_dates.get(key)
         return dated(column, name, stated, likely, key in self.as_written, self.serial)
 
@@ -195,7 +198,9 @@ def assemble(
     unread = [name for name, places in positions.items() if columns.keys().isdisjoint(places)]
     known = [name for name in positions if name in named or name in unread]
     known += [name for name in named if name not in positions]
-    return Table(named, origin, np.array(lines, dtype=np.intp), row_numbers, tuple(known))
+    return Table(
+        in_one_zone(named), origin, np.array(lines, dtype=np.intp), row_numbers, tuple(known)
+    )
 
 
 def _copies(name: str, copies: list[Column], origin: str, request: Request) -> dict[str, Column]:
