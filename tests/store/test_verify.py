@@ -150,7 +150,7 @@ def test_a_folder_may_read_no_data_but_its_own(command, cobb_folder):
 
 
 def test_a_newer_format_asks_for_an_upgrade(command, cobb_folder):
-    edit_record(cobb_folder, lambda record: record.update(format=3))
+    edit_record(cobb_folder, lambda record: record.update(format=99))
     assert "upgrade bayesspec" in command("ask", cobb_folder, "intercept").err
 
 
