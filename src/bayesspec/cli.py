@@ -156,7 +156,9 @@ def init(
     id: ColumnNames = None,
     label: ColumnNames = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help=AS_IN_DATA)] = None,
-    header_row: Annotated[int | None, typer.Option(min=1, metavar="N", help=AS_IN_DATA)] = None,
+    header_row: Annotated[
+        list[int] | None, typer.Option(min=1, metavar="N", help=AS_IN_DATA)
+    ] = None,
     separator: Annotated[str | None, typer.Option(metavar="MARK", help=AS_IN_DATA)] = None,
     decimal: Annotated[str | None, typer.Option(metavar="MARK", help=AS_IN_DATA)] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help=AS_IN_DATA)] = None,

@@ -120,7 +120,7 @@ def test_a_row_without_a_match_has_blanks(project):
             "people.csv, row 3: player `cobb` is also in row 2",
         ),
         ("player,born,H\ncobb,1886,4189\n", "t.csv, row 2: `H` is also a column of people.csv"),
-        ("player,born\nCOBB,1886\n", "no row of t.csv has a match in people.csv"),
+        ("player,born\ncobbty01,1886\n", "no row of t.csv has a match in people.csv"),
         ("name,born\ncobb,1886\n", "people.csv has no column `player`"),
     ],
 )

@@ -11,6 +11,7 @@ from bayesspec.data.cells import fold
 from bayesspec.data.expressions import Evaluator, column_or_expression
 from bayesspec.data.reading.sheet import Sheet
 from bayesspec.data.record import FIRST_ROWS, RowName, Step, change, removal
+from bayesspec.data.stack import sources
 from bayesspec.data.table import Table, is_among, shorten, yaml_value
 from bayesspec.data.totals import Totals, find_totals, says_total
 from bayesspec.data.usage import NO_SKIP
@@ -112,7 +113,7 @@ def _totals(table: Table, data: DataSpec, skipped: Mask) -> Totals:
         return Totals(none, none, none, none, none, ())
     stated = [data.successes, data.trials, data.events, data.exposure, data.weight]
     texts = usage.with_definitions(list(filter(None, stated)), data.define)
-    named = table.only([*usage.names_in(texts, table), *data.sum]).columns
+    named = table.only(sources([*usage.names_in(texts), *data.sum], data.stack)).columns
     counts = [n for n, c in named.items() if np.isfinite(c.numbers).any() and not c.holds_dates]
     nodes = [node for text in (data.skip, data.where) for node in usage.nodes_of(text or "0")]
     asked = {node.value for node in nodes if isinstance(node, String) and says_total(node.value)}
@@ -130,7 +131,8 @@ def _fails(table: Table, where: Node, data: DataSpec) -> Mask:
     """The raw rows that `where` is sure to leave out, by those of its parts that can tell."""
     if isinstance(where, Operation) and where.operator == "and":
         return np.any([_fails(table, part, data) for part in where.operands], axis=0)
-    is_redefined = set(map(fold, usage.names_in([where.text]))) & set(map(fold, data.define))
+    made = [*data.define, *(data.stack.columns if data.stack else ())]
+    is_redefined = set(map(fold, usage.names_in([where.text]))) & set(map(fold, made))
     with suppress(SpecError):
         if not is_redefined and not any(map(is_aggregate, where.walk())):
             return _truths(table, where) == 0

@@ -1,8 +1,9 @@
 """A spec's data: read once, taken through the steps, and split into fitted and forecast rows."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,18 +21,20 @@ from bayesspec.data.cleaning import (
 from bayesspec.data.dates import NOT_DATES
 from bayesspec.data.expressions import column_or_expression
 from bayesspec.data.forecast import forecast_rows, held_out
+from bayesspec.data.names import Spellings, name_rule
 from bayesspec.data.reading.files import read_file
 from bayesspec.data.reading.frames import read_frame, read_inline
 from bayesspec.data.reading.sheet import Request, Sheet
 from bayesspec.data.record import LARGE_SHARE, Loss, Source, Step, change
 from bayesspec.data.requirements import refuse_innings, require_columns, require_rows
 from bayesspec.data.rows import Rows, make_rows
+from bayesspec.data.stack import for_forecast, sources, spelled_out, stack, widened
 from bayesspec.data.table import Table
 from bayesspec.errors import SpecError, mistake, place_of
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Name
 from bayesspec.language.quoting import TRUTHS
-from bayesspec.spec.schema import FileSpec, JoinSpec, Spec
+from bayesspec.spec.schema import DataSpec, FileSpec, JoinSpec, Spec, StackSpec
 
 type Joins = list[tuple[JoinSpec, Table]]
 
@@ -54,25 +57,32 @@ class Data:
 
 def read_data(spec: Spec, frame: object = None) -> Data:
     """The table that the spec and all its alternatives share. A frame replaces its source."""
-    data, reader = spec.data, _Reader(spec)
-    sheet, source = reader.main(frame)
-    joins = [(how, reader.other(how)) for how in data.join]
-    require_columns(data, sheet.table, joins)
+    reader = _Reader(spec)
+    sheet, source, data = reader.main(frame)
+    merged, reader.steps = reader.steps, []
+    joins = [(how, reader.other(how, how.stack)) for how in data.join]
+    raw = reader.stacked(sheet.table.take(slice(0)), data.stack)[0]
+    _refuse_skip_of_stacked(data, sheet.table, raw)
+    require_columns(data.model_copy(update={"skip": None}) if data.stack else data, raw, joins)
     table, done = clean(sheet, data)
     require_rows(table, done, data)
-    done += date_steps(table, data, usage.all_columns(spec))
+    done += date_steps(table, data, sources(usage.all_columns(spec), data.stack))
+    table, stacking = reader.stacked(table, data.stack)
+    done += stacking
     refuse_innings(spec, [table, *(other for _, other in joins)])
     hidden = _hidden_counts(table, spec)
-    for table, step in _prepare(table, joins, spec):  # noqa: B020
+    for table, step in _prepare(table, joins, reader):  # noqa: B020
         done.append(step)
         require_rows(table, done, data)
         if step.name != "missing":
             hidden = _hidden_counts(table, spec)
-    extra, further = _read_extra(reader, joins, sheet.table)
+    extra, further = _read_extra(reader, joins, raw, data.stack)
+    if extra is not None:
+        reader.spellings.refuse_cases([table, extra], _grouping_columns(spec, table))
     return Data(
         reader.used_part(table),
         extra,
-        (*done, *_range_steps(table, spec), *reader.steps, *further),
+        (*merged, *done, *_range_steps(table, spec), *reader.steps, *further),
         source,
         tuple(dict.fromkeys(reader.inputs)),
         (*hidden, *_large_losses(done, sum(loss.rows for loss in hidden))),
@@ -99,6 +109,7 @@ class _Reader:
         self.spec = spec
         self.inputs: list[Source] = []
         self.steps: list[Step] = []
+        self.spellings = Spellings(name_rule(spec.data))
         undated = [
             pair for how in spec.data.join for pair in how.dates.items() if NOT_DATES in pair
         ]
@@ -112,38 +123,75 @@ class _Reader:
             allowed=spec.allowed,
         )
 
-    def main(self, frame: object) -> tuple[Sheet, Source]:
+    def main(self, frame: object) -> tuple[Sheet, Source, DataSpec]:
+        """With the spec's `data`, in which the ranges of `stack` are spelled out."""
         data = self.spec.data
-        if frame is not None:
-            sheet = read_frame(frame, data, self.request)
-            source = Source("a DataFrame", _digest(sheet.table))
-        elif data.file is not None:
-            sheet, source = read_file(data, self.spec.folder, self.request)
-            self.inputs.append(source)
-        elif data.rows:
-            sheet = read_inline(data.rows, "data", data, self.request)
-            source = Source("rows in the spec", _digest(sheet.table))
-        else:
-            remedy = "under `data`, name a table with `file`, or write its rows with `rows`"
-            raise mistake("the spec has no data", remedy)
+        sheet, source, stacking = self._read(partial(self._source, frame), data.stack)
+        self.inputs += [source] if frame is None and data.file is not None else []
         columns = sheet.table.columns.items()
         known = {fold(name): c.date_format for name, c in columns if c.date_format and not c.doubt}
         self.request = replace(self.request, likely_dates=known)
-        return sheet, source
+        return sheet, source, data.model_copy(update={"stack": stacking})
 
-    def other(self, how: FileSpec) -> Table:
-        sheet, source = read_file(how, self.spec.folder, self.request)
+    def _source(self, frame: object, request: Request) -> tuple[Sheet, Source]:
+        data = self.spec.data
+        if frame is not None:
+            sheet = read_frame(frame, data, request)
+            return sheet, Source("a DataFrame", _digest(sheet.table))
+        if data.file is not None:
+            return read_file(data, self.spec.folder, request)
+        if data.rows:
+            sheet = read_inline(data.rows, "data", data, request)
+            return sheet, Source("rows in the spec", _digest(sheet.table))
+        remedy = "under `data`, name a table with `file`, or write its rows with `rows`"
+        raise mistake("the spec has no data", remedy)
+
+    def _read(
+        self, read: Callable[[Request], tuple[Sheet, Source]], how: StackSpec | None
+    ) -> tuple[Sheet, Source, StackSpec | None]:
+        request = widened(self.request, how) if how else self.request
+        sheet, source = read(request)
+        # Only the header shows which columns lie within a range.
+        if how and (wider := widened(request, how := spelled_out(how, sheet.table))) != request:
+            sheet, source = read(request := wider)
+        return replace(sheet, table=self.unified(sheet.table, request)), source, how
+
+    def other(self, file: FileSpec, how: StackSpec | None = None) -> Table:
+        sheet, source, how = self._read(partial(read_file, file, self.spec.folder), how)
         everywhere = np.ones(len(sheet.table), dtype=bool)
-        refuse_misshapen(sheet, everywhere, place_of(how.file))
-        require_rows(sheet.table, [], how)
+        refuse_misshapen(sheet, everywhere, place_of(file.file))
+        require_rows(sheet.table, [], file)
         self.inputs.append(source)
-        self.steps += reading_steps(sheet, f" of {source.name}")
-        return sheet.table
+        table, stacking = self.stacked(sheet.table, how)
+        self.steps += [*reading_steps(sheet, f" of {source.name}"), *stacking]
+        return table
+
+    def stacked(self, table: Table, how: StackSpec | None) -> tuple[Table, list[Step]]:
+        if how is None:
+            return table, []
+        table, step = stack(table, how, self.request)
+        return table, [step]
+
+    def unified(self, table: Table, request: Request) -> Table:
+        table, done = self.spellings.unified(table, request.wanted - request.outcomes)
+        self.steps += done
+        return table
 
     def used_part(self, table: Table) -> Table:
         """The columns that outlast the steps, each judged on the rows that are left."""
         table = table.only(usage.columns_after_steps(self.spec, table)).retyped()
         return table.with_columns({n: self.request.dated(n, c) for n, c in table.columns.items()})
+
+
+def _refuse_skip_of_stacked(data: DataSpec, wide: Table, long: Table) -> None:
+    for name in usage.names_in([data.skip], wide):
+        if name in long and name not in wide:
+            remedy = "`skip` sees the file's own columns; choose among stacked rows with `where`"
+            raise mistake(f"`{name}` is made by `stack`, which runs later", remedy, place_of(name))
+
+
+def _grouping_columns(spec: Spec, table: Table) -> list[str]:
+    return [*spec.data.id, *usage.model_columns(spec, table)]
 
 
 def _digest(table: Table) -> str:
@@ -181,9 +229,10 @@ def _large_losses(done: list[Step], hidden: int) -> tuple[Loss, ...]:
     return (Loss("blanks", lost, of, tuple(columns)),)
 
 
-def _prepare(table: Table, joins: Joins, spec: Spec) -> Iterator[tuple[Table, Step]]:
-    data = spec.data
+def _prepare(table: Table, joins: Joins, reader: _Reader) -> Iterator[tuple[Table, Step]]:
+    spec, data = reader.spec, reader.spec.data
     for how, other in joins:
+        reader.spellings.refuse_cases([table, other], how.on)
         table, step = steps.join(table, other, how, usage.columns_after_join(spec))
         if not step.changed:
             raise steps.no_match(table, other, how)
@@ -197,6 +246,9 @@ def _prepare(table: Table, joins: Joins, spec: Spec) -> Iterator[tuple[Table, St
     if data.define:
         table, step = steps.define(table, data.define, spec)
         yield table, step
+    table, done = reader.spellings.unified(table, [*data.fill, *data.define])
+    yield from ((table, step) for step in done)
+    reader.spellings.refuse_cases([table], _grouping_columns(spec, table))
     if data.where is not None:
         table, step = steps.where(table, data)
         yield table, step
@@ -236,16 +288,22 @@ def _needed_cells(table: Table, spec: Spec) -> dict[str, steps.Mask]:
     return {name: rows for name, rows in needed.items() if name in table}
 
 
-def _read_extra(reader: _Reader, joins: Joins, raw: Table) -> tuple[Table | None, list[Step]]:
+def _read_extra(
+    reader: _Reader, joins: Joins, raw: Table, how: StackSpec | None
+) -> tuple[Table | None, list[Step]]:
     """The forecast's own rows, after those of the steps for which they have the columns."""
     spec, forecast = reader.spec, reader.spec.forecast
     if forecast is None or not (forecast.file or forecast.rows):
         return None, []
+    reader.request = widened(reader.request, how) if how else reader.request
     if forecast.file:
         table = reader.other(forecast)
     else:
         table = read_inline(forecast.rows, "forecast", forecast, reader.request).table
+        table = reader.unified(table, reader.request)
     table, done = clean_forecast(table, spec.data)
+    table, stacking = reader.stacked(table, how and for_forecast(how, table))
+    done += stacking
     table = _define_extra(_gather_extra(table, joins, spec), raw, spec)
     names = [*spec.data.id, *usage.curve_columns(spec, table)]
     needed = {name: np.ones(len(table), dtype=bool) for name in names if name in table}

@@ -19,6 +19,7 @@ from bayesspec.data.rows import Rows, make_rows, name_rows, refuse_repeated_ids
 from bayesspec.data.steps import refuse_bare_text
 from bayesspec.data.table import Table
 from bayesspec.errors import Mistakes, mistake, place_of
+from bayesspec.language.nodes import String
 from bayesspec.spec.outcomes import KEYS
 from bayesspec.spec.schema import ForecastSpec, Spec
 
@@ -98,6 +99,9 @@ def _set_column(name: str, text: str, table: Table, chosen: Mask) -> Column:
     node = column_or_expression(text, table)
     column = Evaluator(table).column(node)
     refuse_undefined(node, table, column.blank & chosen)
+    if isinstance(node, String) and before.kind == "text":
+        spelled = table.spelled(node.value, before.labels, node.place)
+        return before.literal(spelled, node.place).take(np.zeros(len(table), dtype=np.intp))
     if before.holds_dates and not column.holds_dates:
         remedy = f"write a date, as in 2024-07-01, or a number of days later, as in `{name} + 7`"
         raise node.mistake(f"`{name}` holds dates, and `{text}` is not one", remedy)

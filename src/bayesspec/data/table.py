@@ -26,6 +26,10 @@ class UnknownColumn(Problem):
     """Stored results know only the columns that their spec used, and so add to its remedy."""
 
 
+def _as_quoted(text: str, labels: NDArray, place: Place | None) -> str:
+    return text
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Table:
     columns: Mapping[str, Column]
@@ -35,6 +39,8 @@ class Table:
     known: tuple[str, ...]  # every column that was available, used or not
     unit: str = "row"
     naming: tuple[str, ...] = ()  # the columns by which the record of steps names a row
+    # A name that a spec quotes, as some of the table's cells spell it.
+    spelled: Callable[[str, NDArray, Place | None], str] = _as_quoted
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -66,6 +66,8 @@ def _compare(context: Context, node: Node, operator: str, left: Node, right: Nod
         keeps_blanks = _BLANK in (left, right) or (
             operator in EQUALITIES and context.blank_is_a_label
         )
+        if operator in EQUALITIES:
+            first, second = _spelled(context, left, second), _spelled(context, right, first)
         holds = _by_labels(test, context.cells(first), context.cells(second), keeps_blanks)
         return context.combine(node, lambda *_: holds, [first, second], "truth", **_PLAIN)
     else:
@@ -81,6 +83,14 @@ def _compare(context: Context, node: Node, operator: str, left: Node, right: Nod
         return result
     sides = checked(left, first), checked(right, second)
     return replace(result, at=compared(test, first, second, sides))
+
+
+def _spelled(context: Context, node: Node, other: Value) -> Value:
+    """A node's value; a quoted name is spelled as the cells beside it spell it."""
+    if not (isinstance(node, String) and other.cells and other.kind == "text") or other.is_single:
+        return context.value(node)
+    text = context.table.spelled(node.value, other.cells.labels, node.place)
+    return context.of_cells(context.read([text]), is_single=True)
 
 
 def _refuse_unquoted(context: Context, left: Node, right: Node) -> None:

@@ -69,6 +69,7 @@ def _cells(column: str, node: Node, scope: Scope) -> NDArray:
         raise node.mistake(f"there is no column `{node.name}`", remedy)
     if isinstance(node, String) or (isinstance(node, Number) and fitted.holds_dates):
         text = node.value if isinstance(node, String) else node.text
+        text = scope.table.spelled(text, fitted.labels, node.place)
         value = scope.of_cells(fitted.literal(text, node.place), is_single=True)
     else:
         value = scope.known(node, as_number=False)

@@ -20,6 +20,8 @@ MAX_HEADER_ROW = 10_000
 Engine = Literal[
     "auto", "direct", "sparse", "bambi", "pymc", "laplace", "empirical-bayes", "morris"
 ]
+NameRule = Literal["ask", "ignore-case", "match-case", "exact"]
+RowNumber = Annotated[int, Field(ge=1, le=MAX_HEADER_ROW), AS_NUMBER]
 Fraction = Annotated[float, Field(gt=0, lt=1), AS_NUMBER]
 
 
@@ -57,8 +59,8 @@ class OutcomeKeys(Section):
 class FileSpec(Section):
     file: Words | None = _key("A CSV, TSV, Excel, HTML or Parquet file, relative to the spec.")
     sheet: Words | None = _key("The sheet of a workbook, or the number of a page's table.")
-    header_row: Annotated[int, Field(ge=1, le=MAX_HEADER_ROW), AS_NUMBER] | None = _key(
-        "The row that holds the column names, counted from 1."
+    header_row: Annotated[tuple[RowNumber, ...], one_or_more(RowNumber)] = _key(
+        "The row or rows that hold the column names, counted from 1.", ()
     )
     separator: Words | None = _key("The character between the cells of a text file.")
     decimal: Literal[".", ","] | None = _key("The decimal mark.")
@@ -68,11 +70,24 @@ class FileSpec(Section):
     sha256: Words | None = _key("If given, the file's SHA-256 hash must match.")
 
 
+class StackSpec(Section):
+    """Turns each row into several, and keeps its other columns."""
+
+    name: Words = _key("The new column that tells the new rows apart.", ...)
+    labels: Names = _key("Its values; by default, the headings of the first of `columns`.", ())
+    columns: dict[Words, Annotated[Names, Field(min_length=1)]] = _key(
+        "Each new column, and those that it is made of: a list, or a range such as 2019..2023.",
+        ...,
+        min_length=1,
+    )
+
+
 class JoinSpec(FileSpec):
     """Adds columns from another table, many to one."""
 
     file: Words = _key("The table to take columns from, relative to the spec.", ...)
     on: Names = _key("The column or columns that both tables share.", ..., min_length=1)
+    stack: StackSpec | None = _key("Turn each of its rows into several first.")
 
 
 class DataSpec(OutcomeKeys, FileSpec):
@@ -83,7 +98,9 @@ class DataSpec(OutcomeKeys, FileSpec):
     label: Names = _key("The column or columns to show people instead of the id.", ())
     ranges: dict[Words, Range] = _key("For a cell that hides a count, [lowest, highest].", {})
     totals: Literal["find", "drop", "keep"] = _key("What to do about rows of totals.", "find")
+    names: NameRule = _key("Which spellings are one name.", "ask")
     skip: Words | None = _key("Leave out the raw rows for which this expression holds.")
+    stack: StackSpec | None = _key("Turn each row into several, such as one for each year.")
     join: Annotated[tuple[JoinSpec, ...], one_or_more(JoinSpec)] = _key(
         "Other tables to add columns from.", ()
     )

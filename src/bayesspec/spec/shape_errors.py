@@ -20,6 +20,8 @@ _SECTIONS: dict[str, type[schema.Section]] = {
     "questions.NAME": schema.QuestionSpec,
     "forecast": schema.ForecastSpec,
     "data.join": schema.JoinSpec,
+    "data.stack": schema.StackSpec,
+    "data.join.stack": schema.StackSpec,
     "alternatives.NAME": schema.AlternativeSpec,
     "words": schema.WordsSpec,
 }
@@ -29,6 +31,7 @@ _SYNONYMS = {
     "filter": "where", "sep": "separator", "delimiter": "separator", "samples": "draws",
     "iter": "draws", "warmup": "tune", "sampler": "engine", "backend": "engine", "name": "title",
     "adapt_delta": "target_accept", "random_seed": "seed", "question": "ask", "by": "per",
+    "melt": "stack", "pivot_longer": "stack", "unpivot": "stack", "names_to": "name",
 }  # fmt: skip
 _EXAMPLES = {
     "data": "file: seasons.csv",
@@ -42,6 +45,8 @@ _EXAMPLES = {
     "fill": "BB: 0",
     "set": "age: age + 1",
     "join": "{file: people.csv, on: player}",
+    "stack": "name: year",
+    "columns": "deaths: 2019..2023",
     "dates": 'day: "%d/%m/%Y"',
     "ranges": "Suppressed: [0, 9]",
     "words": "row: season",
@@ -88,7 +93,8 @@ def meant_key(error: ErrorDetails, tree: Mapping[str, Any]) -> str | None:
     if error["type"] != "extra_forbidden":
         return None
     *parents, key = _locate(tree, error["loc"]).keys
-    return key if _homes(key) else _nearest(key, _SECTIONS[_section_at(parents)].spec_keys())
+    known = _SECTIONS[_section_at(parents)].spec_keys()
+    return key if _homes(key) and _SYNONYMS.get(key) not in known else _nearest(key, known)
 
 
 def _locate(tree: Any, steps: tuple[int | str, ...]) -> _Spot:
@@ -126,7 +132,7 @@ def _unknown_key(spot: _Spot) -> Problem:
     *parents, key = spot.keys or ("",)
     known = _SECTIONS[_section_at(parents)].spec_keys()
     holder = f"`{'.'.join(parents)}`" if parents else "the top level"
-    if not (homes := _homes(key)):
+    if not (homes := _homes(key)) or _SYNONYMS.get(key) in known:
         remedy = suggest(_nearest(key, known) or key, known, "keys")
     elif parents[:1] == ["alternatives"]:
         remedy = f"an alternative takes only these keys, directly under its name: {listed(known)}"
@@ -146,6 +152,8 @@ def _missing_key(spot: _Spot, key: str) -> Problem:
         "data": "add `data:`, and under it `file:` and an outcome such as `successes` and `trials`",
         "ask": "write the question, such as `P(true value > 0.3)`, after its name or after `ask:`",
         "on": "add `on:` with the column that both tables share",
+        "name": "add `name:` for the column that tells the new rows apart, as in `name: year`",
+        "columns": "add `columns: {deaths: 2019..2023}`, with the new column and the old ones",
         "file": "add `file:` with the table to take columns from",
     }
     return Problem(f"{spot.name} needs `{key}`", remedies[key], spot.key_place)

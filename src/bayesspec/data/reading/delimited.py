@@ -22,7 +22,7 @@ def read_delimited(file: Contents) -> Sheet:
     name, source, request = file.name, file.source, file.request
     csv.field_size_limit(2**30)
     text = file.text.removesuffix("\x1a")  # DOS programs end a file with it.
-    declared = None if source.header_row == 1 else _SEPARATOR_LINE.match(text)
+    declared = None if source.header_row == (1,) else _SEPARATOR_LINE.match(text)
     if declared:
         text = text[declared.end() :]
     separator = _stated_separator(source) or (declared and declared[1])

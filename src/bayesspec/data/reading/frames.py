@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from bayesspec.data import cells
 from bayesspec.data.reading.contents import Contents
-from bayesspec.data.reading.sheet import ROW_NAMES, Request, Sheet, assemble, typed_column
+from bayesspec.data.reading.header import ROW_NAMES
+from bayesspec.data.reading.sheet import Request, Sheet, assemble, typed_column
 from bayesspec.errors import SpecError, mistake, place_of
 from bayesspec.spec.schema import FileSpec
 

@@ -17,6 +17,7 @@ from bayesspec.data import cells, times
 from bayesspec.data.column import Column, dated, differs, numbers_column, read_column, sample_words
 from bayesspec.data.dates import NOT_DATES, SERIAL
 from bayesspec.data.ranges import hides_a_count
+from bayesspec.data.reading.header import column_names, heading_rows
 from bayesspec.data.table import Table
 from bayesspec.data.zones import in_one_zone
 from bayesspec.errors import listed, mistake, place_of
@@ -25,11 +26,11 @@ from bayesspec.spec.schema import FileSpec
 type Row = Sequence[Any]  # texts, and from a workbook also floats
 
 ROW_NUMBER = "_row"  # In a stored table: the default ids, which its own row numbers are not.
-ROW_NAMES = "rownames"  # R and pandas write them under an empty heading.
 SAMPLE_ROWS = 1_000
 SMALL_ROWS = 500
 SAMPLE_CELLS = 20_000
 TITLE_ROWS = 100
+OPENING_ROWS = 30
 TEXT_COLUMNS = 8
 
 _REPEAT, _NOTE = "repeats of the header", "notes"
@@ -92,6 +93,7 @@ class Sheet:
     misshapen: dict[int, str] = field(default_factory=dict)  # line -> what is wrong with it
     remarks: dict[str, list[int]] = field(default_factory=dict)  # what was done -> to which lines
     title: str | None = None  # where the file holds other tables
+    header_row: tuple[int, ...] = ()
 
 
 def find_header(rows: Sequence[Row], request: Request) -> tuple[int, int]:
@@ -113,17 +115,15 @@ def _cells(width_and_count: tuple[int, int]) -> int:
 def read_sheet(
     grid: Iterator[Row], origin: str, source: FileSpec, request: Request, separator: str | None
 ) -> Sheet:
-    sample = list(islice(grid, SAMPLE_ROWS + (source.header_row or 0)))
-    at = _header_index(sample, origin, source, request)
-    header, body = [_name(cell) for cell in sample[at]], sample[at + 1 :]
-    first = next(position for position, name in enumerate(header) if name) - 1
-    has_names = first >= 0 and any(_name(row[first]) for row in body[:2] if len(row) > first)
-    if has_names and ROW_NAMES not in header:
-        header[first] = ROW_NAMES
+    sample = list(islice(grid, SAMPLE_ROWS + max(source.header_row, default=0)))
+    rows = _heading_rows(sample, origin, source, request)
+    at, heading = rows[-1], _texts(sample[row] for row in rows)
+    body = sample[at + 1 :]
+    header = column_names(heading, _texts(body[:OPENING_ROWS]))
     chosen = request.columns_to_read(header, len(body), lambda at: _is_text(body, at))
-    reading = _Reading(header, chosen, request, body)
+    reading = _Reading(header, heading, chosen, request, body)
     reading.read(enumerate(chain(body, grid), start=at + 2))
-    titles = [line for line, row in enumerate(sample[:at], start=1) if any(map(_name, row))]
+    titles = [row + 1 for row in range(at) if row not in rows and any(map(_name, sample[row]))]
     left_out = {"what is above the header": titles, **reading.left_out}
     likely = _likely_decimal(body, separator)
     columns = {
@@ -131,7 +131,8 @@ def read_sheet(
         for at, given in reading.columns()
     }
     table = assemble(columns, header, origin, reading.lines, request)
-    return Sheet(table, {why: at for why, at in left_out.items() if at}, reading.misshapen)
+    left_out = {why: lines for why, lines in left_out.items() if lines}
+    return Sheet(table, left_out, reading.misshapen, header_row=tuple(row + 1 for row in rows))
 
 
 def typed_column(
@@ -226,19 +227,33 @@ def _is_text(body: list[Row], at: int) -> bool:
     return 2 * sum(map(cells.is_number, filled)) < len(filled)
 
 
-def _header_index(sample: list[Row], origin: str, source: FileSpec, request: Request) -> int:
+def _heading_rows(sample: list[Row], origin: str, source: FileSpec, request: Request) -> list[int]:
     if not any(_name(cell) for row in sample for cell in row):
         remedy = "give it a row of column names, then one row for each observation"
         raise mistake(f"{origin} is empty", remedy, place_of(source.file))
-    if source.header_row is None:
-        return find_header(sample, request)[0]
-    if source.header_row > len(sample) or not any(map(_name, sample[source.header_row - 1])):
+    for line in source.header_row:
+        if line > len(sample) or not any(map(_name, sample[line - 1])):
+            raise mistake(
+                f"`header_row` is {line}, but that row of {origin} is empty",
+                f"the column names seem to be in row {find_header(sample, request)[0] + 1}",
+                place_of(source.file),
+            )
+    if source.header_row:
+        return sorted({line - 1 for line in source.header_row})
+    at = find_header(sample, request)[0]
+    if not (
+        rows := [at] if request.wanted else heading_rows(_texts(sample[: at + OPENING_ROWS]), at)
+    ):
         raise mistake(
-            f"`header_row` is {source.header_row}, but that row of {origin} is empty",
-            f"the column names seem to be in row {find_header(sample, request)[0] + 1}",
+            f"{origin}, row {at + 1}: this looks like data, and no row above it names the columns",
+            f"add a row of names; or if these are the names, say so with `header_row: {at + 1}`",
             place_of(source.file),
         )
-    return source.header_row - 1
+    return rows
+
+
+def _texts(rows: Iterable[Row]) -> list[list[str]]:
+    return [[*map(_name, row)] for row in rows]
 
 
 def _name(cell: object) -> str:
@@ -260,10 +275,16 @@ class _Reading:
     """One pass over the rows below a header, which keeps only the chosen columns' cells."""
 
     def __init__(
-        self, header: list[str], chosen: list[int], request: Request, sample: list[Row]
+        self,
+        header: list[str],
+        heading: list[list[str]],
+        chosen: list[int],
+        request: Request,
+        sample: list[Row],
     ) -> None:
         self.header, self.chosen, self.request = header, chosen, request
         self.named = [at for at, name in enumerate(header) if name]
+        self.heading = [self._folded(row) for row in heading]
         self.least_width = self._least_width(sample)
         self.cells: list[Any] = []
         self.lines: list[int] = []
@@ -273,7 +294,10 @@ class _Reading:
 
     def read(self, rows: Iterable[tuple[int, Row]]) -> None:
         first, second = (self.named * 2)[:2]
-        width, unusual = len(self.header), {"", self.header[first].lower()}
+        width, unusual = (
+            len(self.header),
+            {"", self.header[first].lower(), *(row[0] for row in self.heading)},
+        )
         # With a single index, itemgetter would give a cell and not a tuple of cells.
         pick = itemgetter(*self.chosen, first)
         for line, row in rows:
@@ -305,7 +329,7 @@ class _Reading:
             if filled[0].startswith("# ") and (is_lone or len(row) != width):
                 self.left_out[_NOTE].append(line)
                 return False
-            if self._repeats_header(row):
+            if self._folded(row) in self.heading:
                 self.left_out[_REPEAT].append(line)
                 return False
             # A comma in a note parts it into cells.
@@ -316,11 +340,8 @@ class _Reading:
             self.misshapen[line] = f"has {len(row)} cells, but the header has {width}"
         return True
 
-    def _repeats_header(self, row: Row) -> bool:
-        return len(row) > self.named[-1] and all(
-            cells.fold(_name(row[at]) or ROW_NAMES) == cells.fold(self.header[at])
-            for at in self.named
-        )
+    def _folded(self, row: Row) -> list[str]:
+        return [cells.fold(_name(row[at])) if at < len(row) else "" for at in self.named]
 
     def _reads_as_footnote(self, line: int, text: str) -> bool:
         is_set_apart = bool(self.lines) and self.lines[-1] < line - 1
