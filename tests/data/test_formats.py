@@ -50,6 +50,8 @@ SAME_TABLE = {
     "records under keys": json.dumps({"tags": ["a"], "by": [{"who": "me"}], "r": {"s": RECORDS}}),
     "records after a heading": json.dumps([{"page": 1}, RECORDS]),
     "lines": "\r\n\r\n".join(map(json.dumps, RECORDS)),
+    "records with a comment": f"// exported today\n{json.dumps(RECORDS)}\n",
+    "a code fence": f"```csv\n{CSV.decode()}```\n",
     "rows under a header": json.dumps([[*FRAME], *FRAME.astype(str).values.tolist()]),
     "columns": json.dumps(FRAME.to_dict("list")),
     "gzip": gzip.compress(CSV),
@@ -173,6 +175,13 @@ def test_statas_dates_and_periods(project):
     }  # fmt: skip
 
 
+def test_spss_times_are_durations(project):
+    frame, forms = pd.DataFrame({"t": [5400.0, 129_600.0], "H": 1}), {"t": "TIME8"}
+    pyreadstat.write_sav(frame, project.folder / "t.csv", variable_format=forms)
+    assert project.rows(outcome=["events: H", "exposure: t * 24"]).size.tolist() == [1.5, 36]
+
+
+@pytest.mark.filterwarnings("error")
 def test_rs_classes(project):
     project.write((Path(__file__).parent / "files" / "wards.rda").read_bytes())
     columns = {
@@ -186,6 +195,7 @@ def test_rs_classes(project):
         "sex": ["male", "female", ""],
     }
     assert table(project, *columns, outcome=["value: n"]) == columns
+    assert project.rows("missing: drop", outcome=["value: stay"]).y.tolist() == [0.25, 1.5]
     assert project.rows(outcome=["value: price"]).y.tolist() == [2, 3, 5, 8]
 
 

@@ -107,6 +107,7 @@ class Column:
         return self.doubt != "units" or cells.unlike_units(set(self.labels)) is not None
 
 
+@np.errstate(invalid="ignore")  # R's NA is a NaN that signals.
 def numbers_column(numbers: NDArray) -> Column:
     # Adding zero turns -0.0 into 0.0, which is how it is printed and stored.
     return Column(numbers + 0.0, kind="truth" if numbers.dtype == bool else "number")

@@ -21,6 +21,7 @@ from bayesspec.spec.schema import FileSpec
 
 MAX_LAYERS = 3  # An archive can be made to hold itself.
 
+_FENCED = re.compile(r"\s*```\w*(.*)```\s*", re.S)  # as copied from a chat or a readme
 _DECLARED = re.compile(rb"""\s*<.{0,2000}?(?:charset|encoding)=["']?([\w-]+)""", re.S | re.I)
 # Browsers read these as the larger sets that Windows made of them.
 _WIDENED = {"iso-8859-1": "cp1252", "shift_jis": "cp932", "x-sjis": "cp932", "gb2312": "gbk"}
@@ -42,6 +43,7 @@ def read_file(source: FileSpec, folder: Path, request: Request) -> tuple[Sheet, 
     for _ in range(MAX_LAYERS):
         if (form := binary_format(file.raw)) is None:
             text, encoding, is_guess = _decode(file)
+            text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
             sheet = text_format(text).read(replace(file, text=text))
             example = _example(text) if is_guess else None
             return sheet, Source(file.name, digest, encoding, example, sheet.title)

@@ -22,11 +22,11 @@ class Format(NamedTuple):
         reader = getattr(import_module(f"{__package__}.{module}"), function)
         try:
             return reader(*arguments, file)
-        except SpecError:
+        except (SpecError, KeyboardInterrupt, SystemExit):
             raise
-        except Exception as error:  # Parsers fail on damage in more ways than can be listed.
+        except BaseException as error:  # Parsers fail in many ways; Rust's panic is no Exception.
             fact = f"cannot be read as {self.name}: {str(error).strip()[:200] or repr(error)}"
-            remedy = "export it again as CSV, xlsx or Parquet, with no password"
+            remedy = "repair it, or export it again as CSV, xlsx or Parquet, with no password"
             raise file.mistake(fact, remedy) from None
 
 
@@ -62,7 +62,9 @@ BINARY = (
     Format("a 7z, RAR or Zstandard archive", r"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd"),
 )
 TEXT = (
-    Format("JSON", r'\s*(?:\[\s*(?:[\[{]|\]\s*$)|\{\s*["}])', "records read_json"),
+    Format(
+        "JSON", r'\s*(?://[^\n]*\n\s*)*+(?:\[\s*(?:[\[{]|\]\s*$)|\{\s*["}])', "records read_json"
+    ),
     Format("Excel's XML", r"\s*(?:<[?!][^>]*>\s*)*<(?:\w+:)?Workbook\b", "markup read_excel_xml"),
     Format("OpenDocument's flat XML", r"\s*<.{0,999}?<office:document\b"),
     Format("a web page", r"\s*<[!?a-zA-Z](?i:(?<=<t)able\b|.*?<table\b)", "markup read_page"),

@@ -12,16 +12,15 @@ from bayesspec.data.reading.sheet import Sheet
 
 type Record = dict[str, Any]
 
-_SPACE = re.compile(r"\s*")
+_NEXT_VALUE = re.compile(r"(?:\s|//.*)*+(?=\S)")
 
 
 def read_json(file: Contents) -> Sheet:
     decoder = json.JSONDecoder(object_pairs_hook=_object, parse_int=_integer)
-    text, values, end = file.text.strip(), [], 0
-    while end < len(text):
-        value, end = decoder.raw_decode(text, end)
+    values, end = [], 0
+    while start := _NEXT_VALUE.match(file.text, end):
+        value, end = decoder.raw_decode(file.text, start.end())
         values.append(value)
-        end = space.end() if (space := _SPACE.match(text, end)) else end
     if not (tables := dict(_tables(values[0] if len(values) == 1 else values, ""))):
         remedy = 'write one, as in [{"id": "a", "n": 9}]; in pandas, with `orient="records"`'
         raise file.mistake("is JSON with no list of records", remedy)

@@ -28,6 +28,7 @@ _STATA_PERIODS: dict[str, Callable[[int], str]] = {
     "%tw": lambda n: str(date(1960 + n // 52, 1, 1) + timedelta(weeks=n % 52)),
 }
 _SPSS_DURATIONS = ("TIME", "DTIME", "MTIME", "HHMM", "MMSS")  # SAS's too; they count seconds
+_R_UNITS: dict[str, Any] = {"secs": "s", "mins": "m", "hours": "h", "days": "D", "weeks": "W"}
 
 
 def read_stat(function: str, file: Contents) -> Sheet:
@@ -91,16 +92,26 @@ def read_r(file: Contents) -> Sheet:
     with warnings.catch_warnings(action="ignore"):  # It warns of each class that it passes over.
         parsed = rdata.parser.parse_data(file.raw, altrep_constructor_dict={**compact, **checked})
         encoding = file.source.encoding or parsed.extra.encoding or "utf-8"
-        found = rdata.conversion.convert(parsed, classes, default_encoding=encoding)
-    named = found if isinstance(found, dict) else {"": found}
-    frames = {str(name): each for name, each in named.items() if isinstance(each, pd.DataFrame)}
+        convert = rdata.conversion.SimpleConverter(classes, default_encoding=encoding).convert
+        frames = {
+            name: convert(each)
+            for name, each in _objects(parsed.object, convert)
+            if each.info.type.name == "VEC"
+            and "data.frame" in rdata.conversion.convert_attrs(each, convert).get("class", ())
+        }
     if not frames:
         remedy = "in R, make it one with `as.data.frame()`, and save that with `saveRDS()`"
         raise file.mistake("is a file of R's with no data frame", remedy)
     return read_fittest(file, {name: [*_labelled(file, f, f.attrs)] for name, f in frames.items()})
 
 
-_R_UNITS: dict[str, Any] = {"secs": "s", "mins": "m", "hours": "h", "days": "D", "weeks": "W"}
+def _objects(node: Any, convert: Callable[[Any], Any]) -> Iterator[tuple[str, Any]]:
+    """The objects of a workspace, which is a linked list, or the one object of an rds file."""
+    if node.info.type.name != "LIST":
+        yield "", node
+    while node.info.type.name == "LIST":
+        yield convert(node.tag), node.value[0]
+        node = node.value[1]
 
 
 def _floats(numbers: Any) -> np.ndarray:
@@ -129,6 +140,8 @@ def _data_frame(columns: Mapping[str, Any], attributes: Mapping[str, Any]) -> An
     """A frame, whose `attrs` are its value labels. A matrix or a frame within it is no column."""
     from rdata.conversion import dataframe_constructor
 
+    if len(columns) < len(attributes["names"]):
+        raise ValueError("two of a data frame's columns have the same name")
     labelled = {name: each for name, each in columns.items() if isinstance(each, _Labelled)}
     plain = {**columns, **{name: each.codes.array for name, each in labelled.items()}}
     flat = {name: each for name, each in plain.items() if getattr(each, "ndim", 0) == 1}
