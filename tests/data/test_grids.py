@@ -182,6 +182,11 @@ def test_spans_follow_the_html_standard(project, table):
     assert seen == [("a 9", 1, 9), ("a 8", 2, 8)]
 
 
+def test_a_merged_count_is_counted_once_however_it_is_written(project):
+    project.write(f"<table>{HEAD}<tr><td>a<td>9000<td rowspan=2>1,200<tr><td>b<td>8000</table>")
+    assert project.rows("fill: {H: 0}", 'decimal: "."').y.tolist() == [1200, 0]
+
+
 @pytest.mark.parametrize("saved_as", ["cp1250", "utf-8"])
 def test_a_page_states_its_encoding(project, saved_as):
     page = f'<meta charset="windows-1250"><table>{HEAD}<tr><td>Łódź<td>9<td>1</table>'

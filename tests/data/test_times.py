@@ -76,7 +76,7 @@ def test_a_format_that_reads_no_cell_is_an_error(project):
         ("t", ["1999/00", "2011-12", "2019–2020"], [1999, 2011, 2019]),
         ("t", ["2018", "2019", "2020/21"], [2018, 2019, 2020]),
         ("t", ["平成３０年度", "令和元年度", "令和 2年", "昭和64年"], [2018, 2019, 2020, 1989]),
-        ("t", ["FY2019", "2020年度", "2021(令和3)年"], [2019, 2020, 2021]),
+        ("t", ["FY19", "2020年度", "2021(令和3)年"], [2019, 2020, 2021]),
         ("年度", ["H30", "R元", "R2"], [2018, 2019, 2020]),
         ("season", ["99/00", "11/12"], [1999, 2011]),
     ],
@@ -89,7 +89,7 @@ def test_a_season_or_an_eras_year_is_the_year_in_which_it_starts(project, name, 
 
 
 @pytest.mark.parametrize(
-    "cells", [["R1", "R2"], ["11/12", "19/20"], ["2001-05", "2006-20"], ["7 days"]]
+    "cells", [["R1", "R2"], ["11/12", "19/20"], ["2001-05", "2006-20"], ["7 days", "1.5h"], ["P1M"]]
 )
 def test_a_code_is_no_year_or_duration(project, cells):
     assert read(project, cells).kind == "text"
@@ -152,13 +152,20 @@ HOURS = ["events: H", "exposure: t * 24"]
 
 
 def test_a_duration_is_an_exposure_in_days(project):
-    frame = pd.DataFrame({"t": pd.to_timedelta([1.5, 36, 48], unit="h"), "H": [1, 2, 4]})
+    frame = pd.DataFrame({"t": pd.to_timedelta(["90min", "36h", "48h"]), "H": [1, 2, 4]})
     frame.to_parquet(project.folder / "t.parquet")
     project.write(frame.to_csv(), "pandas.csv").write("t,H\n1:30:00,1\n36:00:00,2\n48:00:00,4\n")
     for file in ("t.parquet", "pandas.csv", "t.csv"):
         assert project.rows(file=file, outcome=HOURS).size == pytest.approx([1.5, 36, 48])
     assert project.data(outcome=HOURS).steps[0].description == "read t as durations, in days"
     assert read(project, ["-1 day, 18:00:00", "-6:00:00"]).numbers.tolist() == [-0.25, -0.25]
+    spelled = ["1h 30m", "P0DT1H30M0S", "PT90M", "1時間30分", "90 min"]
+    assert read(project, spelled).numbers.tolist() == [1.5 / 24] * 5
+
+
+def test_a_letter_that_is_taken_for_an_era_is_said(project):
+    steps = write(project, ["S2-1-3"]).data(rest="model: {curve: t}").steps
+    assert steps[0].description == "read t as dates in Japanese eras"
 
 
 def test_a_duration_of_two_fields_is_asked_about(project):

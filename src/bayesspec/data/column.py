@@ -216,10 +216,11 @@ def as_dates(column: Column, form: str, keeps_text: bool) -> Column:
     zones = np.array(
         [dates.zone_of(t) if ":" in t and form != dates.UTC else None for t in written], object
     )
+    note = column.note or "dates in Japanese eras" * any(map(dates.has_era, written[:DATE_SAMPLE]))
     if not keeps_text:
         labels = zip(found, dates.date_texts(days), written, strict=True)
         written = [period or day or text for (_, period), day, text in labels]
-    read = Column(days, np.array(written, object), note=column.note, date_format=form)
+    read = Column(days, np.array(written, object), note=note, date_format=form)
     return replace(read.retyped().take(codes), zones=zones[codes] if {*zones} - {None} else None)
 
 

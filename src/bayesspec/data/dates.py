@@ -107,6 +107,10 @@ def without_era(text: str) -> str:
     return _ERA_YEAR.sub(lambda era: str(_ERAS[era[1]] + int(era[2].replace("元", "1"))), text)
 
 
+def has_era(text: str) -> bool:
+    return _ERA_YEAR.match(_plain(text)) is not None
+
+
 def zone_of(text: str) -> float | str | None:
     """A time's hours ahead of UTC; or its zone's name, if that is unknown."""
     if not (time := _CLOCK.search(_plain(text))):

@@ -274,7 +274,7 @@ def remedy_for_words(name: str, text: str, column: Column, is_count: bool = Fals
         return remedy + as_zero * (not column.date_format and set(fold(text)) <= set("-–—−"))
     if is_count:
         return f"write the cell as a plain number; if it hides a count, give its limits: {as_range}"
-    if column.date_format:
+    if column.date_format or dates.mentions_a_date(text):
         return "write the cell as the column's others are, or give their format under `data.dates`"
     return "write the cell as a plain number, with a minus in front of a negative one"
 

@@ -1,13 +1,13 @@
 """Cells in rows and columns, of which a workbook or a web page can hold several sets."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
 
+from bayesspec.data import cells
 from bayesspec.data.reading.contents import Contents, TooWide
-from bayesspec.data.reading.sheet import TITLE_ROWS, Merged, Row, Sheet, read_sheet
+from bayesspec.data.reading.sheet import TITLE_ROWS, Merged, MergedText, Row, Sheet, read_sheet
 
 HIDDEN = "kept the rows that the workbook hides"
 
@@ -73,5 +73,6 @@ def _unmerged(grid: Grid) -> Iterator[Row]:
 
 
 def _repeated(cell: str | float) -> str | float:
-    is_count = isinstance(cell, str) and re.fullmatch("0|[1-9][0-9]{0,14}", cell)
-    return Merged(cell) if is_count or isinstance(cell, float) else cell
+    if isinstance(cell, float):
+        return Merged(cell)
+    return MergedText(cell) if cells.is_number(cells.tidy(cell)) else cell

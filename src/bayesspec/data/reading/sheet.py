@@ -42,6 +42,10 @@ class Merged(float):
     """A number in a merged cell, seen from a row below its first. It labels that row too."""
 
 
+class MergedText(str):
+    """The same, where the number is text, as on a web page."""
+
+
 @dataclass(frozen=True)
 class Request:
     """What a spec needs from a table. Names are folded."""
@@ -143,8 +147,8 @@ def typed_column(
     if isinstance(given, np.ndarray):
         column = numbers_column(given)
     else:
-        if key in request.outcomes and Merged in set(map(type, given)):
-            given = ["" if type(cell) is Merged else cell for cell in given]
+        if key in request.outcomes and {Merged, MergedText} & set(map(type, given)):
+            given = ["" if type(cell) in (Merged, MergedText) else cell for cell in given]
         decimal = "." if key in request.as_written else source.decimal
         blanks = _blanks(source, request, key)
         column = read_column(given, blanks, decimal, likely)
