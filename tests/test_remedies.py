@@ -215,7 +215,13 @@ FINDINGS = {
 }
 # These say what happened, or ask for judgement; their help names no change that a test could make.
 ONLY_INFORM = {"prior", "no outcome", "learn from", "omitted", "no mean", "unanswered"}
-ONLY_INFORM |= {"groups left out", "alternative", "forecast extrapolated"}
+ONLY_INFORM |= {
+    "groups left out",
+    "alternative",
+    "forecast extrapolated",
+    "these rows",
+    "earlier meaning",
+}
 # These share the help of another kind, or are about the sampler, and are provoked further down.
 ELSEWHERE = {"scattered", "mode", "effective draws", "Pareto k", "R-hat", "divergences"}
 

@@ -9,11 +9,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bayesspec.analysis.contrasts import refuse_distorted
 from bayesspec.analysis.groups import group_columns
 from bayesspec.analysis.plan import Plan, make_plans
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.run import Run, carry_out
-from bayesspec.analysis.study import Study, ask_fits
+from bayesspec.analysis.study import Study, ask_and_examine
 from bayesspec.checks.findings import Status
 from bayesspec.checks.loo import Loo
 from bayesspec.data.dataset import Data, read_data
@@ -21,7 +22,7 @@ from bayesspec.engines import registry
 from bayesspec.errors import SpecError, mistake
 from bayesspec.model.model import Model
 from bayesspec.questions.answer import Answer, data_frame
-from bayesspec.report.findings import Notice
+from bayesspec.report.findings import Notice, with_findings
 from bayesspec.runtime.threads import computing
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
@@ -161,9 +162,12 @@ class Result:
             return data_tree(self.study.fits)
 
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
-        """Answers a new question, written as in a spec, from the same draws."""
+        """Answers a new question, written as in a spec, from the same draws. It has `findings`."""
+        named, table = self.spec.questions, self.data.table
         with computing(self.jobs):
-            return ask_fits(self.study.fits, question, self.spec.questions, self.data.table)
+            answer, own = ask_and_examine(self.study.fits, question, named, table)
+        refuse_distorted(own)
+        return with_findings(answer, named, self.findings, notices_of(self.study, own))
 
     def to_json(self) -> dict[str, Any]:
         """The content of `answers.json`."""

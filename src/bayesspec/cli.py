@@ -206,14 +206,12 @@ def ask(
     keys = {"ask": question, "where": where, "rows": rows}
     asked: dict[str, Any] = {key: _as_typed(text) for key, text in keys.items() if text is not None}
     asked |= {"per": [*map(_as_typed, per)]} if per else {}
-    answer, findings = stored.ask_and_examine(asked)
-    summary = stored.summary
+    answer, summary = stored.ask(asked), stored.summary
     if as_json:
-        notes = {"approximate": summary.approximate, "findings": [f.to_json() for f in findings]}
-        _print_json(answer.to_json() | notes)
+        _print_json({"findings": []} | answer.to_json() | {"approximate": summary.approximate})
     else:
         _show(answer_lines(answer, summary.interval, summary.approximate, stored.words))
-        _show(finding_lines(findings))
+        _show(finding_lines(answer.findings))
     raise typer.Exit(UNTRUSTED if summary.status == "failed" else 0)
 
 

@@ -6,9 +6,7 @@ import pytest
 from fitting import answer, run
 from scipy import stats
 
-from bayesspec.analysis.study import ask_and_examine
 from bayesspec.errors import SpecError
-from bayesspec.runtime.threads import computing
 
 DAYS = pd.DataFrame({"year": range(40), "arm": ["old", "new"] * 20, "AB": 500})
 LIFT = 'mean(true rate[arm == "new"]) / mean(true rate[arm == "old"]) - 1'
@@ -42,13 +40,10 @@ def test_with_the_term_the_lift_is_that_of_the_counts():
     assert found.value == pytest.approx(totals.new / totals.old - 1, abs=0.02)
 
 
-def test_ask_refuses_it_too_unless_told_only_to_caution():
+def test_ask_refuses_it_too():
     result = run(trial(0.05, 0.064), id=["year", "arm"])
     with pytest.raises(SpecError, match="add `arm` to"):
         result.ask(LIFT)
-    with computing(1):
-        _, findings = ask_and_examine(result.study.fits, LIFT, refuses=False)
-    assert "ignored" in [finding.kind for finding in findings]
 
 
 def test_rows_that_pooling_hardly_moves_are_answered_without_a_word():

@@ -6,7 +6,6 @@ import pytest
 from fitting import agree, refusal, run, table
 
 from bayesspec.engines import registry
-from bayesspec.engines.budget import Budget
 from bayesspec.engines.posterior import Diagnostics
 from bayesspec.errors import FitError, Problem
 
@@ -86,19 +85,6 @@ def test_a_group_on_which_direct_fails_its_checks_goes_on_to_the_next_engine(mon
     assert [fit.posterior.engine for fit in fits] == ["direct", "sparse", "direct"]
 
 
-def test_groups_get_more_draws_only_for_the_answers_that_need_them(monkeypatch):
-    monkeypatch.setattr("bayesspec.analysis.fit.FEWEST_ROWS", 0)
-    monkeypatch.setattr("bayesspec.engines.budget.FIT", Budget(0, 2500, 2500))
-    asked, keys = {"ever": "P(max true average >= .430)"}, KEYS | {"draws": None}
-    result = run(SEASONS, separately="player", questions=asked, **keys)
-    found = result.answers["ever"]
-    assert result.to_json()["draws"] == 625
-    assert found.columns["mcse"].max() < 0.011 and found.columns["mcse"].min() >= 1 / 625
-    assert agree(found, run(SEASONS, separately="player", questions=asked, **KEYS).answers["ever"])
-    more = run(SEASONS, separately="player", questions={"a": "peak(age)"} | asked, **keys)
-    assert more.answers["ever"].columns["value"].tolist() == found.columns["value"].tolist()
-
-
 def test_each_group_has_a_line_in_the_table_of_groups(careers):
     table, totals = (
         careers.study.groups["player"].columns,
@@ -113,12 +99,3 @@ def test_a_groups_estimates_are_those_of_its_true_values(careers):
     asked = careers.answers["each"].columns
     errors = (careers.estimates.estimate - asked["value"]) / asked["mcse"]
     assert errors.abs().max() < 6
-
-
-def test_a_small_fits_rows_get_the_same_draws_however_they_are_asked_for():
-    fit = run(SEASONS, separately="player", draws=600, **KEYS).study.fits[0]
-    assert fit.simulation.is_drawn_together
-    every = fit.lightened().simulation.true(np.arange(len(fit.model.rows)))
-    assert np.array_equal(fit.lightened().simulation.true(np.array([7, 2])), every[[7, 2]])
-    a, b = fit.simulation.conditional(np.arange(len(every)))
-    assert every.mean(axis=1) == pytest.approx((a / (a + b)).mean(axis=1), abs=0.003)

@@ -98,7 +98,7 @@ def test_a_weakly_informed_group_sd_is_varied_as_by_quadrature():
 
 def answered(fit):
     with computing(1):
-        return others(fit.answer({"q": load_question(EVER)})["q"])
+        return others(fit.answer({"q": load_question(EVER)}, {})["q"])
 
 
 def test_without_a_refit_draws_are_reweighted_or_not_assessed(monkeypatch):

@@ -21,7 +21,7 @@ def chain(rng, nodes):
 
 
 def factorised(design, kinds, border, rng, spoiled=None):
-    """The solver, the factor, and each lane's matrix in the order of elimination."""
+    """The solver, the factor, and each chain's matrix in the order of elimination."""
     size = design.shape[1]
     order = ordering.order_nodes(sparse.csr_array(design.T @ design != 0), kinds, border)
     whole = np.hstack([design, rng.normal(size=(len(design), border))])[:, order.order]
@@ -56,7 +56,7 @@ def test_it_agrees_with_dense_algebra(make, shape, border):
     assert solver.times_transposed(factor, b) == pytest.approx(np.matvec(dense.mT, b))
 
 
-def test_a_lane_that_is_not_positive_definite_spoils_no_other():
+def test_a_chain_that_is_not_positive_definite_spoils_no_other():
     rng = np.random.default_rng(0)
     _, factor, matrices = factorised(*crossed(rng, 200, 80), 2, rng, spoiled=1)
     assert np.isnan(factor.log_determinant[1])

@@ -17,8 +17,8 @@ from bayesspec.engines import registry
 from bayesspec.engines.mixing import diagnose, measure
 from bayesspec.engines.pareto import pareto_smoothed
 from bayesspec.engines.posterior import Diagnostics, Posterior, pareto_k_limit, standard_error
-from bayesspec.engines.sparse import crew, ordering
-from bayesspec.engines.sparse.chains import Team
+from bayesspec.engines.sparse import ensemble, ordering
+from bayesspec.engines.sparse.chains import ChainBatch
 from bayesspec.engines.weights import Weights
 from bayesspec.errors import FitError
 
@@ -153,7 +153,7 @@ ONE_TERM = {"prior": "none", "curve": "(1 | g)"}
 
 @pytest.fixture
 def several_teams(monkeypatch):
-    monkeypatch.setattr(crew, "TEAM_CELLS", 140)
+    monkeypatch.setattr(ensemble, "BATCH_CELLS", 140)
 
 
 def test_sparse_gives_the_same_draws_on_any_number_of_cores(several_teams):
@@ -164,7 +164,7 @@ def test_sparse_gives_the_same_draws_on_any_number_of_cores(several_teams):
 
 
 def test_ctrl_c_stops_every_thread_of_sparse(several_teams, monkeypatch):
-    step, steps = Team.step, []
+    step, steps = ChainBatch.step, []
 
     def counted(team):
         steps.append(team)
@@ -172,7 +172,7 @@ def test_ctrl_c_stops_every_thread_of_sparse(several_teams, monkeypatch):
             signals.raise_signal(signals.SIGINT)
         return step(team)
 
-    monkeypatch.setattr(Team, "step", counted)
+    monkeypatch.setattr(ChainBatch, "step", counted)
     threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         fit(HERDS, BINOMIAL, ONE_TERM, jobs=2, draws=1_000_000)

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 from fitting import COBB, run
 
-from bayesspec.model import simulation
-
 QUESTIONS = {
     "ever": {"ask": "P(max true average >= .400)", "split": {"early": "year <= 1910"}},
     "peak": "peak(age)",
@@ -60,7 +58,7 @@ def test_other_questions_and_their_order_change_no_answer(record):
 
 
 def test_true_values_made_on_demand_are_those_that_would_be_kept(record, monkeypatch):
-    monkeypatch.setattr(simulation, "KEPT_CELLS", 0)
+    monkeypatch.setattr("bayesspec.model.kept.MOST_KEPT_CELLS", 0)
     # A matrix product over one row and over many can differ in its last bit.
     assert rounded(cobb().to_json()["answers"]) == rounded(record)
 

@@ -3,15 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fitting import COBB, ask, near, planted, refusal, run
+from fitting import COBB, answer, ask, near, planted, refusal, run
 from scipy import stats
 
-from bayesspec.model.simulation import Simulation
-from bayesspec.questions.answer import Omission, stack
-from bayesspec.questions.tails import is_unsettled
+from bayesspec.questions.answer import Omission
+from bayesspec.questions.tails import has_long_tail
 from bayesspec.report.paraphrase import remarks
 from bayesspec.report.vocabulary import Vocabulary
-from bayesspec.spec.load import load_question
 
 
 def arms(hits, trials, prior, draws=2000):
@@ -68,7 +66,7 @@ def test_rates_near_one_are_ranked_and_share_the_maximum_by_their_laws():
 
 @pytest.mark.parametrize(("hits", "statistic"), [(0, "median"), (1, "median"), (2, "mean")])
 def test_a_lift_is_a_median_where_its_mean_would_not_settle(hits, statistic):
-    found = ask(arms([hits, 4], 3000, "beta(1, 1)"), f"{B} / {A}")
+    found = ask(arms([hits, 4], 3000, "beta(1, 1)", draws=40_000), f"{B} / {A}")
     law = stats.betaprime(5, hits + 1)  # a ratio of gammas, as so rare rates nearly are
     assert found.statistic == statistic
     assert near(found, getattr(law, statistic)(), slack=0.01)
@@ -90,7 +88,7 @@ def test_a_lift_is_a_median_where_its_mean_would_not_settle(hits, statistic):
 )
 def test_long_tails_are_recognised_whatever_the_seed(law, expected):
     for draws in np.sort(law.rvs((10, 1, 4000), random_state=0)):
-        assert is_unsettled(draws) == is_unsettled(-draws[:, ::-1]) == expected
+        assert has_long_tail(draws) == has_long_tail(-draws[:, ::-1]) == expected
 
 
 @pytest.mark.parametrize(
@@ -109,13 +107,11 @@ def test_only_what_inherits_a_long_tail_is_a_median(question, statistic):
 
 
 def test_one_groups_long_tail_makes_every_group_a_median():
-    fit = planted(COBB, curve="age", draws=2000)
-    sound, wild = ask(fit, "exp(coef(age))"), ask(fit, "1 / coef(age)")
-    light = ask(fit, "mean(true rate)")
-    assert (wild.statistic, light.statistic) == ("median", "mean")
-    both = stack([light, wild, sound])
-    assert both.statistic == "median"
-    assert both.columns["value"].tolist() == [light.median, wild.median, sound.median]
+    data = pd.DataFrame({"k": [*"abab"], "site": [*"xxyy"], "H": [40, 50, 0, 4], "AB": 3000})
+    keys = {"id": ["site", "k"], "prior": "beta(1, 1)", "separately": "site"}
+    both, sound = (answer(f"{B} / {A}", rows, **keys) for rows in (data, data[:2]))
+    assert (both.statistic, sound.statistic) == ("median", "mean")
+    assert both.columns["value"][0] == sound.columns["median"][0]
 
 
 @pytest.mark.parametrize("loss", ["max(true rate) - true rate", "max(true rate) / true rate - 1"])
@@ -142,17 +138,6 @@ def test_what_an_answer_leaves_out_is_recorded():
     assert runs == {idle, Omission("no window", 1, ("a",), True)}
     windows = left_out("rolling(true rate, 2, along=year)")
     assert windows == {idle, Omission("no window", 2, ("1905", "1908"))}
-
-
-def test_an_answer_knows_the_columns_that_it_compares_sets_of_rows_by():
-    fit = planted(draws=100, questions={"q": "count(era != half)"})
-    questions = {
-        "mean(true rate[era == 'a']) - mean(true rate[era == 'b'])": ("era",),
-        "mean(true rate, weight=half == 'x')": ("half",),
-        "mean(true rate[H > 200])": (),
-        "true rate[year == 1911] - max(true rate[era == 'b'])": (),
-    }
-    assert {text: ask(fit, text).compared_by for text in questions} == questions
 
 
 def test_a_curve_says_what_it_held_fixed():
@@ -195,22 +180,6 @@ def many():
     trials = rng.integers(20, 3000, 600)
     data = pd.DataFrame({"k": range(600), "AB": trials, "team": np.arange(600) // 10})
     return data.assign(H=rng.binomial(trials, rng.beta(20, 60, 600)))
-
-
-def test_rows_that_cannot_reach_a_level_are_not_drawn_and_change_nothing(many, monkeypatch):
-    held = {"intercept": "normal(-1.1, .02)", "precision": "log_normal(4.4, .3)"}
-    fit = planted(many, draws=500, id="k", hyperpriors=held, questions={"q": "sum(team)"})
-    true, drawn = fit.lightened().simulation.true(np.arange(600)), set()
-    draw = Simulation.true_linear
-    monkeypatch.setattr(Simulation, "true_linear", lambda s, i: drawn.update(i) or draw(s, i))
-    assert ask(fit, "max true rate").value == pytest.approx(true.max(0).mean())
-    assert ask(fit, "count(true rate > .4)").value == pytest.approx((true > 0.4).sum(0).mean())
-    each = ask(fit, {"ask": "P(max true rate > .4)", "per": "team"}).columns["value"]
-    assert each == pytest.approx((true > 0.4).reshape(60, 10, -1).any(1).mean(1))
-    ever = load_question("P(max true rate > .4)")
-    assert fit.asker().values(ever) == pytest.approx((true > 0.4).any(0).mean())
-    assert len(drawn) < 200
-    assert ask(fit, "min true rate").value == pytest.approx(true.min(0).mean())
 
 
 def test_a_count_under_a_fixed_prior_is_exact(many):

@@ -2,13 +2,16 @@
 
 import pytest
 
+from bayesspec.model.likelihood.outcomes import LOGIT
+from bayesspec.questions.quantities import Quantities
 from bayesspec.report.paraphrase import paraphrase
 from bayesspec.report.vocabulary import Vocabulary
 from bayesspec.spec.load import load_question
 from bayesspec.spec.schema import WordsSpec
 
 WORDS = Vocabulary.of_words(WordsSpec(row=("season",), value="average", format=".300"))
-WORDS = Vocabulary(**vars(WORDS) | {"link": "logit", "questions": {"smr": ""}})
+QUANTITIES = Quantities(LOGIT, questions={"smr": load_question("sum(true rate) / sum(curve)")})
+WORDS = Vocabulary(**vars(WORDS) | {"link": "logit", "quantities": QUANTITIES})
 TRUE = "the true average"
 SENTENCES = {
     "P(.4 <= max true rate)": "the highest true average is at least .400",

@@ -264,7 +264,7 @@ def test_a_turning_point_says_when_it_is_only_an_end(cobb):
     assert cobb.ask("trough(age)").at_edge > 0.9
     assert cobb.ask("P(trough(age) < 30)").at_edge > 0.9
     assert cobb.ask({"ask": "peak(age)", "where": "age == 30"}).at_edge == 1
-    assert cobb.ask("curve(age=60)").extrapolated == ("curve(age=60)",)
+    assert cobb.ask("curve(age=60)").conditions.extrapolated == ["curve(age=60)"]
 
 
 def test_the_populations_curve_has_no_group_effect_and_a_groups_curve_has_its_own():

@@ -197,7 +197,7 @@ def test_groups_that_are_computed_side_by_side_give_the_same_answers(monkeypatch
 
 
 def test_kept_draws_are_made_once_and_cannot_be_spoiled():
-    kept, made = KeptDraws(5, 2), []
+    kept, made = KeptDraws(2), []
 
     def make(rows):
         made.extend(rows.tolist())
@@ -207,7 +207,7 @@ def test_kept_draws_are_made_once_and_cannot_be_spoiled():
         found = kept.take(np.array(index), make)
         assert found.tolist() == [[row, row + 0.5] for row in index]
         found[:] = np.nan
-    assert made == [3, 1, 4, 4, 0, 2]
+    assert made == [3, 1, 4, 0, 2]
 
 
 def test_a_first_carries_the_chance_that_there_is_none(fit, draws):
@@ -240,7 +240,6 @@ def test_an_answer_that_is_a_date_is_given_as_one(fit):
 def test_groups_that_are_ranked_keep_their_names(fit):
     found = ask(fit, "P(rank(smr) == 1)")
     assert (found.over, found.id_columns, [*found.labels]) == ("groups", ("player",), [*"abcd"])
-    assert found.compared_by == ("player",)
     shares = ask(fit, "P(max(smr) > 0)")["contributions"]
     assert [row["value"] for row in shares] == pytest.approx(found.columns["value"])
 

@@ -69,9 +69,11 @@ def test_a_contrast_between_arms_matches_two_beta_posteriors():
     data = pd.DataFrame({"year": ["A", "B"], "H": [30, 45], "AB": 200})
     (effect,) = exhibits(data, prior="beta(1, 1)", draws=20_000)[1].contrasts
     a, b = (RNG.beta(1 + hits, 201 - hits, 400_000) for hits in data.H)
-    shares = [0.5, 0.05, 0.95]
-    assert effect.difference == pytest.approx(np.quantile(b - a, shares), abs=0.003)
-    assert effect.ratio == pytest.approx(np.quantile(b / (1 - b) / (a / (1 - a)), shares), rel=0.02)
+    gap, ratio = (
+        [x.mean(), *np.quantile(x, [0.05, 0.95])] for x in (b - a, b / (1 - b) / a * (1 - a))
+    )
+    assert effect.difference == pytest.approx(gap, abs=0.003)
+    assert effect.ratio == pytest.approx(ratio, rel=0.02)
     assert effect.chance_higher == pytest.approx(np.mean(b > a), abs=0.005)
 
 
@@ -122,7 +124,7 @@ def test_a_meta_analysis_of_two_by_two_tables_has_each_studys_own_odds_ratio():
     assert np.isnan(own[0, 4])
     ratio = "exp(logit(true rate[treated == 1]) - logit(true rate[treated == 0]))"
     asked = result.ask({"ask": ratio, "per": "study"}).columns
-    assert estimates[0] == pytest.approx(asked["median"], rel=0.02)
+    assert estimates[0] == pytest.approx(asked["value"])
     assert found.trials.new[1] < found.trials.effect.ratio[1] < found.trials.new[2]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from bayesspec.report.charts.axes import LETTER_WIDTH, SIDE, WIDTHS, axis_over
 from bayesspec.report.formats import DATE, PLAIN, UNGROUPED, Format
-from bayesspec.report.listings import Table, as_percent, in_format
+from bayesspec.report.listings import TextTable, as_percent, in_format
 from bayesspec.report.vocabulary import Vocabulary
 from bayesspec.spec.schema import WordsSpec
 
@@ -104,7 +104,7 @@ def test_a_log_axis_is_filled_by_ratios_that_are_all_near_one():
 
 def test_a_name_that_wide_numbers_would_break_gets_its_own_line_on_a_phone():
     def table(*cells):
-        return Table("", ["side", "chance", "range"], [["Borussia Moenchengladbach", *cells]])
+        return TextTable("", ["side", "chance", "range"], [["Borussia Moenchengladbach", *cells]])
 
     assert table("below 0.1%", "below 0.1% to 0.6%").is_wordy
     assert not table("71%", "57% to 84%").is_wordy

@@ -10,7 +10,7 @@ from fitting import COBB, spec
 import bayesspec
 from bayesspec.language.parse import parse
 from bayesspec.report.formats import DATE
-from bayesspec.report.quantities import effect_name, quantity_of
+from bayesspec.report.units import effect_name, format_of
 from bayesspec.report.vocabulary import Vocabulary
 
 BATTING = {"row": "season", "value": "batting average", "format": ".300"}
@@ -138,7 +138,7 @@ def test_sides_are_not_given_the_first_sides_outcome_and_a_baseline_is_not_liste
 @pytest.mark.parametrize(("term", "unit"), [("day", "days"), ("day | ward", "days"), ("year", "")])
 def test_a_half_life_along_dates_is_in_days(term, unit):
     words = Vocabulary(columns={"day": DATE})
-    assert quantity_of(parse(f"half_life(drift({term}))"), words).format.unit == unit
+    assert format_of(words.quantities.of(parse(f"half_life(drift({term}))")), words).unit == unit
 
 
 @pytest.mark.parametrize("ask", ["365 * coef(day)", "coef(day) * 365"])

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import bayesspec
-from bayesspec.model.model import Blueprint
+from bayesspec.model.model import ModelTemplate
 from bayesspec.model.priors import defaults
 from bayesspec.model.terms import columns, splines
 from bayesspec.runtime.randomness import Stream
@@ -102,7 +102,7 @@ def saved_and_moved(result, tmp_path):
 def test_ask_gives_the_runs_answers_whatever_the_defaults_become(result, tmp_path, monkeypatch):
     folder = saved_and_moved(result, tmp_path)
     monkeypatch.setattr(defaults, "WIDE", 0.01)
-    monkeypatch.setattr(Blueprint, "build", lambda *_: pytest.fail("a model was chosen anew"))
+    monkeypatch.setattr(ModelTemplate, "build", lambda *_: pytest.fail("a model was chosen anew"))
     for module in (splines, columns):
         monkeypatch.setattr(
             module, "place_knots", lambda x, k: np.linspace(x.min() - 1, x.max(), k)
@@ -273,5 +273,5 @@ def test_ask_explains_a_lost_column_and_keeps_forecast_cautions_to_forecasts(tmp
         with pytest.raises(bayesspec.SpecError, match="put the question in the spec"):
             stored.ask(question)
     questions = ["mean(curve)", {"ask": "mean(curve)", "rows": "forecast"}, "2 * later"]
-    topics = [{each.topic for each in stored.ask_and_examine(q)[1]} for q in questions]
+    topics = [{each.topic for each in stored.ask(q).findings} for q in questions]
     assert ["extrapolated" in each for each in topics] == [False, True, True]

@@ -1,167 +1,215 @@
 """Questions that compare sets of rows by a column that the curve ignores.
 
 Pooling takes such rows to be alike, and so shrinks the very difference that is asked about. The
-model is fitted again with a term for the column. If that changes the conclusion the question is
-refused, and if it changes less the answer stands, with a caution or without. If that model cannot
-be fitted, nothing vouches for the answer, and it has a caution.
+model is fitted again with terms that tell the sets apart. If that changes the conclusion the
+question is refused, and if it changes less the answer stands, with a caution or without. If that
+model cannot be fitted, nothing vouches for the answer, and it has a caution.
 """
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.analysis.conclusions import aligned, differences
 from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.fits import Fits, Questions
+from bayesspec.analysis.population import examine_population
 from bayesspec.checks.findings import Finding, caution
-from bayesspec.checks.residuals import level_term
 from bayesspec.checks.sensitivity import refit
-from bayesspec.errors import Mistakes, SpecError, mistake, place_of
-from bayesspec.language.nodes import Name, Operation
+from bayesspec.checks.terms import level_term
+from bayesspec.data.column import numbers_column
+from bayesspec.data.expressions import Evaluator
+from bayesspec.data.rows import Rows
+from bayesspec.errors import Problem, SpecError, listed, place_of
+from bayesspec.language.functions import is_aggregate
+from bayesspec.language.nodes import Name, Node, Operation
 from bayesspec.language.parse import parse
-from bayesspec.model.arrays import normal_score
-from bayesspec.model.model import Model, read_blueprint
+from bayesspec.model.model import Model, read_template
 from bayesspec.model.population import curve_columns
 from bayesspec.questions.answer import Answer
-from bayesspec.spec.schema import QuestionSpec
+from bayesspec.questions.comparisons import Division, divisions
+from bayesspec.questions.quantities import Quantities
+from bayesspec.questions.scope import askable
 
-ORDERINGS = ("<", "<=", ">", ">=")
-# How far an estimate moves, in sds under the fuller model; and how much its interval widens.
-CHANGED_SDS, DOUBTFUL_SDS, DOUBTFUL_WIDENING = 1.5, 1.0, 1.5
-# How far a probability moves. One that is decisive under only one model needs to move less.
-CHANGED_PROBABILITY, DOUBTFUL_PROBABILITY, DECISIVE = 0.25, 0.1, 0.975
-# Among many entries a few always move by chance.
-CHANGED_SHARE = 0.1
+CHANGED_SHARE = 0.1  # Among many entries a few always move by chance.
+_BY_VALUE = ("==", "!=", "in")
 
 
-def examine_contrasts(
-    fits: Sequence[Fit],
-    answers: Mapping[str, Answer],
-    questions: Mapping[str, QuestionSpec],
-    refuses: bool = True,
-) -> list[Finding]:
-    """Raises where the conclusion changes, if it `refuses`. Answers may name `questions`."""
-    findings, mistakes = [], Mistakes()
-    fuller: dict[tuple[int, str], Fit | None] = {}
+@dataclass(frozen=True)
+class Addition:
+    """What a model lacks, as nodes for its curve and as its author would write it."""
+
+    columns: tuple[str, ...] = ()
+    terms: tuple[Node, ...] = ()
+    written: tuple[str, ...] = ()
+    cuts: tuple[Node, ...] = ()  # conditions; each is a column under the name of its own text
+    defined: tuple[str, ...] = ()  # the definitions that `written` needs
+    needs_all_rows: bool = False  # whether the rows that meet `learn_from` lack one of the sets
+
+    def with_levels(self, column: str, term: str) -> "Addition":
+        return self._with(column, parse(term), term)
+
+    def with_cut(self, column: str, test: Node, suits_a_curve: bool) -> "Addition":
+        name = f"I({test.text})" if suits_a_curve else f"part_{len(self.defined) + 1}"
+        defined = (*self.defined, *[f"{name}: {test.text}"] * (not suits_a_curve))
+        added = self._with(column, Name(test.text, quoted=True), name)
+        return replace(added, cuts=(*self.cuts, test), defined=defined)
+
+    def _with(self, column: str, term: Node, written: str) -> "Addition":
+        columns = tuple(dict.fromkeys([*self.columns, column]))
+        terms, texts = (*self.terms, term), (*self.written, written)
+        return replace(self, columns=columns, terms=terms, written=texts)
+
+    @property
+    def text(self) -> str:
+        return " + ".join(self.written)
+
+    @property
+    def remedy(self) -> str:
+        steps = [f"add `{'`, `'.join(self.defined)}` to `data.define`"] * bool(self.defined)
+        steps += [f"add `{self.text}` to `model.curve`"]
+        return ", and ".join(steps + ["remove `model.learn_from`"] * self.needs_all_rows)
+
+
+def examine_contrasts(fits: Fits, answers: Mapping[str, Answer], named: Questions) -> list[Finding]:
+    if fits.model.is_fixed:  # Each row is then updated alone, as the spec asks.
+        return []
+    findings, quantities = [], Quantities.of_model(fits.model, named)
+    fuller: dict[tuple[int, Addition], Fit | None] = {}
     for name, answer in answers.items():
-        with mistakes.noted():
-            for column in _ignored(fits[0].model, answer):
-                term, others = "", list[Fit | None]()
-                for position, fit in enumerate(fits):
-                    own, model = _with_column(fit, column, answer.question)
-                    if model and (position, own) not in fuller:
-                        fuller[position, own] = _refitted(fit, model, own)
-                    if model:
-                        term, others = term or own, [*others, fuller[position, own]]
-                if others and (found := _judge(answer, others, questions, column, term, refuses)):
-                    findings.append(replace(found, answer=name))
-    mistakes.raise_any()
+        compared = divisions(answer.question, named, quantities, fits.model.rows)
+        additions = [(at, fit, _addition(fit.model, compared)) for at, fit in enumerate(fits)]
+        lacking = [(at, fit, addition) for at, fit, addition in additions if addition]
+        for at, fit, addition in lacking:
+            if (at, addition) not in fuller:
+                fuller[at, addition] = _refitted(fit, addition)
+        if lacking:
+            others = [fuller[at, addition] for at, _, addition in lacking]
+            found = _judge(answer.shown, others, named, lacking[0][2])
+        else:
+            found = examine_population(fits.only, answer.shown, named) if compared else None
+        findings += [replace(found, answer=name)] if found else []
     return findings
 
 
-def _ignored(model: Model, answer: Answer) -> list[str]:
-    if model.is_fixed:  # Each row is then updated alone, as the spec asks.
-        return []
-    table, (numeric, others) = model.rows.table, curve_columns(model)
-    columns = (table.spelling(name) for name in answer.compared_by)
-    return [name for name in columns if name and name not in (*numeric, *others)]
+def refuse_distorted(findings: Iterable[Finding]) -> None:
+    if problems := [finding.refusal for finding in findings if finding.refusal]:
+        raise SpecError(*problems)
 
 
-def _with_column(fit: Fit, column: str, question: QuestionSpec) -> tuple[str, Model | None]:
-    """The terms for that column, and the model with them; none if the curve implies them."""
-    terms, model = list[str](), None
-    for term in _cuts(fit.model, column, question) or [level_term(fit.model.rows.table, column)]:
-        spec = fit.spec.model_copy(update={"curve": " + ".join([fit.spec.curve, *terms, term])})
-        with suppress(SpecError):
-            model = read_blueprint(spec, fit.model.rows).build(fit.model.rows)
-            terms.append(term)
-    return " + ".join(terms), model
+def _addition(model: Model, compared: Sequence[Division]) -> Addition | None:
+    """The terms for the divisions that the curve neither has nor implies."""
+    in_curve, found = set(chain(*curve_columns(model))), Addition()
+    compared = [each for each in compared if not in_curve.issuperset(each.columns)]
+    if not compared:
+        return None
+    table, basis = askable(model.rows).take(model.observed), model.design.matrix[model.observed]
+    for division in compared:
+        column, test = next(n for n in division.columns if n not in in_curve), division.condition
+        codes = table.levels(column)[0]
+        if test is None or (_picks_values(test) and codes.max() + 1 < len(codes)):
+            added = found.with_levels(column, level_term(table, column))
+        else:
+            codes = (Evaluator(table).truths(test) == 1).astype(int)
+            added = found.with_cut(column, test, _suits_a_curve(test, model.rows))
+        if len({*added.written}) == len(added.written) and not _adds_nothing(codes, basis):
+            basis = np.column_stack([basis, codes]) if codes.max() == 1 else basis
+            learned = codes[np.isin(model.observed, model.informative)]
+            is_lacking = len(np.unique(learned)) <= codes.max()
+            found = replace(added, needs_all_rows=bool(found.needs_all_rows or is_lacking))
+    return found if found.terms else None
 
 
-def _cuts(model: Model, column: str, question: QuestionSpec) -> list[str]:
-    """The conditions that cut the column's range, such as `(day > 30)`, which are terms too."""
-    table, cuts = model.rows.table, []
-    for text in filter(None, (question.ask, question.where)):
-        for node in parse(text).walk() if text not in table else ():
-            if isinstance(node, Operation) and node.operator in ORDERINGS:
-                names = {table.spelling(n.name) for n in node.walk() if isinstance(n, Name)}
-                is_of_data = not any(getattr(n, "operator", "") == "select" for n in node.walk())
-                if column in names and None not in names and is_of_data:
-                    cuts.append(node.text if node.text.endswith(")") else f"({node.text})")
-    return cuts
+def _picks_values(test: Node) -> bool:
+    is_equality = isinstance(test, Operation) and test.operator in _BY_VALUE
+    names = [part for part in test.children if isinstance(part, Name)]
+    return is_equality and len(names) == 1 and not any(part.children for part in test.children)
 
 
-def _refitted(fit: Fit, model: Model, term: str) -> Fit | None:
-    settings = replace(fit.settings, stream=fit.settings.stream / "with" / term)
+def _adds_nothing(codes: NDArray, basis: NDArray) -> bool:
+    """Whether the sets are single rows, which are rightly shrunk, or the curve tells them apart.
+
+    Random values for the sets lie in the span of its columns only if every set's indicator does.
+    """
+    if np.sum(np.bincount(codes) > 1) < min(2, codes.max() + 1) or not codes.max():
+        return True
+    marks = np.random.default_rng(0).standard_normal(codes.max() + 1)[codes]
+    return bool(np.allclose(basis @ np.linalg.lstsq(basis, marks)[0], marks, atol=1e-6))
+
+
+def _suits_a_curve(test: Node, rows: Rows) -> bool:
+    """A curve can use the data's columns, and summaries of them that are one number."""
+    evaluator = Evaluator(askable(rows))
+    return all(
+        evaluator.value(part).is_single and not getattr(part, "keywords", ())
+        for part in test.walk()
+        if is_aggregate(part)
+    )
+
+
+def _refitted(fit: Fit, addition: Addition) -> Fit | None:
+    def with_cuts(rows: Rows) -> Rows:
+        lenient = Evaluator(askable(rows), aggregates_omit_blanks=True)
+        marks = {cut.text: numbers_column(lenient.truths(cut) == 1) for cut in addition.cuts}
+        return replace(rows, table=rows.table.with_columns(marks))
+
+    spec = fit.spec.model_copy(update={"learn_from": None} if addition.needs_all_rows else {})
+    try:
+        rows, ahead = with_cuts(fit.model.rows), fit.forecast_rows and with_cuts(fit.forecast_rows)
+        model = read_template(spec, rows, addition.terms).build(rows)
+        if ahead:
+            model.curve.design(ahead.table)
+    except SpecError:
+        return None
+    settings = replace(fit.settings, stream=fit.settings.stream / "with" / addition.text)
     posterior = refit(model, fit.posterior, settings)
-    return replace(fit, model=model, posterior=posterior) if posterior else None
+    return (
+        replace(fit, model=model, posterior=posterior, forecast_rows=ahead) if posterior else None
+    )
 
 
 def _judge(
-    answer: Answer,
-    others: Sequence[Fit | None],
-    questions: Mapping[str, QuestionSpec],
-    column: str,
-    term: str,
-    refuses: bool,
+    answer: Answer, others: Sequence[Fit | None], named: Questions, addition: Addition
 ) -> Finding | None:
     """`others` has None for each fuller model that could not be fitted."""
-    made = [other for other in others if other]
+    column, made = listed(addition.columns), [*_answers(answer, filter(None, others), named)]
     is_unchecked = len(others) - len(made) >= CHANGED_SHARE * len(others)
-    unchecked = caution("unchecked", column=column, term=term) if is_unchecked else None
+    unchecked = (
+        caution("unchecked", column=column, remedy=addition.remedy) if is_unchecked else None
+    )
     if not made:
         return unchecked
-    fuller = _aligned(answer, made, questions)
-    is_changed, is_doubtful = _differences(answer, fuller, made[0].settings.inference.interval)
+    interval = next(filter(None, others)).settings.inference.interval
+    fuller = aligned(answer, made)
+    is_changed, is_doubtful = differences(answer, fuller, interval)
     if not is_doubtful.any():
         return unchecked
     flagged = np.flatnonzero(is_changed if is_changed.any() else is_doubtful)
     values = answer.columns["value"]
     flagged = flagged[np.argsort(-np.abs(values - fuller["value"])[flagged], kind="stable")]
     first = flagged[0]
-    if refuses and is_changed.mean() >= CHANGED_SHARE:
-        which = "" if answer.is_single else f" for {answer.labels[first]}"
-        raise mistake(
-            f"this question compares rows by `{column}`, which the curve ignores, so pooling "
-            f"shrinks the difference away: the answer{which} would be {values[first]:.3g}, "
-            f"and with `{term}` in the curve it is {fuller['value'][first]:.3g}",
-            f"add `{term}` to `model.curve`",
-            place_of(answer.question.ask),
-        )
     there = tuple(float(numbers[first]) for numbers in fuller.values())
-    return caution("ignored", about=answer, entries=flagged, column=column, term=term, there=there)
+    said = {"column": column, "remedy": addition.remedy, "there": there}
+    found = caution("ignored", about=answer, entries=flagged, **said)
+    if is_changed.mean() < CHANGED_SHARE:
+        return found
+    which = "" if answer.is_single else f" for {answer.labels[first]}"
+    fact = (
+        f"this question compares rows by `{column}`, which the curve ignores, so pooling "
+        f"shrinks the difference away: the answer{which} would be {values[first]:.3g}, "
+        f"and with `{addition.text}` in the curve it is {there[0]:.3g}"
+    )
+    return replace(found, refusal=Problem(fact, addition.remedy, place_of(answer.question.ask)))
 
 
-def _aligned(
-    answer: Answer, others: Sequence[Fit], questions: Mapping[str, QuestionSpec]
-) -> dict[str, NDArray]:
-    """The fuller models' value, and any interval, for each entry of the answer; NaN if none."""
-    keys = ["value"] if answer.kind == "probability" else ["value", "lower", "upper"]
-    places = {tuple(id_): place for place, id_ in enumerate(answer.ids)}
-    found = {key: np.full(len(places), np.nan) for key in keys}
-    for fit in others:
-        with suppress(SpecError):
-            other = fit.in_group(fit.asker(questions).answer(answer.question))
-            for entry, id_ in enumerate(map(tuple, other.ids)):
-                for key in keys if id_ in places else ():
-                    found[key][places[id_]] = other.columns[key][entry]
-    return found
-
-
-def _differences(
-    answer: Answer, fuller: Mapping[str, NDArray], interval: float
-) -> tuple[NDArray, NDArray]:
-    """For each entry, whether the conclusion changes, and whether it is at least in doubt."""
-    here, there = answer.columns["value"], fuller["value"]
-    shift = np.abs(there - here)
-    if answer.kind == "probability":
-        is_decisive = [np.abs(p - 0.5) > DECISIVE - 0.5 for p in (here, there)]
-        is_doubtful = shift > DOUBTFUL_PROBABILITY
-        is_changed = (shift > CHANGED_PROBABILITY) | (is_doubtful & np.not_equal(*is_decisive))
-        return is_changed, is_doubtful
-    width = fuller["upper"] - fuller["lower"]
-    sd = width / (2 * normal_score((1 + interval) / 2))
-    is_wider = width > DOUBTFUL_WIDENING * (answer.columns["upper"] - answer.columns["lower"])
-    is_moved = (shift > DOUBTFUL_SDS * sd) & (sd > 0)
-    return is_moved & (shift > CHANGED_SDS * sd), is_moved | is_wider
+def _answers(answer: Answer, fits: Iterable[Fit], named: Questions) -> Iterator[Answer]:
+    for fit in fits:
+        try:
+            yield fit.in_group(
+                fit.asker(named).answer(answer.question, answer.statistic == "median")
+            )
+        except SpecError:
+            continue  # It then counts as unchecked.

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.estimates import TRUE_DRAWS, fewer, true_value_table
 from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.row_table import true_value_table
 from bayesspec.checks.findings import Finding, Some, caution
+from bayesspec.engines import budget
 from bayesspec.model.arrays import log_sum_exp
 from bayesspec.model.simulation import Simulation
 from bayesspec.model.terms.latent import group_codes
@@ -18,26 +19,22 @@ from bayesspec.runtime.threads import blocks, in_order
 
 PREDICTORS = ("model", "raw", "pooled")
 MEASURES = ("squared_error", "log_score", "coverage")
-BASELINE_DRAWS = 1000
 
 type Scores = dict[str, dict[str, float]]
 
 
 def forecast_table(fit: Fit, forecast: Simulation) -> tuple[Columns, Columns]:
     """Each forecast row's numbers; and each predictor's measures, for the rows with outcomes."""
-    few = fewer(forecast, TRUE_DRAWS.draws(fit.settings.rows))
-    true, predicted = true_value_table(fit, forecast), _predict_all(fit, few)
-    table = {name: true[name] for name in ("curve", "estimate", "sd", "lower", "upper")}
-    table |= {
+    true, predicted = true_value_table(fit, "forecast"), _predict_all(fit, forecast)
+    table = {name: column for name, column in true.items() if name != "observed"} | {
         fit.model.outcome.keys[1]: forecast.rows.size,
         "observed_lower": predicted["lower"],
         "observed_upper": predicted["upper"],
         "observed": true["observed"],
         "extrapolated": forecast.design.outside,
     }
-    return table, _measures(
-        fit, forecast, predicted | {"point": true["estimate"]}, true["observed"]
-    )
+    predicted["point"] = true["estimate"]
+    return table, _measures(fit, forecast, predicted, true["observed"])
 
 
 def mean_scores(measures: Columns) -> Scores | None:
@@ -70,7 +67,7 @@ def _measures(fit: Fit, forecast: Simulation, predicted: Columns, observed: NDAr
 
 def _predict_all(fit: Fit, forecast: Simulation) -> Columns:
     """Each row's interval for its observed value, and its log score; NaN for a row with no size."""
-    sized = np.flatnonzero(forecast.prepared().rows.size > 0)
+    sized = np.flatnonzero(forecast.rows.size > 0)
     parts = [sized[block] for block in blocks(len(sized), forecast.draws)]
     predicted = {k: np.full(len(forecast.rows), np.nan) for k in ("lower", "upper", "log_score")}
     for index, found in zip(parts, in_order(partial(_predict, fit, forecast), parts), strict=True):
@@ -81,13 +78,18 @@ def _predict_all(fit: Fit, forecast: Simulation) -> Columns:
 
 def _predict(fit: Fit, forecast: Simulation, index: NDArray) -> Columns:
     outcome, rows = fit.model.outcome, forecast.rows
-    future = np.sort(forecast.future(index, rows.size[index]), axis=1)
+    future = forecast.future(index, rows.size[index])
     x = outcome.link.forward(outcome.off_bounds(forecast.true(index)))
     logs = outcome.log_likelihood(
         rows.y[index, None], rows.size[index, None], x, forecast.scales(index)
     )
     score = log_sum_exp(logs, axis=1) - np.log(forecast.draws)
-    return summaries.bounds(future, fit.settings.inference.interval) | {"log_score": score}
+    return _interval(fit, future) | {"log_score": score}
+
+
+def _interval(fit: Fit, draws: NDArray) -> Columns:
+    found = summaries.spread(np.sort(draws, axis=1), fit.settings.inference.interval)
+    return {end: found[end] for end in ("lower", "upper")}
 
 
 def _pasts(fit: Fit, forecast: Simulation, known: NDArray) -> dict[str, tuple[NDArray, NDArray]]:
@@ -125,11 +127,11 @@ def _plug_in(
     true = outcome.rough(total, weight) if outcome.is_count else total / weight
     noise = {name: np.median(forecast.parameters[name]) for name in outcome.scales}
     ends = []
-    for block in blocks(len(known), BASELINE_DRAWS) or [slice(0)]:
-        repeated = np.repeat(true[block, None], BASELINE_DRAWS, axis=1)
+    for block in blocks(len(known), budget.BASELINE) or [slice(0)]:
+        repeated = np.repeat(true[block, None], budget.BASELINE, axis=1)
         future = outcome.observed(
             outcome.simulate(rng, repeated, size[block, None], noise), size[block, None]
         )
-        ends.append(summaries.bounds(np.sort(future, axis=1), fit.settings.inference.interval))
+        ends.append(_interval(fit, future))
     score = outcome.log_likelihood(y, size, outcome.link.forward(true), noise)
     return {"point": total / weight, "log_score": score} | summaries.join_columns(ends)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.fits import Fits
 from bayesspec.analysis.plan import Plan
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.work import LeftOut, Part
@@ -31,34 +32,20 @@ def without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 
 
 def row_findings(
-    fits: Sequence[Fit], estimates: RowTable | None, predictive: Predictive | None
+    fits: Fits, estimates: RowTable | None, predictive: Predictive | None
 ) -> Iterator[Finding]:
     if estimates is None:
         return
     if predictive:
         shrinkage = estimates.numbers["shrinkage"]
-        yield from examine_predictions(fits[0].model, predictive, estimates.labels, shrinkage)
+        yield from examine_predictions(fits.model, predictive, estimates.labels, shrinkage)
     yield from examine_rows([fit.model for fit in fits], estimates.labels)
 
 
-def answer_findings(
-    fits: Sequence[Fit], answers: Mapping[str, Answer], parts: Sequence[Mapping[str, Answer]]
-) -> Iterator[Finding]:
-    """`parts` has each fit's own answers."""
+def answer_findings(fits: Fits, answers: Mapping[str, Answer]) -> Iterator[Finding]:
+    variations = {variation.label: variation for variation in fits[0].panel}
     for name, answer in answers.items():
-        variations = {variation.label: variation for variation in fits[0].panel}
         yield from examine_answer(name, answer, variations)
-        lacking = [
-            f.group.label for f, own in zip(fits, parts, strict=True) if f.group and name not in own
-        ]
-        if lacking:
-            values = {
-                "reason": "no rows",
-                "count": len(lacking),
-                "labels": lacking,
-                "are_groups": True,
-            }
-            yield Finding("note", "omitted", values, name)
 
 
 def fit_findings(parts: Sequence[Part]) -> Iterator[Finding]:

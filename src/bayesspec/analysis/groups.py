@@ -1,42 +1,33 @@
 """The table of groups: one line for each hospital, player or team that the model tells apart."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.fits import Fits
 from bayesspec.analysis.row_table import RowTable
-from bayesspec.engines.budget import CURVE, Budget
+from bayesspec.data.rows import Rows
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import thin
-from bayesspec.model.simulation import Simulation
 from bayesspec.model.terms.curve import Design
-from bayesspec.model.terms.latent import LatentTerm, Loading, group_codes
-from bayesspec.questions import summaries
+from bayesspec.model.terms.latent import LatentTerm, Loading
+from bayesspec.questions.partition import Partition
 from bayesspec.questions.summaries import Columns, join_columns
 from bayesspec.runtime.threads import blocks, in_order
 
-GROUP_DRAWS = Budget(5_000_000, 250, 4_000)  # Every group's draws are held at once, to be ranked.
 
-
-@dataclass(frozen=True)
-class Groups:
-    table: RowTable
-    members: NDArray  # each row's group; for `versus`, its first side
-
-
-def group_tables(fit: Fit) -> dict[str, Groups]:
+def group_tables(fit: Fit) -> dict[str, RowTable]:
     """By grouping. Terms that are grouped by the same columns share a table."""
     terms = {term.by: term for term in fit.model.curve.latents if term.by}
-    return {
-        ":".join(by) if term.needs_every_column else term.name: (
-            _of_grouping if term.needs_every_column else _of_sides
-        )(fit, term)
+    return dict(
+        (":".join(by), _of_grouping(fit, term))
+        if term.needs_every_column
+        else (term.name, _of_sides(fit, term))
         for by, term in terms.items()
-    }
+    )
 
 
 def group_columns(groups: Mapping[str, RowTable]) -> Columns:
@@ -52,49 +43,56 @@ def group_columns(groups: Mapping[str, RowTable]) -> Columns:
 
 def average_curve(fit: Fit) -> Columns:
     """The curve averaged over all of a fit's rows: its line in the table under `separately`."""
-    simulation, rows = _simulation(fit, 1), np.arange(len(fit.model.rows))
-    weights = _shares(fit.model, np.zeros_like(rows))
-    parts = (weights[b] @ simulation.curve(rows[b]) for b in blocks(len(rows), simulation.draws))
-    return _estimate(sum(parts, np.zeros((1, 1))), fit.settings.inference.interval)
+    rows = np.arange(len(fit.model.rows))
+    weights, curve = _shares(fit.model, np.zeros_like(rows)), fit.simulation.curve
+    parts = (weights[b] @ curve(rows[b]) for b in blocks(len(rows), fit.posterior.draws))
+    return _estimate(fit, sum(parts, np.zeros((1, 1))))
 
 
-def separate_groups(fits: Sequence[Fit], averages: Sequence[Columns]) -> Groups:
+def separate_groups(fits: Fits, averages: Sequence[Columns]) -> RowTable:
     groups = [fit.group for fit in fits if fit.group]
     members = np.repeat(np.arange(len(fits)), [len(fit.model.rows) for fit in fits])
-    y, size = (
-        np.concatenate(part) for part in zip(*(_outcomes(f.model) for f in fits), strict=True)
-    )
-    counts, data = _totals(fits[0].model, members, y, size)
+    y, size = np.concatenate([_outcomes(fit.model.rows) for fit in fits], axis=1)
+    counts, data = _totals(fits.model, members, y, size)
     names = {groups[0].column: np.array([group.value for group in groups], object)}
     labels = np.array([group.label for group in groups], object)
-    return Groups(RowTable(names, labels, counts | join_columns(list(averages)), data), members)
+    return RowTable(names, labels, counts | join_columns(list(averages)), data)
 
 
-def _of_grouping(fit: Fit, term: LatentTerm) -> Groups:
-    model, interval = fit.model, fit.settings.inference.interval
-    members, levels = group_codes(term.spec.by, model.rows.table)
-    simulation, order = _simulation(fit, len(levels)), np.argsort(members, kind="stable")
-    shares, inverse = _shares(model, members), model.outcome.link.inverse
-    without = simulation.with_design(_without(model, term))
+def data_of_groups(model: Model, rows: Rows, groups: Partition) -> RowTable:
+    """The groups' names and data, with no estimates."""
+    counts, data = _totals(model, groups.codes, *_outcomes(rows))
+    return RowTable(
+        dict(zip(groups.columns, groups.ids.T, strict=True)), groups.labels, counts, data
+    )
+
+
+def _of_grouping(fit: Fit, term: LatentTerm) -> RowTable:
+    model, simulation = fit.model, fit.simulation
+    groups = Partition.of(model.rows, term.by)
+    members, order = groups.codes, np.argsort(groups.codes, kind="stable")
+    shares, inverse, without = (
+        _shares(model, members),
+        model.outcome.link.inverse,
+        _without(model, term),
+    )
 
     def of_block(block: slice) -> tuple[NDArray, ...]:
         rows = order[block]
-        eta, rest = simulation.linear(rows), without.linear(rows)
-        present, starts = np.unique(members[rows], return_index=True)
+        eta, rest = simulation.linear(rows), simulation.linear_at(without.take(rows))
+        present, codes = np.unique(members[rows], return_inverse=True)
+        weights = (codes == np.arange(len(present))[:, None]) * shares[rows]
         parts = inverse(NUMPY, eta), inverse(NUMPY, rest).mean(axis=1, keepdims=True), eta - rest
-        return present, *(np.add.reduceat(shares[rows, None] * part, starts) for part in parts)
+        return present, *(weights @ part for part in parts)
 
-    estimate, effect = np.zeros((2, len(levels), simulation.draws))
-    expected = np.zeros((len(levels), 1))
+    estimate, effect = np.zeros((2, len(groups.ids), simulation.draws))
+    expected = np.zeros((len(groups.ids), 1))
     for present, *parts in in_order(of_block, blocks(len(order), simulation.draws)):
         for total, part in zip((estimate, expected, effect), parts, strict=True):
             total[present] += part
-    counts, data = _totals(model, members, *_outcomes(model))
-    numbers = counts | {"expected": expected[:, 0]} | _estimate(estimate, interval)
-    first = order[np.searchsorted(members[order], np.arange(len(levels)))]
-    names = {column: model.rows.table.labels(column)[first] for column in term.by}
-    labels = _labels(model, members, first, levels)
-    return Groups(RowTable(names, labels, numbers | _effects(effect, interval), data), members)
+    table = data_of_groups(model, model.rows, groups)
+    numbers = {"expected": expected[:, 0]} | _estimate(fit, estimate) | _effects(fit, effect)
+    return replace(table, numbers=table.numbers | numbers)
 
 
 def _without(model: Model, term: LatentTerm) -> Design:
@@ -107,32 +105,25 @@ def _without(model: Model, term: LatentTerm) -> Design:
     return replace(model.design, loadings=tuple(loadings))
 
 
-def _of_sides(fit: Fit, term: LatentTerm) -> Groups:
+def _of_sides(fit: Fit, term: LatentTerm) -> RowTable:
     """Each side's estimate is against an average side, with nothing else to help either."""
-    model, interval, link = fit.model, fit.settings.inference.interval, fit.model.outcome.link
-    strength = _simulation(fit, term.size).parameters[term.effects[0].name]
+    model, link = fit.model, fit.model.outcome.link
+    strength = fit.posterior.parameters[term.effects[0].name].astype(float)
     sides = model.design.loadings[model.curve.latents.index(term)].index
-    y, size = _outcomes(model)
+    y, size = _outcomes(model.rows)
     # What the second side saw: the failures, or the margin reversed. Its events are not known.
     mirrored = size - y if model.outcome.has_trials else -y if link.has_units else y * np.nan
     is_seen = sides.T.ravel() < term.size
     both = sides.T.ravel(), np.append(y, mirrored), np.tile(size, 2)
     counts, data = _totals(model, *(part[is_seen] for part in both))
     numbers = counts | {"expected": link.inverse(NUMPY, np.zeros(term.size))}
-    numbers |= _estimate(link.inverse(NUMPY, strength), interval) | _effects(strength, interval)
+    numbers |= _estimate(fit, link.inverse(NUMPY, strength)) | _effects(fit, strength)
     labels = np.array(term.levels, object)
-    members = np.where(sides[:, 0] < term.size, sides[:, 0], -1)
-    return Groups(RowTable({"side": labels}, labels, numbers, data), members)
+    return RowTable({"side": labels}, labels, numbers, data)
 
 
-def _simulation(fit: Fit, groups: int) -> Simulation:
-    draws = min(CURVE.draws(fit.settings.rows), GROUP_DRAWS.draws(groups))
-    return fit.simulate(thin(fit.posterior.parameters, draws))
-
-
-def _outcomes(model: Model) -> tuple[NDArray, NDArray]:
+def _outcomes(rows: Rows) -> tuple[NDArray, NDArray]:
     """Each row's outcome and size. A count that is known as a range has no one value."""
-    rows = model.rows
     y = rows.y if rows.y_high is None else np.where(rows.y == rows.y_high, rows.y, np.nan)
     return np.where(rows.size > 0, y, 0), rows.size
 
@@ -157,30 +148,21 @@ def _totals(model: Model, members: NDArray, y: NDArray, size: NDArray) -> tuple[
     return {"rows": np.bincount(members), "observed": total / weight}, data
 
 
-def _labels(model: Model, members: NDArray, first: NDArray, levels: Sequence[str]) -> NDArray:
-    """A group's name is that of its rows, if they share one that is not just a row's id."""
-    rows = model.rows
-    names = rows.shared_labels
-    is_shared = np.bincount(members, names != names[first][members]) == 0
-    is_named = (np.bincount(members) > 1) | (names[first] != [*map(" ".join, rows.ids[first])])
-    is_own = is_shared.mean() > 0.5 and len(set(names[first])) > len(levels) / 2
-    return np.where(is_shared & is_named & is_own, names[first], np.array(levels, object))
+def _estimate(fit: Fit, draws: NDArray) -> Columns:
+    found = fit.summarise(draws, like="curve", as_one=True)
+    return {"estimate": found["value"]} | {name: found[name] for name in ("sd", "lower", "upper")}
 
 
-def _estimate(draws: NDArray, interval: float) -> Columns:
-    moments = {"estimate": draws.mean(axis=1), "sd": draws.std(axis=1)}
-    return moments | summaries.bounds(np.sort(draws, axis=1), interval)
-
-
-def _effects(effect: NDArray, interval: float) -> Columns:
-    """The effect on the link scale, and its rank, where 1 is the highest."""
-    ranks = np.empty(effect.shape, np.int32)
-    places = np.arange(1, len(effect) + 1, dtype=np.int32)[:, None]
+def _effects(fit: Fit, effect: NDArray) -> Columns:
+    """The effect on the link scale, that as a ratio, and its rank, where 1 is the highest."""
+    ranks = np.empty(effect.shape, np.float32)
+    places = np.arange(1, len(effect) + 1)[:, None]
     np.put_along_axis(ranks, np.argsort(-effect, axis=0), places, axis=0)
-    ranks.sort(axis=1)
+    quantities = {"effect": (effect, "intercept"), "rank": (ranks, "rank(curve)")}
+    if not fit.model.outcome.link.has_units:
+        quantities["ratio"] = np.exp(effect), "exp(intercept)"
     numbers: Columns = {}
-    middles = {"effect": effect.mean(axis=1), "rank": ranks[:, ranks.shape[1] // 2]}
-    for name, ordered in (("effect", np.sort(effect, axis=1)), ("rank", ranks)):
-        ends = summaries.bounds(ordered, interval)
-        numbers |= {name: middles[name]} | {f"{name}_{end}": ends[end] for end in ends}
+    for name, (draws, like) in quantities.items():
+        found = fit.summarise(draws, like, as_one=True)
+        numbers |= {name: found["value"]} | {f"{name}_{e}": found[e] for e in ("lower", "upper")}
     return numbers

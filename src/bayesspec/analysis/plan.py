@@ -13,11 +13,12 @@ from bayesspec.engines import registry
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.errors import Mistakes, Problem, SpecError, mistake
 from bayesspec.language.values import NoRows
-from bayesspec.model.model import Blueprint, Model, read_blueprint
+from bayesspec.model.model import Model, ModelTemplate, read_template
 from bayesspec.model.parameters import draw_from_prior
 from bayesspec.model.priors.prior import Held, Prior
 from bayesspec.model.terms.columns import Unidentified
-from bayesspec.questions.scope import group_label, groups_of
+from bayesspec.questions.asking import Asker
+from bayesspec.questions.partition import Partition
 from bayesspec.questions.separately import refuse_comparing_groups
 from bayesspec.runtime.randomness import Stream
 from bayesspec.spec.alternatives import with_alternative
@@ -36,15 +37,25 @@ class Case:
     settings: Settings
     spec: ModelSpec
     model: Model | None = None  # if it is already built
+    asker_type: type[Asker] = Asker
 
     def fitted(self, model: Model, posterior: Posterior) -> Fit:
-        return Fit(self.group, model, self.forecast_rows, self.settings, posterior, self.spec)
+        return Fit(
+            self.group,
+            model,
+            self.forecast_rows,
+            self.settings,
+            posterior,
+            self.spec,
+            self.asker_type,
+        )
 
 
 @dataclass(frozen=True)
 class Plan:
     spec: Spec
-    blueprint: Blueprint
+    rows: Rows
+    template: ModelTemplate
     cases: tuple[Case, ...]
     example: Model  # the model, or under `separately` that of the first group large enough
     engine: str
@@ -79,8 +90,8 @@ def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
     """An alternative may be unable to answer a question, and a stored run has its answers."""
     whole = _whole(spec, data)
     cases, unforecast = _separate(whole, spec.model.separately)
-    blueprint = read_blueprint(spec.model, whole.rows)
-    position, model = _first_buildable(blueprint, cases)
+    template = read_template(spec.model, whole.rows)
+    position, model = _first_buildable(template, cases)
     example = cases[position] = replace(cases[position], model=model)
     mistakes = Mistakes()
     with mistakes.noted():
@@ -93,7 +104,9 @@ def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
             mistakes.problems += chain(*faults.values())
     mistakes.raise_any()
     unanswerable = {name: problems[0] for name, problems in faults.items()}
-    return Plan(spec, blueprint, tuple(cases), model, engine, tuple(unforecast), unanswerable)
+    return Plan(
+        spec, whole.rows, template, tuple(cases), model, engine, tuple(unforecast), unanswerable
+    )
 
 
 def cases_of(spec: Spec, data: Data) -> list[Case]:
@@ -134,11 +147,11 @@ def _refuse_too_many_forecasts(case: Case) -> None:
         )
 
 
-def _first_buildable(blueprint: Blueprint, cases: list[Case]) -> tuple[int, Model]:
+def _first_buildable(template: ModelTemplate, cases: list[Case]) -> tuple[int, Model]:
     refusals = []
     for position, case in enumerate(cases):
         try:
-            return position, blueprint.build(case.rows)
+            return position, template.build(case.rows)
         except Unidentified as refusal:
             refusals.append(refusal)
     problem, group = refusals[0].problems[0], cases[0].group
@@ -163,10 +176,13 @@ def _separate(whole: Case, column: str | None) -> tuple[list[Case], list[str]]:
     if column is None:
         return [whole], []
     rows, later = whole.rows, whole.forecast_rows
-    ahead = {value: members for members, value in groups_of(later.table, column)} if later else {}
+    groups, ahead = Partition.of(rows, [column]), {}
+    if later:
+        theirs = Partition.of(later, [column])
+        ahead = dict(zip(theirs.ids[:, 0], theirs.members, strict=True))
 
     def cases() -> Iterator[Case]:
-        for members, value in groups_of(rows.table, column):
+        for members, (value,), label in zip(groups.members, groups.ids, groups.labels, strict=True):
             own, forecast = rows.take(members), None
             if later and value in ahead:
                 forecast = later.take(ahead.pop(value))
@@ -174,7 +190,7 @@ def _separate(whole: Case, column: str | None) -> tuple[list[Case], list[str]]:
                 same = np.where(members[position] == forecast.same_as, position, -1)
                 forecast = replace(forecast, same_as=same)
             settings = replace(whole.settings, stream=whole.settings.stream / "group" / value)
-            group = Group(str(column), value, group_label(own.shared_labels, value))
+            group = Group(str(column), value, label)
             yield Case(group, own, forecast, settings, whole.spec)
 
     return list(cases()), list(ahead)

@@ -29,16 +29,16 @@ def ask_the_prior(
     """`named` are all the questions that these may name."""
     everyone = Simulation.prior(fit.model, _draw(fit), fit.settings.stream / "prior alone")
     asker = Asker(
-        _with_outcomes(everyone),
-        everyone.forecast(fit.forecast_rows) if fit.forecast_rows else None,
-        independent_batches(everyone.draws),
-        fit.settings.inference.interval,
+        fitted=_with_outcomes(everyone),
+        forecast=everyone.forecast(fit.forecast_rows) if fit.forecast_rows else None,
+        batches=independent_batches(everyone.draws),
+        interval=fit.settings.inference.interval,
         questions=named,
     )
     values = {}
     for name, question in questions.items():
         with suppress(SpecError):  # A wide prior can make a quantity infinite.
-            values[name] = asker.values(question)
+            values[name] = asker.numbers(question)["value"]
     return PriorAlone(everyone.draws, values)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,10 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.data.rows import Rows
 from bayesspec.model.likelihood.outcomes import OUTCOMES
 from bayesspec.questions.answer import side_by_side
+from bayesspec.questions.asking import Asker
+from bayesspec.questions.scope import observed_values
 from bayesspec.questions.summaries import Columns, join_columns
+from bayesspec.spec.schema import QuestionSpec
 
 
 @dataclass(frozen=True)
@@ -31,15 +35,59 @@ class RowTable:
         return side_by_side(self.names, label | self.numbers | self.data)
 
 
-def row_table(parts: Sequence[tuple[Fit, Rows, Columns]]) -> RowTable | None:
+def true_value_table(fit: Fit, rows: Literal["fitted", "forecast"]) -> Columns:
+    """Each row's answers to `true value`, `curve` and `shrinkage`, beside its outcome."""
+    asker, model = fit.asker(), fit.model
+    true = of_every_row(asker, "true value", rows, with_spread=True)
+    curve = of_every_row(asker, "curve", rows) if model.family.scales else true
+    shrinkage = np.full(len(true["value"]), np.nan if model.traits else 1.0)
+    if model.family.scales and not model.traits:
+        shrinkage = of_every_row(asker, "shrinkage", rows)["value"]
+    simulation = fit.forecast if fit.forecast and rows == "forecast" else fit.simulation
+    table = {"observed": observed_values(simulation.rows), "has data": simulation.updated}
+    table |= {"curve": curve["value"].copy(), "estimate": true["value"]}
+    table |= {name: true[name] for name in ("sd", "median", "mode", "lower", "upper")}
+    table |= {"shrinkage": shrinkage, "curve median": curve.get("median", curve["value"])}
+    return table | {"curve is median": curve["is_median"], "estimate is median": true["is_median"]}
+
+
+def of_every_row(
+    asker: Asker, ask: str, rows: Literal["fitted", "forecast"], with_spread: bool = False
+) -> Columns:
+    """Rows with no data, which a question leaves out, are asked about apart from the others."""
+    question = QuestionSpec.model_construct(ask=ask, rows=rows)
+    simulation = asker.forecast if asker.forecast and rows == "forecast" else asker.fitted
+    updated, found = simulation.updated, dict[str, NDArray]()
+    for among in filter(np.any, (updated, ~updated)):
+        numbers = asker.numbers(question, with_spread=with_spread, among=among)
+        for name in numbers.keys() - {"others"}:
+            found.setdefault(name, np.zeros(len(among), numbers[name].dtype))[among] = numbers[name]
+    return found
+
+
+def _with_one_statistic(table: Columns) -> Columns:
+    """As in an answer, all groups get medians if one needs them."""
+    has_data, medians = table.pop("has data"), table.pop("curve median")
+    for name, median in (("curve", medians), ("estimate", table["median"])):
+        is_median = table.pop(f"{name} is median")
+        for among in (among for among in (has_data, ~has_data) if is_median[among].any()):
+            table[name][among] = median[among]
+            table["sd"][among] *= np.nan if name == "estimate" else 1
+    return table
+
+
+def row_table(
+    parts: Sequence[tuple[Fit, Rows, Columns]], without: Sequence[str] = ()
+) -> RowTable | None:
     """The numbers of each fit's rows, one fit after another."""
     if not parts:
         return None
     has_ranges = any(rows.y_high is not None for _, rows, _ in parts)
+    numbers = _with_one_statistic(join_columns([numbers for _, _, numbers in parts]))
     return RowTable(
         join_columns([_names(fit, rows) for fit, rows, _ in parts]),
         np.concatenate([rows.labels for _, rows, _ in parts]),
-        join_columns([numbers for _, _, numbers in parts]),
+        {name: column for name, column in numbers.items() if name not in without},
         join_columns([_data(rows, has_ranges) for _, rows, _ in parts]),
     )
 

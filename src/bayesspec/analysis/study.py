@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import batched, chain, islice
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis import gathering
-from bayesspec.analysis.contrasts import examine_contrasts
+from bayesspec.analysis.contrasts import examine_contrasts, refuse_distorted
 from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.fits import GROUPS_PER_TASK, SECONDS_PER_GROUP, Fits, Questions, with_ratios
 from bayesspec.analysis.forecast import Scores, mean_scores
-from bayesspec.analysis.groups import Groups, separate_groups
+from bayesspec.analysis.groups import separate_groups
 from bayesspec.analysis.plan import Plan
 from bayesspec.analysis.row_table import RowTable, row_table
 from bayesspec.analysis.tables import parameter_table
@@ -20,21 +22,22 @@ from bayesspec.analysis.work import Details, LeftOut, Part, Task, perform
 from bayesspec.checks.findings import Finding, Status, status_of
 from bayesspec.checks.loo import Pointwise
 from bayesspec.checks.predictive import Predictive, join_predictions
+from bayesspec.data.rows import Rows
 from bayesspec.data.table import Table
 from bayesspec.engines.capabilities import ENGINES
-from bayesspec.errors import FitError, Problem, mistake, place_of
+from bayesspec.errors import FitError, Problem
 from bayesspec.language.quoting import quote_name
-from bayesspec.questions.answer import Answer, stack
+from bayesspec.model.model import Model
+from bayesspec.questions.answer import Answer
 from bayesspec.questions.separately import refuse_comparing_groups
 from bayesspec.questions.summaries import Columns, join_columns
-from bayesspec.runtime.threads import cores
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_question
-from bayesspec.spec.schema import QuestionSpec, Spec
+from bayesspec.spec.schema import Spec
 
 NEW = ""  # No question of a spec has this name.
-GROUPS_PER_TASK = 24
-SECONDS_PER_GROUP, SECONDS_PER_CHAINS = 0.006, 0.3
+SECONDS_PER_CHAINS = 0.3
+NOT_OF_FORECASTS = ("median", "mode", "shrinkage")
 
 
 @dataclass(frozen=True)
@@ -47,12 +50,13 @@ class CurveLine:
     numbers: Columns
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Study:
     """One spec's model, fitted and questioned. An alternative has no estimates or curves."""
 
     spec: Spec
-    fits: tuple[Fit, ...]
+    rows: Rows  # of all the fits, in the data's order
+    fits: Fits
     answers: Mapping[str, Answer]
     findings: tuple[Finding, ...]
     left_out: tuple[LeftOut, ...]
@@ -63,12 +67,15 @@ class Study:
     loo: Pointwise | None
     predictive: Predictive | None
     groups: Mapping[str, RowTable]  # by grouping
-    members: Mapping[str, NDArray]  # by grouping, the line in its table of each row of `estimates`
+
+    @property
+    def model(self) -> Model:
+        return self.fits.model
 
     @cached_property
-    def parameters(self) -> dict[str, dict[str, float]]:
-        """Each parameter's median, its Monte Carlo error and its interval; none for many fits."""
-        return {} if self.fits[0].group else parameter_table(self.fits[0])
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """Each parameter's estimate, its Monte Carlo error and its interval; none for many fits."""
+        return parameter_table(self.fits.only) if self.fits.only else {}
 
     @property
     def varied(self) -> tuple[str, ...]:
@@ -104,10 +111,9 @@ def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True)
 
 def _tasks(plan: Plan, with_details: bool, with_loo: bool) -> list[Task]:
     groups = batched(plan.cases, 1 if ENGINES[plan.engine].is_mcmc else GROUPS_PER_TASK)
-    size = _size(plan)
-    return [
-        Task(plan.blueprint, plan.questions, own, with_details, with_loo, size) for own in groups
-    ]
+    named = plan.questions
+    asked, size = with_ratios(named, plan.example, named), _size(plan)
+    return [Task(plan.template, asked, named, own, with_details, with_loo, size) for own in groups]
 
 
 def _seconds(plan: Plan) -> float:
@@ -125,58 +131,15 @@ def _size(plan: Plan) -> str:
 
 
 def ask_and_examine(
-    fits: Sequence[Fit],
-    question: str | Mapping[str, Any],
-    earlier: Mapping[str, QuestionSpec] | None = None,
-    whole: Table | None = None,
-    refuses: bool = True,
+    fits: Fits, question: str | Mapping[str, Any], named: Questions, whole: Table
 ) -> tuple[Answer, tuple[Finding, ...]]:
-    """A new question's answer and its findings.
-
-    It may use the names of `earlier` questions. `whole` has the rows of all the fits. Unless it
-    `refuses`, a comparison that pooling distorts gets only a caution.
-    """
-    asked, earlier = {NEW: load_question(question)}, earlier or {}
-    if whole is not None and asked[NEW].rows == "fitted" and (group := fits[0].group):
-        refuse_comparing_groups(asked[NEW], whole, group.column, fits[0].model)
-    tasks, seconds = list(batched(fits, GROUPS_PER_TASK)), SECONDS_PER_GROUP * len(fits)
-    work = partial(_answer_each, asked, earlier)
-    parts = list(chain(*Workers(cores()).map(work, tasks, "Answering", seconds)))
-    answers = _gather_answers(asked, parts)
-    findings = (
-        *gathering.answer_findings(fits, answers, parts),
-        *examine_contrasts(fits, answers, earlier, refuses),
-    )
+    """A new question's answer and its findings. `whole` has the rows of all the fits."""
+    asked = load_question(question)
+    if fits.column and asked.rows == "fitted":
+        refuse_comparing_groups(asked, whole, fits.column, fits.model)
+    answers = fits.answer({NEW: asked}, named)
+    findings = [*gathering.answer_findings(fits, answers), *examine_contrasts(fits, answers, named)]
     return answers[NEW], tuple(replace(finding, answer="ask") for finding in findings)
-
-
-def ask_fits(
-    fits: Sequence[Fit],
-    question: str | Mapping[str, Any],
-    earlier: Mapping[str, QuestionSpec] | None = None,
-    whole: Table | None = None,
-    refuses: bool = True,
-) -> Answer:
-    return ask_and_examine(fits, question, earlier, whole, refuses)[0]
-
-
-def _answer_each(
-    questions: Mapping[str, QuestionSpec], earlier: Mapping[str, QuestionSpec], fits: Sequence[Fit]
-) -> list[dict[str, Answer]]:
-    return [(fit.lightened() if fit.group else fit).answer(questions, earlier) for fit in fits]
-
-
-def _gather_answers(
-    questions: Mapping[str, QuestionSpec], parts: Sequence[Mapping[str, Answer]]
-) -> dict[str, Answer]:
-    answers = {}
-    for name, question in questions.items():
-        own = [part[name] for part in parts if name in part]
-        if not own:
-            fact = "no group has the rows that this question selects"
-            raise mistake(fact, "check the values and their spelling", place_of(question.ask))
-        answers[str(name)] = stack(own)
-    return answers
 
 
 def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
@@ -186,8 +149,9 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         first = next(group for group in left_out if group.has_failed)
         fact = f"no group could be fitted; for {first.group.label}: {_cause(first)}"
         raise FitError(Problem(fact, "fit that group alone, with `data.where`, to see more"))
-    fits, answered = tuple(part.fit for part in parts), [part.answers for part in parts]
-    answers = _gather_answers(plan.questions, answered)
+    fits, named = Fits(part.fit for part in parts), plan.questions
+    asked = with_ratios(named, plan.example, named)
+    answers = fits.gather(asked, named, [part.answers for part in parts])
     details = [(part.fit, part.details) for part in parts if part.details]
     estimates = row_table([(fit, fit.model.rows, own.estimates) for fit, own in details])
     predictive = join_predictions([(len(fit.model.rows), own.predictive) for fit, own in details])
@@ -196,30 +160,35 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         for p in parts
         if p.forecasts and p.fit.forecast_rows
     ]
-    forecasts = row_table([(fit, rows, both[0]) for fit, rows, both in ahead])
+    forecasts = row_table([(fit, rows, both[0]) for fit, rows, both in ahead], NOT_OF_FORECASTS)
     findings = [
         *gathering.fit_findings(parts),
         *gathering.row_findings(fits, estimates, predictive),
         *gathering.left_out_findings(plan, left_out),
         *gathering.forecast_findings(forecasts),
-        *gathering.answer_findings(fits, answers, answered),
+        *gathering.answer_findings(fits, answers),
         *(examine_contrasts(fits, answers, plan.questions) if details else ()),
     ]
-    groups, loos = _groups(details), [vars(part.loo) for part in parts if part.loo]
+    refuse_distorted(findings)
+    lost = {out.group for out in left_out}
+    unfitted = [n for case in plan.cases if case.group in lost for n in case.rows.table.row_numbers]
+    loos = [vars(part.loo) for part in parts if part.loo]
     return Study(
-        plan.spec,
-        fits,
-        answers,
-        gathering.without_repeats(findings),
-        left_out,
-        estimates,
-        tuple(CurveLine(_value(fit), *line) for fit, own in details for line in own.curves),
-        forecasts,
-        mean_scores(join_columns([both[1] for _, _, both in ahead])) if ahead else None,
-        Pointwise(**join_columns(loos)) if loos else None,
-        predictive,
-        {name: own.table for name, own in groups.items()},
-        {name: own.members for name, own in groups.items()},
+        spec=plan.spec,
+        rows=plan.rows.take(~np.isin(plan.rows.table.row_numbers, unfitted))
+        if left_out
+        else plan.rows,
+        fits=fits,
+        answers=answers,
+        findings=gathering.without_repeats(findings),
+        left_out=left_out,
+        estimates=estimates,
+        curves=tuple(CurveLine(_value(fit), *line) for fit, own in details for line in own.curves),
+        forecasts=forecasts,
+        scores=mean_scores(join_columns([both[1] for _, _, both in ahead])) if ahead else None,
+        loo=Pointwise(**join_columns(loos)) if loos else None,
+        predictive=predictive,
+        groups=_groups(fits, [own for _, own in details]),
     )
 
 
@@ -227,14 +196,10 @@ def _value(fit: Fit) -> str | None:
     return fit.group.value if fit.group else None
 
 
-def _groups(details: Sequence[tuple[Fit, Details]]) -> dict[str, Groups]:
-    if not details:
-        return {}
-    fit, first = details[0]
-    if fit.group is None:
-        return first.groups
-    averages = [own.average for _, own in details]
-    return {fit.group.column: separate_groups([fit for fit, _ in details], averages)}
+def _groups(fits: Fits, details: Sequence[Details]) -> dict[str, RowTable]:
+    if details and fits.column:
+        return {fits.column: separate_groups(fits, [own.average for own in details])}
+    return details[0].groups if details else {}
 
 
 def _cause(out: LeftOut) -> str:

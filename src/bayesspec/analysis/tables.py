@@ -1,27 +1,20 @@
 """The tables of a fit's population: its curve, and its parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.estimates import centre
 from bayesspec.analysis.fit import Fit
-from bayesspec.engines.budget import CURVE
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import own_units, thin
-from bayesspec.model.population import curve_columns, typical_design
+from bayesspec.model.parameters import own_units
+from bayesspec.model.population import common_columns, curve_columns, typical_design
 from bayesspec.model.terms.columns import columns_in
-from bayesspec.questions import summaries
-from bayesspec.questions.summaries import Columns
+from bayesspec.questions.summaries import Columns, mean_error, median_error
 
 CURVE_POINTS, FEWEST_SMOOTH_POINTS, MOST_TIMES = 60, 15, 1_000
-
-
-def curve_draws(fit: Fit) -> int:
-    """The curve varies less than true values do, so fewer draws give it as precisely."""
-    return CURVE.draws(fit.settings.rows)
 
 
 def curve_tables(fit: Fit) -> Iterator[tuple[str, NDArray, Columns]]:
@@ -29,28 +22,30 @@ def curve_tables(fit: Fit) -> Iterator[tuple[str, NDArray, Columns]]:
 
     A curve without predictors gives one point, under the name "".
     """
-    model, interval = fit.model, fit.settings.inference.interval
-    fewer = fit.simulate(thin(fit.posterior.parameters, curve_draws(fit)))
+    model = fit.model
     table = model.rows.table.take(model.informative)
     points = {name: _grid(name, table.numbers(name), fit) for name in _shared_columns(model)}
     for key, levels in model.curve.predictors.levels.items():
         if column := table.spelling(key.name):  # A factor of an expression is no column.
             points[column] = np.array(levels, object)
     for name, at in (points or {"": np.array([""], object)}).items():
-        design = typical_design(model, {name: at} if name else {})
-        curve = np.sort(model.outcome.link.inverse(NUMPY, fewer.linear_at(design)), axis=1)
-        yield name, at, {"curve": centre(curve, model)} | summaries.bounds(curve, interval)
+        yield name, at, curve_line(fit, {name: at} if name else {})
+
+
+def curve_line(fit: Fit, chosen: Mapping[str, NDArray]) -> Columns:
+    """The answer to `curve(...)` at each of some points: `curve`, `lower` and `upper`."""
+    eta = fit.simulation.linear_at(typical_design(fit.model, chosen))
+    found = fit.summarise(fit.model.outcome.link.inverse(NUMPY, eta), like="curve()")
+    return {"curve": found["value"], "lower": found["lower"], "upper": found["upper"]}
 
 
 def _shared_columns(model: Model) -> list[str]:
     """The numeric predictors, less times along which only single groups change."""
-    table, formula = model.rows.table, model.curve.formula
-    pieces = [piece for term in formula.common.terms for piece in term.pieces]
-    pieces += [t.spec.along for t in model.curve.latents if t.spec.along and not t.by]
-    shared = {name for piece in pieces for name in columns_in(piece, table)}
-    of_groups = (t.spec.along for t in model.curve.latents if t.spec.along and t.by)
-    private = {name for piece in of_groups for name in columns_in(piece, table)} - shared
-    return [name for name in curve_columns(model)[0] if name not in private]
+    shared, private = common_columns(model), set[str]()
+    for term in model.curve.latents:
+        if term.spec.along:
+            (private if term.by else shared).update(columns_in(term.spec.along, model.rows.table))
+    return [name for name in curve_columns(model)[0] if name not in private - shared]
 
 
 def _grid(name: str, values: NDArray, fit: Fit) -> NDArray:
@@ -72,10 +67,18 @@ def _is_a_time(name: str, model: Model) -> bool:
     return any(name in columns_in(along, model.rows.table) for along in chains if along)
 
 
-def parameter_table(fit: Fit) -> dict[str, dict[str, float]]:
-    """Each parameter's median with its Monte Carlo error, and its interval."""
-    named = own_units(fit.model, fit.posterior.parameters)
-    draws = np.array(list(named.values()), float).reshape(len(named), fit.posterior.draws)
-    columns = summaries.median_and_error(draws, fit.posterior.batches)
-    columns |= summaries.bounds(np.sort(draws, axis=1), fit.settings.inference.interval)
-    return {name: {k: float(v[i]) for k, v in columns.items()} for i, name in enumerate(named)}
+def parameter_table(fit: Fit) -> dict[str, dict[str, Any]]:
+    """Each parameter as the question of its name is answered."""
+    batches, table = fit.posterior.batches, dict[str, dict[str, Any]]()
+    for name, draws in own_units(fit.model, fit.posterior.parameters).items():
+        values = np.array([draws], float)
+        found = fit.summarise(values, like="precision" if name == "precision" else "intercept")
+        is_median = np.isnan(found.pop("sd")[0])
+        error = (
+            median_error(values, np.sort(values), batches)
+            if is_median
+            else mean_error(values, batches)
+        )
+        table[name] = {key: float(x[0]) for key, x in (found | {"mcse": error}).items()}
+        table[name]["statistic"] = "median" if is_median else "mean"
+    return table

@@ -1,16 +1,16 @@
 """Everything that is computed for one case. This is what a worker process runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.estimates import true_value_table
-from bayesspec.analysis.fit import Fit, Group, short_draws
+from bayesspec.analysis.fit import Fit, Group
 from bayesspec.analysis.forecast import examine_forecast, forecast_table
-from bayesspec.analysis.groups import Groups, average_curve, group_tables
+from bayesspec.analysis.groups import average_curve, group_tables
 from bayesspec.analysis.plan import Case
+from bayesspec.analysis.row_table import RowTable, true_value_table
 from bayesspec.analysis.tables import curve_tables
 from bayesspec.checks import loo
 from bayesspec.checks.convergence import examine_fit
@@ -24,9 +24,9 @@ from bayesspec.checks.misfit import (
 )
 from bayesspec.checks.predictive import Predictive, replicate
 from bayesspec.checks.residuals import examine_residuals
-from bayesspec.engines import registry
+from bayesspec.engines import budget, registry
 from bayesspec.errors import FitError, Problem, SpecError
-from bayesspec.model.model import Blueprint, Model
+from bayesspec.model.model import Model, ModelTemplate
 from bayesspec.model.parameters import thin
 from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.answer import Answer
@@ -34,14 +34,14 @@ from bayesspec.questions.reading import wording_of
 from bayesspec.questions.summaries import Columns
 from bayesspec.spec.schema import QuestionSpec
 
-OVERFLOW_DRAWS = 8
 LARGEST_CURVE = 1e150  # Its square must still be a number.
 
 
 @dataclass(frozen=True)
 class Task:
-    blueprint: Blueprint
+    template: ModelTemplate
     questions: Mapping[str, QuestionSpec]
+    named: Mapping[str, QuestionSpec]  # those that they may name
     cases: Sequence[Case]
     with_details: bool
     with_loo: bool
@@ -54,7 +54,7 @@ class Details:
 
     estimates: Columns
     curves: tuple[tuple[str, NDArray, Columns], ...]
-    groups: dict[str, Groups]
+    groups: dict[str, RowTable]
     average: Columns  # under `separately`, its line in the table of groups
     predictive: Predictive | None
     findings: tuple[Finding, ...]
@@ -95,7 +95,7 @@ def _guarded(task: Task, case: Case) -> Part | LeftOut:
 
 
 def _refuse_overflow(fit: Fit) -> None:
-    few = fit.simulate(thin(fit.posterior.parameters, OVERFLOW_DRAWS))
+    few = fit.simulation.with_parameters(thin(fit.posterior.parameters, budget.OVERFLOW))
     curve = few.curve(np.arange(len(few.rows)))
     if not (np.abs(curve) < LARGEST_CURVE).all():
         fact = "the fitted curve runs beyond the numbers that can be computed"
@@ -103,18 +103,11 @@ def _refuse_overflow(fit: Fit) -> None:
 
 
 def fit_case(case: Case, model: Model) -> Fit:
-    """The same draws as a run makes, whatever its questions."""
-    settings = case.settings
-    if draws := short_draws(model, settings, case.group):
-        inference = settings.inference.model_copy(update={"draws": draws})
-        short = registry.fit(model, replace(settings, inference=inference))
-        if short.draws == draws and not short.shortfalls:
-            return case.fitted(model, short)
-    return case.fitted(model, registry.fit(model, settings))
+    return case.fitted(model, registry.fit(model, case.settings))
 
 
 def _part(task: Task, case: Case) -> Part:
-    model = case.model or task.blueprint.build(case.rows)
+    model = case.model or task.template.build(case.rows)
     fit = fit_case(case, model)
     _refuse_overflow(fit)
     # A point estimate has seen every row, and has no draws to reweight as if it had not.
@@ -122,7 +115,7 @@ def _part(task: Task, case: Case) -> Part:
     findings = [*examine_fit(model, fit.posterior, is_alone=not case.group)]
     if fit.forecast:
         findings += examine_forecast(fit.forecast)
-    answers = fit.answer(task.questions)
+    answers = fit.answer(task.questions, task.named)
     details = _details(fit, task) if task.with_details else None
     return Part(
         answers=answers,
@@ -148,7 +141,7 @@ def _details(fit: Fit, task: Task) -> Details:
         if fit.forecast or asked & {"future()", "future_count()"}:
             findings += examine_shape(model, predictive)
     return Details(
-        true_value_table(fit, fit.simulation),
+        true_value_table(fit, "fitted"),
         tuple(curve_tables(fit)),
         {} if fit.group else group_tables(fit),
         average_curve(fit) if fit.group else {},

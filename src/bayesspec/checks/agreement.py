@@ -24,7 +24,8 @@ class Figure:
     width: float
     draws: int
     batches: int
-    median: float | None  # beside a value that is a mean
+    median: float | None
+    is_median: bool  # whether the value is
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,8 @@ def _figure(
         width=(entry.get("upper") or 0) - (entry.get("lower") or 0),
         draws=study["draws"],
         batches=study["batches"],
-        median=entry.get("median") if answer.get("statistic") == "mean" else None,
+        median=entry.get("median", entry["value"]),
+        is_median=answer.get("statistic") != "mean",
     )
 
 
@@ -126,9 +128,14 @@ def _gap(
 ) -> Difference | None:
     if not (old and new):
         return Difference(name, old.value if old else None, new.value if new else None, 0.0)
-    if old.median is not None and new.median is None and not new.is_probability:
-        # Release 0.1 led with a mean even where there is none.
-        old = replace(old, value=old.median, mcse=new.mcse * math.sqrt(new.draws / old.draws))
+    if old.is_median != new.is_median:
+        # Near the limit either can lead. A mean's error is then no guide to the median's.
+        known = old if old.is_median else new
+        error = known.mcse * math.sqrt(known.draws)
+        old, new = (
+            replace(one, value=float(one.median or 0), mcse=error / math.sqrt(one.draws))
+            for one in (old, new)
+        )
     allowed = _allowed(old, new, comparisons, ratio)
     is_close = abs(old.value - new.value) <= allowed
     return None if is_close else Difference(name, old.value, new.value, allowed)

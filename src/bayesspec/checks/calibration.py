@@ -17,8 +17,7 @@ from numpy.typing import NDArray
 
 from bayesspec.checks.predictive import distance_from_uniform
 from bayesspec.data.rows import Rows
-from bayesspec.engines import registry
-from bayesspec.engines.budget import Budget
+from bayesspec.engines import budget, registry
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Settings
 from bayesspec.errors import FitError, mistake
@@ -31,18 +30,18 @@ from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.schema import InferenceSpec
 
-DRAWS, MCMC_DRAWS, RANKED_DRAWS, RANK_BINS = 400, 1_000, 250, 10
+RANK_BINS = 10
 WATCHED_ROWS, JUDGING_ROWS = 50, 150
 FALSE_ALARM_RATE = 0.001
 LARGEST_OUTCOME, FARTHEST_LINEAR = 1e9, 30
-MOST_ATTEMPTS, ATTEMPTS_AT_ONCE = 400, Budget(10_000, 1, 100)
+MOST_ATTEMPTS = 400
 FARTHEST_LEVEL, WIDEST = 2.5, 3  # on the link scale, and as a multiple of the real scatter
 MCMC_COST = 20  # as a multiple of the time of `direct`
 FEWEST_SIMULATIONS, SIMULATIONS_PER_TASK = 20, 5
 
 
 @dataclass(frozen=True)
-class Quantity:
+class RankedQuantity:
     name: str
     coverage: float  # the share of simulations whose interval held the truth
     histogram: tuple[int, ...]  # of the truth's rank
@@ -55,10 +54,10 @@ class Calibration:
     simulations: int
     untrusted: int  # fits that failed their own checks, and are not counted
     interval: float
-    quantities: tuple[Quantity, ...]
+    quantities: tuple[RankedQuantity, ...]
 
     @property
-    def suspects(self) -> list[Quantity]:
+    def suspects(self) -> list[RankedQuantity]:
         return [q for q in self.quantities if q.p_value < FALSE_ALARM_RATE / len(self.quantities)]
 
     @property
@@ -75,7 +74,7 @@ def simulate_and_refit(
         raise mistake(fact, f"ask for {FEWEST_SIMULATIONS} or more")
     engine = registry.choose(model, inference.engine)
     able = ENGINES[engine]
-    draws = inference.draws or (MCMC_DRAWS if able.is_mcmc else DRAWS)
+    draws = inference.draws or (budget.MCMC_CALIBRATION if able.is_mcmc else budget.CALIBRATION)
     inference = inference.model_copy(update={"engine": engine, "draws": draws})
     tasks = list(batched(range(simulations), SIMULATIONS_PER_TASK))
     # NUTS would have to be loaded by every worker, and uses all cores as it is.
@@ -92,7 +91,7 @@ def simulate_and_refit(
     )
 
 
-def _judge(name: str, ranks: NDArray, interval: float) -> Quantity:
+def _judge(name: str, ranks: NDArray, interval: float) -> RankedQuantity:
     covered = int(np.sum(np.abs(ranks - 0.5) <= interval / 2))
     histogram = np.histogram(ranks, RANK_BINS, (0, 1))[0]
     # Each test's p is twice that of its nearer side, which spares importing `scipy.stats`.
@@ -102,7 +101,7 @@ def _judge(name: str, ranks: NDArray, interval: float) -> Quantity:
     too_few = scipy.special.bdtr(covered, count, interval)
     too_many = scipy.special.bdtr(count - covered, count, 1 - interval)
     p_value = min(2 * uniformity, 4 * min(too_few, too_many), 1)
-    return Quantity(name, covered / len(ranks), tuple(histogram.tolist()), float(p_value))
+    return RankedQuantity(name, covered / len(ranks), tuple(histogram.tolist()), float(p_value))
 
 
 def _trials(
@@ -121,7 +120,7 @@ def _trial(model: Model, settings: Settings) -> dict[str, float] | None:
         return None
     if not posterior.is_trusted:
         return None
-    parameters = thin(posterior.parameters, RANKED_DRAWS)
+    parameters = thin(posterior.parameters, budget.RANKED)
     drawn = _quantities(
         simulated, Simulation.posterior(simulated, parameters, settings.stream / "true")
     )
@@ -145,7 +144,7 @@ def _simulate(model: Model, stream: Stream) -> tuple[Model, Simulation]:
     is_judge = np.arange(len(rows)) % max(len(rows) // JUDGING_ROWS, 1) == 0
     judges, rest = rows[is_judge], rows[~is_judge]
     cells = len(judges) + sum(effect.size for effect in model.curve.effects)
-    at_once = ATTEMPTS_AT_ONCE.draws(cells)
+    at_once = budget.ATTEMPTS.draws(cells)
     for first in range(0, MOST_ATTEMPTS, at_once):
         rng = (stream / "truth" / first).generator()
         truths = Simulation.prior(model, draw_from_prior(model, rng, at_once), stream / first)

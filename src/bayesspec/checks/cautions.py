@@ -24,7 +24,7 @@ def examine_answer(
     name: str, answer: Answer, variations: Mapping[str, Variation]
 ) -> Iterator[Finding]:
     """`variations` are the other priors that were tried, by label."""
-    checks = (_is_carried, _peaks_at_edge, _extrapolates, _mixes_origins, _rests_on_few_draws)
+    checks = (_has_weak_extreme, _peaks_at_edge, _extrapolates, _mixes_origins, _rests_on_few_draws)
     found = [_moves_with_prior(answer, variations), *(check(answer) for check in checks)]
     # Rows without trials have one note for the whole run.
     omissions = (out for out in answer.left_out if out.reason != "no trials")
@@ -59,7 +59,7 @@ def _moves_with_prior(answer: Answer, variations: Mapping[str, Variation]) -> Fi
     if not flagged.size:
         return None
     flagged = flagged[np.argsort(-excess.max(axis=0)[flagged], kind="stable")]
-    worst, (low, high) = flagged[0], range_under_priors(answer)
+    worst, (low, high) = flagged[0], range_under_priors(answer.shown)
     cause = causes[excess[:, worst].argmax()]
     return caution(
         "prior",
@@ -83,12 +83,14 @@ def _rests_on_few_draws(answer: Answer) -> Finding | None:
     return found if answer.is_single or "given" in answer.columns else replace(found, level="note")
 
 
-def _is_carried(answer: Answer) -> Finding | None:
-    carriers = {i: detail.carrier for i, detail in enumerate(answer.details) if detail.carrier}
-    if not carriers:
+def _has_weak_extreme(answer: Answer) -> Finding | None:
+    weak = {
+        i: detail.weak_extreme for i, detail in enumerate(answer.details) if detail.weak_extreme
+    }
+    if not weak:
         return None
-    flagged = np.array(sorted(carriers, key=lambda i: -carriers[i].share))
-    return caution("carried", **vars(carriers[flagged[0]]), about=answer, entries=flagged)
+    flagged = np.array(sorted(weak, key=lambda i: -weak[i].share))
+    return caution("carried", **vars(weak[flagged[0]]), about=answer, entries=flagged)
 
 
 def _peaks_at_edge(answer: Answer) -> Finding | None:
@@ -102,7 +104,8 @@ def _peaks_at_edge(answer: Answer) -> Finding | None:
 
 
 def _extrapolates(answer: Answer) -> Finding | None:
-    return caution("extrapolated", point=answer.extrapolated[0]) if answer.extrapolated else None
+    points = answer.conditions.extrapolated
+    return caution("extrapolated", point=points[0]) if points else None
 
 
 def _mixes_origins(answer: Answer) -> Finding | None:

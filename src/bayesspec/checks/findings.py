@@ -6,6 +6,8 @@ from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
+from bayesspec.errors import Problem
+
 type Level = Literal["note", "caution", "failed"]
 type Status = Literal["ok", "caution", "failed"]
 
@@ -32,6 +34,7 @@ class Finding:
     values: Mapping[str, Any] = field(default_factory=dict)
     answer: str | None = None  # the question that it concerns; None for all of them
     groups: Some | None = None  # under `separately`, those it concerns; `values` are the first's
+    refusal: Problem | None = None  # if it is grave enough to withhold the answer
 
 
 def note(kind: str, **values: Any) -> Finding:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, Some, caution
 from bayesspec.checks.predictive import Predictive, distance_from_uniform
+from bayesspec.engines import budget
 from bayesspec.language.quoting import quote_name
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
@@ -21,7 +22,6 @@ NOTABLE_SHARE = 0.01
 HARMLESS_SHRINKAGE = 0.1
 # Scatter is excessive at a normal score with p = 0.005, if it also narrows intervals by a tenth.
 EXCESSIVE_SCORE, EXCESSIVE_RATIO = 2.58, 1.25
-DISPERSION_DRAWS = 200
 # One row is an outlier if it has this share of all squared residuals, far beyond chance.
 OUTLIER_SHARE, OUTLIER_RATE = 0.25, 0.002
 # One row levers a slope if it has this share of its predictor's sum of squares.
@@ -94,7 +94,7 @@ def examine_outlier(simulation: Simulation) -> Iterator[Finding]:
     model, evidence = simulation.model, simulation.model.evidence
     if model.family.scales or not model.outcome.scales:
         return
-    few = thin(simulation.parameters, DISPERSION_DRAWS)
+    few = thin(simulation.parameters, budget.DISPERSION)
     error = model.outcome.error_variance(0.0, evidence.size[:, None], evidence.scales(few))
     (mean, variance), error = _curve_moments(simulation), error.mean(axis=1)
     leverage, squares = np.minimum(variance / error, 0.5), (evidence.y - mean) ** 2 / error
@@ -160,14 +160,14 @@ def examine_shape(model: Model, found: Predictive) -> Iterator[Finding]:
 
 def _curve_moments(simulation: Simulation) -> NDArray:
     """The posterior mean and variance of each informative row's curve, on the link scale."""
-    few = simulation.with_parameters(thin(simulation.parameters, DISPERSION_DRAWS))
+    few = simulation.with_parameters(thin(simulation.parameters, budget.DISPERSION))
     index = simulation.model.informative
 
     def of_block(block: slice) -> NDArray:
         eta = few.linear(index[block])
         return np.array([eta.mean(axis=1), eta.var(axis=1)])
 
-    return np.concatenate([*map(of_block, blocks(len(index), DISPERSION_DRAWS))], axis=1)
+    return np.concatenate([*map(of_block, blocks(len(index), budget.DISPERSION))], axis=1)
 
 
 def _wider_family(model: Model) -> str | None:

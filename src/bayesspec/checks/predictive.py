@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.engines.budget import Budget
+from bayesspec.engines import budget
 from bayesspec.engines.posterior import Settings
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT, Parameters, count_draws
@@ -21,8 +21,6 @@ from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.threads import blocks, in_order
 
 UNUSUAL_SHARE = 0.1
-# The outcome and its replicas together. In steps of 20, so that ranks fill 20 bins evenly.
-FIRST_ROUND = Budget(20_000, 20, 1_000, step=20)
 GROWTH, MOST_ROUNDS, MOST_CELLS_A_ROUND, MOST_PARAMETER_DRAWS = 10, 7, 200_000, 500
 # Rows are misfits if chance would so rarely put as many as far out, and if at most this share of
 # them are there by chance.
@@ -101,7 +99,7 @@ def replicate(model: Model, parameters: Parameters, settings: Settings) -> Predi
     rows, stream = model.informative, settings.stream / "predictive"
     if not rows.size:
         return None
-    tally = _tally(model, parameters, rows, FIRST_ROUND.draws(settings.rows) - 1, stream / 0)
+    tally = _tally(model, parameters, rows, budget.REPLICAS.draws(settings.rows) - 1, stream / 0)
     below, tied, total = tally
     position = (below + (stream / "ties").generator().random(len(rows)) * (tied + 1)) / (total + 1)
     # With this many, one row that is beyond them all is a misfit by itself.
@@ -121,7 +119,7 @@ def _tally(
     model: Model, parameters: Parameters, rows: NDArray, replicas: int, stream: Stream
 ) -> NDArray:
     """Replicas below each row's outcome, equal to it or within its range, and in all: (3, row)."""
-    draws = replicas if replicas < FIRST_ROUND.most else MOST_PARAMETER_DRAWS
+    draws = replicas if replicas < budget.REPLICAS.most else MOST_PARAMETER_DRAWS
     picks = np.linspace(0, count_draws(parameters) - 1, draws).astype(int)
     some = {name: values[..., picks] for name, values in parameters.items() if name != LATENT}
     simulation = Simulation.posterior(model, some, stream)

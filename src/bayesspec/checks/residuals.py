@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, caution
 from bayesspec.checks.predictive import Predictive
+from bayesspec.checks.terms import factor_term, level_term
 from bayesspec.data.table import Table
 from bayesspec.language.quoting import quote_name
 from bayesspec.model.model import Model
@@ -26,7 +27,7 @@ REPEATED_SCORE, REPEATED_INFLATION = 2.5, 1.5
 # The share of the residuals' variance that a pattern must explain.
 SLIGHT, CLEAR, MARKED = 0.02, 0.05, 0.1
 SERIAL_CORRELATION = 1 / 3  # (1 + r) / (1 − r) is then `INFLATION`
-FEWEST_ROWS, FEWEST_TO_SMOOTH, MOST_FACTOR_LEVELS, MOST_COLUMNS = 8, 8, 8, 20
+FEWEST_ROWS, FEWEST_TO_SMOOTH, MOST_COLUMNS = 8, 8, 20
 FEWEST_TO_COMPARE_SCATTER = 20
 # Rows that rise or fall more often than this have been sorted by their outcome.
 SORTED_SHARE = 0.85
@@ -82,16 +83,6 @@ def examine_residuals(model: Model, found: Predictive, size: str) -> Iterator[Fi
     yield from (*(runs or shape), *units, *slopes)
     yield from _strongest(_with_size(model, residual, size))
     yield from _strongest(_unequal_scatter(model, table, residual, numeric, others))
-
-
-def level_term(table: Table, column: str) -> str:
-    """The term that gives each of a column's values a level of its own."""
-    is_many = len(table.levels(column)[1]) > MOST_FACTOR_LEVELS
-    return f"(1 | {quote_name(column)})" if is_many else _factor(table, column)
-
-
-def _factor(table: Table, column: str) -> str:
-    return f"factor({quote_name(column)})" if table.is_numeric(column) else quote_name(column)
 
 
 def _strongest(candidates: Iterable[tuple[float, Finding]]) -> list[Finding]:
@@ -154,9 +145,9 @@ def _slopes(
             pattern = Pattern(share, int(varies.sum()), len(x) - int(members.max()))
             if pattern.exceeds(MARKED):
                 one, by = quote_name(name), quote_name(group)
-                one = one if name in numeric else _factor(table, name)
+                one = one if name in numeric else factor_term(table, name)
                 is_pooled = group in model.traits
-                term = f"(0 + {one} | {by})" if is_pooled else f"{one}:{_factor(table, group)}"
+                term = f"(0 + {one} | {by})" if is_pooled else f"{one}:{factor_term(table, group)}"
                 yield pattern.score, caution("slopes", column=name, group=group, term=term)
 
 
@@ -220,7 +211,7 @@ def _unequal_scatter(
                 yield pattern.score * degree, found  # The spline has the line within it.
     for name in (name for name in others if name not in model.traits):
         if (pattern := _between(distance, table.levels(name)[0])).exceeds(CLEAR):
-            yield pattern.score, caution("unequal", column=name, term=_factor(table, name))
+            yield pattern.score, caution("unequal", column=name, term=factor_term(table, name))
 
 
 def _codes(values: NDArray) -> NDArray:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bayesspec.checks.panel import Variation
 from bayesspec.engines import registry
-from bayesspec.engines.budget import REFIT
+from bayesspec.engines.budget import MCMC_REFIT, REFIT
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import FEWEST_EFFECTIVE, Posterior, Settings
 from bayesspec.engines.weights import Weights
@@ -26,15 +26,14 @@ from bayesspec.model.priors.prior import Belief, Prior
 # Weights that keep this many effective draws, or this share of them, are as good as a refit.
 PLENTY_EFFECTIVE, GOOD_EFFICIENCY = 2_500, 0.25
 # A refit by MCMC takes about as long as the fit.
-MOST_MCMC_REFITS, MOST_MCMC_ROWS, MCMC_REFIT_DRAWS = 2, 20_000, 2_000
-MOST_REFIT_DRAWS = 8_000  # An error of 0.006 is small beside the shifts that matter.
+MOST_MCMC_REFITS, MOST_MCMC_ROWS = 2, 20_000
 # Under a Pareto tail of shape k, the heaviest share f of the draws has f^(1 − k) of the weight.
 # This allows k up to 0.54; beyond it, the other prior may favour values that no draw reached.
 OUTER_SHARE, MOST_OUTER_WEIGHT = 0.01, 0.12
 
 
 @dataclass(frozen=True)
-class Source:
+class WeightedDraws:
     """A fit, with the weights that turn its draws into those under some other priors."""
 
     model: Model
@@ -46,9 +45,9 @@ class Source:
 
 def vary_prior(
     model: Model, posterior: Posterior, settings: Settings, variations: Sequence[Variation]
-) -> list[Source]:
+) -> list[WeightedDraws]:
     """The fit itself, then any refits. A prior that none has weights for is not assessed."""
-    sources, is_alone = [Source(model, posterior)], settings.rows == len(model.rows)
+    sources, is_alone = [WeightedDraws(model, posterior)], settings.rows == len(model.rows)
     for variation in variations:
         best, weights = _best_weights(sources, variation.priors)
         is_usable = weights is not None and _worth(weights, best.posterior) >= FEWEST_EFFECTIVE
@@ -58,7 +57,7 @@ def vary_prior(
             other = model.with_priors(variation.priors)
             own = replace(settings, stream=settings.stream / variation.label)
             if refit := _refit(other, posterior, own, len(sources) - 1):
-                sources.append(best := Source(other, refit))
+                sources.append(best := WeightedDraws(other, refit))
                 weights, is_usable = Weights.from_logs(np.zeros(refit.draws)), True
         if weights is not None and is_usable:
             best.weightings[variation.label] = weights.values
@@ -70,10 +69,8 @@ def refit(model: Model, like: Posterior, settings: Settings) -> Posterior | None
     engine = registry.refit_engine(model, like)
     if engine is None:
         return None
-    draws = min(REFIT.draws(settings.rows), MOST_REFIT_DRAWS)
-    draws = min(
-        draws, MCMC_REFIT_DRAWS if ENGINES[engine].is_mcmc else max(like.draws, REFIT.fewest)
-    )
+    draws = REFIT.draws(settings.rows)
+    draws = min(draws, MCMC_REFIT if ENGINES[engine].is_mcmc else max(like.draws, REFIT.fewest))
     inference = settings.inference.model_copy(
         update={"engine": engine, "draws": draws, "tune": None}
     )
@@ -92,9 +89,11 @@ def _refit(model: Model, like: Posterior, settings: Settings, made: int) -> Post
     return refit(model, like, settings)
 
 
-def _best_weights(sources: list[Source], priors: Hyperpriors) -> tuple[Source, Weights | None]:
+def _best_weights(
+    sources: list[WeightedDraws], priors: Hyperpriors
+) -> tuple[WeightedDraws, Weights | None]:
     """The first source that has plenty of effective draws under those priors, or else the best."""
-    found: list[tuple[Source, Weights]] = []
+    found: list[tuple[WeightedDraws, Weights]] = []
     for source in sources:
         if weights := _reweight(source, priors):
             if _is_plenty(weights):
@@ -115,7 +114,7 @@ def _worth(weights: Weights, posterior: Posterior) -> float:
     return weights.effective_draws * min(effective / posterior.draws, 1)
 
 
-def _reweight(source: Source, other: Hyperpriors) -> Weights | None:
+def _reweight(source: WeightedDraws, other: Hyperpriors) -> Weights | None:
     """Weights that swap one prior for another, unless the draws do not cover the other."""
     used, parameters = source.model.priors, source.posterior.parameters
     if used.joint or other.joint:

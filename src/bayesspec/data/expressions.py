@@ -30,7 +30,7 @@ type Floats = NDArray[np.float64]
 
 
 @dataclass(eq=False)
-class Evaluator(language.Evaluator):
+class Evaluator(language.BaseEvaluator):
     table: Table
 
     def column(self, node: Node) -> Column:

@@ -17,11 +17,27 @@ class Budget:
         return min(max(affordable, self.fewest), self.most)
 
 
-# At 40,000 independent draws no probability has a Monte Carlo error above 0.003; at 2,500, none
-# above 0.011.
+# Every answer, table and chart uses all of a fit's draws. At 40,000 independent ones no
+# probability has a Monte Carlo error above 0.003; at 2,500, none above 0.011.
 FIT = Budget(40_000_000, 2_500, 40_000, step=1000)
-REFIT = Budget(10_000_000, 1_000, 16_000)  # under another prior
-LOO = Budget(2_000_000, 500, 4_000)
-PRIOR_ALONE = Budget(2_000_000, 100, 4_000)
-CURVE = Budget(2_000_000, 500, 10_000)
 EFFECTIVE = Budget(2_000_000, 1_000, 4_200)  # effective draws of a Markov chain
+
+# Fits of other models. An error of 0.006 is small beside the shifts that matter.
+REFIT, MCMC_REFIT = Budget(10_000_000, 1_000, 8_000), 2_000
+PRIOR_ALONE = Budget(2_000_000, 100, 4_000)
+BASELINE = 1_000  # of a forecast that takes the past for the truth
+
+# Checks, which thin the fit's draws.
+LOO = Budget(2_000_000, 500, 4_000)
+# An outcome and its replicas together. In steps of 20, so that ranks fill 20 bins evenly.
+REPLICAS = Budget(20_000, 20, 1_000, step=20)
+DISPERSION, OVERFLOW = 200, 8
+
+# Calibration: each simulation's fit, the draws that rank its truth, and truths tried at once.
+CALIBRATION, MCMC_CALIBRATION, RANKED = 400, 1_000, 250
+ATTEMPTS = Budget(10_000, 1, 100)
+
+# The groups of `posterior.nc` that only ArviZ reads.
+STORED_PREDICTIVE = Budget(200_000, 400, 4_000)
+STORED_SEPARATELY = Budget(500_000, 400, 4_000)  # by the number of groups
+STORED_PRIOR = 400

@@ -72,12 +72,7 @@ def extreme(context: Context, call: Call) -> Value:
     grouped = Grouped.of(context, call, over, given.get("per"))
     picks = (np.fmin, np.fmax) if omits_blanks(context, over) else (np.minimum, np.maximum)
 
-    def among() -> Grouped:
-        if "per" in given or not over.varies:
-            return grouped
-        return replace(grouped, rows=context.contenders(given["x"], over, is_max))
-
-    best = grouped.for_groups(lambda: among().fold(picks[is_max], over)(), over, kind_kept(over))
+    best = grouped.for_groups(grouped.fold(picks[is_max], over), over, kind_kept(over))
     if (residual := over.residual) is None or not best.varies:
         return best
 
@@ -93,15 +88,19 @@ def mean(context: Context, call: Call) -> Value:
     over = context.number(given["x"])
     if "weight" not in given:
         return _mean(Grouped.of(context, call, over, given.get("per")), over)
-    weight = context.number(given["weight"])
+    return weighted_mean(context, call, over, as_weight(context, given["weight"]), given.get("per"))
+
+
+def as_weight(context: Context, node: Node) -> Value:
+    weight = context.number(node)
     if not weight.varies:
         context.table.refuse(
             context.spread_out(weight) < 0,
-            lambda row: f"the weight `{given['weight'].text}` is negative",
+            lambda row: f"the weight `{node.text}` is negative",
             "give weights of zero or more",
-            given["weight"].place,
+            node.place,
         )
-    return weighted_mean(context, call, over, weight, given.get("per"))
+    return weight
 
 
 def weighted_mean(

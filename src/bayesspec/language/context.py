@@ -14,7 +14,7 @@ from bayesspec.errors import SpecError
 from bayesspec.language.nodes import Name, Node, Number, Operation, String
 from bayesspec.language.quoting import quote_text
 from bayesspec.language.spacing import Spacing
-from bayesspec.language.tables import Cells, Rows, refuse_undefined
+from bayesspec.language.tables import Cells, TableLike, refuse_undefined
 from bayesspec.language.values import At, Kind, Span, Value, common_span, of_data, of_number
 from bayesspec.runtime.randomness import Stream
 
@@ -35,7 +35,7 @@ def lazily[R](compute: Callable[[], R]) -> Callable[[], R]:
 
 @dataclass(eq=False)
 class Context(ABC):
-    table: Rows
+    table: TableLike
     words_are_blank: bool = False  # else text among numbers is a mistake
     blank_is_a_label: bool = False  # else a blank is neither equal nor unequal to "AL"
     aggregates_omit_blanks: bool = False
@@ -61,10 +61,6 @@ class Context(ABC):
         """How far apart consecutive rows are."""
         value = self.known(along)
         return Spacing.of(self.spread_out(value), value.kind == "date")
-
-    def contenders(self, node: Node, over: Value, is_max: bool) -> NDArray:
-        """The rows of `node`'s value that could be the extreme in some draw."""
-        return over.rows
 
     @cached_property
     def everywhere(self) -> Span:

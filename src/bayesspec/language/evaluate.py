@@ -49,7 +49,7 @@ _MISPLACED = {
 
 
 @dataclass(eq=False)
-class Evaluator(Context):
+class BaseEvaluator(Context):
     """It knows the data's words. A subclass adds the model's, through `meaning`."""
 
     _values: dict[int, tuple[Node, Value]] = field(default_factory=dict, init=False)

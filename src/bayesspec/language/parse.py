@@ -36,7 +36,7 @@ def _parse(text: str, place: Place | None) -> Node:
         tree = parser().parse(plain(text))
     except UnexpectedInput as error:
         raise explain(text, error) from None
-    root = _Builder(text).build(tree)
+    root = _NodeBuilder(text).build(tree)
     _check_size(root)
     return root
 
@@ -57,7 +57,7 @@ def _check_size(root: Node) -> None:
         pending += [(child, depth + 1) for child in node.children]
 
 
-class _Builder:
+class _NodeBuilder:
     """One method for each kind of branch that the grammar names."""
 
     def __init__(self, source: str) -> None:

@@ -39,7 +39,7 @@ class Cells(Protocol):
     def literal(self, text: str, place: Place | None) -> Self: ...
 
 
-class Rows(Protocol):
+class TableLike(Protocol):
     """A table whose mistakes name the file and the row."""
 
     @property
@@ -58,7 +58,7 @@ class Rows(Protocol):
     ) -> None: ...
 
 
-def refuse_undefined(node: Node, table: Rows, undefined: Mask) -> None:
+def refuse_undefined(node: Node, table: TableLike, undefined: Mask) -> None:
     """Raises for the rows where an expression has no value, blaming a cell if one is at fault."""
     if not undefined.any():
         return

@@ -15,7 +15,6 @@ STIRLING_FLOOR = 4
 TWO_TERM_FLOOR = 12  # From here up, its first two terms are as good.
 # Up to here, x log x has a rounding error of at most 2e-9.
 PLAIN_CEILING = 1e6
-LONG_ARRAY = 2_000
 STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680)
 
 
@@ -29,22 +28,6 @@ class Arrays:
     known_range: Callable[[Array], tuple[float, float]]  # a tensor's is the whole line
 
 
-def _log1p(x: Array) -> Array:
-    """log(s) + (x − (s − 1)) / s, with s = 1 + x rounded (Goldberg 1991), for x from 0 up.
-
-    Most processors have no vector form of `np.log1p`, which then takes half as long again.
-    """
-    if np.size(x) < LONG_ARRAY:
-        return np.log1p(x)
-    total = x + 1.0
-    lost = total - 1
-    np.subtract(x, lost, out=lost)
-    lost /= total
-    np.log(total, out=total)
-    total += np.fmin(lost, 1, out=lost)  # At infinity, what was lost is NaN.
-    return total
-
-
 def _range(x: Array) -> tuple[float, float]:
     x = np.asarray(x, float)
     return x.min(initial=np.inf), x.max(initial=-np.inf)
@@ -52,10 +35,10 @@ def _range(x: Array) -> tuple[float, float]:
 
 NUMPY = Arrays(
     log=np.log,
-    log1p=_log1p,
+    log1p=np.log1p,
     exp=np.exp,
     sqrt=np.sqrt,
-    softplus=lambda x: np.maximum(x, 0) + _log1p(np.exp(-np.abs(x))),
+    softplus=lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
     known_range=_range,
 )
 
@@ -122,6 +105,8 @@ def log_rising(xp: Arrays, x: Array, steps: Array) -> Array:
     of_large = _plain_difference if high <= PLAIN_CEILING else _careful_difference
     if low >= STIRLING_FLOOR:
         return of_large(xp, x, steps, 2 if low >= TWO_TERM_FLOOR else len(STIRLING))
+    # Γ(x + 4) = P(x) Γ(x), with P(x) = x (x + 1) (x + 2) (x + 3) = u (u + 2) for u = x (x + 3).
+    # So this is the same difference at x + 4, less the log of the ratio P(x + steps) / P(x).
     first, last = x * (x + 3), x + steps
     last *= last + 3
     ratio = last / first

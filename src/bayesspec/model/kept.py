@@ -6,23 +6,22 @@ from threading import Lock
 import numpy as np
 from numpy.typing import NDArray
 
+MOST_KEPT_CELLS = 100_000_000
+
 
 class KeptDraws:
-    """Rows lie in the order in which they were made, so memory is paged in only for those."""
+    """Keeps as many rows as there is room for. The others are made again, and come out the same."""
 
-    def __init__(self, rows: int, draws: int) -> None:
-        self._values, self._places = np.empty((rows, draws)), np.full(rows, -1)
-        self._count, self._lock = 0, Lock()
+    def __init__(self, draws: int) -> None:
+        self._rows: dict[int, NDArray] = {}
+        self._room, self._lock = MOST_KEPT_CELLS // draws, Lock()
 
     def take(self, index: NDArray, make: Callable[[NDArray], NDArray]) -> NDArray:
-        if (new := index[self._places[index] < 0]).size:
-            made = make(new)  # Two threads would only draw the same twice.
-            with self._lock:
-                rows, first = np.unique(new, return_index=True)
-                first = first[self._places[rows] < 0]
-                start, self._count = self._count, self._count + len(first)
-                made.take(first, 0, self._values[start : self._count], "clip")
-                self._places[new[first]] = np.arange(start, self._count)
-            if len(new) == len(index):
-                return made
-        return self._values[self._places[index]]
+        """A new (row, draw) array, which the caller may change."""
+        wanted = index.tolist()
+        new = [row for row in dict.fromkeys(wanted) if row not in self._rows]
+        made = dict(zip(new, make(np.array(new, int)), strict=True)) if new else {}
+        with self._lock:
+            if len(self._rows) + len(made) <= self._room:
+                self._rows |= made
+        return np.array([made[row] if row in made else self._rows[row] for row in wanted])

@@ -1,7 +1,8 @@
 """The model: rows, a family, a curve and a prior on every parameter."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from bayesspec.data.expressions import condition
 from bayesspec.data.rows import Rows
 from bayesspec.errors import Mistakes, Problem, mistake, place_of
-from bayesspec.language.nodes import Number
+from bayesspec.language.nodes import Node, Number, Operation
 from bayesspec.language.parse import parse
 from bayesspec.model.identify import refuse_unidentified
 from bayesspec.model.likelihood.evidence import Evidence
@@ -122,7 +123,7 @@ def _evidence(rows: Rows, family: Family, curve: Curve, design: Design) -> Evide
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class ModelTemplate:
     """A model's spec, read once, from which a model is built for any rows."""
 
     spec: ModelSpec
@@ -199,6 +200,10 @@ class Blueprint:
         return Problem(f"no row has any {outcome.keys[1]}", f"check `data.{outcome.keys[1]}`")
 
 
+def _plus(curve: Node, term: Node) -> Node:
+    return Operation("+", (curve, term), source=curve.source, start=curve.start, end=curve.end)
+
+
 def _refuse_wide_ranges(rows: Rows) -> None:
     if rows.y_high is not None:
         low, high = rows.y, rows.y_high
@@ -210,12 +215,13 @@ def _refuse_wide_ranges(rows: Rows) -> None:
         )
 
 
-def read_blueprint(spec: ModelSpec, rows: Rows) -> Blueprint:
+def read_template(spec: ModelSpec, rows: Rows, more: Sequence[Node] = ()) -> ModelTemplate:
+    """`more` are further terms for the curve."""
     mistakes, outcome, table = Mistakes(), OUTCOMES[rows.outcome], rows.table
     with mistakes.noted():
         family_name, fixed = read_family(spec.prior, outcome)
     with mistakes.noted():
-        formula = read_formula(parse(spec.curve), table)
+        formula = read_formula(reduce(_plus, more, parse(spec.curve)), table)
     with mistakes.noted():
         scatter = read_scatter(parse(spec.scatter), table) if spec.scatter else None
     mistakes.raise_any()
@@ -235,4 +241,4 @@ def read_blueprint(spec: ModelSpec, rows: Rows) -> Blueprint:
             place_of(spec.scatter),
         )
     stated = tuple(stated_terms(spec.hyperpriors, table))
-    return Blueprint(spec, family_name, fixed, formula, scatter, stated)
+    return ModelTemplate(spec, family_name, fixed, formula, scatter, stated)

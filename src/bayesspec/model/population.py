@@ -25,6 +25,12 @@ def curve_columns(model: Model) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(numeric)), list(dict.fromkeys(other))
 
 
+def common_columns(model: Model) -> set[str]:
+    """Those of the terms that all rows share."""
+    pieces = (piece for term in model.curve.formula.common.terms for piece in term.pieces)
+    return {name for piece in pieces for name in columns_in(piece, model.rows.table)}
+
+
 def shaping_columns(model: Model, column: str) -> set[str]:
     """The other columns that change the curve's shape along `column`, and not just its level."""
     table, shaping = model.rows.table, set()

@@ -1,8 +1,7 @@
 """Draws of each row's curve, true value and future outcome, made on demand from parameters.
 
 20,000 draws of 100,000 rows are 16 GB, so true values are kept only while they are few. Each row
-has its own random stream, and so gets the same draws whenever and however it is asked for. So do
-the rows of a small fit, which share a stream and are always drawn together.
+has its own random stream, and so gets the same draws whenever and however it is asked for.
 """
 
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.kept import KeptDraws
+from bayesspec.model.kept import MOST_KEPT_CELLS, KeptDraws
 from bayesspec.model.likelihood.conditional import draw_count, draw_true
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.likelihood.outcomes import Scales
@@ -31,12 +30,8 @@ from bayesspec.model.terms.curve import Design
 from bayesspec.model.terms.latent import LatentTerm, Loading
 from bayesspec.runtime.randomness import Stream
 
-KEPT_CELLS = 100_000_000
-# Up to here, a stream for each row, and choosing which rows to draw, cost more than drawing all.
-TOGETHER_CELLS = 40_000
 
-
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Simulation:
     """Every method takes row positions and gives (row, draw)."""
 
@@ -47,6 +42,11 @@ class Simulation:
     design: Design
     updated: NDArray  # whether each row's own outcome informs its true value
     fitted: "Simulation | None" = None  # for forecast rows, whose true values they may share
+
+    def __post_init__(self) -> None:
+        self._own_stream = self.stream / ("forecast" if self.fitted else "fitted")
+        self._kept = KeptDraws(self.draws)
+        self._paths: dict[str, tuple[tuple, NDArray]] = {}  # by term, its unseen nodes and values
 
     @classmethod
     def posterior(cls, model: Model, parameters: Parameters, stream: Stream) -> "Simulation":
@@ -74,10 +74,6 @@ class Simulation:
     def some_draws(self, draws: slice) -> "Simulation":
         return self.with_parameters({k: v[..., draws] for k, v in self.parameters.items()})
 
-    def with_design(self, design: Design) -> "Simulation":
-        """For the curve of the same rows under other conditions."""
-        return replace(self, design=design)
-
     @property
     def is_exact(self) -> bool:
         """Whether `law` gives each row's true value in closed form."""
@@ -85,14 +81,8 @@ class Simulation:
 
     @property
     def is_conjugate(self) -> bool:
-        """Whether `conditional` gives the law of each row's true value in each draw."""
+        """Whether each row's true value has a conjugate law, given a draw's parameters."""
         return self.model.family.conjugate is not None and LATENT not in self.parameters
-
-    @property
-    def is_drawn_together(self) -> bool:
-        """Whether asking for one row's true values draws those of all."""
-        is_small = len(self.rows) * self.draws <= TOGETHER_CELLS
-        return is_small and self.is_conjugate and not self.fitted
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -119,7 +109,8 @@ class Simulation:
         def draw(rows: NDArray) -> NDArray:
             return self.model.outcome.link.inverse(NUMPY, self.true_linear(rows))
 
-        return draw(index) if self._kept is None else self._kept.take(index, draw)
+        is_worth_keeping = self.model.family.scales and index.size
+        return self._kept.take(index, draw) if is_worth_keeping else draw(index)
 
     def true_linear(self, index: NDArray) -> NDArray:
         """The same draws on the link scale, where rates that round to 0 or 1 still differ."""
@@ -127,8 +118,6 @@ class Simulation:
             return self.parameters[TRUE_LINEAR][index]
         if TRUE in self.parameters and not self.fitted:
             return self.model.outcome.link.forward(self.model.outcome.off_bounds(self.true(index)))
-        if self.is_drawn_together:
-            return self._together[index]
         family, eta = self.model.family, self.linear(index)
         if not family.scales:
             return eta
@@ -150,9 +139,9 @@ class Simulation:
                     true[i] = family.draw_linear(rng, eta[i, None], self.scales(one))
         return true
 
-    def shrinkage(self, index: NDArray, curve: NDArray | None = None) -> NDArray:
+    def shrinkage(self, index: NDArray) -> NDArray:
         """The curve's weight in each row's estimate: v / (v + τ²)."""
-        curve = self.model.outcome.off_bounds(self.curve(index) if curve is None else curve)
+        curve = self.model.outcome.off_bounds(self.curve(index))
         size, scales = self.rows.size[index], self.scales(index)
         if self.fitted:  # A forecast row has only the data of the fitted row that it is.
             same = self.rows.same_as[index]
@@ -174,30 +163,13 @@ class Simulation:
             futures[i] = outcome.simulate(rng, futures[i, None], n, self.scales(index[i : i + 1]))
         return futures
 
-    def conditional(self, index: NDArray) -> tuple[NDArray, NDArray]:
-        """The two arguments of each true value's conjugate law, given each draw's parameters."""
-        first, second = self._conditional(index, self.linear(index))
-        if self.fitted and (shared := self.rows.same_as[index] >= 0).any():
-            first, second = first.copy(), second.copy()
-            first[shared], second[shared] = self.fitted.conditional(
-                self.rows.same_as[index][shared]
-            )
-        return first, second
-
     def law(self, index: NDArray) -> tuple[NDArray, NDArray]:
-        """`conditional` where the prior is fixed, and so every draw has the same: each (row,)."""
-        first, second = self.some_draws(slice(1)).conditional(index)
-        return first[:, 0], second[:, 0]
-
-    @cached_property
-    def _own_stream(self) -> Stream:
-        return self.stream / ("forecast" if self.fitted else "fitted")
-
-    @cached_property
-    def _together(self) -> NDArray:
-        law, every = self.model.family.conjugate, np.arange(len(self.rows))
-        assert law is not None
-        return law.draw_linear(self._own_stream.generator(), *self.conditional(every))
+        """The two arguments of each true value's conjugate law under a fixed prior: each (row,)."""
+        one = self.some_draws(slice(1))
+        arguments = np.array(one._conditional(index, one.linear(index)))[..., 0]
+        if self.fitted and (shared := self.rows.same_as[index] >= 0).any():
+            arguments[:, shared] = self.fitted.law(self.rows.same_as[index][shared])
+        return arguments[0], arguments[1]
 
     @cached_property
     def _latent_position(self) -> NDArray:
@@ -206,19 +178,6 @@ class Simulation:
         if LATENT in self.parameters and self.updated.any():
             position[sampled] = np.arange(len(sampled))
         return position
-
-    @cached_property
-    def _kept(self) -> KeptDraws | None:
-        """None if they are too many, or take less time to make again than to keep."""
-        is_cheap = self.is_drawn_together or not self.model.family.scales
-        if is_cheap or len(self.rows) * self.draws > KEPT_CELLS:
-            return None
-        return KeptDraws(len(self.rows), self.draws)
-
-    def prepared(self) -> "Simulation":
-        """Itself, with the room for kept draws made now, before several threads each make one."""
-        _ = self._kept
-        return self
 
     def _conditional(self, index: NDArray, eta: NDArray) -> Any:
         law, updated = self.model.family.conjugate, self.updated[index, None]
@@ -241,14 +200,10 @@ class Simulation:
     def _unseen(self, term: LatentTerm, loading: Loading, wanted: NDArray) -> NDArray:
         """A process draws whole paths, so those that are asked for block by block are kept."""
         stream, count = self.stream / "new group" / term.effects[0].name, len(loading.unseen)
-        if len(wanted) == count or count * self.draws * len(term.effects) > KEPT_CELLS // 4:
+        if len(wanted) == count or count * self.draws * len(term.effects) > MOST_KEPT_CELLS // 4:
             return term.extend(loading.unseen, wanted, self.parameters, stream)
-        nodes, values = self._extensions.get(term.effects[0].name, ((), np.empty(0)))
+        nodes, values = self._paths.get(term.effects[0].name, ((), np.empty(0)))
         if nodes is not loading.unseen:
             values = term.extend(loading.unseen, np.arange(count), self.parameters, stream)
-            self._extensions[term.effects[0].name] = loading.unseen, values
+            self._paths[term.effects[0].name] = loading.unseen, values
         return values[:, wanted]
-
-    @cached_property
-    def _extensions(self) -> dict[str, tuple[tuple, NDArray]]:
-        return {}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bayesspec.data.dates import date_texts
 from bayesspec.errors import mistake, place_of
 from bayesspec.language.nodes import Node
-from bayesspec.questions.scope import Entries, Held, Over
+from bayesspec.questions.scope import Conditions, Entries, Unstated
 from bayesspec.questions.summaries import Columns, q_values
 from bayesspec.spec.schema import QuestionSpec
 
@@ -47,7 +47,7 @@ class Contributions:
 
 
 @dataclass(frozen=True)
-class Carrier:
+class WeakExtreme:
     """A tiny or extrapolated row that is the extreme in a large share of draws."""
 
     label: str
@@ -60,15 +60,25 @@ class Detail:
     """What one entry of an answer has besides its numbers."""
 
     contributions: Contributions | None = None
-    carrier: Carrier | None = None
+    weak_extreme: WeakExtreme | None = None
     threshold: float | None = None
     draws: NDArray | None = None  # of the estimate, or of what is compared with the threshold
     passes: NDArray | None = None  # whether each of those draws is in the event
     subject: Node | None = None  # what they are draws of
 
 
-@dataclass(frozen=True)
-class Answer:
+def _of_one_entry(name: str) -> Any:
+    def read(answer: "Answer") -> float:
+        if name in answer.columns and answer.is_single:
+            return float(answer.columns[name][0])
+        hint = "; it has a value for each of `.rows`" * (name in answer.columns)
+        raise AttributeError(f"this answer has no `{name}`{hint}")
+
+    return property(read)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Answer(Entries):
     """One entry, or one for each row or group.
 
     `columns` has `value` and `mcse`; estimates add `sd`, `median`, `mode`, `lower` and `upper`.
@@ -80,45 +90,40 @@ class Answer:
     question: QuestionSpec
     kind: Literal["probability", "estimate"]
     statistic: Literal["mean", "median"]
-    over: Over
-    id_columns: tuple[str, ...]
-    ids: NDArray  # (entry, id column)
-    labels: NDArray
     columns: Columns
     details: tuple[Detail, ...] = ()  # one for each entry, unless the entries are rows
     sensitivity: Mapping[str, NDArray] = field(default_factory=dict)  # NaN if not assessed
-    extrapolated: tuple[str, ...] = ()
+    conditions: Conditions = field(default_factory=Conditions)
+    left_out: tuple[Omission, ...] = ()
     has_q: bool = False
     is_date: bool = False  # its values count days from 1970
-    held: tuple[Held, ...] = ()  # by `curve(...)`
-    typical: tuple[str, ...] = ()  # the groupings whose terms `curve(...)` set to zero
-    left_out: tuple[Omission, ...] = ()
-    compared_by: tuple[str, ...] = ()  # the columns between whose values it compares sets of rows
-    # Not for show: how far beyond its threshold a nearly certain entry lies, and each median's
-    # Monte Carlo error where another group's draws may yet show that the mean does not settle.
-    margins: NDArray | None = None
-    median_errors: NDArray | None = None
+    margins: NDArray | None = None  # how far beyond its threshold a nearly certain entry lies
+    as_ratio: "Answer | None" = None  # for a log of a ratio, the answer to `exp(...)` of it
+    findings: tuple[Any, ...] = ()  # in words, for an answer that `ask` gave
 
-    def __getattr__(self, name: str) -> float:
-        columns = self.__dict__.get("columns", {})
-        if name in columns and self.is_single:
-            return float(columns[name][0])
-        hint = "; it has a value for each of `.rows`" if name in columns else ""
-        raise AttributeError(f"this answer has no `{name}`{hint}")
+    value, mcse, sd, median, mode = map(_of_one_entry, ("value", "mcse", "sd", "median", "mode"))
+    lower, upper, at_edge = map(_of_one_entry, ("lower", "upper", "at_edge"))
+    given, never, draws = map(_of_one_entry, ("given", "never", "draws"))
 
     def __getitem__(self, key: str) -> Any:
         return self.to_json()[key]
 
     def __repr__(self) -> str:
         found = f"{self.value:.4g} ± {self.mcse:.1g}" if self.is_single else f"{len(self.ids)} rows"
-        return f"<Answer {self.question.ask}: {found}>"
+        doubts = (f"\n{f.level}: {f.message} {f.help}" for f in self.findings if f.level != "note")
+        return f"<Answer {self.question.ask}: {found}>{''.join(doubts)}"
+
+    @property
+    def shown(self) -> "Answer":
+        """What a reader sees, to whom a ratio means more than its log."""
+        return self.as_ratio or self
 
     @property
     def is_single(self) -> bool:
         return len(self.ids) == 1 and self.over != "groups"
 
     @cached_property
-    def doubts(self) -> NDArray:
+    def uncertainties(self) -> NDArray:
         """About one sd of each estimate, which decides how many of its digits mean something."""
         value, lower, upper = (self.columns[name] for name in ("value", "lower", "upper"))
         width = upper - lower
@@ -200,6 +205,8 @@ class Answer:
                 | ({"value": plain(v)[0]} if self.is_single else {"values": plain(v)})
                 for name, v in self.sensitivity.items()
             ]
+        if self.findings:
+            found["findings"] = [finding.to_json() for finding in self.findings]
         return found
 
 
@@ -243,18 +250,10 @@ def _dates_json(entry: Mapping[str, Any]) -> dict[str, str]:
     return dict(zip(names, date_texts(days if has_hours else np.rint(days)), strict=True))
 
 
-def within_group(answer: Answer, column: str, value: str, label: str) -> Answer:
-    """The answer as one group's part of a larger one."""
-    entries = Entries(answer.over, answer.id_columns, answer.ids, answer.labels)
-    return replace(answer, **vars(entries.within([column], [value], label)))
-
-
 def stack(parts: Sequence[Answer]) -> Answer:
-    """The answers of several groups as one. If any is a median, all are."""
+    """The answers of several groups as one."""
     if len(parts) == 1:
         return parts[0]
-    if any(part.statistic == "median" for part in parts):
-        parts = [_by_median(part) for part in parts]
     first = parts[0]
     if any(part.over != first.over or part.id_columns != first.id_columns for part in parts):
         raise mistake(
@@ -275,7 +274,11 @@ def stack(parts: Sequence[Answer]) -> Answer:
             for name in names
         }
 
-    hidden = joined([{"margins": p.margins, "median_errors": p.median_errors} for p in parts])
+    held = [
+        own if all(own in part.conditions.held for part in parts) else Unstated(own.column, np.nan)
+        for own in first.conditions.held
+    ]
+    extrapolated = [text for part in parts for text in part.conditions.extrapolated]
     return replace(
         first,
         ids=np.concatenate([part.ids for part in parts]),
@@ -283,15 +286,9 @@ def stack(parts: Sequence[Answer]) -> Answer:
         columns=joined([part.columns for part in parts]),
         details=tuple(detail for part in parts for detail in part.details),
         sensitivity=joined([part.sensitivity for part in parts]),
-        extrapolated=tuple(dict.fromkeys(text for part in parts for text in part.extrapolated)),
-        held=tuple(
-            own if all(own in part.held for part in parts) else Held(own.column, np.nan)
-            for own in first.held
-        ),
+        conditions=replace(first.conditions, held=held, extrapolated=extrapolated),
         left_out=merged([omission for part in parts for omission in part.left_out]),
-        compared_by=tuple(dict.fromkeys(name for part in parts for name in part.compared_by)),
-        margins=hidden.get("margins"),
-        median_errors=hidden.get("median_errors"),
+        margins=joined([{"margins": part.margins} for part in parts]).get("margins"),
     )
 
 
@@ -308,18 +305,3 @@ def merged(omissions: Sequence[Omission]) -> tuple[Omission, ...]:
             Omission(reason, count, labels[: None if are_groups else NAMED_ROWS], are_groups)
         )
     return tuple(found)
-
-
-def _by_median(answer: Answer) -> Answer:
-    """A part whose mean is sound. Other priors move its median as far as they move its mean."""
-    if answer.statistic == "median":
-        return answer
-    columns = answer.columns
-    shift = columns["median"] - columns["value"]
-    errors = columns["mcse"] if answer.median_errors is None else answer.median_errors
-    return replace(
-        answer,
-        statistic="median",
-        columns=columns | {"value": columns["median"], "mcse": errors, "sd": shift * np.nan},
-        sensitivity={name: values + shift for name, values in answer.sensitivity.items()},
-    )

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import cached_property, partial
-from itertools import batched, chain, islice, takewhile
+from functools import partial
+from itertools import batched, islice, takewhile
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,18 +22,26 @@ from bayesspec.questions.estimator import Estimator, Unsettled
 from bayesspec.questions.evaluate import QuestionEvaluator
 from bayesspec.questions.exact import closed_form
 from bayesspec.questions.named import Named, refuse_too_involved
-from bayesspec.questions.reading import Reading, compared_columns, read, wording_of
-from bayesspec.questions.rows import Group, absent_rows, row_sets, rows_without_trials
-from bayesspec.questions.scope import Entries, Scope, Source
-from bayesspec.questions.summaries import Columns, join_columns
-from bayesspec.questions.tails import LIMITS, Tail, tail_of
+from bayesspec.questions.quantities import Quantities
+from bayesspec.questions.reading import Reading, read, with_named, wording_of
+from bayesspec.questions.rows import (
+    Group,
+    absent_rows,
+    row_sets,
+    rows_without_trials,
+    stated_weights,
+    taking_part,
+)
+from bayesspec.questions.scope import Entries, RowSource, Scope
+from bayesspec.questions.summaries import Columns
+from bayesspec.questions.tails import Tail
 from bayesspec.runtime.threads import in_order, suits_one_thread
 from bayesspec.spec.schema import QuestionSpec
 
 GROUPS_AT_ONCE = 32
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, kw_only=True)
 class Asker:
     fitted: Simulation
     forecast: Simulation | None
@@ -43,148 +52,133 @@ class Asker:
     # The spec's questions in order. Each can use those before it, and a new one can use them all.
     questions: Mapping[str, QuestionSpec] = field(default_factory=dict)
     separately: str | None = None
-    _named: dict[str, Named] = field(default_factory=dict, init=False)
-    _rows: dict[str, str] = field(default_factory=dict, init=False)
+
+    evaluator: ClassVar[type[QuestionEvaluator]] = QuestionEvaluator
+
+    def __post_init__(self) -> None:
+        both = {"fitted": self.fitted, "forecast": self.forecast}
+        self._sources = {key: RowSource(own, self.separately) for key, own in both.items() if own}
+        self._weights = np.array([*self.weightings.values()]).reshape(-1, self.fitted.draws).T
+        self._named: dict[str, Named] = {}
+        self._rows: dict[str, str] = {}
 
     def check(self, question: QuestionSpec) -> None:
         """Raises what `answer` would raise about the question itself, computing nothing."""
         next(self._readings(question, []))
 
-    def answer(self, question: QuestionSpec) -> Answer:
+    def answer(self, question: QuestionSpec, by_median: bool = False) -> Answer:
+        """If one row or group needs a median, all get one."""
         try:
-            return self._answer(question, by_median=False)
+            return self._answer(question, by_median)
         except Unsettled:
             return self._answer(question, by_median=True)
 
-    def values(self, question: QuestionSpec, like: Answer | None = None) -> NDArray:
-        """The `value` column alone, which takes less work; means or medians, as `like` has."""
-        return self._bare(question, like)["value"]
+    def numbers(
+        self,
+        question: QuestionSpec,
+        *,
+        by_median: bool | None = None,
+        with_spread: bool = False,
+        among: NDArray | None = None,
+    ) -> Columns:
+        """An answer's numbers alone, with `is_median`; and `others`, under the weightings.
 
-    def reweighted(self, question: QuestionSpec, like: Answer) -> dict[str, NDArray]:
-        """Those values under each of the weightings."""
-        others = self._bare(question, like).get("others", np.empty((0, 0)))
-        return dict(zip(self.weightings, others.T, strict=False))
+        `by_median` imposes a statistic, and `among` the rows that take part.
+        """
+        parts, interval = [], self.interval if with_spread else None
+        try:
+            for reading, _ in self._readings(question, [], among):
+                tail = _tail(reading, by_median)
+                found = self._columns(reading, tail, interval)
+                is_median = np.full(len(found["value"]), tail == Tail.HEAVY)
+                parts.append(found | {"is_median": is_median})
+                reading.scope.release()
+        except Unsettled:
+            return self.numbers(question, by_median=True, with_spread=with_spread, among=among)
+        return {name: np.concatenate([part[name] for part in parts]) for name in _shared(parts)}
 
     def _answer(self, question: QuestionSpec, by_median: bool) -> Answer:
         parts: list[Answer] = []
         omitted: list[Omission] = []
         for reading, group in _settled_ahead(self._readings(question, omitted)):
-            part = self._summarise(reading, _entries(reading, group), by_median)
-            if part.statistic == "median" and not by_median and parts:
-                raise Unsettled
-            by_median = part.statistic == "median"
-            parts.append(part)
+            tail = _tail(reading, by_median or None)
+            parts.append(self._summarise(reading, _entries(reading, group), tail))
             omitted += absent_rows(reading)
             if len(parts) == 1:
-                parts[0] = replace(parts[0], compared_by=self._compared_by(reading))
-                omitted += rows_without_trials(reading)
+                omitted += rows_without_trials(reading, self.taking_part(question))
             reading.scope.release()
         return replace(stack(parts), left_out=merged(omitted))
 
-    def _summarise(self, reading: Reading, entries: Entries, by_median: bool) -> Answer:
+    def _summarise(self, reading: Reading, entries: Entries, tail: Tail) -> Answer:
         scope, value, is_probability = reading.scope, reading.value, reading.wording.is_probability
-        estimator = self._estimator(reading, by_median, None if is_probability else self.interval)
-        columns = self._columns(reading, estimator)
-        others = columns.pop("others", np.empty((0, 0)))
-        margin, median_errors = columns.pop("margin", None), columns.pop("median_error", None)
-        if (
-            margin is None
-            and is_probability
-            and (scope.per or self.separately or len(value.rows) > 1)
-        ):
+        columns = self._columns(reading, tail, None if is_probability else self.interval)
+        others, margin = columns.pop("others", np.empty((0, 0))), columns.pop("margin", None)
+        is_listed = scope.per or self.separately or len(value.rows) > 1
+        if margin is None and is_probability and is_listed:
             margin = margins(reading, columns["value"])
         if scope.edges:
             at_edge = np.any([edge() for edge in scope.edges], axis=0).mean()
             columns["at_edge"] = np.full(len(value.rows), at_edge)
         return Answer(
-            reading.question,
-            "probability" if is_probability else "estimate",
-            "median" if estimator.by_median else "mean",
-            entries.over,
-            entries.id_columns,
-            entries.ids,
-            entries.labels,
-            columns,
-            (detail(reading, columns["value"][0]),) if value.is_single else (),
-            dict(zip(self.weightings, others.T, strict=False)),
-            tuple(scope.extrapolated),
-            reading.has_q,
+            **vars(entries),
+            question=reading.question,
+            kind="probability" if is_probability else "estimate",
+            statistic="median" if tail == Tail.HEAVY else "mean",
+            columns=columns,
+            details=(detail(reading, columns["value"][0]),) if value.is_single else (),
+            sensitivity=dict(zip(self.weightings, others.T, strict=False)),
+            conditions=scope.conditions,
+            has_q=reading.has_q,
             is_date=value.kind == "date",
-            held=tuple(dict.fromkeys(scope.held)),
-            typical=tuple(dict.fromkeys(scope.typical)),
             margins=margin,
-            median_errors=median_errors,
         )
 
-    def _bare(self, question: QuestionSpec, like: Answer | None) -> Columns:
-        def columns(by_median: bool) -> Iterator[Columns]:
-            for reading, _ in self._readings(question, []):
-                reading.scope.needs_winners = False
-                estimator = Estimator(self.batches, self._weights, None, by_median)
-                if like is None:
-                    estimator = self._estimator(reading, by_median, None)
-                found = self._columns(reading, estimator)
-                yield {name: found[name] for name in ("value", "others") if name in found}
-                reading.scope.release()
-
-        try:
-            return join_columns(list(columns(like is not None and like.statistic == "median")))
-        except Unsettled:
-            return join_columns(list(columns(by_median=True)))
-
-    def _estimator(self, reading: Reading, by_median: bool, interval: float | None) -> Estimator:
-        tail = Tail.HEAVY if by_median else self._tail(reading)
-        to_check = tail if tail in LIMITS else None
-        # Under `separately`, another group's draws may yet call for medians.
-        is_unsure = bool(self.separately) and to_check is not None and interval is not None
-        return Estimator(
-            self.batches, self._weights, interval, tail == Tail.HEAVY, to_check, is_unsure
-        )
-
-    def _compared_by(self, reading: Reading) -> tuple[str, ...]:
-        named = (self._named[name].compared_by for name in sorted(reading.scope.names))
-        return tuple(dict.fromkeys(chain(compared_columns(reading), *named)))
-
-    def _tail(self, reading: Reading, is_fitted: bool = True) -> Tail:
-        named = {name: self._named[name].tail for name in reading.scope.names}
-        return tail_of(reading.subject, reading.scope, named, is_fitted)
-
-    def _columns(self, reading: Reading, estimator: Estimator) -> Columns:
+    def _columns(self, reading: Reading, tail: Tail, interval: float | None) -> Columns:
         if exact := closed_form(reading, self.interval):
             return exact
         reading.scope.settle()
-        return estimator.columns(reading)
+        is_among_many = len(reading.value.rows) > 1
+        return Estimator(self.batches, self._weights, interval, tail, is_among_many).columns(
+            reading
+        )
 
-    @cached_property
-    def _weights(self) -> NDArray:
-        return np.array([*self.weightings.values()]).reshape(-1, self.fitted.draws).T
+    def source(self, question: QuestionSpec) -> RowSource:
+        """The fitted rows or the forecast ones, whichever it is about."""
+        if (source := self._sources.get(self._rows_of(question))) is None:
+            fact = "this question is about forecast rows, and there are none"
+            raise NoRows(Problem(fact, "add a `forecast` section", place_of(question.ask)))
+        return source
 
-    @cached_property
-    def _sources(self) -> dict[str, Source]:
-        both = {"fitted": self.fitted, "forecast": self.forecast}
-        return {k: Source(own.prepared(), self.separately) for k, own in both.items() if own}
+    def _quantities(self, source: RowSource, has_data: bool) -> Quantities:
+        make = partial(Quantities.of_model, self.fitted.model, self.questions, has_data)
+        return source.remember(("quantities", has_data), make)
+
+    def taking_part(self, question: QuestionSpec) -> NDArray:
+        source = self.source(question)
+        nodes = (wording_of(each).node for each in with_named(question, self.questions))
+        return taking_part(source, stated_weights(nodes, self._quantities(source, False)))
 
     def _readings(
-        self, question: QuestionSpec, omitted: list[Omission]
+        self, question: QuestionSpec, omitted: list[Omission], among: NDArray | None = None
     ) -> Iterator[tuple[Reading, Group | None]]:
         """The question's meaning in each group that has the rows it needs. Others are `omitted`."""
         wording, failure, found = wording_of(question), None, False
         if any(isinstance(p, Name) and p.name in self.questions for p in wording.node.walk()):
             refuse_too_involved(wording.node, self._before(question))
-        if (source := self._sources.get(self._rows_of(question))) is None:
-            fact = "this question is about forecast rows, and there are none"
-            raise NoRows(Problem(fact, "add a `forecast` section", place_of(question.ask)))
+        source = self.source(question)
         self._refuse_names_in_where(question, source)
-        earlier = partial(self._earlier, question)
-        for rows, group in row_sets(question, source, omitted):
-            scope = QuestionEvaluator(
+        among = self.taking_part(question) if among is None else among
+        quantities = self._quantities(source, bool(source.simulation.updated[among].all()))
+        for rows, group in row_sets(question, source, among, omitted):
+            scope = self.evaluator(
                 source.table if len(rows) == len(source.table) else source.table.take(rows),
                 draws=source.simulation.draws,
                 source=source,
                 rows=rows,
                 per=group[0] if group else (),
                 whole=wording.node,
-                earlier=earlier,
+                quantities=quantities,
+                earlier=partial(self._earlier, question),
             )
             try:
                 reading = read(question, wording, scope)
@@ -199,7 +193,7 @@ class Asker:
         if failure and not found:
             raise failure
 
-    def _refuse_names_in_where(self, question: QuestionSpec, source: Source) -> None:
+    def _refuse_names_in_where(self, question: QuestionSpec, source: RowSource) -> None:
         for name in names_in([question.where], source.table):
             if name in self.questions and name not in source.table:
                 raise mistake(
@@ -239,14 +233,23 @@ class Asker:
                 "a question can use only those above it; move it up",
             )
         if name not in self._named:
-            named = Named.of(node, partial(self._parts, self.questions[name]))
-            first, _ = next(self._readings(self.questions[name], []))
-            self._named[name] = replace(named, compared_by=self._compared_by(first))
+            self._named[name] = Named.of(node, partial(self._parts, self.questions[name]))
         return self._named[name].value_in(node, scope)
 
-    def _parts(self, question: QuestionSpec) -> Iterator[tuple[Reading, Entries, Tail]]:
+    def _parts(self, question: QuestionSpec) -> Iterator[tuple[Reading, Entries]]:
         for reading, group in self._readings(question, []):
-            yield reading, _entries(reading, group), self._tail(reading, is_fitted=False)
+            yield reading, _entries(reading, group)
+
+
+def _tail(reading: Reading, by_median: bool | None) -> Tail:
+    """What the expression says of its tail, unless a statistic is imposed."""
+    if reading.value.kind in ("truth", "date") or by_median is False:
+        return Tail.LIGHT
+    return Tail.HEAVY if by_median else reading.scope.quantities.of(reading.subject).tail
+
+
+def _shared(parts: list[Columns]) -> list[str]:
+    return [name for name in parts[0] if all(name in part for part in parts)]
 
 
 def _settled_ahead[G](readings: Iterator[tuple[Reading, G]]) -> Iterator[tuple[Reading, G]]:

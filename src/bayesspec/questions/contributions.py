@@ -10,20 +10,20 @@ from bayesspec.language.nodes import Call, Node
 from bayesspec.language.rounding import compared
 from bayesspec.language.values import Value
 from bayesspec.model.simulation import Simulation
-from bayesspec.questions.answer import Carrier, Contributions
-from bayesspec.questions.evaluate import Ordering, QuestionEvaluator
-from bayesspec.questions.scope import Scope, groups_of
+from bayesspec.questions.answer import Contributions, WeakExtreme
+from bayesspec.questions.evaluate import Inequality, QuestionEvaluator
+from bayesspec.questions.scope import Scope
 from bayesspec.spec.schema import QuestionSpec
 
 # A row is tiny if its sampling variance is this many times the median row's.
 TINY = 10
 # Tiny or extrapolated rows carry an answer if they give this much of it, and this much in all.
-CARRIED_SHARE, CARRIED_PROBABILITY = 0.25, 0.05
+WEAK_SHARE, WEAK_PROBABILITY = 0.25, 0.05
 
 
-def passing_extreme(event: Node, scope: QuestionEvaluator) -> Ordering | None:
+def passing_extreme(event: Node, scope: QuestionEvaluator) -> Inequality | None:
     """The comparison, if it is `max x >= t` or `min x <= t`, which rows contribute to."""
-    test = scope.ordering(event)
+    test = scope.inequality(event)
     extreme = test and scope.extreme(test.subject)
     if not (test and extreme and scope.value(event).is_single):
         return None
@@ -36,10 +36,8 @@ def shares_of_extreme(extreme: Call, passes: NDArray, scope: Scope) -> NDArray:
     `passes` is each draw's share of the answer.
     """
     over, best = scope.value(extreme.arguments[0]), scope.value(extreme)
-    found = np.zeros(len(over.rows))
     if not passes.any():
-        return found
-    rows = scope.contenders(extreme.arguments[0], over, extreme.function == "max")
+        return np.zeros(len(over.rows))
     is_best = replace(over, at=compared(np.equal, over, best, (over.at, best.at)))
 
     def shares(weights: NDArray) -> tuple[NDArray, NDArray]:
@@ -48,14 +46,13 @@ def shares_of_extreme(extreme: Call, passes: NDArray, scope: Scope) -> NDArray:
             return marks @ weights, marks.sum(axis=0)
 
         parts, ties = [], np.zeros(scope.draws)
-        for part, count in is_best.in_blocks(scope.draws, of_block, rows):
+        for part, count in is_best.in_blocks(scope.draws, of_block):
             parts.append(part)
             ties += count
         return np.concatenate(parts), ties
 
     own, ties = shares(passes)
-    found[np.isin(over.rows, rows)] = own if ties.max() <= 1 else shares(passes / ties.clip(1))[0]
-    return found
+    return own if ties.max() <= 1 else shares(passes / ties.clip(1))[0]
 
 
 def split_masks(question: QuestionSpec, scope: Scope) -> dict[str, NDArray]:
@@ -67,7 +64,8 @@ def split_masks(question: QuestionSpec, scope: Scope) -> dict[str, NDArray]:
             str(name): condition(column_or_expression(test, scope.table), scope.table)
             for name, test in question.split.items()
         }
-    return {label: own for own, label in groups_of(scope.table, question.split)}
+    codes, values = scope.table.levels(question.split)
+    return {value: codes == code for code, value in enumerate(values)}
 
 
 def contributions(
@@ -80,15 +78,15 @@ def contributions(
     return Contributions(named.id_columns, named.ids, named.labels, shares, split)
 
 
-def carrier(simulation: Simulation, rows: NDArray, shares: NDArray) -> Carrier | None:
+def weak_extreme(simulation: Simulation, rows: NDArray, shares: NDArray) -> WeakExtreme | None:
     model, size = simulation.model, simulation.rows.size[rows]
-    if not model.informative.size or shares.sum() < CARRIED_PROBABILITY:
+    if not model.informative.size or shares.sum() < WEAK_PROBABILITY:
         return None
     error = model.outcome.relative_variance(0.5, size)
     usual = np.median(model.outcome.relative_variance(0.5, model.evidence.size))
     outside = simulation.design.outside[rows]
     doubtful = shares * (outside | ((error >= TINY * usual) & simulation.updated[rows]))
-    if doubtful.sum() < max(CARRIED_PROBABILITY, CARRIED_SHARE * shares.sum()):
+    if doubtful.sum() < max(WEAK_PROBABILITY, WEAK_SHARE * shares.sum()):
         return None
     worst = int(doubtful.argmax())
     reason = (
@@ -99,4 +97,4 @@ def carrier(simulation: Simulation, rows: NDArray, shares: NDArray) -> Carrier |
     named = simulation.rows
     label, id_ = named.labels[rows[worst]], " ".join(named.ids[rows[worst]])
     is_plain = label == id_ or label != named.shared_labels[rows[worst]]
-    return Carrier(label if is_plain else f"{label} ({id_})", float(shares[worst]), reason)
+    return WeakExtreme(label if is_plain else f"{label} ({id_})", float(shares[worst]), reason)

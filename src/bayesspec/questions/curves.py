@@ -1,20 +1,24 @@
 """The curve where a question puts it: at chosen values, averaged over rows, or at its peak."""
 
 from collections.abc import Collection
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.language.aggregates import weighted_mean
+from bayesspec.language.aggregates import as_weight, weighted_mean
 from bayesspec.language.nodes import Call, Name, TrueValue
 from bayesspec.language.quoting import quote_name
 from bayesspec.language.values import Value, of_data
+from bayesspec.model.averaging import averaged_effects, population_mean
 from bayesspec.model.population import typical_design, with_traits
 from bayesspec.model.terms.columns import columns_in
 from bayesspec.model.terms.curve import Design
 from bayesspec.model.terms.processes import Process
-from bayesspec.questions.scope import Held, Scope
+from bayesspec.questions.scope import Scope, Unstated
 from bayesspec.questions.settings import (
+    WITHOUT,
     columns_of_curve,
     curve_column,
     one_value_each,
@@ -34,25 +38,53 @@ def curve_at(call: Call, scope: Scope) -> Value:
     _refuse_unnamed(call, "age=30")
     setting, simulation = read_setting(call, scope), scope.simulation
     if setting.without:
-        return _rows_curve(call, scope)
+        return rows_curve(call, scope)
     chosen = one_value_each(call, setting)
     refuse_half_named_group(call, chosen, scope)
     design = typical_design(simulation.model, chosen, _as_group(setting.own, scope))
     refuse_unseen_groups(call, design, scope)
     if design.outside.any():
-        scope.extrapolated.append(call.text)
+        scope.conditions.extrapolated.append(call.text)
     _note_what_is_held(chosen, design, scope)
     linear = scope.once(lambda: simulation.linear_at(design))
     return scope.of_linear(lambda _: linear(), is_single=True)
 
 
 def average(call: Call, scope: Scope) -> Value:
-    """The standardised mean, Σ w · curve(row, with the columns set) / Σ w: the g-formula."""
+    """The standardised mean, Σ w · E[true value | row, with the columns set] / Σ w: the g-formula.
+
+    The expectation is over a row's own scatter, and over the group effects that the set columns
+    would change, since those of the sampled groups are not the population's.
+    """
     _refuse_unnamed(call, 'arm="B"')
+    model, keywords = scope.simulation.model, dict(call.keywords)
+    is_predictor = "weight" in map(str.casefold, chain(*columns_of_curve(scope)))
+    given = None if is_predictor else keywords.pop("weight", None)
+    call = replace(call, keywords=tuple(keywords.items()))
+    changed = [scope.table.resolve(name) for name in keywords if name != WITHOUT]
+    averaged = averaged_effects(model, changed, [*changed, *_alike_in(scope)])
+    design = rows_design(call, scope, averaged)
+    scope.conditions.averaged += [
+        term.name for term, own in zip(model.curve.latents, averaged, strict=True) if own.any()
+    ]
+
+    def means(rows: NDArray) -> NDArray:
+        return population_mean(scope.simulation, design.take(rows), averaged)
+
+    weight = as_weight(scope, given) if given else own_weights(scope)
+    return weighted_mean(scope, call, scope.of_linear(means), weight)
+
+
+def own_weights(scope: Scope) -> Value:
+    """The rows' trials, exposure or weight. Forecast rows need not have any."""
     weights = scope.simulation.model.outcome.weights(scope.simulation.rows.size[scope.rows])
-    if not weights.sum() > 0:  # Forecast rows need not have a size.
-        weights = np.ones(len(weights))
-    return weighted_mean(scope, call, _rows_curve(call, scope), of_data(weights, scope.everywhere))
+    return of_data(weights if weights.sum() > 0 else np.ones(len(weights)), scope.everywhere)
+
+
+def _alike_in(scope: Scope) -> list[str]:
+    """The grouping columns that have one value in all the rows, as under `per`."""
+    names = scope.simulation.model.traits
+    return [name for name in names if len(set(scope.table.labels(name))) == 1]
 
 
 def true_under(node: TrueValue, scope: Scope) -> Value:
@@ -68,7 +100,7 @@ def true_under(node: TrueValue, scope: Scope) -> Value:
     return scope.of_linear(linear)
 
 
-def _rows_curve(call: Call, scope: Scope) -> Value:
+def rows_curve(call: Call, scope: Scope) -> Value:
     simulation, design = scope.simulation, rows_design(call, scope)
     return scope.of_linear(lambda rows: simulation.linear_at(design.take(rows)))
 
@@ -94,10 +126,12 @@ def _note_what_is_held(chosen: Collection[str], design: Design, scope: Scope) ->
     for piece in (*curve.predictors.ranges, *curve.predictors.levels):
         for name in sorted(columns_in(piece, table) - settled):
             if name in in_terms or not _is_time_of_idle_process(name, design, scope):
-                scope.held.append(Held(name, means.get(name) if name in in_terms else None))
+                scope.conditions.held.append(
+                    Unstated(name, means.get(name) if name in in_terms else None)
+                )
     for term, loading in zip(curve.latents, design.loadings, strict=True):
         if not loading.weights.any():
-            scope.typical += [name for name in term.by if name not in settled] or term.by
+            scope.conditions.typical += [name for name in term.by if name not in settled] or term.by
 
 
 def _is_time_of_idle_process(column: str, design: Design, scope: Scope) -> bool:

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from bayesspec.language.nodes import Node, Operation
 from bayesspec.questions.answer import NEARLY_CERTAIN, Detail
 from bayesspec.questions.contributions import (
-    carrier,
     contributions,
     passing_extreme,
     shares_of_extreme,
+    weak_extreme,
 )
-from bayesspec.questions.evaluate import Ordering, QuestionEvaluator
+from bayesspec.questions.evaluate import Inequality, QuestionEvaluator
 from bayesspec.questions.exact import even_draws, passing_chances
 from bayesspec.questions.reading import Reading
 
@@ -25,7 +25,7 @@ def detail(reading: Reading, value: float) -> Detail:
     scope, condition = reading.scope, reading.condition
     met = np.ones(scope.draws, bool) if condition is None else condition.single().astype(bool)
     found = Detail() if scope.per or scope.source.separately else _draws(reading, met)
-    test = scope.ordering(reading.subject)
+    test = scope.inequality(reading.subject)
     if test and not (level := scope.value(test.threshold)).varies:
         found = replace(found, threshold=float(level.single()[0]))
     extreme = scope.extreme(test.subject if test else reading.subject)
@@ -46,7 +46,9 @@ def detail(reading: Reading, value: float) -> Detail:
         found = replace(found, contributions=contributions(reading.question, scope, over, shares))
     if over.span and over.span.groups:
         return found
-    return replace(found, carrier=carrier(scope.simulation, scope.rows[over.rows], shares))
+    return replace(
+        found, weak_extreme=weak_extreme(scope.simulation, scope.rows[over.rows], shares)
+    )
 
 
 def _draws(reading: Reading, met: NDArray) -> Detail:
@@ -98,10 +100,10 @@ def margins(reading: Reading, probabilities: NDArray) -> NDArray | None:
     return found
 
 
-def _first_ordering(node: Node, scope: QuestionEvaluator) -> Ordering | None:
+def _first_ordering(node: Node, scope: QuestionEvaluator) -> Inequality | None:
     if isinstance(node, Operation) and node.operator == "and":
         return next(filter(None, (_first_ordering(part, scope) for part in node.operands)), None)
-    test = scope.ordering(node)
+    test = scope.inequality(node)
     is_numeric = test and all(
         scope.value(n).kind != "truth" for n in (test.subject, test.threshold)
     )

@@ -10,7 +10,7 @@ from bayesspec.language.nodes import Node
 from bayesspec.questions import summaries
 from bayesspec.questions.reading import Reading
 from bayesspec.questions.summaries import Columns, join_columns
-from bayesspec.questions.tails import Tail, is_unsettled
+from bayesspec.questions.tails import Tail
 
 # With fewer draws than this, a probability of 0 or 1 is not taken to have no error.
 FEW_DRAWS = 1000
@@ -22,14 +22,13 @@ class Unsettled(Exception):
 
 @dataclass(frozen=True)
 class Estimator:
-    """Besides an answer's columns, it gives `others`, (entry, weighting), and `median_error`."""
+    """Besides an answer's columns, it gives `others`: (entry, weighting)."""
 
     batches: NDArray
     weights: NDArray  # (draw, weighting)
     interval: float | None  # None if only the value is wanted
-    by_median: bool = False
-    tail_to_check: Tail | None = None  # if the draws must show that the mean settles
-    keeps_median_error: bool = False
+    tail: Tail
+    is_among_many: bool
 
     def columns(self, reading: Reading) -> Columns:
         value, condition, draws = reading.value, reading.condition, reading.scope.draws
@@ -59,30 +58,30 @@ class Estimator:
         )
 
     def _of_all(self, values: NDArray, node: Node) -> Columns:
-        found = summaries.mean_and_error(values, self.batches)
-        if not np.isfinite(found["value"]).all():
-            if np.isnan(values).any():
-                raise undefined_in_draws(node)
-            if not self.by_median:
-                raise Unsettled
-        if self.by_median:
-            found = summaries.median_and_error(values, self.batches)
-        if self.interval is not None or self.tail_to_check:
-            ordered = np.sort(values, axis=1)
-            if self.tail_to_check and is_unsettled(ordered, self.tail_to_check):
-                raise Unsettled
+        mean, by_median = values.mean(axis=1), self.tail == Tail.HEAVY
+        if np.isnan(mean).any() and np.isnan(values).any():
+            raise undefined_in_draws(node)
+        found, is_sorted = {"value": mean}, self.interval is not None or self.tail >= Tail.OPEN
+        ordered = np.sort(values, axis=1) if is_sorted else values
+        if by_median:
+            found["value"] = summaries.quantile(ordered, 0.5)
+            found["mcse"] = summaries.median_error(values, ordered, self.batches)
+        elif summaries.needs_median(ordered, mean, self.tail, self.is_among_many).any():
+            raise Unsettled
+        else:
+            found["mcse"] = summaries.mean_error(values, self.batches)
         if self.interval is not None:
-            found |= summaries.spread_of_sorted(ordered, self.interval)
-            found["sd"] *= np.nan if self.by_median else 1
+            found |= summaries.spread(ordered, self.interval) | {"mode": summaries.mode(ordered)}
+            found["sd"] *= np.nan if by_median else 1
+        elif is_sorted:
+            found["median"] = summaries.quantile(ordered, 0.5)
         if not all(np.isfinite(found.get(name, 0)).all() for name in ("value", "lower", "upper")):
             raise node.mistake(
                 f"`{node.text}` is infinite in some posterior draws",
                 "look for a division by zero, or the log of zero; "
                 "`x given y > 0` keeps only the draws in which `y` is positive",
             )
-        if self.keeps_median_error:
-            found["median_error"] = summaries.median_and_error(values, self.batches)["mcse"]
-        return found | {"others": summaries.reweighted(values, self.weights, self.by_median)}
+        return found | {"others": summaries.reweighted(values, self.weights, by_median)}
 
     def _of_some(self, values: NDArray, kept: NDArray, node: Node, is_probability: bool) -> Columns:
         """Summaries of the kept draws. Each stays in its batch, which makes the error a ratio's."""

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from numpy.typing import NDArray
-
 from bayesspec.errors import Problem
 from bayesspec.language.functions import is_aggregate
-from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, Operation, TrueValue
+from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, Operation, String, TrueValue
 from bayesspec.language.values import NoRows, Span, Value
-from bayesspec.questions import reach
 from bayesspec.questions.pieces import CALLS, names_a_scale, word
+from bayesspec.questions.quantities import Quantities
 from bayesspec.questions.scope import Scope
 from bayesspec.questions.separately import across_fits
 
@@ -18,7 +16,7 @@ ORDERINGS = {"<": False, "<=": False, ">": True, ">=": True}
 
 
 @dataclass(frozen=True)
-class Ordering:
+class Inequality:
     """`subject` is at or beyond `threshold`: above it, or else below."""
 
     subject: Node
@@ -29,11 +27,9 @@ class Ordering:
 @dataclass(eq=False, kw_only=True)
 class QuestionEvaluator(Scope):
     whole: Node  # the question
+    quantities: Quantities
     earlier: Callable[[Name, Scope], Value | None]  # an earlier question's answer, by name
     names: set[str] = field(default_factory=set)  # those that it has used
-    level: float | None = None  # if the question is whether its one extreme passes this
-    needs_winners: bool = True  # for contributions, and for a chart of the extreme's draws
-    _contenders: dict[int, NDArray] = field(default_factory=dict)
 
     def functions(self) -> Iterable[str]:
         return "P", *CALLS, *super().functions()
@@ -57,19 +53,19 @@ class QuestionEvaluator(Scope):
             ):
                 return CALLS[function](node, self)
             case Operation(operator) if operator in ORDERINGS:
-                return self._ordered(node, super().meaning(node))
+                self._refuse_impossible_threshold(node)
         if is_aggregate(node) and node.children:
             self._refuse_comparing_one_group(node)
         return super().meaning(node)
 
-    def ordering(self, node: Node) -> Ordering | None:
+    def inequality(self, node: Node) -> Inequality | None:
         """A comparison by size, with its extreme, or else what varies, as the subject."""
         if not (isinstance(node, Operation) and node.operator in ORDERINGS):
             return None
         (left, right), is_above = node.operands, ORDERINGS[node.operator]
         if not self.extreme(left) and (self.extreme(right) or not self.value(left).varies):
-            return Ordering(right, left, not is_above)
-        return Ordering(left, right, is_above)
+            return Inequality(right, left, not is_above)
+        return Inequality(left, right, is_above)
 
     def extreme(self, node: Node) -> Call | None:
         """The node, if it is the one highest or lowest of some rows."""
@@ -78,34 +74,18 @@ class QuestionEvaluator(Scope):
                 return node
         return None
 
-    def contenders(self, node: Node, over: Value, is_max: bool) -> NDArray:
-        if not is_true_value(node) or over.is_single:
-            return over.rows
-        if id(node) not in self._contenders:
-            self._contenders[id(node)] = self._contending(over, is_max)
-        return self._contenders[id(node)]
-
-    def _contending(self, over: Value, is_max: bool) -> NDArray:
-        is_charted = self.needs_winners and not (self.per or self.source.separately)
-        level = None if is_charted else self.level
-        return reach.contenders(over, is_max, level, self.needs_winners, self)
-
     def no_rows(self, subject: Node, test: Node, span: Span) -> NoRows:
         (problem,) = super().no_rows(subject, test, span).problems
         hint = "; rows without trials or exposure do not count" * (not span.selected.any())
         return NoRows(Problem(problem.fact, problem.remedy + hint, problem.place))
 
-    def _ordered(self, node: Operation, test: Value) -> Value:
+    def _refuse_impossible_threshold(self, node: Operation) -> None:
         for subject, threshold in (node.operands, node.operands[::-1]):
-            is_literal = all(not isinstance(p, Name | TrueValue | Call) for p in threshold.walk())
+            is_literal = not any(
+                isinstance(part, Name | TrueValue | Call | String) for part in threshold.walk()
+            )
             if is_literal and self.value(subject).kind == "outcome":
                 self._require_possible(float(self.value(threshold).single()[0]), threshold, subject)
-        found = self.ordering(node)
-        assert found is not None
-        level = self.value(found.threshold)
-        if is_true_value(found.subject) and not (test.is_single or level.varies):
-            return reach.screened(test, level, found.is_above, self)
-        return test
 
     def _require_possible(self, threshold: float, node: Node, subject: Node) -> None:
         low, high = self.simulation.model.outcome.link.support

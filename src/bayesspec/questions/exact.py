@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from bayesspec.language.nodes import Call, Node
 from bayesspec.questions import summaries
 from bayesspec.questions.contributions import passing_extreme
-from bayesspec.questions.evaluate import Ordering, is_true_value
+from bayesspec.questions.evaluate import Inequality, is_true_value
 from bayesspec.questions.reading import Reading
 from bayesspec.questions.summaries import Columns
 
@@ -43,11 +43,11 @@ def even_draws(reading: Reading) -> NDArray | None:
 
 def passing_chances(reading: Reading) -> NDArray | None:
     """For an exact `P(max true value > t)` or its kin, each row's own probability of passing."""
-    scope, test = reading.scope, reading.scope.ordering(reading.subject)
+    scope, test = reading.scope, reading.scope.inequality(reading.subject)
     extreme = test and scope.extreme(test.subject)
     if not (test and extreme and _are_independent(reading) and reading.value.is_single):
         return None
-    each = Ordering(extreme.arguments[0], test.threshold, test.is_above)
+    each = Inequality(extreme.arguments[0], test.threshold, test.is_above)
     found = _beyond(each, scope.value(each.subject).rows, reading)
     return None if found is None else found[0]
 
@@ -59,11 +59,11 @@ def _are_independent(reading: Reading) -> bool:
 
 
 def _tails(event: Node, reading: Reading) -> tuple[NDArray, NDArray] | None:
-    test = reading.scope.ordering(event)
+    test = reading.scope.inequality(event)
     return None if test is None else _beyond(test, reading.scope.value(event).rows, reading)
 
 
-def _beyond(test: Ordering, rows: NDArray, reading: Reading) -> tuple[NDArray, NDArray] | None:
+def _beyond(test: Inequality, rows: NDArray, reading: Reading) -> tuple[NDArray, NDArray] | None:
     """For each row of `true value > t`: its probability, and how far the mean lies beyond t."""
     scope, law = reading.scope, reading.scope.simulation.model.family.conjugate
     true, level = scope.value(test.subject), scope.value(test.threshold)
@@ -91,7 +91,7 @@ def _counted_chances(reading: Reading, functions: tuple[str, ...] = ("count",)) 
     """Each row's probability of passing, in `count(true value > t)` or one of these functions."""
     match reading.subject:
         case Call(function, (event,), ()) if function in functions and _are_independent(reading):
-            test = reading.scope.ordering(event)
+            test = reading.scope.inequality(event)
             if test and not reading.scope.value(test.subject).is_single:
                 found = _tails(event, reading)
                 return None if found is None else found[0]

@@ -3,41 +3,24 @@
 from itertools import chain
 
 from bayesspec.data.usage import names_in
-from bayesspec.language.nodes import Call, Name, Node, Number, String, TrueValue
+from bayesspec.language.nodes import Call, Node
 from bayesspec.language.quoting import quote_name
 from bayesspec.model.population import curve_columns, missing_partners, shaping_columns, with_traits
-from bayesspec.model.priors.hyperpriors import PARAMETER_WORDS
 from bayesspec.questions.curves import turning_column
-from bayesspec.questions.pieces import CALLS
+from bayesspec.questions.evaluate import QuestionEvaluator
 from bayesspec.questions.scope import Scope
-from bayesspec.questions.settings import WITHOUT, half_named, names_the_group
+from bayesspec.questions.settings import half_named
 from bayesspec.spec.schema import QuestionSpec
 
 
-def refuse_misleading(question: QuestionSpec, node: Node, scope: Scope) -> None:
+def refuse_misleading(question: QuestionSpec, node: Node, scope: QuestionEvaluator) -> None:
     if not (question.where or scope.per):
         return
     for call in (part for part in node.walk() if isinstance(part, Call)):
-        if call.function == "curve" and _ignores_rows(node, scope):
+        if call.function == "curve" and not scope.quantities.of(node).is_of_rows:
             _refuse_idle_limits(question, call, scope)
         elif call.function in ("peak", "trough"):
             _refuse_borrowed_turning_point(question, call, scope)
-
-
-def _ignores_rows(node: Node, scope: Scope) -> bool:
-    """Whether its value is the same whichever rows are considered."""
-    match node:
-        case Number() | String() | Call("coef" | "scatter" | "cor" | "half_life" | "reliable_at"):
-            return True
-        case Call("sd"):
-            return scope.value(node).varies and not any(p == TrueValue() for p in node.walk())
-        case Name(name, quoted):
-            return not quoted and name in PARAMETER_WORDS
-        case Call("curve", _, keywords):
-            return not any(key == WITHOUT or names_the_group(v, scope) for key, v in keywords)
-        case Call(function) if function in CALLS:
-            return False
-    return bool(node.children) and all(_ignores_rows(child, scope) for child in node.children)
 
 
 def _in_where(question: QuestionSpec, scope: Scope) -> set[str]:

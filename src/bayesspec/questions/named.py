@@ -16,30 +16,27 @@ from bayesspec.language.rounding import through
 from bayesspec.language.tiles import Tiles
 from bayesspec.language.values import FIRST, At, Groups, NoRows, Span, Value, of_data
 from bayesspec.questions.reading import Reading
-from bayesspec.questions.scope import Entries, Scope, Source
-from bayesspec.questions.tails import Tail
+from bayesspec.questions.scope import Entries, RowSource, Scope
 from bayesspec.spec.schema import QuestionSpec
 
-type Parts = Callable[[], Iterator[tuple[Reading, Entries, Tail]]]
+type Parts = Callable[[], Iterator[tuple[Reading, Entries]]]
 
 DEPTH_OF_A_NAME = 4  # Following one takes as much of the stack as that many operators.
 
 
 @dataclass(frozen=True, eq=False)
 class Named:
-    source: Source
+    source: RowSource
     entries: Entries
     rows: NDArray  # for an answer over rows, their positions in the source
     value: Value  # its `at` takes positions among the entries
-    tail: Tail
     prepare: Callable[[], object]
-    compared_by: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, name: Name, parts: Parts) -> "Named":
         """`parts` reads the question in each of its groups, and can do so again."""
-        entries, rows, tails, data = [], [], [], []
-        for reading, own, tail in parts():
+        entries, rows, data = [], [], []
+        for reading, own in parts():
             if reading.condition is not None:
                 raise name.mistake(
                     f"`{name.name}` has a `given`, so it has no value in some draws",
@@ -48,7 +45,6 @@ class Named:
             value = reading.value
             entries.append(own)
             rows.append(reading.scope.rows[value.rows])
-            tails.append(tail)
             data += [] if value.varies else [value.at(value.rows)[:, 0]]
         if any(own.over != entries[0].over for own in entries):
             raise name.mistake(
@@ -71,9 +67,7 @@ class Named:
             residual = value.residual and (lambda wanted: finer().take(wanted))
             value = replace(value, at=lambda at: kept().take(at), data=None, linked=None)
             value = replace(value, residual=residual)
-        return cls(
-            reading.scope.source, every, positions, replace(value, cells=None), max(tails), prepare
-        )
+        return cls(reading.scope.source, every, positions, replace(value, cells=None), prepare)
 
     def value_in(self, name: Name, scope: Scope) -> Value:
         """Each of the scope's rows has its own entry's value, or its group's."""
@@ -101,7 +95,7 @@ class Named:
         moved = through(value, lambda at: lambda rows: at(place[rows]))
         return replace(moved, span=span, is_single=False)
 
-    def _entry_of_each(self, source: Source) -> NDArray:
+    def _entry_of_each(self, source: RowSource) -> NDArray:
         """For each of a source's rows, the entry that it is or belongs to, or −1."""
         if self.entries.over == "groups":
             own = [source.table.labels(name) for name in self.entries.id_columns]
@@ -120,7 +114,7 @@ def _gathered(
     parts: Parts, shape: tuple[int, int], dtype: type, pick: Callable[[Value], At | None]
 ) -> Tiles:
     found, start = Tiles(*shape, dtype), 0
-    for reading, _, _ in parts():
+    for reading, _ in parts():
         reading.scope.settle()
         value = replace(reading.value, at=pick(reading.value) or (lambda _: np.zeros((1, 1))))
         for block in value.in_blocks(shape[1], lambda values, _: values):

@@ -35,10 +35,24 @@ def word(node: TrueValue | Name, scope: Scope) -> Value:
         case "curve":
             return scope.of_linear(lambda rows: simulation.linear(own[rows]))
         case "shrinkage":
+            _refuse_groups(node, scope)
             return scope.of_rows(simulation.shrinkage)
         case "observed":
             return of_data(_observed(node, scope), scope.everywhere, "outcome")
     return _parameter(node.name, node, scope)
+
+
+def _refuse_groups(node: Node, scope: Scope) -> None:
+    """A group's own effect is part of the curve, so the curve's weight is not the population's."""
+    model = scope.simulation.model
+    if grouping := next((term.by for term in model.curve.latents if term.by), None):
+        raise node.mistake(
+            f"`{node.text}` is about rows that are pooled one by one, and this curve has a term "
+            f"for each `{':'.join(grouping)}`, which their own data move",
+            f"ask it of a model with one row for each: `id: [{', '.join(grouping)}]` with `sum` "
+            f"under `data`, and `prior: {next(f for f in model.outcome.families if f != 'none')}` "
+            "with no group term",
+        )
 
 
 def _observed(node: Node, scope: Scope) -> NDArray:
@@ -183,10 +197,10 @@ def _future(call: Call, scope: Scope) -> Value:
 def _reliable_at(call: Call, scope: Scope) -> Value:
     simulation, given = scope.simulation, bind(call, ["weight"])["weight"]
     model, weight = simulation.model, constant(given)
-    is_grouped = any(term.by for term in model.curve.latents)
-    if model.family.reliable_size is None or is_grouped or model.curve.scatter:
+    _refuse_groups(call, scope)
+    if model.family.reliable_size is None or model.curve.scatter:
         raise call.mistake(
-            "`reliable_at` needs the beta or gamma family, with no group terms or `scatter`",
+            "`reliable_at` needs the beta or gamma family, with no `scatter`",
             "ask for `shrinkage` instead: a row's own data carry 1 − shrinkage",
         )
     if not 0 < weight < 1:

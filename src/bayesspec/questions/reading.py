@@ -1,13 +1,13 @@
 """What a question's text and keys ask for, before any draw is looked at."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from bayesspec.data.table import Table
-from bayesspec.data.usage import names_in
 from bayesspec.errors import Place, SpecError, mistake, place_of
 from bayesspec.language.grouped import no_window
 from bayesspec.language.nodes import Call, Name, Node, Operation, TrueValue
@@ -90,6 +90,17 @@ def _wording(text: str, _: Place | None) -> Wording:
     return Wording(parse(text))
 
 
+def with_named(question: QuestionSpec, named: Mapping[str, QuestionSpec]) -> list[QuestionSpec]:
+    """The question, and those that it uses by name, directly or through others."""
+    found, words = [question], set(wording_of(question).words)
+    for name in reversed([*named]):
+        if name in words and named[name] != question:
+            with suppress(SpecError):  # Its own check reports it.
+                words |= wording_of(named[name]).words
+                found.append(named[name])
+    return found
+
+
 def read(question: QuestionSpec, wording: Wording, scope: QuestionEvaluator) -> Reading:
     if "true" in map(str.lower, wording.words):
         _refuse_bare_true(wording.node, scope.table)
@@ -115,9 +126,6 @@ def read(question: QuestionSpec, wording: Wording, scope: QuestionEvaluator) -> 
             "ask something like `P(true value > 0.3)`, or remove `fdr`",
         )
     split_masks(question, scope)
-    if passing and condition is None:
-        level = scope.value(passing.threshold)
-        scope.level = None if level.data is None else float(level.data[0])
     return Reading(question, wording, scope, value, condition, has_q)
 
 
@@ -157,40 +165,3 @@ def _refuse_bare_true(node: Node, table: Table) -> None:
         children = (children[0], *(part for part in children[1:] if not isinstance(part, Name)))
     for child in children:
         _refuse_bare_true(child, table)
-
-
-def compared_columns(reading: Reading) -> tuple[str, ...]:
-    """The columns that tell apart the sets of rows whose true values it averages or adds up.
-
-    If the curve ignores such a column, pooling draws those sets towards one another.
-    """
-    scope, question, tests = reading.scope, reading.question, []
-    for call in _pooled_summaries(reading.wording.node, scope):
-        tests += [question.where, *question.per]
-        for part in call.walk():
-            if isinstance(part, Operation) and part.operator == "select":
-                tests.append(part.operands[1].text)
-        for key, node in call.keywords:
-            if key == "per":
-                tests += [part.text for part in node.walk() if isinstance(part, Name)]
-            elif scope.value(node).kind == "truth":
-                tests.append(node.text)
-    table, y, found = scope.source.table, scope.simulation.rows.y, []
-    for test in dict.fromkeys(filter(None, tests)):
-        names = [table.resolve(name) for name in names_in([test], table) if name in table]
-        if not any(n == "observed" or np.array_equal(table.column(n).numbers, y) for n in names):
-            found += [name for name in names if name in scope.simulation.rows.table]
-    return tuple(dict.fromkeys(found))
-
-
-def _pooled_summaries(node: Node, scope: QuestionEvaluator) -> Iterator[Call]:
-    for part in node.walk():
-        match part:
-            case Call("mean" | "sum" | "median", (over,)) if any(map(_is_of_rows, over.walk())):
-                if len(scope.value(over).rows) > 1 and scope.value(over).kind != "truth":
-                    yield part
-
-
-def _is_of_rows(node: Node) -> bool:
-    is_future = isinstance(node, Call) and node.function in ("future", "future_count")
-    return is_future or node in (TrueValue(), Name("curve"))

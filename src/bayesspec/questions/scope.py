@@ -1,9 +1,9 @@
 """The rows that one answer is about."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +28,21 @@ FEWEST_TIMES_IN_A_GROUP = 5
 
 
 @dataclass(frozen=True)
-class Held:
+class Unstated:
     """A predictor that a question did not state: at its mean, or with None, averaged over."""
 
     column: str
     value: float | None  # NaN where each group has its own
+
+
+@dataclass
+class Conditions:
+    """What the pieces of a question say of the conditions that they are for."""
+
+    held: list[Unstated] = field(default_factory=list)
+    typical: list[str] = field(default_factory=list)  # groupings whose terms are at zero
+    averaged: list[str] = field(default_factory=list)  # groupings, over their distribution
+    extrapolated: list[str] = field(default_factory=list)  # the pieces beyond the fitted range
 
 
 @dataclass(frozen=True)
@@ -44,7 +54,7 @@ class Entries:
     ids: NDArray  # (entry, id column)
     labels: NDArray
 
-    def within(self, columns: Sequence[str], values: Iterable[str], label: str) -> "Entries":
+    def within(self, columns: Sequence[str], values: Iterable[str], label: str) -> Self:
         """The same entries as one group's among others."""
         known = {*map(str.casefold, self.id_columns)}
         new = {c: v for c, v in zip(columns, values, strict=True) if c.casefold() not in known}
@@ -53,11 +63,11 @@ class Entries:
         ids = np.hstack([np.array([[*new.values()]] * len(self.ids), object), self.ids])
         labels = np.array([f"{label} {inner}".strip() for inner in self.labels], object)
         over: Over = "rows" if self.over == "rows" else "groups"
-        return Entries(over, (*new, *self.id_columns), ids, labels)
+        return replace(self, over=over, id_columns=(*new, *self.id_columns), ids=ids, labels=labels)
 
 
 @dataclass(eq=False)
-class Source:
+class RowSource:
     """The fitted rows or the forecast ones, and what all the questions about them share."""
 
     simulation: Simulation
@@ -78,13 +88,10 @@ class Source:
 class Scope(Evaluator):
     """Its values count rows within `table`; `rows` gives their positions in the simulation."""
 
-    source: Source
+    source: RowSource
     rows: NDArray
     per: tuple[str, ...] = ()  # the columns that are the same in all these rows
-    # What the pieces of the question have to say of themselves.
-    extrapolated: list[str] = field(default_factory=list)
-    held: list[Held] = field(default_factory=list)
-    typical: list[str] = field(default_factory=list)  # groupings whose terms are at zero
+    conditions: Conditions = field(default_factory=Conditions)
     edges: list[Callable[[], NDArray]] = field(default_factory=list)  # see `at_edge`
 
     @property
@@ -138,65 +145,11 @@ class Scope(Evaluator):
         return Entries("rows", named.id_columns, named.ids[own], named.labels[own])
 
 
-@dataclass(frozen=True)
-class Partition:
-    """The groups of a question's `per`, in their values' natural order."""
-
-    columns: tuple[str, ...]
-    members: list[NDArray]
-    ids: NDArray  # (group, column)
-    labels: list[str]
-
-    @classmethod
-    def of(cls, source: Source, names: Sequence[str]) -> "Partition":
-        table, codes = source.table, np.zeros(len(source.table), int)
-        for name in names:
-            own, values = table.levels(name)
-            codes = np.unique(codes * len(values) + own, return_inverse=True)[1]
-        members, columns = _members(codes), tuple(map(table.resolve, names))
-        firsts = np.array([rows[0] for rows in members])
-        ids = np.column_stack([table.labels(name)[firsts] for name in columns])
-        labels = _group_labels(source.simulation.rows, columns, ids, codes, firsts)
-        return cls(columns, members, ids, labels)
-
-
-def _group_labels(
-    rows: Rows, columns: Sequence[str], ids: NDArray, codes: NDArray, firsts: NDArray
-) -> list[str]:
-    """Groups take their rows' label if it names them, as a player's name does his seasons."""
-    values, names = [" ".join(parts) for parts in ids.tolist()], rows.shared_labels[firsts].tolist()
-    is_by_id = {*map(str.casefold, columns)} <= {*map(str.casefold, rows.id_columns)}
-    if (
-        2 * len(set(names)) <= len(names)
-        or not (is_by_id or len(firsts) < len(codes))
-        or (rows.shared_labels != rows.shared_labels[firsts][codes]).any()
-    ):
-        return values
-    _, which, counts = np.unique(names, return_inverse=True, return_counts=True)
-    shared = zip(names, values, counts[which] > 1, strict=True)
-    return [f"{name} ({value})" if is_shared else name for name, value, is_shared in shared]
-
-
-def _members(codes: NDArray) -> list[NDArray]:
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-
-
-def groups_of(table: Table, column: str) -> Iterator[tuple[NDArray, str]]:
-    """The rows that have each of a column's values, in the values' natural order."""
-    codes, values = table.levels(column)
-    return zip(_members(codes), values, strict=True)
-
-
-def group_label(labels: NDArray, value: str) -> str:
-    """A group takes its rows' label if they all have the same one, as a player's seasons do."""
-    return labels[0] if len(labels) > 1 and (labels == labels[0]).all() else value
-
-
 def observed_values(rows: Rows) -> NDArray:
     """NaN where there are no trials, or the count is known only as a range."""
+    is_known = (rows.size > 0) & (True if rows.y_high is None else rows.y_high == rows.y)
     with np.errstate(all="ignore"):
-        observed = OUTCOMES[rows.outcome].observed(rows.y, rows.size)
-    return observed if rows.y_high is None else np.where(rows.y_high > rows.y, np.nan, observed)
+        return np.where(is_known, OUTCOMES[rows.outcome].observed(rows.y, rows.size), np.nan)
 
 
 def askable(rows: Rows) -> Table:

@@ -1,6 +1,6 @@
 """The columns that a question sets, as in `curve(age=30)`, and the designs that follow."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bayesspec.errors import SpecError, listed, suggest
 from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
 from bayesspec.language.quoting import quote_name, quote_text
+from bayesspec.model.averaging import without_effects
 from bayesspec.model.population import curve_columns, design_with, missing_partners
 from bayesspec.model.terms.curve import Design
 from bayesspec.questions.scope import Scope
@@ -18,7 +19,7 @@ WITHOUT = "without"
 
 
 @dataclass(frozen=True)
-class Setting:
+class Assignment:
     values: dict[str, NDArray]  # by column: one value, or one for each of the scope's rows
     own: tuple[str, ...]  # the columns that take the group's own value, as in `team=team`
     without: tuple[str, ...]  # groupings to leave out
@@ -45,7 +46,7 @@ def names_the_group(node: Node, scope: Scope) -> bool:
     return isinstance(node, Name) and scope.table.spelling(node.name) in scope.per
 
 
-def read_setting(node: Call | TrueValue, scope: Scope) -> Setting:
+def read_setting(node: Call | TrueValue, scope: Scope) -> Assignment:
     values, own = {}, []
     without: tuple[str, ...] = ()
     for name, given in node.keywords:
@@ -59,7 +60,7 @@ def read_setting(node: Call | TrueValue, scope: Scope) -> Setting:
         if names_the_group(given, scope):
             values[column] = values[column][:1]
             own.append(column)
-    return Setting(values, tuple(own), without)
+    return Assignment(values, tuple(own), without)
 
 
 def _cells(column: str, node: Node, scope: Scope) -> NDArray:
@@ -98,8 +99,11 @@ def _groupings(node: Node, scope: Scope) -> tuple[str, ...]:
     return tuple(found)
 
 
-def rows_design(node: Call | TrueValue, scope: Scope) -> Design:
-    """The design of the scope's rows under the node's setting. Every other column is kept."""
+def rows_design(node: Call | TrueValue, scope: Scope, averaged: Sequence[NDArray] = ()) -> Design:
+    """The design of the scope's rows under the node's setting. Every other column is kept.
+
+    A group need not have been seen if its effects are to be `averaged` over.
+    """
     simulation, model = scope.simulation, scope.simulation.model
     setting = read_setting(node, scope)
 
@@ -107,7 +111,6 @@ def rows_design(node: Call | TrueValue, scope: Scope) -> Design:
         design = simulation.design.take(rows)
         if setting.values:
             design = design_with(model, simulation.rows.table.take(rows), setting.values)
-            refuse_unseen_groups(node, design, scope, simulation.design)
         return model.curve.without(design, setting.without)
 
     is_literal = all(isinstance(v, String | Number) for k, v in node.keywords if k != WITHOUT)
@@ -115,8 +118,9 @@ def rows_design(node: Call | TrueValue, scope: Scope) -> Design:
         design = scope.source.remember(node.keywords, lambda: changed(slice(None))).take(scope.rows)
     else:
         design = changed(scope.rows)
+    refuse_unseen_groups(node, without_effects(design, averaged), scope, simulation.design)
     if (design.outside & ~simulation.design.outside[scope.rows]).any():
-        scope.extrapolated.append(node.text)
+        scope.conditions.extrapolated.append(node.text)
     return design
 
 
@@ -149,7 +153,7 @@ def half_named(node: Node, column: str, partner: str, remedy: str) -> SpecError:
     return node.mistake(f"`{column}` names a group only together with `{partner}`", remedy)
 
 
-def one_value_each(call: Call, setting: Setting) -> dict[str, NDArray]:
+def one_value_each(call: Call, setting: Assignment) -> dict[str, NDArray]:
     for column, values in setting.values.items():
         if len(values) > 1 and (values != values[0]).any():
             name = quote_name(column)

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from bayesspec.engines.posterior import standard_error
 from bayesspec.model.likelihood.families import Conjugate
+from bayesspec.questions.tails import Tail, has_long_tail
+from bayesspec.runtime.threads import blocks, in_order
 
 type Columns = dict[str, NDArray]
 
@@ -18,41 +20,53 @@ def join_columns(parts: list[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def mean_and_error(values: NDArray, batches: NDArray) -> Columns:
-    mean = values.mean(axis=1)
-    is_constant = values.shape[1] == 1
-    return {"value": mean, "mcse": mean * 0 if is_constant else standard_error(values, batches)}
+def summarise(draws: NDArray, interval: float, tail: Tail, as_one: bool = False) -> Columns:
+    """Each row's `value`, `sd`, `median`, `lower` and `upper`, as a question about it gives them.
+
+    The value is the mean, or else the median, with no sd. `as_one` gives all rows one statistic.
+    """
+
+    def of_block(block: slice) -> Columns:
+        values = draws[block].astype(float, copy=False)
+        ordered, mean = np.sort(values, axis=1), values.mean(axis=1)
+        found = {"value": mean, "by_median": needs_median(ordered, mean, tail)}
+        return found | spread(ordered, interval)
+
+    found = join_columns(list(in_order(of_block, blocks(*draws.shape))))
+    by_median = found.pop("by_median")
+    by_median |= as_one and by_median.any()
+    found["value"][by_median], found["sd"][by_median] = found["median"][by_median], np.nan
+    return found
 
 
-def median_and_error(values: NDArray, batches: NDArray) -> Columns:
-    """The median's error is that of the share of draws below it, turned into a distance."""
-    ordered = np.sort(values, axis=1)
-    median = _quantile(ordered, 0.5)
-    share = mean_and_error(values <= median[:, None], batches)["mcse"]
+def needs_median(
+    ordered: NDArray, mean: NDArray, tail: Tail, is_among_many: bool = False
+) -> NDArray:
+    is_long = has_long_tail(ordered, is_among_many) if tail == Tail.OPEN else tail == Tail.HEAVY
+    return ~np.isfinite(mean) | is_long
+
+
+def mean_error(values: NDArray, batches: NDArray) -> NDArray:
+    return np.zeros(len(values)) if values.shape[1] == 1 else standard_error(values, batches)
+
+
+def median_error(values: NDArray, ordered: NDArray, batches: NDArray) -> NDArray:
+    """The error of the share of draws below the median, turned into a distance."""
+    share = mean_error(values <= quantile(ordered, 0.5)[:, None], batches)
     ends = np.rint((0.5 + np.outer(share, [-2, 2])).clip(0, 1) * (values.shape[1] - 1)).astype(int)
-    return {"value": median, "mcse": np.diff(np.take_along_axis(ordered, ends, 1))[:, 0] / 4}
+    return np.diff(np.take_along_axis(ordered, ends, 1))[:, 0] / 4
 
 
-def spread(values: NDArray, interval: float) -> Columns:
-    return spread_of_sorted(np.sort(values, axis=1), interval)
-
-
-def spread_of_sorted(ordered: NDArray, interval: float) -> Columns:
-    centred = ordered - ordered[:, ordered.shape[1] // 2, None]
+def spread(ordered: NDArray, interval: float) -> Columns:
+    """The sd, the median and the equal-tailed interval of draws that are already sorted."""
+    median = quantile(ordered, 0.5)
+    centred = ordered - median[:, None]
     squares = np.einsum("rd,rd->r", centred, centred) / ordered.shape[1]
-    variance = squares - centred.mean(axis=1) ** 2
     return {
-        "sd": np.sqrt(np.maximum(variance, 0)),
-        "median": _quantile(ordered, 0.5),
-        "mode": _mode(ordered),
-    } | bounds(ordered, interval)
-
-
-def bounds(ordered: NDArray, interval: float) -> Columns:
-    """The equal-tailed interval of draws that are already sorted."""
-    return {
-        "lower": _quantile(ordered, (1 - interval) / 2),
-        "upper": _quantile(ordered, (1 + interval) / 2),
+        "sd": np.sqrt(np.maximum(squares - centred.mean(axis=1) ** 2, 0)),
+        "median": median,
+        "lower": quantile(ordered, (1 - interval) / 2),
+        "upper": quantile(ordered, (1 + interval) / 2),
     }
 
 
@@ -89,11 +103,11 @@ def q_values(probabilities: NDArray) -> NDArray:
     return np.cumsum(errors)[count - 1] / count
 
 
-def _quantile(ordered: NDArray, share: float) -> NDArray:
+def quantile(ordered: NDArray, share: float) -> NDArray:
     return ordered[:, round(share * (ordered.shape[1] - 1))].copy()  # A view would keep every draw.
 
 
-def _mode(ordered: NDArray) -> NDArray:
+def mode(ordered: NDArray) -> NDArray:
     """The peak of a kernel density estimate; for whole numbers, the commonest one."""
     picks = ((np.arange(MODE_QUANTILES) + 0.5) * ordered.shape[1] / MODE_QUANTILES).astype(int)
     points = ordered[:, picks]
@@ -104,11 +118,11 @@ def _mode(ordered: NDArray) -> NDArray:
     low = np.maximum(points[:, 0], quartiles[:, 0] - reach)
     width = (np.minimum(points[:, -1], quartiles[:, 1] + reach) - low) / (MODE_BINS - 1)
     position = (points - low[:, None]) / np.where(width > 0, width, np.inf)[:, None]
-    mode = low + width * _densest(position, ordered.shape[1])
+    modes = low + width * _densest(position, ordered.shape[1])
     for row in np.flatnonzero((points == np.rint(points)).all(axis=1) & (width > 0)):
         values, counts = np.unique(ordered[row], return_counts=True)
-        mode[row] = values[counts.argmax()] if len(values) < MODE_BINS else mode[row]
-    return mode
+        modes[row] = values[counts.argmax()] if len(values) < MODE_BINS else modes[row]
+    return modes
 
 
 def _densest(position: NDArray, draws: int) -> NDArray:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from bayesspec.report.charts.marks import Forest, Plot
 from bayesspec.report.findings import Notice
-from bayesspec.report.listings import Listing, Table
+from bayesspec.report.listings import Listing, TextTable
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ class Card:
     is_wide: bool = True
 
 
-type Block = Words | Facts | Table | Listing | Plot | Forest | Columns | Fold | Card
+type Block = Words | Facts | TextTable | Listing | Plot | Forest | Columns | Fold | Card
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     anchor: str
     title: str
     blocks: Sequence[Block]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.exhibits.groupings import Grouping
+from bayesspec.analysis.exhibits.groupings import GroupedRows
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.study import Study
 from bayesspec.report.listings import FORECASTS, ROWS, Listing
@@ -43,7 +43,7 @@ class Kind:
 
 
 def kinds_of(
-    study: Study, groupings: Sequence[Grouping], listings: Sequence[Listing], words: Vocabulary
+    study: Study, groupings: Sequence[GroupedRows], listings: Sequence[Listing], words: Vocabulary
 ) -> dict[str, Kind]:
     """By `Listing.units`, in the order in which a search offers them."""
     kinds = dict(_tabled_kinds(study, groupings, words))
@@ -57,7 +57,7 @@ def kinds_of(
 
 
 def _tabled_kinds(
-    study: Study, groupings: Sequence[Grouping], words: Vocabulary
+    study: Study, groupings: Sequence[GroupedRows], words: Vocabulary
 ) -> Iterator[tuple[str, Kind]]:
     def kind(name: str, nouns: tuple[str, str], table: RowTable, within: Mapping) -> Kind:
         ids = np.column_stack([*table.names.values()])
@@ -74,7 +74,7 @@ def _tabled_kinds(
         within = {each.name: each.forecast_members for each in groupings}
         ids = np.column_stack([*study.forecasts.names.values()])
         same = kind("", ("", ""), study.estimates, {}).places_of(ids)
-        within |= {ROWS: same[None]} if study.fits[0].model.rows.has_id else {}
+        within |= {ROWS: same[None]} if study.model.rows.has_id else {}
         yield (
             FORECASTS,
             kind(f"{mark}forecast", ("forecast", "forecasts"), study.forecasts, within),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesspec.report import listings
-from bayesspec.report.listings import FORECASTS, ROWS, Column, Listing, Numbers
+from bayesspec.report.listings import FORECASTS, ROWS, Listing, ListingColumn, Numbers
 from bayesspec.report.numerals import one_digit
 from bayesspec.report.stated import Stated
 from bayesspec.report.tables import FEW_ENTRIES, MOST_ENTRIES, NO_OR_YES
@@ -44,7 +44,7 @@ def answer_listing(stated: Stated) -> Listing:
     )
 
 
-def _probability_columns(stated: Stated) -> Iterator[Column]:
+def _probability_columns(stated: Stated) -> Iterator[ListingColumn]:
     answer = stated.answer
     yield listings.as_percent("probability", stated.columns["value"])
     if answer.question.fdr:
@@ -54,12 +54,12 @@ def _probability_columns(stated: Stated) -> Iterator[Column]:
         yield listings.as_percent("under other priors", *stated.under_priors)
 
 
-def _estimate_columns(stated: Stated) -> Iterator[Column]:
-    shown, form = stated.columns, stated.quantity.format
-    places = listings.places_for(form, shown["value"], shown["doubt"])
+def _estimate_columns(stated: Stated) -> Iterator[ListingColumn]:
+    shown, form = stated.columns, stated.format
+    places = listings.places_for(form, shown["value"], shown["uncertainty"])
     end_places = 0 if stated.has_whole_ends and form.decimals is None else places
     name = "median" if stated.answer.statistic == "median" else "estimate"
-    heading = stated.unit if stated.is_ratio_of_log else form.heading(name)
+    heading = stated.unit if stated.asked.as_ratio else form.heading(name)
     is_whole = stated.has_whole_ends and np.array_equal(shown["value"], shown["value"].round())
     places = (
         end_places if is_whole else min(places, 1) if stated.quantity.sort == "rank" else places
@@ -72,7 +72,7 @@ def _estimate_columns(stated: Stated) -> Iterator[Column]:
         yield listings.in_format("under other priors", form.bare, places, *stated.under_priors)
 
 
-def _doubt_columns(stated: Stated) -> Iterator[Column]:
+def _doubt_columns(stated: Stated) -> Iterator[ListingColumn]:
     own, is_chance = stated.answer.columns, stated.answer.kind == "probability"
     for key, heading in CHANCES.items():
         if key in own and (own[key] > 0).any():
@@ -80,11 +80,11 @@ def _doubt_columns(stated: Stated) -> Iterator[Column]:
     if stated.is_constant or stated.is_exact.all():
         return
     # An error has one digit, so its logarithm sorts the errors into a few grains.
-    error = stated.columns["mcse"] * (100 if is_chance else stated.quantity.format.scale)
+    error = stated.columns["mcse"] * (100 if is_chance else stated.format.scale)
     least, least_text = (0.05, "under 0.1") if is_chance else (1e-300, "none")
     logs = np.log10(error.clip(least))
 
     def text(log: float) -> str:
         return least_text if 10**log < 2 * least else f"±{one_digit(10**log)}"
 
-    yield Column("Monte Carlo error" + " (points)" * is_chance, [Numbers(logs, text, 0.01)])
+    yield ListingColumn("Monte Carlo error" + " (points)" * is_chance, [Numbers(logs, text, 0.01)])

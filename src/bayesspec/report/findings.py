@@ -1,7 +1,7 @@
 """The words for every kind of finding: what was found, and what to do about it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,12 @@ from bayesspec.data.record import Loss
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import Problem, listed
 from bayesspec.questions.answer import Answer
+from bayesspec.questions.reading import with_named
 from bayesspec.report.inputs import loss_text
 from bayesspec.report.numerals import counted, percent
 from bayesspec.report.stated import Stated
 from bayesspec.report.vocabulary import Vocabulary, capitalised
+from bayesspec.spec.schema import QuestionSpec
 
 type Said = tuple[str, str]  # a message and its help
 type Wording = Callable[..., Said]
@@ -23,6 +25,7 @@ type Wording = Callable[..., Said]
 # Each kind's public topic, and the function that words it from the finding's values.
 WORDINGS: dict[str, tuple[str, Wording]] = {}
 MOST_NAMED = 5
+OF_FORECASTS = ("extrapolated", "shared id")  # the topics that concern forecast rows alone
 PLAIN = Vocabulary()
 
 
@@ -50,6 +53,18 @@ def notice(finding: Finding, words: Vocabulary = PLAIN) -> Notice:
     if groups := finding.groups:
         message = f"In {_some(groups, 'groups')}. For {groups.labels[0]}: {message}"
     return Notice(finding.level, topic, message, advice, finding.answer)
+
+
+def with_findings(
+    answer: Answer,
+    named: Mapping[str, QuestionSpec],
+    of_run: Iterable[Notice],
+    own: Iterable[Notice],
+) -> Answer:
+    """A new answer with the run's findings that concern it too, and then its own."""
+    is_ahead = any(each.rows == "forecast" for each in with_named(answer.question, named))
+    general = (f for f in of_run if f.answer is None and (is_ahead or f.topic not in OF_FORECASTS))
+    return replace(answer, findings=(*general, *own))
 
 
 def reason(left_out: LeftOut) -> str:
@@ -87,9 +102,9 @@ def _it(about: Answer, entries: NDArray) -> str:
 
 
 def _texts(words: Vocabulary, about: Answer, entry: int, *values: float) -> list[str]:
-    """Values as that entry of the answer is shown: a ratio for a log ratio, a date for a day."""
+    """Values as that entry of the answer is shown, such as a date for a day."""
     stated = _stated(words, about)
-    return [stated.text(value, entry) for value in stated.shown(np.array(values))]
+    return [stated.text(value, entry) for value in values]
 
 
 # The computation
@@ -411,7 +426,9 @@ def _prior(
     subject: str,
     parameter: str | None,
 ) -> Said:
-    value, low, high = _texts(words, about, entries[0], about.columns["value"][entries[0]], *ends)
+    value, low, high = _texts(
+        words, about, entries[0], about.shown.columns["value"][entries[0]], *ends
+    )
     rest = (
         f"this answer depends on the prior: {_it(about, entries)} is {value} here, and ranges "
         f"from {low} to {high} under the other priors tried."
@@ -426,26 +443,52 @@ def _prior(
     return _about(words, about, entries, rest), advice
 
 
+def _there(words: Vocabulary, about: Answer, entries: NDArray, there: tuple) -> str:
+    value, *ends = _texts(words, about, entries[0], *there)
+    return f"{_it(about, entries)} is {value}{f' ({ends[0]} to {ends[1]})' if ends else ''}"
+
+
 @_words_for("ignored")
 def _ignored(
-    words: Vocabulary, column: str, term: str, about: Answer, entries: NDArray, there: tuple
+    words: Vocabulary, column: str, remedy: str, about: Answer, entries: NDArray, there: tuple
 ) -> Said:
-    value, *ends = _texts(words, about, entries[0], *there)
     rest = (
         f"this answer takes {words.rows} to be alike whatever their `{column}`. Allowing them to "
-        f"differ, {_it(about, entries)} is {value}{f' ({ends[0]} to {ends[1]})' if ends else ''}."
+        f"differ, {_there(words, about, entries, there)}."
     )
-    return _about(words, about, entries, rest), f"Add `{term}` to `model.curve`."
+    return _about(words, about, entries, rest), f"{capitalised(remedy)}."
 
 
 @_words_for("unchecked", "ignored")
-def _unchecked(words: Vocabulary, column: str, term: str) -> Said:
+def _unchecked(words: Vocabulary, column: str, remedy: str) -> Said:
     fact = (
         f"This answer takes {words.rows} to be alike whatever their `{column}`, which may hide the "
         "very difference that it asks about. A model that lets them differ could not be fitted "
         "quickly to check that."
     )
-    return fact, f"Add `{term}` to `model.curve`."
+    return fact, f"{capitalised(remedy)}."
+
+
+@_words_for("these rows", "population")
+def _these_rows(
+    words: Vocabulary, about: Answer, entries: NDArray, asks: Sequence[str], there: tuple
+) -> Said:
+    (value,) = _texts(words, about, entries[0], about.columns["value"][entries[0]])
+    rest = (
+        f"this answer, {value}, is about these particular {words.rows}. For the population that "
+        f"they come from, {_there(words, about, entries, there)}."
+    )
+    advice = f"For an effect that would hold in new {words.rows}, ask `{'` and `'.join(asks)}`."
+    return _about(words, about, entries, rest), advice
+
+
+@_words_for("earlier meaning")
+def _earlier_meaning(words: Vocabulary) -> Said:
+    return (
+        "These results are from a release in which `average` kept every group's own effects and "
+        "left out the rows' scatter, so it can be too sure or too low.",
+        "Run their spec.yaml again for the population's average.",
+    )
 
 
 OMISSIONS = {

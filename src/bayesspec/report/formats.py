@@ -9,7 +9,7 @@ from bayesspec.report.numerals import MISSING, decimals_for, magnitude, number
 
 EPOCH, DAYS_IN_CALENDAR = datetime(1970, 1, 1), (-719_000, 2_932_000)
 MOST_DECIMALS, SMALLEST_WRITTEN_OUT, LARGEST_WRITTEN_OUT = 12, 1e-9, 1e15
-ROUNDED_FROM = 300  # With this much doubt, the last whole digits are noise.
+ROUNDED_FROM = 300  # With this much uncertainty, the last whole digits are noise.
 FAR_APART = 100
 NAMED_SIZES = {"hundred": 100, "thousand": 1e3, "k": 1e3, "million": 1e6, "billion": 1e9}
 LARGE_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
@@ -61,21 +61,29 @@ class Format:
     def heading(self, name: str) -> str:
         return f"{name} ({self.unit})" if self.unit and self.unit not in name else name
 
-    def places(self, typical: float, doubt: float | None = None) -> int:
+    def places(self, typical: float, uncertainty: float | None = None) -> int:
         """The decimals that suit a value of this size and uncertainty; -2 rounds to hundreds."""
-        size, doubt = typical * self.scale, doubt and doubt * self.scale
-        if doubt and ROUNDED_FROM <= min(doubt, abs(size)) < math.inf and self.is_grouped:
-            return 1 - magnitude(min(doubt, abs(size)))
+        size, uncertainty = typical * self.scale, uncertainty and uncertainty * self.scale
+        if (
+            uncertainty
+            and ROUNDED_FROM <= min(uncertainty, abs(size)) < math.inf
+            and self.is_grouped
+        ):
+            return 1 - magnitude(min(uncertainty, abs(size)))
         if self.decimals is None:
-            return min(decimals_for(size, doubt), MOST_DECIMALS)
+            return min(decimals_for(size, uncertainty), MOST_DECIMALS)
         # The usual decimals are kept while they show the uncertainty, and two digits of the value.
-        doubt = doubt if doubt and math.isfinite(doubt) else 0
-        finest = [each for each in (2 * doubt, max(abs(size), doubt) / 10) if 0 < each < math.inf]
+        uncertainty = uncertainty if uncertainty and math.isfinite(uncertainty) else 0
+        finest = [
+            each
+            for each in (2 * uncertainty, max(abs(size), uncertainty) / 10)
+            if 0 < each < math.inf
+        ]
         needed = -magnitude(min(finest)) if finest else 0
         return min(max(self.decimals, needed), MOST_DECIMALS)
 
-    def text(self, value: float, doubt: float | None = None) -> str:
-        return self.fixed(value, self.places(value, doubt))
+    def text(self, value: float, uncertainty: float | None = None) -> str:
+        return self.fixed(value, self.places(value, uncertainty))
 
     def span(self, low: float, high: float, places: int | None = None) -> str:
         """Both ends to the same decimals, unless those would turn the low end into nothing."""

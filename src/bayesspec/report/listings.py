@@ -19,7 +19,7 @@ ROWS, FORECASTS = " rows", " forecasts"  # A column's name cannot start with a s
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     kind: ClassVar[str] = "table"
     title: str
     headings: Sequence[str]
@@ -29,7 +29,7 @@ class Table:
     bars: Sequence[Bar] = ()
 
     @classmethod
-    def of_columns(cls, title: str, columns: Sequence[tuple[str, Sequence[str]]]) -> "Table":
+    def of_columns(cls, title: str, columns: Sequence[tuple[str, Sequence[str]]]) -> "TextTable":
         headings, cells = zip(*columns, strict=True)
         return cls(title, headings, list(zip(*cells, strict=True)))
 
@@ -77,7 +77,7 @@ class Numbers:
 
 
 @dataclass(frozen=True)
-class Column:
+class ListingColumn:
     heading: str
     parts: Sequence[Numbers]  # one, or the two ends of a range
 
@@ -90,20 +90,22 @@ class Column:
         return bool(np.isnan(self.parts[0].values).all())
 
 
-def in_format(heading: str, form: Format, places: int, *parts: ArrayLike) -> Column:
+def in_format(heading: str, form: Format, places: int, *parts: ArrayLike) -> ListingColumn:
     text, grain = partial(form.fixed, places=places), 10.0**-places / form.scale / 2
-    return Column(heading, [Numbers(np.asarray(part, float), text, grain) for part in parts])
+    return ListingColumn(heading, [Numbers(np.asarray(part, float), text, grain) for part in parts])
 
 
-def as_percent(heading: str, *parts: NDArray) -> Column:
-    return Column(heading, [Numbers(part, percent, FINEST_SHARE / 2) for part in parts])
+def as_percent(heading: str, *parts: NDArray) -> ListingColumn:
+    return ListingColumn(heading, [Numbers(part, percent, FINEST_SHARE / 2) for part in parts])
 
 
-def as_levels(heading: str, codes: NDArray, levels: Sequence[str]) -> Column:
-    return Column(heading, [Numbers(codes.astype(float), lambda code: levels[int(code)], 0.5)])
+def as_levels(heading: str, codes: NDArray, levels: Sequence[str]) -> ListingColumn:
+    return ListingColumn(
+        heading, [Numbers(codes.astype(float), lambda code: levels[int(code)], 0.5)]
+    )
 
 
-def as_given(heading: str, *parts: NDArray, form: Format = PLAIN) -> Column:
+def as_given(heading: str, *parts: NDArray, form: Format = PLAIN) -> ListingColumn:
     """Data, with the decimals that they have."""
     known = parts[0][np.isfinite(parts[0])]
     most = max(PLAIN.places(float(np.abs(known[known != 0]).min(initial=np.inf))), 1)
@@ -112,14 +114,14 @@ def as_given(heading: str, *parts: NDArray, form: Format = PLAIN) -> Column:
     return in_format(heading, form, places, *parts)
 
 
-def places_for(form: Format, values: NDArray, doubts: NDArray | None = None) -> int:
+def places_for(form: Format, values: NDArray, uncertainties: NDArray | None = None) -> int:
     """The decimals for a whole column, which suit its smaller and more precise values."""
 
     def small(numbers: NDArray | None, share: float) -> float:
         known = np.empty(0) if numbers is None else np.abs(numbers[np.isfinite(numbers)])
         return float(np.quantile(known[known > 0], share)) if known.any() else 0.0
 
-    return form.places(small(values, 0.5), small(doubts, 0.25))
+    return form.places(small(values, 0.5), small(uncertainties, 0.25))
 
 
 def bars_of(*ends: NDArray, reach: tuple[float, float] | None = None) -> NDArray:
@@ -145,7 +147,7 @@ class Listing:
     ids: NDArray  # (entry, id column)
     names: NDArray
     nouns: tuple[str, str]
-    columns: Sequence[Column]
+    columns: Sequence[ListingColumn]
     order: NDArray
     first: int  # the lines that are shown at first
     subject: str = ""  # its heading in the view of one row or group
@@ -160,11 +162,11 @@ class Listing:
     def headings(self) -> list[str]:
         return [self.name_heading or self.nouns[0], *(column.heading for column in self.columns)]
 
-    def head(self, count: int) -> Table:
+    def head(self, count: int) -> TextTable:
         picks = self.order[:count]
         cells = zip(self.names[picks], *(c.texts(picks) for c in self.columns), strict=True)
         bars = [] if self.bars is None else self.bars[:, picks].T.tolist()
-        return Table(self.title, self.headings, list(cells), self.note, bars=bars)
+        return TextTable(self.title, self.headings, list(cells), self.note, bars=bars)
 
     def extent(self, count: int) -> str:
         total = len(self.order)

@@ -17,28 +17,28 @@ def percent(probability: float, finest: float = FINEST_SHARE) -> str:
     return f"{probability:.1%}" if not 0.095 < probability < 0.985 else f"{probability:.0%}"
 
 
-def number(value: float, doubt: float | None = None) -> str:
-    """Three significant digits, or as many as suit an uncertainty of `doubt`."""
+def number(value: float, uncertainty: float | None = None) -> str:
+    """Three significant digits, or as many as suit an uncertainty of `uncertainty`."""
     if not math.isfinite(value):
         return MISSING
     if value == 0:
         return "0"
     if not -6 < magnitude(value) < 15:
-        return f"{value:.{_digits(value, doubt) - 1}e}"
-    return f"{value:,.{decimals_for(value, doubt)}f}"
+        return f"{value:.{_digits(value, uncertainty) - 1}e}"
+    return f"{value:,.{decimals_for(value, uncertainty)}f}"
 
 
-def decimals_for(value: float, doubt: float | None = None) -> int:
+def decimals_for(value: float, uncertainty: float | None = None) -> int:
     """The decimals that `number` gives."""
     if not value or not math.isfinite(value):
         return 0
-    return max(_digits(value, doubt) - 1 - magnitude(value), 0)
+    return max(_digits(value, uncertainty) - 1 - magnitude(value), 0)
 
 
-def _digits(value: float, doubt: float | None) -> int:
-    if not doubt or not math.isfinite(doubt):
+def _digits(value: float, uncertainty: float | None) -> int:
+    if not uncertainty or not math.isfinite(uncertainty):
         return 3
-    reaching_doubt = magnitude(value) - magnitude(doubt) + 1
+    reaching_doubt = magnitude(value) - magnitude(uncertainty) + 1
     return min(max(min(3, reaching_doubt + 1), reaching_doubt, 1), 15)
 
 

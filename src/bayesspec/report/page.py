@@ -14,12 +14,12 @@ from bayesspec.analysis.exhibits import Exhibits
 from bayesspec.analysis.run import Run
 from bayesspec.errors import printable
 from bayesspec.report import wording
-from bayesspec.report.blocks import Block, Card, Columns, Fold, Section
+from bayesspec.report.blocks import Block, Card, Columns, Fold, PageSection
 from bayesspec.report.directory import Kind, kinds_of
 from bayesspec.report.listings import FORECASTS, Listing
 from bayesspec.report.payload import Live
 from bayesspec.report.sections import answers, comparisons, diagnostics, estimates, methods, views
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
 
 MOST_CHARACTERS, MOST_IN_A_CELL = 4000, 200
 SCRIPTS = ("data", "tables", "charts", "save", "view", "start")
@@ -30,7 +30,7 @@ _AFTER_RIGHT_TO_LEFT = re.compile(r"(?<=[\u0590-\u08ff])(?=[:,]? [(\d])")
 
 
 def render(run: Run, exhibits: Exhibits) -> str:
-    page = Setting(run, exhibits)
+    page = Page(run, exhibits)
     sections = [section for section in _sections(page) if section.blocks]
     own_views = list(views.views_of(page))
     blocks = [*(b for section in sections for b in section.blocks), *(v.block for v in own_views)]
@@ -56,7 +56,7 @@ def render(run: Run, exhibits: Exhibits) -> str:
     return fill()
 
 
-def _sections(page: Setting) -> list[Section]:
+def _sections(page: Page) -> list[PageSection]:
     fitted, later = [*estimates.sections(page)], comparisons.forecast_section(page)
     asked = [answer.question.rows for answer in page.study.answers.values()]
     return [

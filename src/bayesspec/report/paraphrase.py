@@ -7,11 +7,11 @@ from contextlib import suppress
 import numpy as np
 
 from bayesspec.errors import SpecError, listed
-from bayesspec.language.nodes import Call, Node, Number, Operation, TrueValue
+from bayesspec.language.nodes import Call, Number, Operation, TrueValue
 from bayesspec.language.parse import parse
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.reading import wording_of
-from bayesspec.questions.scope import Held
+from bayesspec.questions.scope import Unstated
 from bayesspec.report.numerals import number, percent
 from bayesspec.report.phrases import COMPARISONS, NoPlainWords, Phrases
 from bayesspec.report.vocabulary import Vocabulary
@@ -68,7 +68,7 @@ def _on_draws_left_out(answer: Answer, words: Vocabulary) -> Iterator[str]:
     if "given" in answer.columns:
         yield f"The probability of the condition itself is {chance('given')}."
     asked = wording_of(answer.question).words
-    is_sought = asked & {"first()", "last()", *words.questions}
+    is_sought = asked & {"first()", "last()", *words.quantities.questions}
     if "never" in answer.columns and is_sought and asked & _PASS_OVER_BLANKS:
         yield "In each draw, it passes over those for which `first` or `last` finds no row."
     if np.any(answer.columns.get("never", 0) > 0):
@@ -96,17 +96,21 @@ def _on_the_mean(answer: Answer) -> Iterator[str]:
 
 
 def _on_the_curve(answer: Answer, words: Vocabulary) -> Iterator[str]:
-    if answer.held:
-        yield f"Held fixed: {'; '.join(_held(held, words) for held in answer.held)}."
-    if answer.typical:
-        names = " and ".join(answer.typical)
+    conditions = answer.conditions
+    if held := dict.fromkeys(conditions.held):
+        yield f"Unstated fixed: {'; '.join(_held(each, words) for each in held)}."
+    if conditions.typical:
+        names = " and ".join(dict.fromkeys(conditions.typical))
         yield (
             f"Group terms are at zero, so this is for the typical {names}, which need not be "
             "the average over them; `average(...)` gives that."
         )
+    if conditions.averaged:
+        names = " and ".join(dict.fromkeys(conditions.averaged))
+        yield f"This averages over every {names} that there could be, not only those in the data."
 
 
-def _held(held: Held, words: Vocabulary) -> str:
+def _held(held: Unstated, words: Vocabulary) -> str:
     if held.value is None:
         return f"{held.column} at its overall mix, weighted by the amount of data"
     if math.isnan(held.value):
@@ -116,7 +120,7 @@ def _held(held: Held, words: Vocabulary) -> str:
     return f"{held.column} at its mean, {shown}"
 
 
-def thresholds(answers: Iterable[Answer]) -> list[float]:
+def thresholds(answers: Iterable[Answer], words: Vocabulary) -> list[float]:
     """The numbers that questions compare true values with, in the order asked."""
     found = [
         threshold.value
@@ -124,15 +128,7 @@ def thresholds(answers: Iterable[Answer]) -> list[float]:
         for node in parse(answer.question.ask).walk()
         if isinstance(node, Operation) and node.operator in COMPARISONS
         for subject, threshold in (node.operands, node.operands[::-1])
-        if isinstance(threshold, Number) and _is_true_value(subject)
+        if isinstance(threshold, Number) and words.quantities.of(subject).sort == "value"
+        if TrueValue() in subject.walk()
     ]
     return list(dict.fromkeys(found))
-
-
-def _is_true_value(node: Node) -> bool:
-    match node:
-        case Call("max" | "min" | "mean" | "median" | "rolling", (inner, *_)):
-            return _is_true_value(inner)
-        case Operation("select", (inner, _)):
-            return _is_true_value(inner)
-    return isinstance(node, TrueValue)

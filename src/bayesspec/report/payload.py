@@ -20,7 +20,7 @@ from bayesspec.errors import printable
 from bayesspec.report.blocks import View
 from bayesspec.report.charts.marks import Mark, Plot
 from bayesspec.report.directory import Kind
-from bayesspec.report.listings import FORECASTS, Column, Listing
+from bayesspec.report.listings import FORECASTS, Listing, ListingColumn
 
 # The listings share the room for lines that are written out. One may take this much of the rest.
 SHARE_OF_ONE, SAMPLE_LINES = 0.9, 50
@@ -138,7 +138,7 @@ def _short(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}…"
 
 
-def _column(column: Column) -> dict[str, Any]:
+def _column(column: ListingColumn) -> dict[str, Any]:
     coded = [part.coded for part in column.parts]
     parts = [
         {"codes": codes, "texts": [*map(printable, texts)], "known": len(texts) - 1}

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
+from bayesspec.questions.reading import Wording
 from bayesspec.report.formats import PLAIN, UNGROUPED
-from bayesspec.report.quantities import effect_name
+from bayesspec.report.units import change_of, effect_name
 from bayesspec.report.vocabulary import Vocabulary
 
 COMPARISONS = {
@@ -70,23 +71,10 @@ FUTURES = {
     "logit": ("successes", "in {} more trials"),
     "log": ("events", "over a further exposure of {}"),
 }
-_KEEP_THE_SCALE = ("max", "min", "mean", "median", "lag", "rolling")
 
 
 class NoPlainWords(Exception):
     """The expression is clearer as it is written."""
-
-
-def is_outcome(node: Node) -> bool:
-    """Whether it is on the scale of true values."""
-    match node:
-        case Call(function, (inner, *_)) if function in _KEEP_THE_SCALE:
-            return is_outcome(inner)
-        case Operation("select", (inner, _)):
-            return is_outcome(inner)
-        case Call("curve" | "average" | "future") | Name("curve" | "observed", False):
-            return True
-    return isinstance(node, TrueValue)
 
 
 @dataclass(frozen=True)
@@ -169,15 +157,14 @@ class Phrases:
                 return f"the {what} {amount.format(self._term(size))}"
             case "future", _:
                 return f"a new observed {value}"
-            case "exp", (Call("coef") as effect,) if self.words.link in FUTURES:
+            case "exp", (effect,) if self.words.link in FUTURES and change_of(effect, self.words):
                 return effect_name(effect, self.words)
             case "exp", (Operation("-", (Call("logit", (new,)), Call("logit", (old,)))),):
                 return f"the odds ratio of {self._term(new)} against {self._term(old)}"
-            case "coef", (term,):
-                return f"the coefficient of {term.text}"
-            case "coef", (Name(column), Number() | String() as level):
-                first = self.words.baseline_of(column) or f"the first {column}"
-                return f"the effect of {column} {self.noun(level)} against {first}"
+            case "coef", (Name(column),) if not self.words.levels_of(column):
+                return f"the coefficient of {column}"
+            case "coef", _ if change := change_of(call, self.words):
+                return f"the effect of {change}"
             case "sd", (Call(kind, (along, *_)),) if kind in SCALES:
                 return SCALES[kind].format(self._along(along))
             case "half_life", (Call(_, (along,)),):
@@ -188,7 +175,7 @@ class Phrases:
                 return f"the correlation, by {group}, of the effects of {pair}"
             case "sd", (Name(group), slope):
                 return f"the sd of the slope on {slope.text} from one {group} to another"
-            case "sd", (Name(group),) if group.casefold() in self.words.groupings:
+            case "sd", (Name(group),) if group.casefold() in self.words.quantities.groupings:
                 return f"the sd from one {group} to another"
         return None
 
@@ -219,6 +206,9 @@ class Phrases:
                 return f"the remainder of {self._term(x)} divided by {self._term(divisor)}"
             case "if", (test, yes, no):
                 return f"({self._term(yes)} if {self.clause(test)}, and otherwise {self._term(no)})"
+            case "mean", (Operation("select", (TrueValue(()) as true, test)),) if not named:
+                own = f"these particular {rows}, where {self.clause(test)}"
+                return f"the mean {_bare(self.noun(true))} (of {own})"
             case function, (inner,) if function in SUMMARIES:
                 weight = (
                     f", weighted by {self._term(named['weight'])}," if "weight" in named else ""
@@ -261,7 +251,7 @@ class Phrases:
 
     def _like(self, node: Node, beside: Node) -> str:
         """A value that stands beside another; a threshold is written as the reader writes it."""
-        if isinstance(node, Number) and is_outcome(beside) and self.words.format != PLAIN:
+        if isinstance(node, Number) and self._is_value(beside) and self.words.format != PLAIN:
             return self.words.format.exact(node.value)
         if isinstance(node, Number | String) and isinstance(beside, Name):
             return self.words.name_of(beside.name, self.noun(node)) or self.noun(node)
@@ -313,8 +303,12 @@ class Phrases:
     def _counted(self, test: Node) -> tuple[str, str]:
         """What a condition is counted over. An earlier answer may be for groups, or for rows."""
         names = {part.name for part in test.walk() if isinstance(part, Name)}
-        is_of_rows = names.isdisjoint(self.words.questions) or any(map(is_outcome, test.walk()))
+        is_of_rows = names.isdisjoint(self.words.quantities.questions)
+        is_of_rows |= Wording(test).needs_rows
         return (self.words.row, self.words.rows) if is_of_rows else ("case", "cases")
+
+    def _is_value(self, node: Node) -> bool:
+        return self.words.quantities.of(node).sort == "value"
 
     def _joined(self, part: Node, joint: str) -> str:
         is_other = isinstance(part, Operation) and part.operator in {"and", "or"} - {joint}

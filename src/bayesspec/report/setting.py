@@ -23,7 +23,7 @@ MOST_THRESHOLDS = 3
 
 
 @dataclass(frozen=True)
-class Setting:
+class Page:
     run: Run
     exhibits: Exhibits
 
@@ -34,7 +34,7 @@ class Setting:
     @property
     def model(self) -> Model:
         """The model, or under `separately` that of the first group."""
-        return self.study.fits[0].model
+        return self.study.model
 
     @property
     def rows(self) -> RowTable:
@@ -82,7 +82,7 @@ class Setting:
     @cached_property
     def thresholds(self) -> list[float]:
         """The numbers that questions compare true values with."""
-        return thresholds(self.study.answers.values())[:MOST_THRESHOLDS]
+        return thresholds(self.study.answers.values(), self.words)[:MOST_THRESHOLDS]
 
     def thresholds_near(self, values: NDArray) -> list[float]:
         """Those that an axis over the values can stretch to without squashing them."""

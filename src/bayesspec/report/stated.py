@@ -12,10 +12,11 @@ from bayesspec.errors import listed
 from bayesspec.language.nodes import Node
 from bayesspec.language.parse import parse
 from bayesspec.questions.answer import Answer, Contributions
+from bayesspec.questions.quantities import Quantity
 from bayesspec.report.formats import DATE, PLAIN, Format
 from bayesspec.report.numerals import FINEST_SHARE, one_digit, percent
 from bayesspec.report.paraphrase import paraphrase, remarks
-from bayesspec.report.quantities import RATIO_NAMES, Quantity, effect_name, quantity_of
+from bayesspec.report.units import RATIO_NAMES, effect_name, format_of
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import in_a_sentence, share_text
 
@@ -27,10 +28,15 @@ NO_ANSWER = "There is no answer: no draw has what the question is about."
 
 @dataclass(frozen=True)
 class Stated:
-    answer: Answer
+    asked: Answer
     words: Vocabulary
     interval: float
     name: str = ""
+
+    @property
+    def answer(self) -> Answer:
+        """The one that is shown: for the log of a ratio, that ratio."""
+        return self.asked.shown
 
     @cached_property
     def node(self) -> Node:
@@ -38,31 +44,30 @@ class Stated:
 
     @cached_property
     def quantity(self) -> Quantity:
-        return (
-            Quantity("column", DATE) if self.answer.is_date else quantity_of(self.node, self.words)
-        )
+        return Quantity("column") if self.answer.is_date else self.words.quantities.of(self.node)
+
+    @cached_property
+    def format(self) -> Format:
+        return DATE if self.answer.is_date else format_of(self.quantity, self.words)
 
     @cached_property
     def subject(self) -> str | None:
-        """The event as a clause, or the quantity as a noun phrase."""
-        if effect := effect_name(self.node, self.words):
-            return effect
-        if self.is_ratio_of_log:
-            return f"the {RATIO_NAMES[self.words.link]}{self._limits}"
-        plain = paraphrase(self.answer.question, self.words)
-        # Beside the author's own question, a very long paraphrase only gets in the way.
-        return None if self.answer.question.text and len(plain or "") > LONGEST_SUBJECT else plain
+        """The event as a clause, or the quantity as a noun phrase.
 
-    @property
-    def is_ratio_of_log(self) -> bool:
-        """Whether the answer is a log of a ratio, and so is shown as that ratio."""
-        return self.quantity.sort == "log ratio"
+        There is none where it would be very long, and the author has written the question.
+        """
+        if self.asked.as_ratio or self.words.link == "identity":
+            effect = effect_name(parse(self.asked.question.ask), self.words)
+            if effect or self.asked.as_ratio:
+                return effect or f"the {RATIO_NAMES[self.words.link]}{self._limits}"
+        plain = paraphrase(self.answer.question, self.words)
+        return None if self.answer.question.text and len(plain or "") > LONGEST_SUBJECT else plain
 
     def name_for(self, part: Node) -> str:
         """What an axis calls a part of the question."""
         question = self.answer.question.model_copy(update={"ask": part.text, "where": None})
         plain = part.text and paraphrase(question, self.words)
-        value, sort = self.words.value or "value", quantity_of(part, self.words).sort
+        value, sort = self.words.value or "value", self.words.quantities.of(part).sort
         general = {"value": value, "difference": f"difference in {value}", "ratio": "ratio"}
         if plain and len(plain) < LONGEST_NAME:
             return plain.removeprefix("the ")
@@ -85,7 +90,7 @@ class Stated:
 
     @property
     def code(self) -> str:
-        question = self.answer.question
+        question = self.asked.question
         per = ", ".join(question.per)
         limits = [f"where {question.where}"] * bool(question.where) + [f"per {per}"] * bool(per)
         limits += ["forecast rows"] * (question.rows == "forecast")
@@ -106,19 +111,13 @@ class Stated:
         later = f" among the forecast {self.words.rows}" * (question.rows == "forecast")
         return later + (f" where {question.where}" if question.where else "")
 
-    def shown(self, values: NDArray) -> NDArray:
-        return np.exp(np.minimum(values, LARGEST_LOG)) if self.is_ratio_of_log else values
-
     @cached_property
     def columns(self) -> Mapping[str, NDArray]:
-        """`value`, `mcse`, and for estimates `lower`, `upper` and `doubt`, as they are shown."""
-        own = self.answer.columns
-        if self.answer.kind == "probability":
-            return own
-        ends = {key: self.shown(own[key]) for key in ("value", "lower", "upper")}
-        doubts: NDArray = self.answer.doubts
-        slope = ends["value"] if self.is_ratio_of_log else 1
-        return ends | {"mcse": slope * own["mcse"], "doubt": slope * doubts}
+        """The answer's, and for an estimate its `uncertainty`."""
+        is_estimate = self.answer.kind == "estimate"
+        return self.answer.columns | (
+            {"uncertainty": self.answer.uncertainties} if is_estimate else {}
+        )
 
     @cached_property
     def order(self) -> NDArray:
@@ -149,7 +148,7 @@ class Stated:
     def has_whole_ends(self) -> bool:
         ends = np.r_[self.columns["lower"], self.columns["upper"]]
         ends = ends[np.isfinite(ends)]
-        return self.quantity.format.scale == 1 and bool((ends == ends.round()).all())
+        return self.format.scale == 1 and bool((ends == ends.round()).all())
 
     def text(self, value: float, entry: int = 0, form: Format | None = None) -> str:
         """One of the entry's values as shown, to as many digits as mean something."""
@@ -157,10 +156,10 @@ class Stated:
             return NOT_ASSESSED
         if self.answer.kind == "probability":
             return percent(value)
-        form = form or self.quantity.format
+        form = form or self.format
         if self.has_whole_ends and float(value).is_integer() and form.decimals is None:
             return form.fixed(value, 0)
-        return form.text(value, self.columns["doubt"][entry])
+        return form.text(value, self.columns["uncertainty"][entry])
 
     def headline(self, entry: int = 0, form: Format | None = None) -> str:
         return self.text(self.columns["value"][entry], entry, form)
@@ -170,20 +169,20 @@ class Stated:
         """The words beside a headline."""
         if self.answer.kind == "probability":
             return ""
-        return RATIO_NAMES[self.words.link] if self.is_ratio_of_log else self.quantity.format.unit
+        return RATIO_NAMES[self.words.link] if self.asked.as_ratio else self.format.unit
 
     def range_text(self, entry: int = 0) -> str:
         return self._span(self.columns["lower"][entry], self.columns["upper"][entry], entry)
 
     def _span(self, low: float, high: float, entry: int) -> str:
-        form = self.quantity.format
+        form = self.format
         if self.answer.kind == "probability" or (self.has_whole_ends and form.decimals is None):
             return " to ".join(dict.fromkeys(self.text(end, entry) for end in (low, high)))
-        places = form.places(self.columns["value"][entry], self.columns["doubt"][entry])
+        places = form.places(self.columns["value"][entry], self.columns["uncertainty"][entry])
         return form.span(low, high, places)
 
     def error_text(self, entry: int = 0) -> str:
-        mcse, form = self.columns["mcse"][entry], self.quantity.format
+        mcse, form = self.columns["mcse"][entry], self.format
         if self.is_exact[entry]:
             return "none"
         if self.answer.kind == "estimate":
@@ -198,7 +197,7 @@ class Stated:
         if not self.answer.sensitivity or self.is_constant:
             return None
         is_known = np.isfinite([*self.answer.sensitivity.values()]).any(axis=0)
-        low, high = (self.shown(end) for end in range_under_priors(self.answer))
+        low, high = range_under_priors(self.answer)
         return np.where(is_known, low, np.nan), np.where(is_known, high, np.nan)
 
     @property
@@ -238,14 +237,12 @@ class Stated:
         has_range = self.answer.is_single and self.answer.kind == "estimate"
         if has_range and columns.get("at_edge", [0])[0] >= (1 - self.interval) / 2:
             found.append("That range stops where the data stop: the truth may lie beyond it.")
-        if self.is_ratio_of_log and self.answer.is_single:
-            value, low, high = (columns[key][0] for key in ("value", "lower", "upper"))
-            own = f"{PLAIN.text(value, self.answer.doubts[0])} ({PLAIN.span(low, high)})"
-            found.append(
-                f"That is the exponential of the {self.answer.statistic} on the "
-                f"{self.words.link} scale, {own}, which answers.json has."
-            )
-        elif self.is_ratio_of_log:
+        if self.asked.as_ratio and self.answer.is_single:
+            log = self.asked
+            ends = PLAIN.span(log.lower, log.upper)
+            own = f"{PLAIN.text(log.value, log.uncertainties[0])} ({ends})"
+            found.append(f"On the {self.words.link} scale it is {own}, which answers.json has.")
+        elif self.asked.as_ratio:
             found.append("answers.json has their logarithms.")
         elif self.quantity.sort == "link" and self.answer.is_single:
             found.append(self._on_the_outcomes_scale)

@@ -14,10 +14,10 @@ from bayesspec.questions.summaries import Columns
 from bayesspec.report import listings
 from bayesspec.report.describe import prior_lines
 from bayesspec.report.formats import RATIO, WHOLE, Format
-from bayesspec.report.listings import FORECASTS, ROWS, Column, Listing, Table
+from bayesspec.report.listings import FORECASTS, ROWS, Listing, ListingColumn, TextTable
 from bayesspec.report.numerals import MISSING, number
-from bayesspec.report.quantities import RATIO_NAMES
 from bayesspec.report.stated import Stated
+from bayesspec.report.units import RATIO_NAMES
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import labelled, range_heading, share_text
 
@@ -37,7 +37,7 @@ def best_first(values: NDArray, words: Vocabulary) -> NDArray:
 
 def value_name(study: Study, words: Vocabulary) -> str:
     """What the outcome's axis is called."""
-    outcome = study.fits[0].model.outcome
+    outcome = study.model.outcome
     first, second = (getattr(study.spec.data, key) for key in outcome.keys)
     if words.value or not outcome.is_count:
         return words.value or str(first)
@@ -48,7 +48,7 @@ def value_name(study: Study, words: Vocabulary) -> str:
 
 def estimate_listing(study: Study, words: Vocabulary, ranks: Columns | None = None) -> Listing:
     assert study.estimates is not None
-    model, numbers = study.fits[0].model, study.estimates.numbers
+    model, numbers = study.model, study.estimates.numbers
     widths = numbers["upper"] - numbers["lower"]
     is_useful = model.family.scales and np.ptp(numbers["curve"]) > np.median(widths) / 10
     others = {"observed": ["observed"]} | ({"curve": ["curve"]} if is_useful else {})
@@ -95,7 +95,7 @@ def has_case_mix(groups: RowTable) -> bool:
 
 def are_sides(groups: RowTable, study: Study) -> bool:
     """Whether they are those of a `versus`. The outcome's name then suits only the first side."""
-    latents = study.fits[0].model.curve.latents
+    latents = study.model.curve.latents
     return any(study.groups.get(t.name) is groups for t in latents if not t.needs_every_column)
 
 
@@ -118,9 +118,10 @@ def _group_note(groups: RowTable, study: Study, words: Vocabulary) -> str:
 
 def effects_of(groups: RowTable, words: Vocabulary) -> tuple[str, Format, NDArray]:
     """Each group against a typical one, as it is quoted: (estimate, low, high; group)."""
-    ends = np.array([groups.numbers[f"effect{end}"] for end in ("", "_lower", "_upper")])
+    key = "ratio" if words.link in RATIO_NAMES else "effect"
+    ends = np.array([groups.numbers[f"{key}{end}"] for end in ("", "_lower", "_upper")])
     if words.link in RATIO_NAMES:
-        return RATIO_NAMES[words.link], RATIO, np.exp(ends)
+        return RATIO_NAMES[words.link], RATIO, ends
     return words.format.of_difference.heading("difference"), words.format.of_difference, ends
 
 
@@ -168,8 +169,8 @@ def _listing(
     """True values with their ranges, then `others` on the same scale, ranks, and the data."""
     numbers, form, count = table.numbers, words.format, len(table.labels)
     lead = next((key for key in ("estimate", "observed") if key in numbers), None)
-    doubts = (numbers["upper"] - numbers["lower"]) / 4 if "upper" in numbers else None
-    places = listings.places_for(form, numbers[lead], doubts) if lead else 0
+    uncertainties = (numbers["upper"] - numbers["lower"]) / 4 if "upper" in numbers else None
+    places = listings.places_for(form, numbers[lead], uncertainties) if lead else 0
     wanted = {form.heading(words.true_value): ["estimate"]}
     wanted |= {range_heading(study.spec.inference.interval): ["lower", "upper"]} | others
     columns = [
@@ -218,7 +219,7 @@ def rank_from_best(ranks: Columns, end: str, words: Vocabulary) -> NDArray:
     if words.better != "lower":
         return ranks[f"rank{end}"]
     other = {"": "", "_lower": "_upper", "_upper": "_lower"}[end]
-    return len(ranks["rank"]) + 1 - ranks[f"rank{other}"]
+    return np.isfinite(ranks["rank"]).sum() + 1 - ranks[f"rank{other}"]
 
 
 def data_heading(study: Study, key: str) -> str:
@@ -228,8 +229,8 @@ def data_heading(study: Study, key: str) -> str:
     return written if is_name and len(written) <= LONGEST_HEADING else key
 
 
-def _data_columns(table: RowTable, study: Study) -> Iterator[Column]:
-    outcome = study.fits[0].model.outcome
+def _data_columns(table: RowTable, study: Study) -> Iterator[ListingColumn]:
+    outcome = study.model.outcome
     for key in outcome.keys if outcome.is_count else outcome.keys[1:]:
         parts = [table.data[each] for each in (key, f"{key}_high") if each in table.data]
         # Where every size is 1, the observed value is the count.
@@ -237,7 +238,7 @@ def _data_columns(table: RowTable, study: Study) -> Iterator[Column]:
             yield listings.as_given(data_heading(study, key), *parts)
 
 
-def score_table(study: Study, words: Vocabulary) -> Table:
+def score_table(study: Study, words: Vocabulary) -> TextTable:
     assert study.scores
     scores, interval = dict(study.scores), study.spec.inference.interval
     # Where no row has a past of its own, that forecast is the pooled one under another name.
@@ -257,10 +258,10 @@ def score_table(study: Study, words: Vocabulary) -> Table:
         "A lower squared error and a higher log score are better. Coverage is the share of "
         f"outcomes inside their range, and should be near {share_text(interval)}."
     )
-    if study.fits[0].model.outcome.is_count:
+    if study.model.outcome.is_count:
         note += " Small counts give more, since a range must take in whole numbers."
     headings = ["forecast by", "squared error", "log score", "coverage"]
-    return Table("How good were the forecasts?", headings, rows, note)
+    return TextTable("How good were the forecasts?", headings, rows, note)
 
 
 def model_name(name: str | None, study: Study) -> str:
@@ -281,7 +282,7 @@ def in_each(studies: Iterable[Study], name: str, text: Callable[[Stated], str]) 
 
 
 def words_of(study: Study) -> Vocabulary:
-    return Vocabulary.of(study.spec, study.fits[0].model)
+    return Vocabulary.of(study.spec, study.model)
 
 
 def loo_gain_text(name: str | None, loo: Loo | None) -> str:
@@ -290,10 +291,10 @@ def loo_gain_text(name: str | None, loo: Loo | None) -> str:
     return f"{loo.difference:+,.1f} ± {loo.difference_se:,.1f}" if loo else "not comparable"
 
 
-def prior_table(model: Model, words: Vocabulary | None = None) -> Table:
+def prior_table(model: Model, words: Vocabulary | None = None) -> TextTable:
     rows = [
         [each.parameter, each.prior + " (default)" * each.is_default, each.implies]
         for each in prior_lines(model, words or Vocabulary())
     ]
     headings = ["parameter", "prior", "implies, with 90% probability"]
-    return Table("Priors", headings, rows, text_columns=3)
+    return TextTable("Priors", headings, rows, text_columns=3)

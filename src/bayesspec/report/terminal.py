@@ -117,7 +117,7 @@ def _stated_lines(stated: Stated, is_approximate: bool) -> Lines:
         yield line(" ".join(remarks), indent=2)
 
 
-def _table_lines(made: listings.Table, is_approximate: bool = False) -> Lines:
+def _table_lines(made: listings.TextTable, is_approximate: bool = False) -> Lines:
     if made.title:
         yield line(wording.labelled(made.title, is_approximate), "bold")
     yield table(made.headings, made.rows, made.text_columns)
@@ -129,7 +129,7 @@ def _table_lines(made: listings.Table, is_approximate: bool = False) -> Lines:
 class _Fitted:
     """A table with as many of its first columns as fit, since a terminal would break numbers."""
 
-    made: listings.Table
+    made: listings.TextTable
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Lines:
         headings, rows = self.made.headings, self.made.rows
@@ -161,7 +161,7 @@ def _alternative_lines(run: Run) -> Lines:
     for name in (name for name, answer in run.answers.items() if answer.is_single):
         columns.append((name, tables.in_each(studies, name, Stated.headline)))
     columns.append(("LOO gain", [tables.loo_gain_text(n, run.loo.get(n)) for n in run.studies]))
-    made = listings.Table.of_columns("Alternatives", columns)
+    made = listings.TextTable.of_columns("Alternatives", columns)
     yield from _table_lines(replace(made, note=tables.LOO_MEANING))
 
 
@@ -174,7 +174,7 @@ def _listing_sections(study: Study, words: Vocabulary) -> Iterator[Lines]:
     for groups in sorted(study.groups.values(), key=lambda table: -len(table.labels))[:1]:
         listing = tables.group_listing(groups, study, words)
         yield _listing_lines(listing, "groups.csv", is_approximate)
-    model, levels = study.fits[0].model, tables.level_lines(study)
+    model, levels = study.model, tables.level_lines(study)
     # With one factor and no scatter, every row of a level has the same estimate.
     if len(levels) == len(study.curves) == 1 and not (model.family.scales or model.curve.latents):
         yield _listing_lines(

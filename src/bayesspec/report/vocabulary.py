@@ -12,6 +12,7 @@ from bayesspec.data.rows import Rows
 from bayesspec.language.nodes import Name
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
+from bayesspec.questions.quantities import Quantities
 from bayesspec.report.formats import DATE, PLAIN, UNGROUPED, Format
 from bayesspec.spec.schema import Spec, WordsSpec
 
@@ -31,33 +32,33 @@ class Vocabulary:
     naming: str = ""  # the columns that name a row
     id_columns: tuple[str, ...] = ()  # none if rows have labels
     link: str = "identity"
-    baselines: Mapping[str, str] = field(default_factory=dict)  # by factor, its first level
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by factor
+    has_intercept: bool = True  # so that a factor's first level is the baseline
     switches: frozenset[str] = frozenset()  # the columns that hold only 0 and 1
     columns: Mapping[str, Format] = field(default_factory=dict)  # those of dates and of years
     sides: frozenset[str] = frozenset()  # the columns of a `versus`
-    groupings: frozenset[str] = frozenset()  # the columns of every group term, case folded
-    questions: Mapping[str, str] = field(default_factory=dict)  # each `ask`, by its name
+    quantities: Quantities = field(default_factory=Quantities)
     name_of: Callable[[str, str], str | None] = lambda column, value: None  # "Mike Piazza"
 
     @classmethod
     def of(cls, spec: Spec, model: Model | None = None) -> "Vocabulary":
-        """Only the model knows the link, the factors' baselines and which columns are dates."""
-        asks = {str(name): question.ask for name, question in spec.questions.items()}
+        """Only the model knows the link, the factors' levels and which columns are dates."""
         naming = " ".join(spec.data.label or spec.data.id)
         ids = () if spec.data.label else tuple(map(str, spec.data.id))
-        plain = replace(cls.of_words(spec.words), questions=asks, naming=naming, id_columns=ids)
+        plain = replace(cls.of_words(spec.words), naming=naming, id_columns=ids)
         if model is None:
             return plain
         return replace(
             plain,
             format=plain.format if spec.words.format else _default_format(model),
             link=model.outcome.link.name,
-            baselines=_baselines(model),
+            levels=_levels(model),
+            has_intercept=model.curve.common.has_intercept,
             sides=frozenset(
                 c for t in model.curve.latents if not t.needs_every_column for c in t.by
             ),
             switches=_switches(model),
-            groupings=frozenset(c.casefold() for term in model.curve.latents for c in term.by),
+            quantities=Quantities.of_model(model, spec.questions),
             columns=_column_formats(model),
             name_of=partial(_name_of, model.rows),
         )
@@ -101,8 +102,8 @@ class Vocabulary:
     def format_of(self, column: str) -> Format:
         return self.columns.get(column.casefold(), PLAIN)
 
-    def baseline_of(self, factor: str) -> str | None:
-        return self.baselines.get(factor.casefold())
+    def levels_of(self, factor: str) -> tuple[str, ...]:
+        return self.levels.get(factor.casefold(), ())
 
 
 def _spelled_out(columns: Sequence[str], label: str) -> str:
@@ -147,10 +148,10 @@ def _name_of(rows: Rows, column: str, value: str) -> str | None:
     return names.pop() if len(names) == 1 and value not in names else None
 
 
-def _baselines(model: Model) -> dict[str, str]:
+def _levels(model: Model) -> dict[str, tuple[str, ...]]:
     return {
-        (piece.subject.name if isinstance(piece.subject, Name) else piece.name).casefold(): first
-        for piece, (first, *_) in model.curve.predictors.levels.items()
+        (piece.subject.name if isinstance(piece.subject, Name) else piece.name).casefold(): levels
+        for piece, levels in model.curve.predictors.levels.items()
     }
 
 

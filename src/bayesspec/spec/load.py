@@ -14,7 +14,7 @@ from bayesspec.spec.rules import broken_rules
 from bayesspec.spec.schema import QuestionSpec, Spec
 from bayesspec.spec.settings import with_setting
 from bayesspec.spec.shape_errors import meant_key, reword
-from bayesspec.spec.source import Source, read_spec_file
+from bayesspec.spec.source import SpecText, read_spec_file
 from bayesspec.spec.write import dump_spec, json_schema
 from bayesspec.spec.yaml_errors import slip_on
 
@@ -34,7 +34,7 @@ def load_spec(source: str | Path | Mapping[str, Any], settings: Sequence[str] = 
 def parse_spec(text: str, origin: str, folder: Path, settings: Sequence[str] = ()) -> Spec:
     """Errors call the text `origin`; its data files are relative to `folder`."""
     mistakes = Mistakes()
-    source = Source(text, origin)
+    source = SpecText(text, origin)
     tree = read_yaml(source, mistakes)
     if not isinstance(tree, Mapping):
         raise _not_a_spec(source, tree)
@@ -55,7 +55,7 @@ def load_question(question: str | Mapping[str, Any]) -> QuestionSpec:
     return _validated(tree, (), Mistakes()).questions["question"]
 
 
-def _not_a_spec(source: Source, tree: Any) -> SpecError:
+def _not_a_spec(source: SpecText, tree: Any) -> SpecError:
     place = place_of(tree)
     if place and (slip := slip_on(source, place.line - 1)):
         return SpecError(slip)

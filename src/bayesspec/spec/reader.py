@@ -20,7 +20,7 @@ from bayesspec.errors import (
     full_width_mark,
     mistake,
 )
-from bayesspec.spec.source import MAX_SPEC_SIZE, ROWS_TO_A_FILE, Source
+from bayesspec.spec.source import MAX_SPEC_SIZE, ROWS_TO_A_FILE, SpecText
 from bayesspec.spec.yaml_errors import explain, full_width_in, in_quotes, slip_on
 
 MAX_NESTING = 20
@@ -31,7 +31,7 @@ _COMMENT = re.compile(r" +#.*")
 _ENTRY_END = re.compile(r" *[,}]")
 
 
-def read_yaml(source: Source, mistakes: Mistakes) -> Any:
+def read_yaml(source: SpecText, mistakes: Mistakes) -> Any:
     """Mistakes that leave the rest readable are noted; the others are raised."""
     source.check()
     builder = _Builder(source)
@@ -59,7 +59,7 @@ class _Anchored:
 
 
 class _Builder:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SpecText) -> None:
         self.source = source
         self.events: Any = yaml.CSafeLoader(source.text)
         self.anchors: dict[str, _Anchored] = {}

@@ -6,7 +6,7 @@ from typing import Any
 
 from bayesspec.errors import Mistakes, Place, Text, mistake
 from bayesspec.spec.reader import NULLS, read_yaml
-from bayesspec.spec.source import Source
+from bayesspec.spec.source import SpecText
 
 MAX_KEYS = 4
 
@@ -15,7 +15,7 @@ _KEY = re.compile(r"(?:\([^()]*\)|`[^`]*`|[^.=])++")
 _PATH = re.compile(rf"{_KEY.pattern}(?:\.{_KEY.pattern}){{0,{MAX_KEYS - 1}}}= *")
 
 
-class _Setting(Source):
+class _Setting(SpecText):
     """The value of a setting, whose places are shown within the whole of it."""
 
     def __init__(self, path: str, value: str) -> None:

@@ -16,7 +16,7 @@ _DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".html", ".parquet"}
 _YAML_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 
-class Source:
+class SpecText:
     """YAML text under the name that its author knows it by."""
 
     def __init__(self, text: str, origin: str) -> None:

@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 import yaml
 
 from bayesspec.errors import FULL_WIDTH, Place, Problem, about_full_width, full_width_mark
-from bayesspec.spec.source import Source
+from bayesspec.spec.source import SpecText
 
 # Longer lines are not typed by hand, and would be slow to search.
 _TYPED_LINE = 1_000
 
 
 @dataclass(frozen=True)
-class Slip:
+class YamlSlip:
     """A pattern for a line, whose group is what the caret marks."""
 
     pattern: str
     fact: str
     remedy: str
 
-    def find(self, source: Source, line: int) -> Problem | None:
+    def find(self, source: SpecText, line: int) -> Problem | None:
         if not (match := re.match(self.pattern, source.lines[line][:_TYPED_LINE])):
             return None
         return Problem(self.fact, self.remedy, source.place(line, match.start(1), len(match[1])))
@@ -28,18 +28,22 @@ class Slip:
 
 _KEY = r" *(?:- +)?[\w-]+"
 _SLIPS = (
-    Slip(
+    YamlSlip(
         r" *([^\S \t]+)",
         "this line is indented with a full-width or no-break space",
         "indent with ordinary spaces, two for each level",
     ),
-    Slip(r" *(\t+)", "this line has a tab in its indent", "indent with spaces, two for each level"),
-    Slip(
+    YamlSlip(
+        r" *(\t+)", "this line has a tab in its indent", "indent with spaces, two for each level"
+    ),
+    YamlSlip(
         r" *(```\w*)", "this is a Markdown fence, not YAML", "delete the lines that start with ```"
     ),
-    Slip(rf"{_KEY}(：)", "this colon is a full-width one", "type `:` and an ordinary space"),
-    Slip(rf"{_KEY}(:[^ \t])", "this colon has no ordinary space after it", "write `key: value`"),
-    Slip(rf"{_KEY} *(=)(?!=)", "a key takes a colon, not `=`", "write `key: value`"),
+    YamlSlip(rf"{_KEY}(：)", "this colon is a full-width one", "type `:` and an ordinary space"),
+    YamlSlip(
+        rf"{_KEY}(:[^ \t])", "this colon has no ordinary space after it", "write `key: value`"
+    ),
+    YamlSlip(rf"{_KEY} *(=)(?!=)", "a key takes a colon, not `=`", "write `key: value`"),
 )
 _ENTRY = re.compile(r""" *(?:- +)?(?P<key>[^\s#{\["'][^:]*): +(?P<value>\S.*)""")
 
@@ -48,7 +52,7 @@ def in_quotes(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
 
 
-def slip_on(source: Source, line: int) -> Problem | None:
+def slip_on(source: SpecText, line: int) -> Problem | None:
     return next(filter(None, (slip.find(source, line) for slip in _SLIPS)), None)
 
 
@@ -65,7 +69,7 @@ def full_width_in(place: Place) -> Problem | None:
     )
 
 
-def explain(source: Source, error: yaml.MarkedYAMLError) -> Problem:
+def explain(source: SpecText, error: yaml.MarkedYAMLError) -> Problem:
     assert error.problem_mark is not None
     stop, begun = error.problem_mark, error.context_mark or error.problem_mark
     context = error.context or ""
@@ -99,12 +103,12 @@ def explain(source: Source, error: yaml.MarkedYAMLError) -> Problem:
     )
 
 
-def _previous_line(source: Source, line: int) -> int:
+def _previous_line(source: SpecText, line: int) -> int:
     earlier = (n for n in reversed(range(line)) if source.lines[n].strip()[:1] not in ("", "#"))
     return next(earlier, line)
 
 
-def _unquoted_value(source: Source, line: int, opening: str = "") -> Problem | None:
+def _unquoted_value(source: SpecText, line: int, opening: str = "") -> Problem | None:
     entry = _ENTRY.match(source.lines[line][:_TYPED_LINE])
     if not entry or _reads_alone(entry[0]):
         return None
@@ -127,7 +131,7 @@ def _reads_alone(line: str) -> bool:
     return True
 
 
-def _misplaced(source: Source, line: int, error: yaml.MarkedYAMLError) -> Problem:
+def _misplaced(source: SpecText, line: int, error: yaml.MarkedYAMLError) -> Problem:
     words = source.lines[line].strip()
     return Problem(
         f"this line does not fit the lines above it (YAML: {error.problem})",

@@ -6,41 +6,46 @@ from itertools import batched, chain
 
 import numpy as np
 
-from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.fits import GROUPS_PER_TASK, SECONDS_PER_GROUP, Fits
 from bayesspec.analysis.plan import Case, cases_of
-from bayesspec.analysis.study import GROUPS_PER_TASK, SECONDS_PER_GROUP
 from bayesspec.analysis.work import fit_case
 from bayesspec.data.dataset import Data, split_rows
 from bayesspec.engines.posterior import Posterior
 from bayesspec.errors import SpecError
-from bayesspec.model.model import Blueprint, Model, read_blueprint
+from bayesspec.model.model import Model, ModelTemplate, read_template
 from bayesspec.model.parameters import LATENT, TRUE, TRUE_LINEAR, draw_from_prior
 from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.schema import Spec
-from bayesspec.store import format_1
+from bayesspec.store import earlier_questions, format_1
 from bayesspec.store.meaning import restored
-from bayesspec.store.netcdf import Contents
+from bayesspec.store.netcdf import StoredDraws
 
 
 @dataclass(frozen=True)
 class StoredFits:
     format: int
-    contents: Contents
+    contents: StoredDraws
 
-    def model(
-        self, blueprint: Blueprint, case: Case, alternative: str | None = None
-    ) -> Model | None:
-        """The model that the run fitted to a case, if it fitted one."""
+    def as_stored(
+        self, template: ModelTemplate, case: Case, alternative: str | None = None
+    ) -> Case:
+        """The case with the model that the run fitted to it, and that run's meaning of words."""
+        case = replace(case, model=self._model(template, case, alternative))
+        return (
+            replace(case, asker_type=earlier_questions.EarlierAsker) if self.format <= 2 else case
+        )
+
+    def _model(self, template: ModelTemplate, case: Case, alternative: str | None) -> Model | None:
         group = _value(case)
         if self.format > 1:
             meaning = self.contents.meanings.get((alternative, group))
-            return restored(blueprint, case.rows, meaning) if meaning else None
+            return restored(template, case.rows, meaning) if meaning else None
         posterior = self.contents.posteriors.get(group)
         noise = posterior.parameters.get("noise") if posterior else None
         try:
             return format_1.model_as_built(
-                blueprint, case.rows, None if noise is None else float(np.median(noise))
+                template, case.rows, None if noise is None else float(np.median(noise))
             )
         except SpecError:
             if posterior and not alternative:
@@ -49,22 +54,22 @@ class StoredFits:
 
     def cases(self, spec: Spec, data: Data) -> list[tuple[Case, Posterior | None]]:
         """Each of the main fits' rows and model, and its draws if they were kept."""
-        blueprint = read_blueprint(spec.model, split_rows(spec, data)[0])
+        template = read_template(spec.model, split_rows(spec, data)[0])
         by_group, found = {_value(case): case for case in cases_of(spec, data)}, []
         for group, posterior in self.contents.posteriors.items():
-            if not (model := self.model(blueprint, by_group[group])):
+            case = self.as_stored(template, by_group[group])
+            if not case.model:
                 raise ValueError("these draws have no model")
-            posterior = _matched(model, posterior)
-            found.append((replace(by_group[group], model=model), posterior))
+            found.append((case, _matched(case.model, posterior)))
         return found
 
 
-def fitted(cases: Sequence[tuple[Case, Posterior | None]], workers: Workers) -> list[Fit]:
+def fitted(cases: Sequence[tuple[Case, Posterior | None]], workers: Workers) -> Fits:
     """Draws that were not kept are made again, from the same model and seed."""
     missing = [case for case, posterior in cases if posterior is None]
     tasks, seconds = list(batched(missing, GROUPS_PER_TASK)), SECONDS_PER_GROUP * len(missing)
     again = chain(*workers.map(_draw_again, tasks, "Drawing", seconds)) if tasks else iter(())
-    return [case.fitted(_model(case), posterior or next(again)) for case, posterior in cases]
+    return Fits(case.fitted(_model(case), posterior or next(again)) for case, posterior in cases)
 
 
 def _draw_again(cases: Sequence[Case]) -> list[Posterior]:

@@ -22,7 +22,7 @@ from bayesspec.data.table import Table
 from bayesspec.errors import Place
 from bayesspec.model.likelihood.families import FAMILIES
 from bayesspec.model.likelihood.outcomes import OUTCOMES
-from bayesspec.model.model import Blueprint, Model
+from bayesspec.model.model import Model, ModelTemplate
 from bayesspec.model.priors.hyperpriors import Hyperpriors, apply_stated
 from bayesspec.model.priors.prior import Belief, Prior
 from bayesspec.model.terms.curve import Curve, fit_curve
@@ -74,22 +74,22 @@ def read_tables(
     return Data(table(DATA_FILE, spec.data), extra, (), source, (source,))
 
 
-def model_as_built(blueprint: Blueprint, rows: Rows, noise: float | None) -> Model:
+def model_as_built(template: ModelTemplate, rows: Rows, noise: float | None) -> Model:
     """All rows had one noise, and typical values were plain means.
 
     The default prior on `spread` was in units of the noise where that was learned. No prior is any
     longer, so the fit's median `noise` stands in; the stored draws do not depend on that.
     """
-    if blueprint.fixed:
-        return blueprint.build(rows)
-    known = learning_rows(blueprint, rows)[1]
-    curve = fit_curve(blueprint.formula, known.table)
-    if any(column.term in blueprint.stated for column in curve.common.columns):
+    if template.fixed:
+        return template.build(rows)
+    known = learning_rows(template, rows)[1]
+    curve = fit_curve(template.formula, known.table)
+    if any(column.term in template.stated for column in curve.common.columns):
         curve = _standardised_one_by_one(curve, known)
-    defaults = _default_priors(blueprint.family_name, curve, known, noise)
-    priors = apply_stated(defaults, blueprint.spec.hyperpriors, curve, known.table)
+    defaults = _default_priors(template.family_name, curve, known, noise)
+    priors = apply_stated(defaults, template.spec.hyperpriors, curve, known.table)
     design = curve.design(rows.table)
-    return Model(rows, blueprint.family_name, curve, design, priors, defaults, is_fixed=False)
+    return Model(rows, template.family_name, curve, design, priors, defaults, is_fixed=False)
 
 
 def _standardised_one_by_one(curve: Curve, rows: Rows) -> Curve:

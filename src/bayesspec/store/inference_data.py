@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.checks.loo import log_predictive
-from bayesspec.engines.budget import Budget
+from bayesspec.engines import budget
 from bayesspec.model.parameters import (
     LATENT,
     TRUE,
@@ -36,9 +36,6 @@ if TYPE_CHECKING:
 STORED_TRUE_CELLS = 2_000_000
 # The predictive groups and the prior are made up to this many rows. Every run pays for the file's.
 ROWS_IN_FILE, ROWS_IN_MEMORY = 2_000, 25_000
-PREDICTIVE = Budget(200_000, 400, 4_000)
-SEPARATE = Budget(500_000, 400, 4_000)  # under `separately`, by the number of groups
-PRIOR_DRAWS = 400
 ROUNDING = 1e-9
 LONGEST_NAME = 255  # bytes
 # Independent draws are shown as this many chains, since R-hat and rank plots need several.
@@ -48,7 +45,7 @@ type Variables = dict[str, tuple[tuple[str, ...], NDArray]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class ArvizLayout:
     """NetCDF groups of named arrays with their dimensions. A coordinate is named after its own."""
 
     groups: Mapping[str, Variables]
@@ -94,7 +91,7 @@ def data_tree(fits: Sequence[Fit]) -> "DataTree":
     )
 
 
-def layout(fits: Sequence[Fit], most_rows: int = ROWS_IN_FILE) -> Layout:
+def layout(fits: Sequence[Fit], most_rows: int = ROWS_IN_FILE) -> ArvizLayout:
     first = fits[0].posterior
     attributes = {"inference_library": "bayesspec", "engine": first.engine}
     attributes["approximate"] = "yes" if first.is_approximate else "no"
@@ -105,7 +102,7 @@ def layout(fits: Sequence[Fit], most_rows: int = ROWS_IN_FILE) -> Layout:
         groups["constant_data"] = groups.get("constant_data", {}) | sizes
     if is_small and any(fit.model.informative.size for fit in fits):
         groups |= _predictive(fits, sample)
-    return Layout(groups, attributes)
+    return ArvizLayout(groups, attributes)
 
 
 def key(name: str) -> str:
@@ -155,7 +152,7 @@ def _of_one_fit(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str
     }
     if with_prior:
         prior = Simulation.prior(model, _prior(fit), fit.settings.stream / "shown prior")
-        groups["prior"] = unknowns(Sample.of(1, PRIOR_DRAWS), prior)
+        groups["prior"] = unknowns(Sample.of(1, budget.STORED_PRIOR), prior)
     return sample, groups
 
 
@@ -163,7 +160,7 @@ def _of_groups(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str,
     """Each parameter along the dimension `group`; NaN where a group's model lacks it."""
     shortest = min(fit.posterior.draws for fit in fits)
     chains = min(CHAINS, shortest)
-    sample = Sample.of(chains, shortest // chains, SEPARATE.draws(len(fits)))
+    sample = Sample.of(chains, shortest // chains, budget.STORED_SEPARATELY.draws(len(fits)))
     values = _coordinate("group", _texts([fit.group.value for fit in fits if fit.group]))
 
     def side_by_side(sample: Sample, each: Sequence[Parameters]) -> Variables:
@@ -177,7 +174,7 @@ def _of_groups(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str,
     groups = {"posterior": side_by_side(sample, [fit.posterior.parameters for fit in fits])}
     groups["sample_stats"] = sample.variables({"diverging": ((), _diverging(fits, sample))})
     if with_prior:
-        groups["prior"] = side_by_side(Sample.of(1, PRIOR_DRAWS), [*map(_prior, fits)])
+        groups["prior"] = side_by_side(Sample.of(1, budget.STORED_PRIOR), [*map(_prior, fits)])
     return sample, groups
 
 
@@ -193,7 +190,7 @@ def _diverging(fits: Sequence[Fit], sample: Sample) -> NDArray:
 
 def _prior(fit: Fit) -> Parameters:
     rng = (fit.settings.stream / "shown prior").generator()
-    return draw_from_prior(fit.model, rng, PRIOR_DRAWS)
+    return draw_from_prior(fit.model, rng, budget.STORED_PRIOR)
 
 
 def _data(fits: Sequence[Fit]) -> tuple[Variables, Variables]:
@@ -209,7 +206,7 @@ def _data(fits: Sequence[Fit]) -> tuple[Variables, Variables]:
 
 def _predictive(fits: Sequence[Fit], shown: Sample) -> dict[str, Variables]:
     """Each row given the parameters, with its own true value integrated out."""
-    sample = shown.at_most(PREDICTIVE.draws(sum(len(fit.model.rows) for fit in fits)))
+    sample = shown.at_most(budget.STORED_PREDICTIVE.draws(sum(len(fit.model.rows) for fit in fits)))
     parts = [part for fit in fits for part in _scored_and_replicated(fit, sample)]
     name, rows = fits[0].model.outcome.keys[0], _coordinate("row", _row_names(fits, True))
     return {

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from bayesspec.data.expressions import condition
 from bayesspec.data.rows import Rows
 from bayesspec.language.parse import parse
-from bayesspec.model.model import Blueprint, Model
+from bayesspec.model.model import Model, ModelTemplate
 from bayesspec.model.priors.distributions import DISTRIBUTIONS, SIGNED_ARGUMENTS
 from bayesspec.model.priors.hyperpriors import Hyperpriors, Joint
 from bayesspec.model.priors.prior import Belief, Held, Prior
@@ -43,27 +43,27 @@ def meaning_of(model: Model) -> Meaning:
     }
 
 
-def restored(blueprint: Blueprint, rows: Rows, meaning: Meaning) -> Model:
+def restored(template: ModelTemplate, rows: Rows, meaning: Meaning) -> Model:
     """The model that `meaning` was taken from. No default is chosen, and no model is refused."""
-    learns, known = learning_rows(blueprint, rows)
-    curve = _curve(blueprint, known, meaning)
+    learns, known = learning_rows(template, rows)
+    curve = _curve(template, known, meaning)
     priors, defaults = _priors(meaning["priors"]), _priors(meaning["defaults"])
     if _parameters(priors) != _parameters(defaults):
         raise ValueError("the stored priors and their defaults are of different parameters")
-    design, is_fixed = curve.design(rows.table), bool(blueprint.fixed)
-    return Model(rows, blueprint.family_name, curve, design, priors, defaults, is_fixed, learns)
+    design, is_fixed = curve.design(rows.table), bool(template.fixed)
+    return Model(rows, template.family_name, curve, design, priors, defaults, is_fixed, learns)
 
 
-def learning_rows(blueprint: Blueprint, rows: Rows) -> tuple[NDArray | None, Rows]:
+def learning_rows(template: ModelTemplate, rows: Rows) -> tuple[NDArray | None, Rows]:
     """Whether each row meets `learn_from`, and the rows to which the curve was fitted."""
-    learn_from = blueprint.spec.learn_from
+    learn_from = template.spec.learn_from
     learns = condition(parse(learn_from), rows.table) if learn_from else None
     index = np.flatnonzero((rows.size > 0) & (True if learns is None else learns))
     return learns, rows if index.size in (0, len(rows)) else rows.take(index)
 
 
-def _curve(blueprint: Blueprint, rows: Rows, meaning: Meaning) -> Curve:
-    curve = fit_curve(blueprint.formula, rows.table)
+def _curve(template: ModelTemplate, rows: Rows, meaning: Meaning) -> Curve:
+    curve = fit_curve(template.formula, rows.table)
     predictors = _predictors(curve.predictors, meaning["predictors"])
     columns = tuple(columns_of(curve.formula.common, predictors.levels))
     if [column.name for column in columns] != meaning["columns"]:
@@ -77,7 +77,7 @@ def _curve(blueprint: Blueprint, rows: Rows, meaning: Meaning) -> Curve:
         latents=tuple(
             _latent(term, own) for term, own in zip(curve.latents, meaning["latents"], strict=True)
         ),
-        scatter=None if scatter is None else _scatter(blueprint, rows, scatter),
+        scatter=None if scatter is None else _scatter(template, rows, scatter),
     )
 
 
@@ -160,9 +160,9 @@ def _of_scatter(scatter: Scatter) -> Meaning:
     return {"scale": scatter.scale, "predictors": predictors, "arrays": _arrays(scatter)}
 
 
-def _scatter(blueprint: Blueprint, rows: Rows, stored: Meaning) -> Scatter:
+def _scatter(template: ModelTemplate, rows: Rows, stored: Meaning) -> Scatter:
     """One that the spec does not state is the curve's own terms."""
-    terms = blueprint.scatter or blueprint.formula.common
+    terms = template.scatter or template.formula.common
     scatter = fit_scatter(terms, stored["scale"], rows.table)
     scatter = replace(scatter, predictors=_predictors(scatter.predictors, stored["predictors"]))
     return _with_arrays(scatter, stored["arrays"])

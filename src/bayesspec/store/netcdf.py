@@ -26,7 +26,7 @@ from bayesspec.engines.posterior import Diagnostics, Posterior
 from bayesspec.errors import mistake
 from bayesspec.model.parameters import TRUE, TRUE_LINEAR
 from bayesspec.runtime.interrupts import held
-from bayesspec.store.inference_data import Layout, Variables, key, layout
+from bayesspec.store.inference_data import ArvizLayout, Variables, key, layout
 from bayesspec.store.meaning import Meaning, meaning_of
 
 # Under `separately`, more draws than this are not kept if their engine needs only milliseconds to
@@ -44,7 +44,7 @@ type ModelKey = tuple[str | None, str | None]  # the alternative's name and the 
 
 
 @dataclass(frozen=True)
-class Contents:
+class StoredDraws:
     posteriors: dict[str | None, Posterior | None]  # by group; None where draws were not kept
     meanings: dict[ModelKey, Meaning]  # empty in format 1
 
@@ -73,7 +73,7 @@ def write(path: Path, run: Run) -> None:
             position += len(slab)
 
 
-def read(path: Path) -> Contents:
+def read(path: Path) -> StoredDraws:
     import h5py
 
     with h5py.File(path, "r") as file:
@@ -87,7 +87,7 @@ def read(path: Path) -> Contents:
         models = json.loads(sampler.attrs.get("models", "[]"))
     if not posteriors or not all(map(_is_sound, filter(None, posteriors.values()))):
         raise ValueError("these are not draws that an engine made")
-    return Contents(posteriors, {(one["alternative"], one["group"]): one for one in models})
+    return StoredDraws(posteriors, {(one["alternative"], one["group"]): one for one in models})
 
 
 def _require_self_contained(file: Any, path: Path) -> None:
@@ -213,7 +213,9 @@ def _text(content: Any) -> str:
     return to_json(content, fallback=lambda number: number.item()).decode()
 
 
-def _sampler(fits: Sequence[Fit], public: Layout) -> tuple[list[dict[str, Any]], list[NDArray]]:
+def _sampler(
+    fits: Sequence[Fit], public: ArvizLayout
+) -> tuple[list[dict[str, Any]], list[NDArray]]:
     """An index, and the arrays that it lists. What ArviZ is shown whole is not stored twice."""
     cells = sum(draws.size for fit in fits for draws in fit.posterior.parameters.values())
     index, arrays = list[dict[str, Any]](), list[NDArray]()

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.contrasts import refuse_distorted
+from bayesspec.analysis.fits import Fits
 from bayesspec.analysis.plan import Case
 from bayesspec.analysis.study import ask_and_examine
 from bayesspec.checks.findings import Status
@@ -21,14 +22,13 @@ from bayesspec.data.table import UnknownColumn
 from bayesspec.engines.posterior import Posterior
 from bayesspec.errors import Problem, SpecError, mistake
 from bayesspec.questions.answer import Answer
-from bayesspec.questions.reading import wording_of
-from bayesspec.report.findings import Notice, notices
+from bayesspec.report.findings import Notice, notices, with_findings
 from bayesspec.report.vocabulary import Vocabulary
 from bayesspec.runtime.threads import computing
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
-from bayesspec.spec.schema import FileSpec, Fraction, QuestionSpec, Spec
-from bayesspec.store import format_1, format_2, netcdf
+from bayesspec.spec.schema import FileSpec, Fraction, Spec
+from bayesspec.store import earlier_questions, format_1, format_2, netcdf
 from bayesspec.store.fits import StoredFits, fitted
 from bayesspec.store.folder import ALWAYS_WRITTEN, MANIFEST, OUR_NAMES, is_as_written, read_manifest
 from bayesspec.store.inference_data import data_tree
@@ -51,7 +51,6 @@ ONLY_USED = (
     "put the question in the spec and run it again"
 )
 EARLIER_TABLES = {1: format_1.data_as_read, 2: format_2.data_as_read}
-OF_FORECASTS = ("extrapolated", "shared id")  # the topics that concern forecast rows alone
 
 
 class Summary(BaseModel):
@@ -84,23 +83,17 @@ class Stored:
             return data_tree(self._fits)
 
     def ask(self, question: str | Mapping[str, Any]) -> Answer:
-        return self.ask_and_examine(question)[0]
-
-    def ask_and_examine(self, question: str | Mapping[str, Any]) -> tuple[Answer, list[Notice]]:
-        """The answer, with the run's findings that concern all answers, and then its own."""
-        # A comparison that pooling distorts was answered in format 1, and so gets only a caution.
-        refuses = self.summary.format > 1
+        named, table = self.spec.questions, self.data.table
         with self._computing(), _explaining_lost_columns():
-            earlier, table = self.spec.questions, self.data.table
-            answer, own = ask_and_examine(self._fits, question, earlier, table, refuses)
-            general = [finding for finding in self.summary.findings if finding.answer is None]
-            if not _may_use_forecasts(answer.question, earlier):
-                general = [finding for finding in general if finding.topic not in OF_FORECASTS]
-            return answer, [*general, *notices(own, self.words)]
+            answer, own = ask_and_examine(self._fits, question, named, table)
+            if self.summary.format <= 2:
+                own = earlier_questions.findings_as_judged(answer, own, self._fits.model)
+            refuse_distorted(own)
+            return with_findings(answer, named, self.summary.findings, notices(own, self.words))
 
     @cached_property
     def words(self) -> Vocabulary:
-        return Vocabulary.of(self.spec, self._fits[0].model)
+        return Vocabulary.of(self.spec, self._fits.model)
 
     @cached_property
     def spec(self) -> Spec:
@@ -146,15 +139,8 @@ class Stored:
             return self.stored_fits.cases(spec, data)
 
     @cached_property
-    def _fits(self) -> list[Fit]:
+    def _fits(self) -> Fits:
         return fitted(self._cases, self.workers)
-
-
-def _may_use_forecasts(question: QuestionSpec, earlier: Mapping[str, QuestionSpec]) -> bool:
-    """By its own `rows`, or through the questions that it names."""
-    others = {name: each for name, each in earlier.items() if each != question}
-    named = wording_of(question).words & others.keys()
-    return question.rows == "forecast" or any(_may_use_forecasts(others[n], others) for n in named)
 
 
 @contextmanager

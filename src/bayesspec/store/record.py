@@ -38,7 +38,7 @@ def record(run: Run) -> dict[str, Any]:
 
 
 def notices_of(study: Study, findings: Iterable[Finding]) -> tuple[Notice, ...]:
-    return notices(findings, Vocabulary.of(study.spec, study.fits[0].model))
+    return notices(findings, Vocabulary.of(study.spec, study.model))
 
 
 def json_text(content: Mapping[str, Any]) -> str:
@@ -73,7 +73,9 @@ def _study(study: Study, findings: Iterable[Finding]) -> dict[str, Any]:
         ]
         return found
     found["parameters"] = {k: _finite(row) for k, row in study.parameters.items()}
-    return found | {"diagnostics": _finite(vars(posteriors[0].diagnostics))}
+    (posterior,) = posteriors
+    seen = vars(posterior.diagnostics) | {"converged": posterior.is_trusted}
+    return found | {"diagnostics": _finite(seen)}
 
 
 def _finite(numbers: Mapping[str, Any]) -> dict[str, Any]:

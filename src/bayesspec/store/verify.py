@@ -14,6 +14,7 @@ from bayesspec.errors import SpecError, listed
 from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import coefficient_names
 from bayesspec.runtime.workers import Workers
+from bayesspec.store import earlier_questions
 from bayesspec.store.format_1 import SHARED_NOISE
 from bayesspec.store.read import Stored, changes_in, read_folder, reading
 from bayesspec.store.record import record
@@ -34,6 +35,9 @@ def verify_folder(folder: Path, settings: Sequence[str], workers: Workers) -> Ve
     with reading(folder, "posterior.nc"):
         earlier = {name: _as_stored(stored, plan, name) for name, plan in plans.items()}
     changed = tuple(change for name, plan in earlier.items() for change in _changes(plan, name))
+    changed += (
+        tuple(earlier_questions.changed_words(stored.spec)) if stored.summary.format <= 2 else ()
+    )
     explains = bool(changed) and _refit(stored, earlier, workers).agrees
     return replace(verdict, changed_defaults=changed, agrees_under_stored_defaults=explains)
 
@@ -56,8 +60,7 @@ def _refit(stored: Stored, plans: Plans, workers: Workers) -> Verdict:
 
 
 def _as_stored(stored: Stored, plan: Plan, name: str | None) -> Plan:
-    models = (stored.stored_fits.model(plan.blueprint, case, name) for case in plan.cases)
-    cases = (replace(case, model=model) for case, model in zip(plan.cases, models, strict=True))
+    cases = (stored.stored_fits.as_stored(plan.template, case, name) for case in plan.cases)
     return replace(plan, cases=tuple(cases))
 
 
@@ -67,7 +70,7 @@ def _changes(plan: Plan, alternative: str | None) -> Iterator[ChangedDefault]:
         if case.model:
             names = (alternative and f"alternative {alternative}", case.group and case.group.label)
             whose = "".join(f" ({name})" for name in names if name)
-            for change in changed_defaults(case.model, plan.blueprint.build(case.rows)):
+            for change in changed_defaults(case.model, plan.template.build(case.rows)):
                 yield replace(change, subject=change.subject + whose)
             return
 

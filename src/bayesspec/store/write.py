@@ -40,7 +40,7 @@ def write_results(folder: Path, run: Run, record: Mapping[str, Any], page: str |
 
 def _spec_text(spec: Spec, study: Study) -> str:
     """Default hyperpriors are comments: stated, they would bind every group and alternative."""
-    model = study.fits[0].model
+    model = study.model
     filled = spec.model.model_copy(
         update={"prior": spec.model.prior or model.family_name, "curve": spec.model.curve}
     )
@@ -62,7 +62,7 @@ def _curve_columns(study: Study) -> Columns:
     """One block of rows for each predictor. A blank predictor is at its typical value."""
     predictors = [name for name in dict.fromkeys(line.predictor for line in study.curves) if name]
     group, parts = study.spec.model.separately, []
-    table = study.fits[0].model.rows.table
+    table = study.model.rows.table
     for line in study.curves:
         names = {str(group): np.full(len(line.at), line.group, object)} if group else {}
         blank = np.full(len(line.at), "", object)

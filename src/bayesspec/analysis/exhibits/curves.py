@@ -9,19 +9,14 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.exhibits.groupings import Along, along, is_time
 from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.row_table import of_every_row
 from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import CurveLine, Study
-from bayesspec.engines.budget import Budget
-from bayesspec.model.arrays import NUMPY, normal_score
-from bayesspec.model.parameters import thin
-from bayesspec.model.population import curve_columns, typical_design
-from bayesspec.model.simulation import Simulation
-from bayesspec.questions import summaries
+from bayesspec.analysis.tables import curve_line
+from bayesspec.model.population import curve_columns
 from bayesspec.questions.summaries import Columns, join_columns
-from bayesspec.runtime.threads import blocks, in_order
 
 MOST_TRENDS, MOST_LEVELS, FEWEST_IN_A_SERIES = 2, 6, 5
-BAND, LINE_DRAWS = Budget(2_000_000, 100, 2000), 2000
 
 
 @dataclass(frozen=True)
@@ -37,8 +32,8 @@ class Trend:
 
 
 def trends(study: Study) -> Iterator[Trend]:
-    fit = study.fits[0]
-    if fit.group or study.estimates is None:
+    fit = study.fits.only
+    if fit is None or study.estimates is None:
         return
     lines = {line.predictor: line for line in study.curves if line.at.dtype != object}
     # Along a column that only groups' own terms use, the population's curve is flat.
@@ -100,11 +95,7 @@ def _line(fit: Fit, line: CurveLine, held: Mapping[str, NDArray]) -> CurveLine:
     chosen = {line.predictor: line.at} | {
         k: np.repeat(cell, len(line.at)) for k, cell in held.items()
     }
-    fewer = fit.simulate(thin(fit.posterior.parameters, LINE_DRAWS))
-    eta = fewer.linear_at(typical_design(fit.model, chosen))
-    curve = np.sort(fit.model.outcome.link.inverse(NUMPY, eta), axis=1)
-    ends = summaries.bounds(curve, fit.settings.inference.interval)
-    return CurveLine(None, line.predictor, line.at, {"curve": curve.mean(axis=1)} | ends)
+    return CurveLine(None, line.predictor, line.at, curve_line(fit, chosen))
 
 
 def rival_lines(run: Run, trends: Sequence[Trend]) -> dict[str | None, CurveLine]:
@@ -119,28 +110,16 @@ def rival_lines(run: Run, trends: Sequence[Trend]) -> dict[str | None, CurveLine
 
 
 def _is_rival(other: Study, main: Study) -> bool:
-    has_same_rows = other.spec.data == main.spec.data and not other.fits[0].group
+    has_same_rows = other.spec.data == main.spec.data and not other.fits.column
     return has_same_rows and other.spec.model.curve != main.spec.model.curve
 
 
 def bands(study: Study) -> Columns:
     """The interval of the curve at each row, group terms and all."""
     assert study.estimates is not None
-    if not study.fits[0].model.family.scales:
-        return {end: study.estimates.numbers[end] for end in ("lower", "upper")}
-    draws = BAND.draws(len(study.estimates.labels))
-    fewer = ((fit.simulate(thin(fit.posterior.parameters, draws)), fit) for fit in study.fits)
-    return join_columns([_band(*pair) for pair in fewer])
-
-
-def _band(simulation: Simulation, fit: Fit) -> Columns:
-    """g⁻¹(mean ± z sd) of the linear predictor, which needs far fewer draws than quantiles do."""
-    z = normal_score((1 + fit.settings.inference.interval) / 2)
-    index, inverse = np.arange(len(simulation.rows)), fit.model.outcome.link.inverse
-
-    def of_block(block: slice) -> Columns:
-        eta = simulation.linear(index[block])
-        mean, reach = eta.mean(axis=1), z * eta.std(axis=1)
-        return {"lower": inverse(NUMPY, mean - reach), "upper": inverse(NUMPY, mean + reach)}
-
-    return join_columns(list(in_order(of_block, blocks(len(index), simulation.draws))))
+    found = [study.estimates.numbers]
+    if study.model.family.scales:
+        found = [
+            of_every_row(fit.asker(), "curve", "fitted", with_spread=True) for fit in study.fits
+        ]
+    return join_columns([{end: own[end] for end in ("lower", "upper")} for own in found])

@@ -55,7 +55,7 @@ class Update:
 
 
 @dataclass(frozen=True)
-class Trace:
+class ChainTraces:
     name: str
     at: NDArray
     chains: NDArray  # (chain, draw)
@@ -71,6 +71,7 @@ class Replicas:
 
 
 def of_answer(answer: Answer) -> Histogram | None:
+    answer = answer.shown
     detail = answer.details[0] if answer.details else None
     if detail is None or detail.draws is None:
         return None
@@ -140,8 +141,9 @@ def _edges(values: NDArray, cuts: Sequence[float]) -> NDArray:
 
 
 def learning(study: Study) -> Iterator[Learning]:
-    fit = study.fits[0]
-    for name in () if fit.group else study.varied[:MOST_LEARNED]:
+    if (fit := study.fits.only) is None:
+        return
+    for name in study.varied[:MOST_LEARNED]:
         draws = fit.posterior.parameters.get(name) if name in fit.model.priors.scales else None
         if draws is not None and np.ptp(draws) > 0:
             both = (prior_draws_of(fit, name), draws)
@@ -164,8 +166,7 @@ def _density(
 
 
 def updates(study: Study) -> Iterator[Update]:
-    fit = study.fits[0]
-    if fit.model.is_fixed and not fit.group and study.estimates:
+    if (fit := study.fits.only) and fit.model.is_fixed and study.estimates:
         sign = 1 if study.spec.words.better == "lower" else -1
         leaders = np.argsort(sign * study.estimates.numbers["estimate"], kind="stable")
         yield from (_update(fit, int(row)) for row in leaders[:MOST_UPDATES])
@@ -194,9 +195,9 @@ def _update(fit: Fit, row: int) -> Update:
     return Update(row, x, prior.pdf(x), likelihood, posterior.pdf(x), tallest, (first, second))
 
 
-def traces(study: Study) -> Iterator[Trace]:
+def traces(study: Study) -> Iterator[ChainTraces]:
     """The slowest parameter's first, and then the scales'."""
-    model, posterior = study.fits[0].model, study.fits[0].posterior
+    model, posterior = study.model, study.fits[0].posterior
     if len(study.fits) > 1 or posterior.chains == 1:
         return
     named = {k: v for k, v in own_units(model, posterior.parameters).items() if np.ptp(v) > 0}
@@ -206,7 +207,7 @@ def traces(study: Study) -> Iterator[Trace]:
         :MOST_TRACES
     ]:
         starts = length * np.arange(min(posterior.chains, MOST_CHAINS))
-        yield Trace(name, at, named[name][starts[:, None] + at])
+        yield ChainTraces(name, at, named[name][starts[:, None] + at])
 
 
 def replicas(study: Study) -> Replicas | None:

@@ -14,20 +14,21 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.study import Study
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import own_units, thin
+from bayesspec.model.parameters import own_units
 from bayesspec.model.population import shaping_columns, typical_design
-from bayesspec.model.terms.columns import Column, columns_in
+from bayesspec.model.terms.columns import DesignColumn, columns_in
+from bayesspec.questions.summaries import Columns
 
-MOST_EFFECTS, MOST_WITHIN, MOST_ARMS, DRAWS = 60, 12, 4, 10_000
+MOST_EFFECTS, MOST_WITHIN, MOST_ARMS = 60, 12, 4
 CONTROL = re.compile(r"control|placebo|standard|baseline|usual", re.IGNORECASE)
 LARGEST_LOG = 700
 
-type Interval = tuple[float, float, float]  # the median, and the two ends
+type Interval = tuple[float, ...]  # the estimate, and the two ends
 type Factor = tuple[str, dict[str, str | float]]  # a column, and its values by their names
 
 
 @dataclass(frozen=True)
-class Effect:
+class EffectSize:
     """Of one more unit of a term, or of a level against its baseline; the rest is typical."""
 
     term: str
@@ -39,13 +40,11 @@ class Effect:
     within: str | None = None  # the level of another factor, with which this one interacts
 
 
-def of_terms(study: Study) -> Iterator[Effect]:
-    fit = study.fits[0]
-    model = fit.model
-    if fit.group or not model.curve.common.has_intercept:
+def of_terms(study: Study) -> Iterator[EffectSize]:
+    fit, model = study.fits.only, study.model
+    if fit is None or not model.curve.common.has_intercept:
         return
-    parameters = thin(fit.posterior.parameters, DRAWS)
-    named, fewer, table = own_units(model, parameters), fit.simulate(parameters), model.rows.table
+    named, table = own_units(model, fit.posterior.parameters), model.rows.table
     for column in islice(_lone_columns(model), MOST_EFFECTS):
         ((piece, _),) = column.parts
         step, name = named[f"coef({column.name})"], table.spelling(piece.name)
@@ -57,14 +56,14 @@ def of_terms(study: Study) -> Iterator[Effect]:
         elif name and len(values := np.unique(table.numbers(name))) == 2:
             baseline, level = _two_names(model, name)
             start, step = {name: values[:1]}, step * np.ptp(values)
-        before = fewer.linear_at(typical_design(model, start))[0]
+        before = fit.simulation.linear_at(typical_design(model, start))[0]
         yield _effect(fit, piece.name, level, baseline, before, before + step)
     for (name, levels), (other, segments) in _crossed_factors(study):
         baseline, *rest = levels
         for segment, level in product(segments, rest):
             chosen = {name: [levels[baseline], levels[level]], other: [segments[segment]] * 2}
             design = typical_design(model, {k: _cells(v) for k, v in chosen.items()})
-            found = _effect(fit, name, level, baseline, *fewer.linear_at(design))
+            found = _effect(fit, name, level, baseline, *fit.simulation.linear_at(design))
             yield replace(found, within=f"{other} {segment}")
 
 
@@ -81,7 +80,7 @@ def _cells(values: list[str | float]) -> NDArray:
 
 def _crossed_factors(study: Study) -> Iterator[tuple[Factor, Factor]]:
     """Each factor whose effect depends on one other factor alone, with that other."""
-    model, factors = study.fits[0].model, list[Factor]()
+    model, factors = study.model, list[Factor]()
     for line in (line for line in study.curves if line.predictor):
         name, at = line.predictor, line.at.tolist()
         if line.at.dtype == object:
@@ -94,7 +93,7 @@ def _crossed_factors(study: Study) -> Iterator[tuple[Factor, Factor]]:
             yield (name, levels), (other, segments)
 
 
-def _lone_columns(model: Model) -> Iterator[Column]:
+def _lone_columns(model: Model) -> Iterator[DesignColumn]:
     """Those whose coefficient is the whole effect: not part of a bend or of an interaction."""
     table, formula = model.rows.table, model.curve.formula
     parts = [term.pieces for term in formula.common.terms]
@@ -107,7 +106,7 @@ def _lone_columns(model: Model) -> Iterator[Column]:
             yield column
 
 
-def between_rows(study: Study) -> Iterator[Effect]:
+def between_rows(study: Study) -> Iterator[EffectSize]:
     """Where the rows are a few arms with no curve: each against the control, or else the first."""
     fit = study.fits[0]
     model, rows = fit.model, fit.model.rows
@@ -122,15 +121,21 @@ def between_rows(study: Study) -> Iterator[Effect]:
 
 def _effect(
     fit: Fit, term: str, level: str | None, baseline: str | None, before: NDArray, after: NDArray
-) -> Effect:
+) -> EffectSize:
     """`before` and `after` are draws on the link scale."""
-    link, interval = fit.model.outcome.link, fit.settings.inference.interval
-    ratios = np.exp((after - before).clip(max=LARGEST_LOG))
-    ratio = None if link.has_units else median_and_ends(ratios, interval)
-    difference = median_and_ends(link.inverse(NUMPY, after) - link.inverse(NUMPY, before), interval)
-    return Effect(term, level, baseline, ratio, difference, float(np.mean(after > before)))
+    link = fit.model.outcome.link
+    ratio = None if link.has_units else tuple(ratios(fit, (after - before)[None])[:, 0])
+    gap = link.inverse(NUMPY, after) - link.inverse(NUMPY, before)
+    difference = tuple(_ends(fit.summarise(gap[None], like="curve() - curve()"))[:, 0])
+    return EffectSize(term, level, baseline, ratio, difference, float(np.mean(after > before)))
 
 
-def median_and_ends(draws: NDArray, interval: float) -> Interval:
-    median, lower, upper = np.quantile(draws, [0.5, (1 - interval) / 2, (1 + interval) / 2])
-    return float(median), float(lower), float(upper)
+def ratios(fit: Fit, logs: NDArray) -> NDArray:
+    """(entry, draw) of log ratios -> (estimate, low, high; entry)."""
+    return _ends(
+        fit.summarise(np.exp(logs.clip(max=LARGEST_LOG)), like="exp(intercept)", as_one=True)
+    )
+
+
+def _ends(found: Columns) -> NDArray:
+    return np.array([found[name] for name in ("value", "lower", "upper")])

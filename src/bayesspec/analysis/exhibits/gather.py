@@ -7,8 +7,8 @@ from itertools import islice
 from numpy.typing import NDArray
 
 from bayesspec.analysis.exhibits import curves, distributions, effects, standing
-from bayesspec.analysis.exhibits.effects import Effect
-from bayesspec.analysis.exhibits.groupings import Along, Grouping, groupings_of, predictors
+from bayesspec.analysis.exhibits.effects import EffectSize
+from bayesspec.analysis.exhibits.groupings import Along, GroupedRows, groupings_of, predictors
 from bayesspec.analysis.exhibits.trials import Trials, trials
 from bayesspec.analysis.prior_alone import PriorAlone, ask_the_prior
 from bayesspec.analysis.run import Run
@@ -28,15 +28,15 @@ class Exhibits:
     prior_alone: PriorAlone | None
     learning: tuple[distributions.Learning, ...]
     updates: tuple[distributions.Update, ...]
-    traces: tuple[distributions.Trace, ...]
+    traces: tuple[distributions.ChainTraces, ...]
     replicas: distributions.Replicas | None
-    groupings: tuple[Grouping, ...]
+    groupings: tuple[GroupedRows, ...]
     predictors: Mapping[str, Along | NDArray]
     trends: tuple[curves.Trend, ...]
     rival_lines: Mapping[str | None, CurveLine]
     bands: Columns | None  # of the curve at each row
-    effects: tuple[Effect, ...]
-    contrasts: tuple[Effect, ...]
+    effects: tuple[EffectSize, ...]
+    contrasts: tuple[EffectSize, ...]
     trials: Trials | None
     own_intervals: Columns | None
     is_flat: bool

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.analysis.groups import data_of_groups
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.study import Study
-from bayesspec.data.column import group_rows
 from bayesspec.data.rows import Rows
 from bayesspec.model.population import curve_columns
+from bayesspec.questions.partition import Partition
 
 type Roles = tuple[tuple[str, ...], ...]
 
@@ -29,7 +30,7 @@ class Along:
 
 
 @dataclass(frozen=True)
-class Grouping:
+class GroupedRows:
     """`members` gives each fitted row's group: (role, row), as a game has two teams. -1 is none."""
 
     roles: Roles  # the columns that name a group in each role
@@ -73,7 +74,7 @@ def along(study: Study, column: str) -> Along | None:
         ]
         return np.concatenate([np.empty(0), *own])
 
-    table = study.fits[0].model.rows.table
+    table = study.model.rows.table
     if column not in table or not table.is_numeric(column):
         return None
     return Along(column, numbers(fitted_rows(study)), numbers(forecast_rows(study)))
@@ -81,7 +82,7 @@ def along(study: Study, column: str) -> Along | None:
 
 def predictors(study: Study) -> dict[str, Along | NDArray]:
     """The curve's first columns, as numbers or as labels, unless a row's id already has them."""
-    model = study.fits[0].model
+    model = study.model
     ids, (measured, named) = {*map(str.casefold, model.rows.id_columns)}, curve_columns(model)
     columns = filter(None, [study.spec.model.separately, *measured, *named])
     names = [str(name) for name in columns if name.casefold() not in ids]
@@ -94,12 +95,12 @@ def predictors(study: Study) -> dict[str, Along | NDArray]:
 def is_time(study: Study, column: Along) -> bool:
     """Whether it holds dates or calendar years."""
     x = column.fitted
-    is_date = study.fits[0].model.rows.table.column(column.name).kind == "date"
+    is_date = study.model.rows.table.column(column.name).kind == "date"
     return is_date or bool(((x > 1500) & (x < 2200)).all())
 
 
-def groupings_of(study: Study) -> tuple[Grouping, ...]:
-    found: list[Grouping] = []
+def groupings_of(study: Study) -> tuple[GroupedRows, ...]:
+    found: list[GroupedRows] = []
     for roles, table in _candidates(study) if study.estimates else ():
         if not any(each.is_named_by(roles[0]) for each in found):
             may_track = sum(bool(each.along) for each in found) < MOST_TRACKED
@@ -110,7 +111,7 @@ def groupings_of(study: Study) -> tuple[Grouping, ...]:
 
 def _candidates(study: Study) -> Iterator[tuple[Roles, RowTable | None]]:
     assert study.estimates is not None
-    model, ids = study.fits[0].model, tuple(study.estimates.names)
+    model, ids = study.model, tuple(study.estimates.names)
     sides = {term.name: term.by for term in model.curve.latents if not term.needs_every_column}
     for name, table in study.groups.items():
         yield tuple((column,) for column in sides.get(name, ())) or (tuple(table.names),), table
@@ -124,9 +125,9 @@ def _candidates(study: Study) -> Iterator[tuple[Roles, RowTable | None]]:
             yield (tuple(map(str, columns)),), None
 
 
-def _grouping(study: Study, roles: Roles, table: RowTable | None, may_track: bool) -> Grouping:
+def _grouping(study: Study, roles: Roles, table: RowTable | None, may_track: bool) -> GroupedRows:
     columns, is_modelled = roles[0], table is not None
-    table = table or _totals(study, columns)
+    table = table or data_of_groups(study.model, study.rows, Partition.of(study.rows, columns))
     place = {key: i for i, key in enumerate(zip(*table.names.values(), strict=True))}
 
     def members_of(parts: Sequence[Rows]) -> NDArray:
@@ -141,35 +142,14 @@ def _grouping(study: Study, roles: Roles, table: RowTable | None, may_track: boo
     is_tracked = may_track and values is None and len(roles) == 1
     order = _ordering(study, columns, members[0]) if is_tracked else None
     later = members_of(forecast_rows(study))
-    return Grouping(roles, table, members, later, is_modelled, order, values)
-
-
-def _totals(study: Study, columns: Sequence[str]) -> RowTable:
-    """The data of groups that the model has no term for."""
-    assert study.estimates is not None
-    rows, outcome = study.estimates, study.fits[0].model.outcome
-    keys = [labels_in(fitted_rows(study), column) for column in columns]
-    groups, firsts = group_rows(keys)
-    names = {column: key[firsts] for column, key in zip(columns, keys, strict=True)}
-    labels = np.array([*map(" ".join, zip(*names.values(), strict=True))], object)
-    shared = np.concatenate([each.shared_labels for each in fitted_rows(study)])
-    if len(firsts) < len(shared) and (shared == shared[firsts][groups]).all():
-        labels = shared[firsts]
-    numbers: dict[str, NDArray] = {"rows": np.bincount(groups)}
-    if not outcome.is_count:
-        return RowTable(names, labels, numbers)
-    data = {key: np.bincount(groups, values) for key, values in rows.data.items()}
-    y, size = (data[key] for key in outcome.keys)
-    is_known = (size > 0) & (data.get(f"{outcome.keys[0]}_high", y) == y)
-    numbers["observed"] = np.divide(y, size, out=np.full(len(y), np.nan), where=is_known)
-    return RowTable(names, labels, numbers, data)
+    return GroupedRows(roles, table, members, later, is_modelled, order, values)
 
 
 def _ordering(study: Study, columns: Sequence[str], members: NDArray) -> Along | None:
     """Time if the rows' ids hold it, or else a predictor in which a group's rows differ."""
     assert study.estimates is not None
     in_ids = [found for name in study.estimates.names if (found := along(study, name))]
-    in_curve = [along(study, name) for name in curve_columns(study.fits[0].model)[0]]
+    in_curve = [along(study, name) for name in curve_columns(study.model)[0]]
     for column in [*(c for c in in_ids if is_time(study, c)), *filter(None, in_curve)]:
         values, codes = np.unique(column.fitted, return_inverse=True)
         distinct = len(np.unique(members * len(values) + codes))

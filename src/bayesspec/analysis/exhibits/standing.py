@@ -7,22 +7,20 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from bayesspec.analysis.exhibits.groupings import Grouping
+from bayesspec.analysis.exhibits.groupings import GroupedRows
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.study import Study
-from bayesspec.engines.budget import Budget
+from bayesspec.analysis.tables import curve_line
 from bayesspec.model.arrays import normal_score
 from bayesspec.model.likelihood.outcomes import Outcome
-from bayesspec.model.parameters import thin
-from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
+from bayesspec.spec.load import load_question
 
-FEWEST_RANKED, MOST_RANKED, RANK_DRAWS = 4, 1000, Budget(500_000, 500, 4000)
+FEWEST_RANKED, MOST_RANKED = 4, 1000
 FEWEST_IN_A_FUNNEL, FUNNEL_POINTS = 15, 50
 # The usual limits: about two and three standard errors (Spiegelhalter 2005).
 FUNNEL_COVERAGES = (0.95, 0.998)
 ALIKE = 0.01  # Expected values within this share of each other are one value.
-NEW_ROW_DRAWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def own_intervals(study: Study) -> Columns | None:
     The score interval holds the rates r with (y/n − r)² ≤ z² V(r) / n, where V is r (1 − r) for
     successes (Wilson 1927) and r for events.
     """
-    outcome, rows = study.fits[0].model.outcome, study.estimates
+    outcome, rows = study.model.outcome, study.estimates
     if rows is None or outcome.scales:
         return None
     z = normal_score((1 + study.spec.inference.interval) / 2)
@@ -71,41 +69,39 @@ def own_intervals(study: Study) -> Columns | None:
 
 def is_flat(study: Study) -> bool:
     """Whether all rows are pulled toward one level."""
-    fit, curve = study.fits[0], study.fits[0].model.curve
-    return not (fit.group or curve.common.columns or curve.latents or curve.formula.offsets)
+    curve = study.model.curve
+    return not (study.fits.column or curve.common.columns or curve.latents or curve.formula.offsets)
 
 
 def pooled(study: Study) -> Pooled | None:
-    fit, rows = study.fits[0], study.estimates
-    model, interval = fit.model, fit.settings.inference.interval
-    if model.is_fixed or rows is None or not is_flat(study):
+    fit, model, first = study.fits[0], study.model, np.arange(1)
+    if model.is_fixed or study.estimates is None or not is_flat(study):
         return None
-    fewer = fit.simulate(thin(fit.posterior.parameters, NEW_ROW_DRAWS))
-    level = np.sort(fewer.curve(np.arange(1)), axis=1)
-    new_row = None
+    level, new_row = curve_line(fit, {}), None
     if model.family.scales and not model.curve.scatter:
-        rng, eta = (fit.settings.stream / "new row").generator(), fewer.linear(np.arange(1))
-        true = model.family.draw(rng, eta, fewer.scales(np.arange(1)), model.outcome.link)
-        new_row = summaries.bounds(np.sort(true, axis=1), interval)
-    centre = {"estimate": level.mean(axis=1)}
-    return Pooled(centre | summaries.bounds(level, interval), new_row)
+        rng, eta = (fit.settings.stream / "new row").generator(), fit.simulation.linear(first)
+        true = model.family.draw(rng, eta, fit.simulation.scales(first), model.outcome.link)
+        found = fit.summarise(true, like="curve()")
+        new_row = {end: found[end] for end in ("lower", "upper")}
+    return Pooled({"estimate": level.pop("curve")} | level, new_row)
 
 
 def ranks(study: Study) -> Columns | None:
-    """Each row's median rank and its interval, where 1 is the highest."""
-    fit, count = study.fits[0], len(study.fits[0].model.rows)
-    if fit.group or not fit.model.family.scales or not FEWEST_RANKED <= count <= MOST_RANKED:
+    """Each row's answer to `rank(true value)`; blank for a row with no data."""
+    fit, model = study.fits.only, study.model
+    is_few = FEWEST_RANKED <= len(model.observed) <= MOST_RANKED
+    if fit is None or not (model.family.scales and is_few):
         return None
-    fewer = fit.simulate(thin(fit.posterior.parameters, RANK_DRAWS.draws(count)))
-    places = np.sort(np.argsort(np.argsort(-fewer.true(np.arange(count)), 0), 0) + 1.0, axis=1)
-    ends = summaries.bounds(places, fit.settings.inference.interval)
-    return {"rank": places[:, fewer.draws // 2]} | {f"rank_{end}": v for end, v in ends.items()}
+    found = fit.asker().numbers(load_question("rank(true value)"), with_spread=True)
+    table = np.full((3, len(model.rows)), np.nan)
+    table[:, model.observed] = [found[name] for name in ("value", "lower", "upper")]
+    return dict(zip(("rank", "rank_lower", "rank_upper"), table, strict=True))
 
 
-def funnels(study: Study, groupings: Sequence[Grouping]) -> dict[str | None, Funnel]:
+def funnels(study: Study, groupings: Sequence[GroupedRows]) -> dict[str | None, Funnel]:
     """For the model's first named groups; or, with none and no predictor, for the rows (None)."""
-    outcome, rows = study.fits[0].model.outcome, study.estimates
-    if rows is None or outcome.scales or study.fits[0].group:
+    outcome, rows = study.model.outcome, study.estimates
+    if rows is None or outcome.scales or study.fits.column:
         return {}
     named = [g for g in groupings if g.is_modelled and g.values is None and not g.along]
     if named and outcome.is_count:

@@ -6,31 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.exhibits.effects import Effect, median_and_ends
-from bayesspec.analysis.exhibits.groupings import Grouping
+from bayesspec.analysis.exhibits.effects import EffectSize, ratios
+from bayesspec.analysis.exhibits.groupings import GroupedRows
 from bayesspec.analysis.study import Study
-from bayesspec.engines.budget import Budget
 from bayesspec.model.arrays import normal_score
 from bayesspec.model.likelihood.outcomes import Outcome
-from bayesspec.model.parameters import thin
 from bayesspec.model.population import design_with
 
-MOST_TRIALS, DRAWS = 300, Budget(2_000_000, 2000, 20_000)
+MOST_TRIALS = 300
 UNSEEN = "\0"  # the name of no fitted group
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Ratios of odds or of rates. Each array is (median or estimate, low, high; ...)."""
+    """Ratios of odds or of rates. Each array is (estimate, low, high; ...)."""
 
     grouping: str
-    effect: Effect  # the pooled one
+    effect: EffectSize  # the pooled one
     own: NDArray  # from each group's counts alone; NaN where neither arm has any
     estimates: NDArray
     new: NDArray  # in a group that has not been seen
 
 
-def trials(study: Study, groupings: Sequence[Grouping], effects: Sequence[Effect]) -> Trials | None:
+def trials(
+    study: Study, groupings: Sequence[GroupedRows], effects: Sequence[EffectSize]
+) -> Trials | None:
     """None unless each group of the first grouping is one row of each of two levels."""
     fit = study.fits[0]
     model, rows, interval = fit.model, fit.model.rows, fit.settings.inference.interval
@@ -45,16 +45,15 @@ def trials(study: Study, groupings: Sequence[Grouping], effects: Sequence[Effect
         cells = codes * count + grouping.members[0]
         if len(levels) == 2 and len(np.unique(cells)) == len(rows):
             arms = np.argsort(cells).reshape(2, count)
-            fewer = fit.simulate(thin(fit.posterior.parameters, DRAWS.draws(len(rows))))
-            first, second = fewer.true_linear(np.arange(len(rows)))[arms]
+            first, second = fit.simulation.true_linear(np.arange(len(rows)))[arms]
             unseen = {column: np.array([UNSEEN], object) for column in grouping.roles[0]}
-            eta = fewer.linear_at(design_with(model, rows.table.take(arms[:, 0]), unseen))
+            eta = fit.simulation.linear_at(design_with(model, rows.table.take(arms[:, 0]), unseen))
             return Trials(
                 grouping.name,
                 effect,
                 _own_ratios(model.outcome, rows.y[arms], rows.size[arms], interval),
-                np.exp([median_and_ends(draws, interval) for draws in second - first]).T,
-                np.exp(median_and_ends(eta[1] - eta[0], interval)),
+                ratios(fit, second - first),
+                ratios(fit, eta[1:] - eta[:1])[:, 0],
             )
     return None
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from bayesspec.engines.direct import engine as direct
 from bayesspec.engines.direct.grid import follow_posterior
-from bayesspec.engines.direct.surface import Modes, Search, Surface
+from bayesspec.engines.direct.surface import Modes, StoppingRule, Surface
 from bayesspec.engines.posterior import Diagnostics, Posterior, Settings, independent_batches
 from bayesspec.model.model import Model
 
 ZOOMS = 7
-PRECISE = Search(1e-9)
+PRECISE = StoppingRule(1e-9)
 # How far the scale is searched from its rough value. A likelihood can rise for ever.
 REACH = 25
 

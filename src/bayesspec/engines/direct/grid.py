@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.engines.direct.surface import Modes, Search, Surface
+from bayesspec.engines.direct.surface import Modes, StoppingRule, Surface
 
 FIRST_NODES = np.array(
     [-16, -11, -7, -5, -3.5, -2.5, -1.7, -1, -0.4, 0.2, 0.8, 1.5, 2.3, 3.3, 5, 7, 11, 16, 22, 30]
@@ -18,7 +18,7 @@ MOST_ROUNDS = 40
 MOST_REFINED_NODES = 150
 # In the log density. With few draws, a rougher proposal costs less than a finer grid.
 INTERPOLATION_ERROR, ROUGH_ERROR, FEW_DRAWS = 0.1, 0.4, 2_500
-USUAL, ROUGH = Search(0.02), Search(0.02, short_step=0.2, hope=5, hopeless=NEGLIGIBLE)
+USUAL, ROUGH = StoppingRule(0.02), StoppingRule(0.02, short_step=0.2, hope=5, hopeless=NEGLIGIBLE)
 
 
 def follow_posterior(surface: Surface, draws: int) -> Modes:

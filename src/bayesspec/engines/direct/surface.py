@@ -25,7 +25,7 @@ LITTLE_GAIN = 5
 
 
 @dataclass(frozen=True)
-class Search:
+class StoppingRule:
     """When Newton's method stops at a point."""
 
     least_gain: float  # in log density; a step that promises less is the last, and is not checked
@@ -117,7 +117,7 @@ class Surface:
 
         return sum(in_order(of_rows, blocks(len(self.matrix), len(scale))), np.zeros(len(scale)))
 
-    def modes(self, scale: NDArray, start: NDArray, search: Search) -> Modes:
+    def modes(self, scale: NDArray, start: NDArray, search: StoppingRule) -> Modes:
         """Newton's method at every value of the scale at once; a step that loses is shortened."""
         best = np.broadcast_to(start, (len(scale), len(self.matrix.T))).copy()
         height, slope, curvature = self._local_fit(scale, best)

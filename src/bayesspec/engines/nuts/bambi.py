@@ -18,7 +18,7 @@ from bayesspec.engines.nuts.bambi_model import SpecModel
 from bayesspec.engines.nuts.bambi_priors import linear, stock
 from bayesspec.engines.nuts.coordinates import DISTANCE, ROWS, standard
 from bayesspec.engines.nuts.distributions import fixed_distances
-from bayesspec.engines.nuts.formula import Vocabulary
+from bayesspec.engines.nuts.formula import FormulaNames
 from bayesspec.engines.nuts.obstacles import has_row_term
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.model.arrays import Array
@@ -30,7 +30,7 @@ from bayesspec.spec.schema import DataSpec
 
 
 @dataclass(frozen=True)
-class Family:
+class BambiFamily:
     name: str
     parent: str = "mu"
     other: str = ""  # Bambi's name for our `precision` or `noise`
@@ -38,13 +38,13 @@ class Family:
 
 # By the link, and whether the family has a precision.
 FAMILIES = {
-    ("logit", False): Family("binomial", "p"),
-    ("logit", True): Family("beta_binomial", other="kappa"),
-    ("log", False): Family("poisson"),
-    ("log", True): Family("negativebinomial", other="alpha"),
-    ("identity", False): Family("gaussian", other="sigma"),
+    ("logit", False): BambiFamily("binomial", "p"),
+    ("logit", True): BambiFamily("beta_binomial", other="kappa"),
+    ("log", False): BambiFamily("poisson"),
+    ("log", True): BambiFamily("negativebinomial", other="alpha"),
+    ("identity", False): BambiFamily("gaussian", other="sigma"),
 }
-BERNOULLI = Family("bernoulli", "p")
+BERNOULLI = BambiFamily("bernoulli", "p")
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
@@ -66,7 +66,7 @@ class Translation:
 
     def __init__(self, model: Model, data: DataSpec | None = None) -> None:
         self.model, evidence, curve = model, model.evidence, model.curve
-        self.words = Vocabulary(model.rows.table.take(model.informative))
+        self.words = FormulaNames(model.rows.table.take(model.informative))
         self.renamed: dict[str, str] = {}  # Bambi's name for each of the sampler's values
         self.weights: dict[str, NDArray] = {}  # of the common terms with priors of their own
         self.in_basis: list[int] = []

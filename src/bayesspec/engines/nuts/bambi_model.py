@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from bambi.utils import get_aliased_name
 
-from bayesspec.engines.nuts.formula import Vocabulary
+from bayesspec.engines.nuts.formula import FormulaNames
 from bayesspec.errors import listed, mistake
 
 
@@ -16,7 +16,7 @@ class SpecModel(bambi.Model):
     """Bambi's methods overlook trials and offsets, and know nothing of the columns that we add."""
 
     def __init__(
-        self, *given: Any, words: Vocabulary, defaults: Mapping[str, float], **options: Any
+        self, *given: Any, words: FormulaNames, defaults: Mapping[str, float], **options: Any
     ) -> None:
         """`defaults` are for the columns that the grids of `interpret` lack, such as exposure."""
         super().__init__(*given, extra_namespace=words.functions, **options)

@@ -30,7 +30,7 @@ _functions: dict[Hashable, Callable] = {}
 
 
 @dataclass(frozen=True)
-class Density:
+class CompiledDensity:
     function: Callable  # (*parts, *data) -> (log density, gradient, *parameters)
     sizes: Sequence[int]  # of the parts of a point
     data: Sequence[NDArray]
@@ -63,7 +63,9 @@ def log_density(built: pm.Model, values: Mapping[str, Array]) -> Array:
     return clone_replace(total, given, rebuild_strict=False)
 
 
-def compile_density(built: pm.Model, values: Mapping[str, Array], frame: Coordinates) -> Density:
+def compile_density(
+    built: pm.Model, values: Mapping[str, Array], frame: Coordinates
+) -> CompiledDensity:
     outputs = [log_density(built, values) + frame.log_jacobian, *frame.parameters.values()]
     stated = set(ancestors([*built.basic_RVs, *map(built.rvs_to_values.get, built.observed_RVs)]))
     data = {
@@ -78,7 +80,7 @@ def compile_density(built: pm.Model, values: Mapping[str, Array], frame: Coordin
     key = _structure([*frame.parts, *arguments.values()], outputs)
     if key not in _functions:
         _functions[key] = _compile(frame.parts, [*arguments.values()], outputs)
-    return Density(_functions[key], frame.sizes, [*data.values()], [*frame.parameters])
+    return CompiledDensity(_functions[key], frame.sizes, [*data.values()], [*frame.parameters])
 
 
 def _is_data(leaf: Array, is_stated: bool) -> bool:

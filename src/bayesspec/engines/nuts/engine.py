@@ -16,7 +16,7 @@ from nutpie.compiled_pyfunc import from_pyfunc
 
 from bayesspec.engines.mixing import chain_batches, diagnose
 from bayesspec.engines.nuts.coordinates import Coordinates
-from bayesspec.engines.nuts.density import Density, compile_density
+from bayesspec.engines.nuts.density import CompiledDensity, compile_density
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.model.arrays import Array
 from bayesspec.model.model import Model
@@ -108,7 +108,7 @@ def _first_effort(settings: Settings, coordinates: int) -> Effort:
 def _run(
     engine: str,
     model: Model,
-    density: Density,
+    density: CompiledDensity,
     shapes: Mapping[str, tuple[int, ...]],
     settings: Settings,
     effort: Effort,
@@ -141,7 +141,7 @@ def _run(
 
 
 def _chain(
-    density: Density, effort: Effort, seed: int, done: Callable[..., None]
+    density: CompiledDensity, effort: Effort, seed: int, done: Callable[..., None]
 ) -> tuple[NDArray, dict[str, NDArray]]:
     """The points after warm-up, (draw, coordinate), and the sampler's statistics."""
     size = sum(density.sizes)

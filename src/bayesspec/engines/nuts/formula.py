@@ -45,7 +45,7 @@ def identifier(name: str, taken: Collection[str]) -> str:
     return word
 
 
-class Vocabulary:
+class FormulaNames:
     """The columns and functions that a formula may name."""
 
     def __init__(self, table: Table) -> None:

@@ -1,4 +1,4 @@
-"""A team of Markov chains, one in each lane, that take their steps together on one thread."""
+"""A batch of Markov chains that take their steps together on one thread."""
 
 from dataclasses import dataclass, is_dataclass
 from functools import partial
@@ -36,8 +36,8 @@ class Tuning:
 
 
 @dataclass(frozen=True)
-class Step:
-    """What one step tried, and its chances of acceptance: each (lane,)."""
+class Transition:
+    """What one step tried, and its chances of acceptance: each (chain,)."""
 
     moves: Moves | None
     scales: NDArray
@@ -45,7 +45,7 @@ class Step:
     scatter: NDArray
 
 
-class Team:
+class ChainBatch:
     def __init__(self, density: Density, rng: Generator) -> None:
         self.density, self.rng = density, rng
         self.true = np.zeros(0)  # on the link scale, where they are sampled
@@ -55,7 +55,7 @@ class Team:
         """From the surrogate's own draws, of which a few are tried, as any one may be far out."""
         density = self.density
         self.given = density.given(points, scatter, mixing)
-        z = self.rng.standard_normal((density.lanes, density.field.size))
+        z = self.rng.standard_normal((density.chains, density.field.size))
         self.position = density.at(self.given, z)
         for _ in range(SETTLING_MOVES):
             self._move_field(0, by_polynomial=False)
@@ -67,8 +67,8 @@ class Team:
         if tuning.proposal:
             self._log_proposal = tuning.proposal.log_density(self.given.points)
 
-    def step(self) -> Step:
-        tuning, certain = self.tuning, np.ones(self.density.lanes)
+    def step(self) -> Transition:
+        tuning, certain = self.tuning, np.ones(self.density.chains)
         moves, scales = self._move_scales(tuning.proposal) if tuning.proposal else (None, certain)
         turns = tuning.turns if self.rng.random() < 0.5 else 1
         field = self._move_field(tuning.steps, tuning.by_polynomial, turns)
@@ -77,7 +77,7 @@ class Team:
             self._move_mixing()
         elif self.density.field.model.row_effect:
             self.true = self.position.linear + self.density.field.offset
-        return Step(moves, scales, field, scatter)
+        return Transition(moves, scales, field, scatter)
 
     def _move_scales(self, proposal: Proposal) -> tuple[Moves, NDArray]:
         """New ψ with the same z: the one-block update of Knorr-Held and Rue (2002)."""
@@ -103,9 +103,9 @@ class Team:
 
     def _next_proposed(self, proposal: Proposal) -> tuple[NDArray, NDArray]:
         if not self._proposed:
-            lanes = self.density.lanes
-            steps = max(PROPOSED_AT_ONCE // lanes, 8)
-            points, logs = proposal.draw(self.rng, steps * lanes)
+            chains = self.density.chains
+            steps = max(PROPOSED_AT_ONCE // chains, 8)
+            points, logs = proposal.draw(self.rng, steps * chains)
             self._proposed = list(zip(np.split(points, steps), np.split(logs, steps), strict=True))
         return self._proposed.pop()
 
@@ -148,7 +148,7 @@ class Team:
 
 
 def _merged[T](old: T, new: T, is_accepted: NDArray) -> T:
-    """`new`, with the old state written back into the lanes that refused it."""
+    """`new`, with the old state written back into the chains that refused it."""
     if not is_accepted.any():
         return old
     if not is_accepted.all():
@@ -156,13 +156,13 @@ def _merged[T](old: T, new: T, is_accepted: NDArray) -> T:
     return new
 
 
-def _restore(old: Any, new: Any, lanes: NDArray) -> None:
+def _restore(old: Any, new: Any, chains: NDArray) -> None:
     if isinstance(new, np.ndarray):
-        new[lanes] = old[lanes]
-    elif isinstance(new, dict):  # Parameters end in the axis of lanes.
+        new[chains] = old[chains]
+    elif isinstance(new, dict):  # Parameters end in the axis of chains.
         for name in new:
-            new[name][..., lanes] = old[name][..., lanes]
+            new[name][..., chains] = old[name][..., chains]
     else:
         parts = (vars(whole).values() if is_dataclass(whole) else whole for whole in (old, new))
         for before, after in zip(*parts, strict=True):
-            _restore(before, after, lanes)
+            _restore(before, after, chains)

@@ -1,7 +1,7 @@
 """H = L Lᵀ for many matrices of one sparse pattern at once.
 
-Arrays have a leading axis of lanes, one for each matrix, so that small models share Python's
-overhead. A lane whose matrix is not positive definite gets NaN, and disturbs no other.
+Arrays have a leading axis of chains, one for each matrix, so that small models share Python's
+overhead. A chain whose matrix is not positive definite gets NaN, and disturbs no other.
 """
 
 from dataclasses import dataclass
@@ -13,41 +13,41 @@ from scipy import sparse
 
 from bayesspec.engines.sparse.ordering import Ordering
 
-# A corner up to this size is inverted, so that one product solves every lane.
+# A corner up to this size is inverted, so that one product solves every chain.
 INVERTED_CORNER = 48
 
 
 class Repeated:
-    """A sparse matrix that is applied to each lane, with its own values or with the lane's."""
+    """A sparse matrix that is applied to each chain, with its own values or with the chain's."""
 
-    def __init__(self, matrix: sparse.csr_array | sparse.csc_array, lanes: int) -> None:
+    def __init__(self, matrix: sparse.csr_array | sparse.csc_array, chains: int) -> None:
         height, width = self.shape = matrix.shape
         across = width if matrix.format == "csr" else height
-        starts = np.append(_tiled(matrix.indptr[:-1], matrix.nnz, lanes), matrix.nnz * lanes)
-        data = matrix.data if lanes == 1 else np.tile(matrix.data, lanes)
-        arrays = data, _tiled(matrix.indices, across, lanes), starts.astype(np.int32)
-        self.matrix = type(matrix)(arrays, shape=(lanes * height, lanes * width))
+        starts = np.append(_tiled(matrix.indptr[:-1], matrix.nnz, chains), matrix.nnz * chains)
+        data = matrix.data if chains == 1 else np.tile(matrix.data, chains)
+        arrays = data, _tiled(matrix.indices, across, chains), starts.astype(np.int32)
+        self.matrix = type(matrix)(arrays, shape=(chains * height, chains * width))
 
     def times(self, x: NDArray, values: NDArray | None = None) -> NDArray:
-        """(lane, column, ...) -> (lane, row, ...)."""
+        """(chain, column, ...) -> (chain, row, ...)."""
         if values is not None:
             self.matrix.data = values.ravel()
-        lanes, more = len(x), x.shape[2:]
+        chains, more = len(x), x.shape[2:]
         product = self.matrix @ x.reshape(self.matrix.shape[1], *more)
-        return product.reshape(lanes, self.shape[0], *more)
+        return product.reshape(chains, self.shape[0], *more)
 
 
-def _tiled(indices: NDArray, stride: int, lanes: int) -> NDArray:
-    if lanes == 1:
+def _tiled(indices: NDArray, stride: int, chains: int) -> NDArray:
+    if chains == 1:
         return indices.astype(np.int32, copy=False)
-    return (indices + stride * np.arange(lanes)[:, None]).astype(np.int32).ravel()
+    return (indices + stride * np.arange(chains)[:, None]).astype(np.int32).ravel()
 
 
 @dataclass(frozen=True)
 class Factor:
     reciprocals: list[NDArray]  # of each level's diagonal
     below: list[NDArray]  # each level's other entries
-    border: NDArray  # (lane, node before the corner, dense column)
+    border: NDArray  # (chain, node before the corner, dense column)
     corner: NDArray
     inverse: NDArray  # of the corner, if that is small
     log_determinant: NDArray  # of L
@@ -56,21 +56,21 @@ class Factor:
 class Cholesky:
     """Factorises and solves, in the order of elimination. It serves one thread."""
 
-    def __init__(self, ordering: Ordering, lanes: int) -> None:
+    def __init__(self, ordering: Ordering, chains: int) -> None:
         self.ordering, self.levels = ordering, ordering.levels
         self.is_inverted = ordering.corner_size <= INVERTED_CORNER
-        self._down = [Repeated(level.below, lanes) for level in self.levels]
-        self._up = [Repeated(level.below.T, lanes) for level in self.levels]
-        self._updates = [Repeated(update.pattern, lanes) for update in ordering.updates]
+        self._down = [Repeated(level.below, chains) for level in self.levels]
+        self._up = [Repeated(level.below.T, chains) for level in self.levels]
+        self._updates = [Repeated(update.pattern, chains) for update in ordering.updates]
 
     def factorise(self, values: NDArray, beside: NDArray, among: NDArray) -> Factor:
         """`values` are the stored entries, to which the border adds its entries `beside` the
-        other nodes, (lane, node, dense column), and `among` its own. The first two are overwritten.
+        other nodes, (chain, node, dense column), and `among` its own. It overwrites the first two.
 
         Lᵢⱼ = (Hᵢⱼ − Σₖ Lᵢₖ Lⱼₖ) / Lⱼⱼ, a level at a time; then the corner's Schur complement.
         """
-        ordering, lanes = self.ordering, len(values)
-        reciprocals, below, log_determinant = [], [], np.zeros(lanes)
+        ordering, chains = self.ordering, len(values)
+        reciprocals, below, log_determinant = [], [], np.zeros(chains)
         for level, update, sums in zip(self.levels, ordering.updates, self._updates, strict=True):
             own = values[:, level.entries]
             reciprocals.append(1 / np.sqrt(own[:, : level.count]))
@@ -81,7 +81,7 @@ class Cholesky:
             values[:, level.entries.stop :] -= sums.times(below[-1], partners)
             log_determinant -= np.log(reciprocals[-1]).sum(axis=1)
         size, start = ordering.corner_size, ordering.corner_start
-        corner = values[:, ordering.corner_entry :].reshape(lanes, size, size)
+        corner = values[:, ordering.corner_entry :].reshape(chains, size, size)
         first = size - ordering.border
         if ordering.border:
             self._eliminate(beside, [r[..., None] for r in reciprocals], below)
@@ -89,7 +89,7 @@ class Cholesky:
             corner[:, first:, first:] += among - beside[:, :start].mT @ beside[:, :start]
         corner = _dense_factors(corner)
         log_determinant += np.log(np.diagonal(corner, axis1=1, axis2=2)).sum(axis=1)
-        inverse = np.empty((lanes, 0))
+        inverse = np.empty((chains, 0))
         if self.is_inverted:
             is_sound = np.isfinite(log_determinant)[:, None, None]
             inverse = np.linalg.inv(np.where(is_sound, corner, np.eye(size)))

@@ -77,7 +77,7 @@ class Coefficients:
         return bool(np.isfinite(self.bounds).any())
 
     def inside(self, values: NDArray) -> NDArray:
-        """One lane's values, each moved within its prior's bounds."""
+        """One chain's values, each moved within its prior's bounds."""
         pairs = zip(self.priors, values, strict=True)
         return np.array([prior.constrain(prior.unconstrain(value))[0] for prior, value in pairs])
 

@@ -4,7 +4,7 @@ Under the surrogate, x given ψ is normal with precision H = AᵀWA + Q(ψ) = L 
 
     x = L⁻ᵀ (L⁻¹ b + z),    log p(ψ, z | y) = log p(y | x, ψ) + log p(x | ψ) + log p(ψ) − log det L,
 
-z is nearly standard normal whatever ψ is, so there is no funnel. Arrays are (lane, ...).
+z is nearly standard normal whatever ψ is, so there is no funnel. Arrays are (chain, ...).
 """
 
 from dataclasses import dataclass
@@ -31,12 +31,12 @@ class Conditional:
     points: NDArray
     scatter: NDArray  # the coefficients of `scatter` that are no part of ψ
     mixing: NDArray  # ξ, for each row of a scale mixture
-    parameters: dict[str, NDArray]  # these end in the axis of lanes, as the model's do
+    parameters: dict[str, NDArray]  # these end in the axis of chains, as the model's do
     log_prior: NDArray  # of ψ
     log_constant: NDArray  # that, with ½ log det Q − log det L
     precision: NDArray  # the entries of Q
-    scaling: NDArray  # of the surrogate's weights: (lane, row), or (lane, 1) if all are alike
-    responses: NDArray  # (lane, row) if the surrogate has a trend, and else empty
+    scaling: NDArray  # of the surrogate's weights: (chain, row), or (chain, 1) if all are alike
+    responses: NDArray  # (chain, row) if the surrogate has a trend, and else empty
     factor: Factor
     centre: NDArray  # L⁻¹ b
 
@@ -52,12 +52,12 @@ class Position:
 class Density:
     """It holds working matrices, so it serves one thread."""
 
-    def __init__(self, field: Field, scales: Scales, surrogate: Surrogate, lanes: int) -> None:
-        self.field, self.scales, self.lanes = field, scales, lanes
+    def __init__(self, field: Field, scales: Scales, surrogate: Surrogate, chains: int) -> None:
+        self.field, self.scales, self.chains = field, scales, chains
         self.evidence = evidence = field.evidence
-        self.cholesky = Cholesky(field.ordering, lanes)
+        self.cholesky = Cholesky(field.ordering, chains)
         self._design, self._transposed, self._gram = (
-            Repeated(matrix, lanes) for matrix in (field.sparse, field.sparse.T, field.gram)
+            Repeated(matrix, chains) for matrix in (field.sparse, field.sparse.T, field.gram)
         )
         learned = field.model.free_scales.keys() | {evidence.scattered}
         is_integrated = bool(evidence.family.log_marginal and evidence.family.scales)
@@ -75,7 +75,7 @@ class Density:
         self._coefficient_pull = coefficients.pulled_back(sites.weights * sites.responses)
         self._unscaled = None
         if self._is_uniform and not surrogate.trend:
-            self._unscaled = self._weighted(np.tile(surrogate.rows.weights, (self.lanes, 1)))
+            self._unscaled = self._weighted(np.tile(surrogate.rows.weights, (self.chains, 1)))
 
     def given(self, points: NDArray, scatter: NDArray, mixing: NDArray) -> Conditional:
         field, surrogate = self.field, self.surrogate
@@ -87,10 +87,10 @@ class Density:
         if field.is_mixture:
             parameters["spread"], log_mixing = row_spreads(parameters, mixing)
             log_constant += log_mixing
-        scaling = np.ones((self.lanes, 1))
+        scaling = np.ones((self.chains, 1))
         if self._rescales:
             scaling = surrogate.variances / row_variances(field, surrogate.true, parameters)
-        responses = np.empty((self.lanes, 0))
+        responses = np.empty((self.chains, 0))
         if surrogate.trend:
             factors, shifts = surrogate.trend.changes(points)
             scaling, responses = scaling * factors, surrogate.rows.responses + shifts
@@ -156,7 +156,7 @@ class Density:
         field, normals, limits = self.field, [], []
         for bounds, sign in zip(field.coefficients.bounds, (1, -1), strict=True):
             for position in np.flatnonzero(np.isfinite(bounds)):
-                axis = np.zeros((self.lanes, field.size))
+                axis = np.zeros((self.chains, field.size))
                 axis[:, field.coefficient_nodes[position]] = sign
                 normals.append(self.cholesky.forward(given.factor, axis))
                 limits.append(sign * bounds[position] - np.vecdot(normals[-1], given.centre))
@@ -165,8 +165,8 @@ class Density:
     def precision(self, parameters: dict[str, NDArray]) -> tuple[NDArray, NDArray]:
         """The entries of Q, and its log determinant."""
         parts = [term.precision(parameters) for term in self.field.terms]
-        entries = np.hstack([np.zeros((self.lanes, 0)), *(part[0].T for part in parts)])
-        return entries, sum((part[1] for part in parts), np.zeros(self.lanes))
+        entries = np.hstack([np.zeros((self.chains, 0)), *(part[0].T for part in parts)])
+        return entries, sum((part[1] for part in parts), np.zeros(self.chains))
 
     def quadratic_form(self, precision: NDArray, x: NDArray) -> NDArray:
         """xᵀ Q x."""

@@ -88,10 +88,12 @@ def learn(moves: Moves, shape: Shape) -> Emulator:
     noise = lengths * (1 + (np.maximum(np.abs(gains) - usual, 0) / DEEP) ** 2)
     weights, errors = _ridge(design, gains - moves.prior_gains, noise)
     # How deep a deep place is does not matter, but it must not be taken for a high one.
-    is_lure = design @ weights + moves.prior_gains > np.maximum(gains + DEEP, -usual - DEEP)
-    if is_lure.any():
-        gains = np.where(is_lure, np.maximum(gains, -usual - 2 * DEEP), gains)
-        weights, errors = _ridge(design, gains - moves.prior_gains, np.where(is_lure, 3, noise))
+    is_overrated = design @ weights + moves.prior_gains > np.maximum(gains + DEEP, -usual - DEEP)
+    if is_overrated.any():
+        gains = np.where(is_overrated, np.maximum(gains, -usual - 2 * DEEP), gains)
+        weights, errors = _ridge(
+            design, gains - moves.prior_gains, np.where(is_overrated, 3, noise)
+        )
     return Emulator(basis, before[len(before) // 2 :].mean(axis=0), weights, errors)
 
 

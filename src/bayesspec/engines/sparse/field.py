@@ -51,7 +51,7 @@ class Centred:
         return np.asfortranarray(self.matrix @ values) + self.constants @ values
 
     def gathered(self, slopes: NDArray) -> NDArray:
-        """(lane, row) -> (lane, column)."""
+        """(chain, row) -> (chain, column)."""
         return (self._transposed @ slopes.T).T + slopes.sum(axis=1)[:, None] * self.constants
 
     @cached_property

@@ -22,7 +22,7 @@ MOST_BOUNCES = 60
 
 @dataclass(frozen=True)
 class Walls:
-    """The bounds normals · z > limits: (lane, wall, node) and (lane, wall)."""
+    """The bounds normals · z > limits: (chain, wall, node) and (chain, wall)."""
 
     normals: NDArray
     limits: NDArray
@@ -32,7 +32,7 @@ class Walls:
 
         Along a normal, z moves as r cos(t − phase), so it leaves at t = phase + acos(limit / r).
         """
-        lanes = np.arange(len(z))
+        chains = np.arange(len(z))
         for _ in range(MOST_BOUNCES):
             place, speed = np.matvec(self.normals, z), np.matvec(self.normals, velocity)
             leaving = np.arctan2(speed, place) + np.arccos(self.limits / np.hypot(place, speed))
@@ -41,7 +41,7 @@ class Walls:
             z, velocity = _rotate(z, velocity, turn)
             if not (angle := angle - turn).any():
                 return z, velocity
-            normal = self.normals[lanes, leaving.argmin(axis=1)] * (angle > 0)
+            normal = self.normals[chains, leaving.argmin(axis=1)] * (angle > 0)
             along = np.vecdot(normal, velocity) / np.vecdot(normal, normal).clip(min=1e-300)
             velocity -= 2 * along[:, None] * normal
         return np.where(angle > 0, np.nan, z), velocity
@@ -55,7 +55,7 @@ def trajectory(
     walls: Walls | None = None,
     turns: int = 1,
 ) -> tuple[NDArray, NDArray]:
-    """Where each lane's z ends, and how much kinetic energy it has lost: (lane, node), (lane,).
+    """Where each chain's z ends, and how much kinetic energy it has lost: (chain, node), (chain,).
 
     It makes about `turns` quarter turns, in `steps` steps each.
     """

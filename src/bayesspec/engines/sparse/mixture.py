@@ -2,7 +2,7 @@
 
 Given λ they integrate out, as under `normal`. Chains hold ξ, where λ^⅓ = 1 − c + ξ √c and
 c = 2 / (9ν). That is nearly standard normal whatever ν is (Wilson and Hilferty 1931), so ν can move
-while ξ stays. Arrays are (lane, row).
+while ξ stays. Arrays are (chain, row).
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ WALK_LENGTHS = (1.5, 1.0, 1.0, 0.5)
 
 
 def row_spreads(parameters: dict[str, NDArray], xi: NDArray) -> tuple[NDArray, NDArray]:
-    """spread / √λ, as (row, lane); and the log density of ξ given ν."""
+    """spread / √λ, as (row, chain); and the log density of ξ given ν."""
     root, shape = _cube_root(parameters, xi), parameters["nu"] / 2
     weights = root * root * root
     constant = shape * np.log(shape) - log_gamma(NUMPY, shape) - np.log(shape) / 2
@@ -51,7 +51,7 @@ def redrawn(
     Where errors are small, ξ pins spread and ν. So they first take a random walk along `axes`, with
     λ integrated out; the two views cover each other's weakness (Yu and Meng 2011).
     """
-    (points, scatter), lanes = state, len(distances)
+    (points, scatter), chains = state, len(distances)
     is_own = np.zeros(scales.size)
     is_own[: len(field.model.free_scales)] = [
         n in ("spread", "nu") for n in field.model.free_scales
@@ -72,7 +72,7 @@ def redrawn(
         for length in WALK_LENGTHS:
             trial = points + length * is_own * (rng.standard_normal(points.shape) @ axes.T)
             other = log_density(trial)
-            is_accepted = rng.random(lanes) < acceptance(other - height)
+            is_accepted = rng.random(chains) < acceptance(other - height)
             points = np.where(is_accepted[:, None], trial, points)
             height = np.where(is_accepted, other, height)
     nu, spread, _ = at(points)

@@ -23,7 +23,7 @@ LONGEST_STEP = 1.0
 
 
 class ScatterDensity:
-    """The log density of γ, (lane, coefficient), with the rest of a chain's state held.
+    """The log density of γ, (chain, coefficient), with the rest of a chain's state held.
 
     A row effect is carried along, at a fixed standardised distance from its mean under the
     surrogate. If it were held too, it would pin its own spread.
@@ -58,7 +58,7 @@ class ScatterDensity:
         return rows + differences(self.prior, scatter, DIFFERENCE)[1]
 
     def information(self) -> NDArray:
-        """Of each row about its own log scale, on average over the lanes."""
+        """Of each row about its own log scale, on average over the chains."""
 
         def variances(shift: float) -> NDArray:
             parameters = self._parameters(self.given.scatter, shift)
@@ -109,7 +109,7 @@ class ScatterMove:
 
     @classmethod
     def fitted(cls, target: ScatterDensity) -> "ScatterMove":
-        """Centred one step of Fisher scoring away from the lanes' mean."""
+        """Centred one step of Fisher scoring away from the chains' mean."""
         design, scatter = target.field.model.evidence.design.scatter, target.given.scatter
         centre = scatter.mean(axis=0)
         prior = np.diag(differences(target.prior, centre, DIFFERENCE)[2])
@@ -122,7 +122,7 @@ class ScatterMove:
         return replace(self, steps=hmc.adapted(self.steps, acceptance))
 
     def made(self, target: ScatterDensity, rng: Generator) -> tuple[NDArray, NDArray]:
-        """Each lane's next γ, and the chance that it had of moving."""
+        """Each chain's next γ, and the chance that it had of moving."""
 
         def kick(z: NDArray) -> NDArray:
             return z + target.slope(self.centre + z @ self.colouring) @ self.colouring.T

@@ -7,12 +7,12 @@ from numpy.random import Generator, default_rng
 from numpy.typing import NDArray
 
 from bayesspec.engines.sparse.cholesky import Factor
-from bayesspec.engines.sparse.crew import Crew
 from bayesspec.engines.sparse.density import Conditional
+from bayesspec.engines.sparse.ensemble import Ensemble
 from bayesspec.engines.sparse.mixture import draw_distances, redrawn
 from bayesspec.engines.sparse.scatter import ScatterDensity, ScatterMove
 from bayesspec.engines.sparse.shape import Shape
-from bayesspec.engines.sparse.surrogate import Surrogate, Trend, fit_surrogate
+from bayesspec.engines.sparse.surrogate import Surrogate, SurrogateTrend, fit_surrogate
 
 MOST_NEWTON_STEPS, MOST_HALVINGS = 40, 8
 LONGEST_STEP = 1.5
@@ -27,9 +27,9 @@ ROUGH_DRAWS, FINE_DRAWS = 6, 32
 class Search:
     """Newton's method on ψ alternates with Newton's method on the field."""
 
-    def __init__(self, crew: Crew, rng: Generator) -> None:
-        self.crew, self.rng, self.density = crew, rng, crew.teams[0].density
-        field, scales = crew.field, self.density.scales
+    def __init__(self, ensemble: Ensemble, rng: Generator) -> None:
+        self.ensemble, self.rng, self.density = ensemble, rng, ensemble.batches[0].density
+        field, scales = ensemble.field, self.density.scales
         self.point = scales.start()
         self.scatter = np.zeros(field.model.design.scatter.shape[1] - scales.scatter_count)
         self.mixing = np.zeros(field.rows * field.is_mixture)
@@ -39,7 +39,7 @@ class Search:
         self._seed = rng.integers(2**62)
 
     def run(self) -> Shape:
-        size, nodes = len(self.point), self.crew.field.size
+        size, nodes = len(self.point), self.ensemble.field.size
         z = self.rng.standard_normal(nodes) * (nodes > MANY_NODES)
         covariance, is_near = np.eye(size) / 10, False
         self.refit(self.point, 6, ROUGH_DRAWS)
@@ -53,7 +53,7 @@ class Search:
             step = np.linalg.solve(curvature + np.diag(damping), slope)
             step /= max(np.abs(step).max() / LONGEST_STEP, 1)
             trials = self.point + STEP_LENGTHS[:, None] * step
-            gains = self.crew.log_density(trials, self.others(), z) - height
+            gains = self.ensemble.log_density(trials, self.others(), z) - height
             if is_near and gains.max() <= 0:
                 break
             is_near = is_near or gains.max() <= 0 or np.abs(step).max() < LONGEST_STEP / 2
@@ -81,8 +81,8 @@ class Search:
             self.refit(point, 8, FINE_DRAWS)
             log_weights.append(np.log(density.surrogate.rows.weights / base.rows.weights / scaling))
             responses.append(density.surrogate.rows.responses - base.rows.responses)
-        trend = Trend(centre, reaches, np.array(log_weights), np.array(responses))
-        self.crew.use(replace(base, trend=trend))
+        trend = SurrogateTrend(centre, reaches, np.array(log_weights), np.array(responses))
+        self.ensemble.use(replace(base, trend=trend))
 
     def refit(self, point: NDArray, most_steps: int, draws: int) -> None:
         """Newton steps for the field at this ψ, each with the surrogate fitted anew."""
@@ -100,11 +100,11 @@ class Search:
                 self._update_others(given)
             elif step and gain < SETTLED and (step > 3 or draws < FINE_DRAWS or self._is_large):
                 break
-        self.crew.use(density.surrogate)
+        self.ensemble.use(density.surrogate)
 
     def _update_others(self, given: Conditional) -> None:
         """One step of stochastic EM."""
-        density, field = self.density, self.crew.field
+        density, field = self.density, self.ensemble.field
         typical = density.at(given, self.rng.standard_normal(given.centre.shape))
         if self.scatter.size:
             self.scatter_move = ScatterMove.fitted(ScatterDensity(density, given, typical))
@@ -116,11 +116,11 @@ class Search:
             self.mixing = redrawn(field, density.scales, state, distances, self.rng)[1][0]
 
     def others(self) -> list[NDArray]:
-        """What H depends on beside ψ, for each lane of a team."""
-        return [np.tile(own, (self.density.lanes, 1)) for own in (self.scatter, self.mixing)]
+        """What H depends on beside ψ, for each chain of a batch."""
+        return [np.tile(own, (self.density.chains, 1)) for own in (self.scatter, self.mixing)]
 
     def _given(self, point: NDArray) -> Conditional:
-        return self.density.given(np.tile(point, (self.density.lanes, 1)), *self.others())
+        return self.density.given(np.tile(point, (self.density.chains, 1)), *self.others())
 
     def _sds(self, factor: Factor, draws: int) -> tuple[NDArray, NDArray]:
         """Of each row's curve and each coefficient, under the surrogate.
@@ -128,8 +128,8 @@ class Search:
         The same random numbers serve every time, so that two surrogates differ only as ψ does.
         """
         density, rows, coefficients, rng = self.density, [], [], default_rng(self._seed)
-        for _ in range(-(-draws // density.lanes)):
-            z = rng.standard_normal((density.lanes, density.field.size))
+        for _ in range(-(-draws // density.chains)):
+            z = rng.standard_normal((density.chains, density.field.size))
             x = density.cholesky.backward(factor, z)
             rows.append(np.mean(density.linear(x) ** 2, axis=0))
             coefficients.append(np.mean(density.coefficients(x) ** 2, axis=0))
@@ -143,13 +143,13 @@ class Search:
         sds: tuple[NDArray, NDArray],
     ) -> float:
         """Moves the field toward `target`, as far as that gains; and returns the gain."""
-        density, field = self.density, self.crew.field
+        density, field = self.density, self.ensemble.field
 
         def fitted(x: NDArray) -> tuple[Surrogate, float]:
-            lanes = np.tile(x, (density.lanes, 1))
-            rows, values = density.linear(lanes)[0], density.coefficients(lanes)[0]
+            chains = np.tile(x, (density.chains, 1))
+            rows, values = density.linear(chains)[0], density.coefficients(chains)[0]
             surrogate = fit_surrogate(field, parameters, (rows, sds[0]), (values, sds[1]))
-            return surrogate, surrogate.height - density.quadratic_form(precision, lanes)[0] / 2
+            return surrogate, surrogate.height - density.quadratic_form(precision, chains)[0] / 2
 
         if self.x is None:
             nodes = field.coefficient_nodes
@@ -176,7 +176,7 @@ class Search:
         first, second = np.triu_indices(size if with_pairs else 0, 1)
         axes = np.diag(steps)
         shifts = np.vstack([np.zeros(size), axes, -axes, axes[first] + axes[second]])
-        logs = self.crew.log_density(self.point + shifts, self.others(), z)
+        logs = self.ensemble.log_density(self.point + shifts, self.others(), z)
         if not np.isfinite(logs).all():
             if steps.max() > 1e-5:  # ψ may be beside values that the rest rules out.
                 return self._derivatives(z, steps / 2, with_pairs)

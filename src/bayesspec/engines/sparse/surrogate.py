@@ -42,7 +42,7 @@ class Sites:
 
 
 @dataclass(frozen=True)
-class Trend:
+class SurrogateTrend:
     """How the rows' sites change with ψ: linearly on either side of a centre, up to a limit."""
 
     centre: NDArray
@@ -65,7 +65,7 @@ class Surrogate:
     cubic: NDArray  # E f‴ sd² / 2
     quartic: NDArray  # E f⁗ sd³ / 6
     height: float = -np.inf  # the mean log density of all sites
-    trend: Trend | None = None
+    trend: SurrogateTrend | None = None
 
     def remainder_slope(self, linear: NDArray) -> NDArray:
         """The slope that the quadratic misses, by the next two Hermite polynomials."""
@@ -79,7 +79,7 @@ class Surrogate:
 
 
 def row_variances(field: Field, true: NDArray, parameters: Mapping[str, NDArray]) -> NDArray:
-    """Each row's variance about the curve, whose inverse its weight follows: (lane, row)."""
+    """Each row's variance about the curve, whose inverse its weight follows: (chain, row)."""
     evidence = field.evidence
     scales = {name: np.atleast_2d(x).T for name, x in evidence.scales(parameters).items()}
     variances = evidence.outcome.error_variance(true, evidence.size, scales)

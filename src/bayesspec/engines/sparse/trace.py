@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.engines.mixing import WATCHED_VALUES
-from bayesspec.engines.sparse.chains import Step, Team
-from bayesspec.engines.sparse.crew import Crew
+from bayesspec.engines.sparse.chains import ChainBatch, Transition
+from bayesspec.engines.sparse.ensemble import Ensemble
 from bayesspec.model.likelihood.evidence import SCATTER
 from bayesspec.model.parameters import COEFFICIENTS, LATENT
 from bayesspec.runtime.threads import blocks
@@ -16,41 +16,41 @@ from bayesspec.runtime.threads import blocks
 # Beyond this many draws of group effects, single precision halves the memory that they take.
 LARGE = 5_000_000
 
-type Draw = dict[str, NDArray]  # each (lane, ...)
+type Draw = dict[str, NDArray]  # each (chain, ...)
 
 
 @dataclass
 class Trace:
-    crew: Crew
+    ensemble: Ensemble
     expected_draws: int
 
     def __post_init__(self) -> None:
-        self.nodes = self.crew.field.effect_nodes()
-        self.model = self.crew.field.model
+        self.nodes = self.ensemble.field.effect_nodes()
+        self.model = self.ensemble.field.model
         self.width = sum(map(len, self.nodes.values()))
         self._type = np.float32 if self.width * self.expected_draws > LARGE else np.float64
-        self.width += self.crew.field.rows * self.model.samples_true_values
-        self.draws: list[list[Draw]] = [[] for _ in self.crew.teams]
+        self.width += self.ensemble.field.rows * self.model.samples_true_values
+        self.draws: list[list[Draw]] = [[] for _ in self.ensemble.batches]
 
     @property
     def length(self) -> int:
-        """Of each lane."""
+        """Of each chain."""
         return len(self.draws[0])
 
-    def record(self, team: Team, step: Step) -> None:
-        position = team.position
+    def record(self, batch: ChainBatch, step: Transition) -> None:
+        position = batch.position
         draw = {
-            "points": team.given.points.copy(),
-            SCATTER: team.given.scatter.copy(),
-            COEFFICIENTS: team.density.coefficients(position.x),
-            "lp": position.log_density + team.given.factor.log_determinant,
+            "points": batch.given.points.copy(),
+            SCATTER: batch.given.scatter.copy(),
+            COEFFICIENTS: batch.density.coefficients(position.x),
+            "lp": position.log_density + batch.given.factor.log_determinant,
             "acceptance_rate": (step.scales + step.field) / 2,
         }
         for name, nodes in self.nodes.items():
             draw[name] = position.x.take(nodes, axis=1).astype(self._type, copy=False)
         if self.model.samples_true_values:
-            draw[LATENT] = team.true
-        self.draws[self.crew.teams.index(team)].append(draw)
+            draw[LATENT] = batch.true
+        self.draws[self.ensemble.batches.index(batch)].append(draw)
 
     def keep(self, chosen: slice) -> None:
         self.draws = [own[chosen] for own in self.draws]
@@ -59,10 +59,10 @@ class Trace:
         return {name: self._gathered(name) for name in ("lp", "acceptance_rate")}
 
     def parameters(self, only_watched: bool = False) -> dict[str, NDArray]:
-        """Lane after lane. Of each long parameter, `only_watched` takes what `diagnose` would."""
-        coefficients = self.crew.field.coefficients
+        """Chain after chain. Of each long parameter, `only_watched` takes what `diagnose` would."""
+        coefficients = self.ensemble.field.coefficients
         points = self._gathered("points")
-        found = self.crew.teams[0].density.scales.parameters(points.T)[0]
+        found = self.ensemble.batches[0].density.scales.parameters(points.T)[0]
         if (scatter := self._gathered(SCATTER)).size:
             found[SCATTER] = scatter
         found[COEFFICIENTS] = np.repeat(coefficients.held[:, None], points.shape[1], axis=1)
@@ -77,12 +77,12 @@ class Trace:
         example = self.draws[0][0][name]
         if example.ndim == 1:
             return np.concatenate([np.ravel([d[name] for d in own], "F") for own in self.draws])
-        lanes, size = example[:, chosen].shape
-        gathered = np.empty((size, len(self.draws), lanes, self.length), example.dtype)
-        for team, own in enumerate(self.draws):
+        chains, size = example[:, chosen].shape
+        gathered = np.empty((size, len(self.draws), chains, self.length), example.dtype)
+        for batch, own in enumerate(self.draws):
             whole = np.array([draw[name][:, chosen] for draw in own])
             for block in blocks(
-                size, lanes * self.length
+                size, chains * self.length
             ):  # Transposing is quick within the cache.
-                gathered[block, team] = whole[..., block].T
-        return gathered.reshape(size, self.crew.lanes * self.length)
+                gathered[block, batch] = whole[..., block].T
+        return gathered.reshape(size, self.ensemble.chains * self.length)

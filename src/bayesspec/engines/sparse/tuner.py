@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesspec.engines.sparse import hmc
-from bayesspec.engines.sparse.chains import Step, Tuning
-from bayesspec.engines.sparse.crew import Crew
+from bayesspec.engines.sparse.chains import Transition, Tuning
 from bayesspec.engines.sparse.emulator import Moves
+from bayesspec.engines.sparse.ensemble import Ensemble
 from bayesspec.engines.sparse.proposal import CLOUD, Proposal
 from bayesspec.engines.sparse.search import Search
 from bayesspec.engines.sparse.shape import Shape
@@ -25,22 +25,22 @@ VAGUE = 0.2  # a variance on the link scale, over which a count's likelihood is 
 
 
 class Tuner:
-    def __init__(self, crew: Crew, rng: Generator) -> None:
-        self.crew, self.rng, self.search = crew, rng, Search(crew, rng)
+    def __init__(self, ensemble: Ensemble, rng: Generator) -> None:
+        self.ensemble, self.rng, self.search = ensemble, rng, Search(ensemble, rng)
         self._mode = np.zeros(0)
         self.history: list[Moves] = []
         self.acceptance = 0.0  # of the kind of move that had the least, in the last steps
 
     def warm_up(self) -> None:
-        """Leaves every team tuned, and in the bulk of the posterior."""
-        crew, is_large = self.crew, self.crew.field.rows > MANY_ROWS
+        """Leaves every batch tuned, and in the bulk of the posterior."""
+        ensemble, is_large = self.ensemble, self.ensemble.field.rows > MANY_ROWS
         proposal = self._first_proposal(self.search.run())
-        is_count, size = crew.field.model.outcome.is_count, len(self.search.point)
-        steps = 2 if is_count else int(not is_large or crew.field.coefficients.is_bounded)
+        is_count, size = ensemble.field.model.outcome.is_count, len(self.search.point)
+        steps = 2 if is_count else int(not is_large or ensemble.field.coefficients.is_bounded)
         self._start(Tuning(proposal, self.search.scatter_move, steps, by_polynomial=is_large))
-        length = max(math.ceil((30 + size * (size + 4)) / crew.lanes), SHORTEST_ROUND)
+        length = max(math.ceil((30 + size * (size + 4)) / ensemble.chains), SHORTEST_ROUND)
         for round_ in range(1, MOST_ROUNDS + 1):
-            made = crew.repeat(lambda team, _: team.step(), length)
+            made = ensemble.repeat(lambda batch, _: batch.step(), length)
             scales, *others = _acceptances(made)
             is_good = round_ >= FEWEST_ROUNDS and min(scales, *others) > GOOD_ACCEPTANCE
             self.learn(made, is_exploring=not is_good and round_ < MOST_ROUNDS)
@@ -50,8 +50,8 @@ class Tuner:
             if round_ == FEWEST_ROUNDS and is_vague and scales < GOOD_ACCEPTANCE:
                 self._let_surrogate_follow()
 
-    def learn(self, made: list[list[Step]], is_exploring: bool = False) -> None:
-        """From each team's last steps."""
+    def learn(self, made: list[list[Transition]], is_exploring: bool = False) -> None:
+        """From each batch's last steps."""
         (scales, field, scatter), tuning = _acceptances(made), self.tuning
         self.acceptance, steps = min(scales, field, scatter), hmc.adapted(tuning.steps, field)
         if tuning.by_polynomial and steps > MOST_POLYNOMIAL_STEPS:
@@ -80,10 +80,9 @@ class Tuner:
         """Laplace's approximation, in the coordinates that the chains use from now on."""
         if not len(mode.centre):
             return None
-        field, logarithmic = self.crew.field, self.crew.teams[0].density.scales
+        field, logarithmic = self.ensemble.field, self.ensemble.batches[0].density.scales
         scales = logarithmic.around(mode.centre)
-        for team in self.crew.teams:
-            team.density.scales = scales
+        self.ensemble.reparameterise(scales)
         self._mode = scales.converted(mode.centre[None], logarithmic)
         cloud = mode.colour(self.rng.standard_normal((CLOUD, len(mode.centre))))
         envelope = Shape.around(scales.converted(cloud, logarithmic))
@@ -97,21 +96,21 @@ class Tuner:
         self._start(replace(self.tuning, by_polynomial=False))
 
     def _start(self, tuning: Tuning) -> None:
-        for team in self.crew.teams:
-            lanes, proposal = team.density.lanes, tuning.proposal
-            points = proposal.near_centre(self.rng, lanes) if proposal else np.zeros((lanes, 0))
-            if self.crew.field.is_mixture:  # Its rows' weights may be impossible at another ν.
+        for batch in self.ensemble.batches:
+            chains, proposal = batch.density.chains, tuning.proposal
+            points = proposal.near_centre(self.rng, chains) if proposal else np.zeros((chains, 0))
+            if self.ensemble.field.is_mixture:  # Its rows' weights may be impossible at another ν.
                 points[:] = self._mode
-            team.start(points, *self.search.others())
+            batch.start(points, *self.search.others())
         self._tune(tuning)
 
     def _tune(self, tuning: Tuning) -> None:
         self.tuning = tuning
-        for team in self.crew.teams:
-            team.tune(tuning)
+        for batch in self.ensemble.batches:
+            batch.tune(tuning)
 
 
-def _acceptances(made: list[list[Step]]) -> list[float]:
+def _acceptances(made: list[list[Transition]]) -> list[float]:
     """Of moves of ψ, of the field, and of many coefficients of `scatter`."""
     chances = [(step.scales, step.field, step.scatter) for own in made for step in own]
     return np.mean(chances, axis=(0, 2)).tolist()

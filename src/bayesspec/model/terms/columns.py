@@ -39,7 +39,7 @@ def source(piece: Piece) -> Piece:
 
 
 @dataclass(frozen=True)
-class Column:
+class DesignColumn:
     term: Term
     parts: frozenset[Part]
     levels: tuple[str, ...]
@@ -98,7 +98,7 @@ class Predictors:
         return {key: _read(key, self.subjects[key], self.levels, table) for key in keys}
 
     def values(
-        self, columns: Sequence[Column], inputs: Inputs, rows: int, centred: bool
+        self, columns: Sequence[DesignColumn], inputs: Inputs, rows: int, centred: bool
     ) -> NDArray:
         """(row, column). With `centred`, powers are taken of each predictor less its mean."""
         bases = {piece: natural_basis(inputs[source(piece)], k) for piece, k in self.knots.items()}
@@ -115,7 +115,7 @@ class Predictors:
                 matrix[:, position] *= x
         return matrix
 
-    def uncentring(self, columns: Sequence[Column], has_intercept: bool) -> NDArray | None:
+    def uncentring(self, columns: Sequence[DesignColumn], has_intercept: bool) -> NDArray | None:
         """T such that raw columns = centred columns · T + constant, if there is one.
 
         Powers of a calendar year are collinear to rounding error, until its mean is taken off.
@@ -145,12 +145,12 @@ class Predictors:
         ]
 
 
-def columns_of(terms: Terms, levels: Levels) -> list[Column]:
+def columns_of(terms: Terms, levels: Levels) -> list[DesignColumn]:
     """A factor drops its first level wherever a simpler term already stands for that level."""
     present = {term.pieces for term in terms.terms}
     if terms.has_intercept:
         present.add(frozenset())
-    columns: list[Column] = []
+    columns: list[DesignColumn] = []
     for term in terms.terms:
         factors = {piece for piece in term.pieces if piece.kind == "levels"}
         reduced = {piece for piece in factors if term.pieces - {piece} in present}
@@ -166,7 +166,9 @@ def columns_of(terms: Terms, levels: Levels) -> list[Column]:
         for choice in product(*choices):
             parts = frozenset(part for part, _ in choice)
             if not is_redundant or any(index for piece, index in parts if piece in factors):
-                columns.append(Column(term, parts, tuple(label for _, label in choice if label)))
+                columns.append(
+                    DesignColumn(term, parts, tuple(label for _, label in choice if label))
+                )
     return columns
 
 
@@ -201,7 +203,7 @@ def varied(piece: Piece, x: NDArray, needed: int) -> NDArray:
     return x
 
 
-def column_sizes(raw: NDArray, centre: NDArray, columns: Sequence[Column]) -> NDArray:
+def column_sizes(raw: NDArray, centre: NDArray, columns: Sequence[DesignColumn]) -> NDArray:
     """Each column's root mean square about its centre. One that does not vary is refused."""
     size = np.sqrt(np.mean((raw - centre) ** 2, axis=0))
     for column, spread, mean in zip(columns, size, centre, strict=True):

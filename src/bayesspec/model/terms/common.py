@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.model.terms.algebra import Term, Terms
-from bayesspec.model.terms.columns import Column, column_sizes, columns_of, unidentified
+from bayesspec.model.terms.columns import DesignColumn, column_sizes, columns_of, unidentified
 from bayesspec.model.terms.latent import Fitting
 
 # A column that the others explain to within this share of its size adds nothing of its own.
@@ -19,7 +19,7 @@ class Common:
     """Engines see the intercept's column of ones, then (columns − centre) · transform."""
 
     has_intercept: bool
-    columns: tuple[Column, ...]
+    columns: tuple[DesignColumn, ...]
     centred_powers: bool
     centre: NDArray
     transform: NDArray
@@ -76,7 +76,7 @@ def _basis(written: NDArray, is_stated: NDArray) -> tuple[NDArray, NDArray]:
     return (rotation @ basis)[:, back], own[back][:, back]
 
 
-def _independent_parts(standard: NDArray, columns: Sequence[Column], rows: int) -> NDArray:
+def _independent_parts(standard: NDArray, columns: Sequence[DesignColumn], rows: int) -> NDArray:
     """R, with a positive diagonal, such that columns · R⁻¹ are orthogonal with variance 1."""
     triangle = np.linalg.qr(standard / np.sqrt(len(standard)), mode="r")
     diagonal = np.diag(triangle)

@@ -19,10 +19,11 @@ from bayesspec.model.terms.algebra import (
     summands,
 )
 from bayesspec.model.terms.columns import (
-    Column,
+    DesignColumn,
     Inputs,
     Predictors,
     column_sizes,
+    columns_in,
     columns_of,
     with_ones,
 )
@@ -45,7 +46,7 @@ class Grouping(LatentTerm):
 
     kind = "group"
 
-    slopes: tuple[Column, ...]
+    slopes: tuple[DesignColumn, ...]
     centre: NDArray
 
     @property
@@ -102,6 +103,13 @@ class Grouping(LatentTerm):
         slopes = predictors.values(self.slopes, inputs, len(table), centred=True)
         weights = with_ones(slopes - self.centre, self.has_intercept).T
         return Loading(index[:, None], weights[:, :, None], tuple(known)[self.size :])
+
+    def depending_on(self, columns: Collection[str], table: Table) -> NDArray:
+        """Slopes on them, with any effects that are correlated; or all, if they name the group."""
+        read = ({n for p in s.term.pieces for n in columns_in(p, table)} for s in self.slopes)
+        found = [False] * self.has_intercept + [not own.isdisjoint(columns) for own in read]
+        is_whole = not {*self.by}.isdisjoint(columns) or bool(self.correlation and any(found))
+        return np.array(found) | is_whole
 
     def refusal(self, is_scattered: bool, rows: int) -> tuple[str, str] | None:
         if self.size < 2:

@@ -146,6 +146,15 @@ class Gaussian:
         values = [parameters[e.sd] * step * own for e, own in zip(self.effects, mixed, strict=True)]
         return [self.accumulate(phi, x) for x in values]
 
+    def variance(self, weights: NDArray, parameters: Values) -> NDArray:
+        """Of Σ weight · effect at a new node with no parent: (effect, row) -> (row, draw)."""
+        pairs = zip(weights, self.effects, strict=True)
+        parts = [weight[:, None] * parameters[effect.sd] for weight, effect in pairs]
+        if factor := self.cholesky(parameters):
+            ends = range(len(parts))
+            parts = [sum(parts[i] * factor[i][j] for i in ends[j:]) for j in ends]
+        return np.sum(np.square(parts), axis=0)
+
     def accumulate(self, phi: Array, innovations: Array) -> Array:
         """x_j = φ_j · x_parent(j) + innovation_j, by doubling (Hillis and Steele 1986)."""
         for ancestor in self._ancestors:
@@ -240,6 +249,10 @@ class LatentTerm(Gaussian, ABC):
     def labels(self) -> tuple[str, ...]:
         """A name for each node."""
         return self.levels or tuple(str(node + 1) for node in range(self.size))
+
+    def depending_on(self, columns: Collection[str], table: Table) -> NDArray:
+        """Which effects are drawn anew for each group, and differ as these columns do."""
+        return np.zeros(len(self.effects), bool)
 
     def default_scales(self, unit: float) -> dict[str, Prior]:
         """Its positive parameters with their default priors; `unit` is a large effect."""

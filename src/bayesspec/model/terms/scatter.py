@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bayesspec.data.table import Table
 from bayesspec.language.nodes import Node
 from bayesspec.model.terms.algebra import Formula, Terms
-from bayesspec.model.terms.columns import Column, Predictors, column_sizes, columns_of
+from bayesspec.model.terms.columns import DesignColumn, Predictors, column_sizes, columns_of
 from bayesspec.model.terms.formula import read_formula
 
 
@@ -18,7 +18,7 @@ class Scatter:
 
     scale: str  # precision, spread or noise
     predictors: Predictors
-    columns: tuple[Column, ...]
+    columns: tuple[DesignColumn, ...]
     centre: NDArray
     size: NDArray  # a number's sd, and 1 for a level
 

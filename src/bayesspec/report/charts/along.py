@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bayesspec.analysis.exhibits.curves import Trend
-from bayesspec.analysis.exhibits.groupings import Along, Grouping
+from bayesspec.analysis.exhibits.groupings import Along, GroupedRows
 from bayesspec.analysis.study import CurveLine
 from bayesspec.questions.summaries import Columns
 from bayesspec.report.charts.axes import (
@@ -20,7 +20,7 @@ from bayesspec.report.charts.axes import (
 )
 from bayesspec.report.charts.marks import Mark, Plot, crowd, level, mark, owned, rings
 from bayesspec.report.listings import FORECASTS, ROWS
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
 from bayesspec.report.vocabulary import capitalised
 
 MOST_INTERVALS = 80
@@ -33,7 +33,7 @@ FARTHEST_OBSERVED = 0.75
 JITTER, GOLDEN_RATIO = 0.7, 0.6180339887
 
 
-def trend_chart(page: Setting, trend: Trend) -> Plot:
+def trend_chart(page: Page, trend: Trend) -> Plot:
     column, rows, is_crowd = trend.along, page.rows.numbers, len(page.rows.labels) > MOST_INTERVALS
     later = page.study.forecasts.numbers if page.study.forecasts else None
     at = _jittered(column.fitted) if is_crowd else column.fitted
@@ -62,7 +62,7 @@ def trend_chart(page: Setting, trend: Trend) -> Plot:
     )
 
 
-def _subject(page: Setting) -> str:
+def _subject(page: Page) -> str:
     return page.words.value or "observed and true values"
 
 
@@ -77,14 +77,14 @@ def _jittered(x: NDArray) -> NDArray:
     return x + JITTER * np.diff(distinct).min() * (np.arange(len(x)) * GOLDEN_RATIO % 1 - 0.5)
 
 
-def _across(page: Setting, trend: Trend, at: NDArray) -> Axis:
+def _across(page: Page, trend: Trend, at: NDArray) -> Axis:
     column = trend.along
     form, is_log = page.words.format_of(column.name), spans_orders(column.fitted)
     axis = axis_over([at, column.forecast], form, _is_whole(column.fitted), is_log)
     return axis.with_details(trend.aliases) if trend.aliases else axis
 
 
-def _up(page: Setting, trend: Trend, is_crowd: bool) -> Axis:
+def _up(page: Page, trend: Trend, is_crowd: bool) -> Axis:
     rows, later = page.rows.numbers, page.study.forecasts
     observed = rows["observed"][np.isfinite(rows["observed"]) & page.has_observed(page.rows)]
     parts: list[ArrayLike] = [
@@ -104,7 +104,7 @@ def _up(page: Setting, trend: Trend, is_crowd: bool) -> Axis:
     return axis_over(parts, page.words.format, is_log=is_log)
 
 
-def _curves(page: Setting, trend: Trend, across: Axis, up: Axis) -> Iterator[Mark]:
+def _curves(page: Page, trend: Trend, across: Axis, up: Axis) -> Iterator[Mark]:
     """The population's lines, or the one line of a series."""
     if not trend.lines and page.exhibits.bands:
         order = np.argsort(trend.along.fitted)
@@ -116,7 +116,7 @@ def _curves(page: Setting, trend: Trend, across: Axis, up: Axis) -> Iterator[Mar
         yield from _curve(across.place(line.at), up, line.numbers, meaning, hue if name else None)
 
 
-def _curve_name(page: Setting) -> str:
+def _curve_name(page: Page) -> str:
     return f"{'prior' if page.model.is_fixed else 'curve'}, with its {page.range_name}"
 
 
@@ -132,7 +132,7 @@ def _curve(
 
 
 def _rows(
-    page: Setting, x: NDArray, up: Scale, rows: Columns, levels: NDArray | None = None
+    page: Page, x: NDArray, up: Scale, rows: Columns, levels: NDArray | None = None
 ) -> list[Mark]:
     """Each row's observed value and, unless the curve is all there is, its true value."""
     observed, estimate, low, high = (
@@ -153,7 +153,7 @@ def _rows(
     return marks
 
 
-def _crowd(page: Setting, trend: Trend, x: NDArray, up: Axis, curves: list[Mark]) -> list[Mark]:
+def _crowd(page: Page, trend: Trend, x: NDArray, up: Axis, curves: list[Mark]) -> list[Mark]:
     """Too many rows for intervals: specks, under the curves."""
     rows, marks = page.rows.numbers, list[Mark]()
     if page.has_observed(page.rows):
@@ -167,7 +167,7 @@ def _crowd(page: Setting, trend: Trend, x: NDArray, up: Axis, curves: list[Mark]
     return marks + curves
 
 
-def _forecasts(page: Setting, x: NDArray, up: Scale, rows: Columns, is_series: bool) -> list[Mark]:
+def _forecasts(page: Page, x: NDArray, up: Scale, rows: Columns, is_series: bool) -> list[Mark]:
     estimate, low, high = (up.place(rows[key]) for key in ("estimate", "lower", "upper"))
     meaning, seen = f"forecast, with its {page.range_name}", up.place(rows["observed"])
     if is_series and len(x) > 2:
@@ -190,7 +190,7 @@ def _beyond_text(observed: NDArray, up: Axis) -> str:
     return f"{hidden:,} of {known:,} observed values lie beyond the chart." if hidden else ""
 
 
-def group_chart(page: Setting, grouping: Grouping, column: Along) -> Plot:
+def group_chart(page: Page, grouping: GroupedRows, column: Along) -> Plot:
     """The chart of any one group. Every point is placed on its own group's axes."""
     assert page.exhibits.bands is not None
     frames, rows, later = _frames(page, grouping, column), page.rows.numbers, page.study.forecasts
@@ -221,7 +221,7 @@ def group_chart(page: Setting, grouping: Grouping, column: Along) -> Plot:
     )
 
 
-def _frames(page: Setting, grouping: Grouping, column: Along) -> list[tuple[Axis, Axis]]:
+def _frames(page: Page, grouping: GroupedRows, column: Along) -> list[tuple[Axis, Axis]]:
     count, rows, later = len(grouping.table.labels), page.rows.numbers, page.study.forecasts
 
     def reach(*pairs: tuple[NDArray, NDArray]) -> NDArray:
@@ -250,7 +250,7 @@ def _frames(page: Setting, grouping: Grouping, column: Along) -> list[tuple[Axis
     ]
 
 
-def rivals_chart(page: Setting, lines: Mapping[str, CurveLine]) -> Plot:
+def rivals_chart(page: Page, lines: Mapping[str, CurveLine]) -> Plot:
     """The population's curve under each model."""
     first = next(iter(lines.values()))
     form, is_log = page.words.format_of(first.predictor), spans_orders(first.at)
@@ -265,7 +265,7 @@ def rivals_chart(page: Setting, lines: Mapping[str, CurveLine]) -> Plot:
     return Plot(title, across, up, marks, first.predictor, page.value_name, height="tall")
 
 
-def dated_groups_chart(page: Setting, grouping: Grouping) -> Plot:
+def dated_groups_chart(page: Page, grouping: GroupedRows) -> Plot:
     """Groups that are years or dates, in their order."""
     assert grouping.values is not None
     numbers, name, words = grouping.table.numbers, grouping.name, page.words

@@ -6,16 +6,22 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.exhibits.distributions import Histogram, Learning, Replicas, Trace, Update
+from bayesspec.analysis.exhibits.distributions import (
+    ChainTraces,
+    Histogram,
+    Learning,
+    Replicas,
+    Update,
+)
 from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive
 from bayesspec.language.nodes import Node
 from bayesspec.report.charts.axes import SIDE, Axis, axis_over
 from bayesspec.report.charts.marks import Mark, Plot, bars, level, mark, upright
 from bayesspec.report.describe import fixed_prior, law_text
 from bayesspec.report.formats import PERCENT, PLAIN, WHOLE
-from bayesspec.report.quantities import RATIO_NAMES, quantity_of
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
 from bayesspec.report.stated import Stated
+from bayesspec.report.units import RATIO_NAMES, format_of
 
 HEADROOM, GAP_BETWEEN_COUNTS = 1.06, 0.14
 
@@ -24,8 +30,9 @@ def answer_chart(stated: Stated, found: Histogram, range_name: str) -> Plot:
     """The draws of an estimate, or of what an event is about, with the event's own draws lit."""
     detail, is_estimate = stated.answer.details[0], stated.answer.kind == "estimate"
     subject: Node = stated.node if is_estimate else detail.subject or stated.node
-    quantity = stated.quantity if is_estimate else quantity_of(subject, stated.words)
-    is_ratio, form = quantity.sort == "log ratio", quantity.format
+    quantity = stated.words.quantities.of(subject)
+    is_ratio = quantity.sort == "log ratio"
+    form = stated.format if is_estimate else format_of(quantity, stated.words)
     shown = (lambda values: np.exp(np.clip(values, -700, 700))) if is_ratio else np.asarray
     edges = shown(found.edges)
     across = axis_over([edges], form, found.is_discrete, found.is_log or is_ratio)
@@ -43,7 +50,8 @@ def answer_chart(stated: Stated, found: Histogram, range_name: str) -> Plot:
         value = float(shown(detail.threshold))
         name = form.text(value) if is_ratio else form.exact(value)
         marks.append(upright("threshold", across.place(value), name))
-    along = RATIO_NAMES[stated.words.link] if is_ratio else form.heading(stated.name_for(subject))
+    is_named = is_ratio or stated.asked.as_ratio
+    along = RATIO_NAMES[stated.words.link] if is_named else form.heading(stated.name_for(subject))
     y = up if found.is_discrete else None
     return Plot("Plausible values", across, y, marks, along, height="low")
 
@@ -69,7 +77,7 @@ def learning_chart(found: Learning) -> Plot:
     return Plot(title, across, None, marks, f"{found.name} (log scale)", note=note)
 
 
-def update_chart(page: Setting, found: Update, title: str) -> Plot:
+def update_chart(page: Page, found: Update, title: str) -> Plot:
     """Under a fixed prior: the prior, one row's likelihood, and its posterior."""
     model, form, rows = page.model, page.words.format, page.rows.numbers
     across, unit = axis_over([found.x], form), SIDE / HEADROOM / found.tallest
@@ -88,7 +96,7 @@ def update_chart(page: Setting, found: Update, title: str) -> Plot:
     return Plot(title, across, None, marks, page.value_name, note=f"Posterior {', '.join(texts)}.")
 
 
-def trace_chart(found: Trace) -> Plot:
+def trace_chart(found: ChainTraces) -> Plot:
     values = found.chains
     is_log = bool(values.min() > 0 and values.max() > 30 * values.min())
     across, up = axis_over([found.at], WHOLE, True), axis_over([values], PLAIN, is_log=is_log)
@@ -100,7 +108,7 @@ def trace_chart(found: Trace) -> Plot:
     return Plot(found.name, across, up, marks, "draw", height="low")
 
 
-def replica_chart(page: Setting, found: Replicas, check: Predictive) -> Plot:
+def replica_chart(page: Page, found: Replicas, check: Predictive) -> Plot:
     title, words = "Where outcomes fall among their replicas", page.words
     if found.scores is None:
         across, up = axis_over([0, 100], WHOLE), axis_over([0, found.shares], PERCENT)

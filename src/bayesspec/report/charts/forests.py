@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.exhibits.effects import Effect
-from bayesspec.analysis.exhibits.groupings import Grouping
+from bayesspec.analysis.exhibits.effects import EffectSize
+from bayesspec.analysis.exhibits.groupings import GroupedRows
 from bayesspec.analysis.exhibits.trials import Trials
 from bayesspec.analysis.study import CurveLine
 from bayesspec.questions.summaries import Columns
@@ -15,8 +15,8 @@ from bayesspec.report.charts.axes import Axis, axis_over, spans_orders
 from bayesspec.report.charts.marks import MIDDLE, Forest, Mark, Strip, mark, rings, upright
 from bayesspec.report.formats import PLAIN, RATIO, WHOLE, Format
 from bayesspec.report.listings import ROWS, places_for
-from bayesspec.report.quantities import RATIO_NAMES
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
+from bayesspec.report.units import RATIO_NAMES
 from bayesspec.report.vocabulary import capitalised, plural
 
 MOST_STRIPS, LEADING, TRAILING = 40, 15, 10
@@ -78,7 +78,7 @@ def _strips(
         )
 
 
-def _own_marks(page: Setting, axis: Axis, ends: NDArray) -> list[Mark]:
+def _own_marks(page: Page, axis: Axis, ends: NDArray) -> list[Mark]:
     meaning = f"observed, with the {page.range_name} of its data alone"
     span = interval_marks(axis, ends, "observed", meaning, ABOVE)[0]
     return [span, *rings(axis.place(ends[0]), ABOVE, meaning)]
@@ -104,7 +104,7 @@ def _ends(numbers: Columns, *keys: str) -> NDArray:
     return np.array([numbers[key] for key in keys or ("estimate", "lower", "upper")], float)
 
 
-def _value_axis(page: Setting, ends: NDArray, *others: NDArray) -> Axis:
+def _value_axis(page: Page, ends: NDArray, *others: NDArray) -> Axis:
     """It stretches to the `others` only so far, since an observed value can be wild."""
     known = ends[np.isfinite(ends)]
     low, high = known.min(), known.max()
@@ -113,7 +113,7 @@ def _value_axis(page: Setting, ends: NDArray, *others: NDArray) -> Axis:
     return axis_over([ends, page.thresholds_near(known), *near], page.words.format, is_log=is_log)
 
 
-def row_forest(page: Setting) -> Forest:
+def row_forest(page: Page) -> Forest:
     """Each row's own data beside its estimate, and then all rows pooled."""
     rows, words, pooled = page.rows.numbers, page.words, page.exhibits.pooled
     order, ends = tables.best_first(rows["estimate"], words), _ends(rows)
@@ -147,7 +147,7 @@ def row_forest(page: Setting) -> Forest:
     return Forest(title, axis, strips, rules, page.value_name, _part_text(len(order), words.rows))
 
 
-def group_forest(page: Setting, grouping: Grouping) -> Forest:
+def group_forest(page: Page, grouping: GroupedRows) -> Forest:
     """Each group's true value; or its effect, where groups' rows are not alike in kind."""
     table, words, name = grouping.table, page.words, grouping.name
     is_mixed, is_ratio = tables.has_case_mix(table), words.link in RATIO_NAMES
@@ -171,7 +171,7 @@ def group_forest(page: Setting, grouping: Grouping) -> Forest:
     return Forest(title, axis, strips, rules, along, _part_text(len(order), plural(name)))
 
 
-def rank_forest(page: Setting, ranks: Columns, names: NDArray, kind: str, nouns: str) -> Forest:
+def rank_forest(page: Page, ranks: Columns, names: NDArray, kind: str, nouns: str) -> Forest:
     ends = np.array([tables.rank_from_best(ranks, e, page.words) for e in ("", "_lower", "_upper")])
     order, count = np.argsort(ends[0] + ends.mean(axis=0) / len(names), kind="stable"), len(names)
     axis = axis_over([1, count], WHOLE, is_whole=True)
@@ -184,7 +184,7 @@ def rank_forest(page: Setting, ranks: Columns, names: NDArray, kind: str, nouns:
     return Forest("How sure is the order?", axis, strips, [], along, note.strip())
 
 
-def level_forest(page: Setting, line: CurveLine) -> Forest:
+def level_forest(page: Page, line: CurveLine) -> Forest:
     ends, name = _ends(line.numbers, "curve", "lower", "upper"), line.predictor
     is_few = len(line.at) <= tables.FEW_ENTRIES
     order = np.arange(len(line.at)) if is_few else tables.best_first(ends[0], page.words)
@@ -198,12 +198,12 @@ def level_forest(page: Setting, line: CurveLine) -> Forest:
     return Forest(title, axis, strips, rules, page.value_name, note.strip())
 
 
-def against(effect: Effect) -> str:
+def against(effect: EffectSize) -> str:
     within = f", for {effect.within}" if effect.within else ""
     return f"{effect.level} against {effect.baseline}{within}"
 
 
-def contrast_forest(page: Setting, effects: Sequence[Effect]) -> Forest:
+def contrast_forest(page: Page, effects: Sequence[EffectSize]) -> Forest:
     """Levels, or arms, against one baseline."""
     form, names = page.difference_format, np.array([*map(against, effects)], object)
     ends = np.array([each.difference for each in effects]).T
@@ -215,7 +215,7 @@ def contrast_forest(page: Setting, effects: Sequence[Effect]) -> Forest:
     return Forest(title, axis, strips, rules, along, _part_text(len(names), "levels"))
 
 
-def trial_forest(page: Setting, found: Trials, names: NDArray) -> Forest:
+def trial_forest(page: Page, found: Trials, names: NDArray) -> Forest:
     """Each study's own ratio and its estimate, the pooled ratio, and the range for a new study."""
     noun, ratio, pooled = found.grouping, RATIO_NAMES[page.words.link], np.array(found.effect.ratio)
     order = tables.best_first(found.estimates[0], page.words)

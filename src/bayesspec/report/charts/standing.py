@@ -10,7 +10,7 @@ from bayesspec.report.charts.axes import SIDE, axis_over, spans_orders
 from bayesspec.report.charts.forests import interval_marks
 from bayesspec.report.charts.marks import Plot, bars, crowd, level, mark, owned, rings, upright
 from bayesspec.report.formats import PLAIN
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
 from bayesspec.report.wording import share_text
 
 MOST_DOTS = 1500
@@ -18,7 +18,7 @@ MOST_DOTS = 1500
 OTHERS, ESTIMATE, OBSERVED = 480, 650, 870
 
 
-def funnel_chart(page: Setting, funnel: Funnel, kind: str, nouns: tuple[str, str]) -> Plot:
+def funnel_chart(page: Page, funnel: Funnel, kind: str, nouns: tuple[str, str]) -> Plot:
     outcome, (inner, outer) = page.model.outcome, funnel.limits.items()
     is_many, known = len(funnel.x) > MOST_DOTS, funnel.y[np.isfinite(funnel.y)]
     across = axis_over([funnel.at], PLAIN, is_log=funnel.at[-1] > 30 * funnel.at[0])
@@ -80,7 +80,7 @@ def _limit_text(share: float) -> str:
 
 
 def standing_chart(
-    page: Setting,
+    page: Page,
     table: RowTable,
     kind: str,
     others: RowTable,

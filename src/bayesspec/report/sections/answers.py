@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from bayesspec.report import listings, tables
-from bayesspec.report.blocks import Block, Card, Columns, Fold, Section, Words
+from bayesspec.report.blocks import Block, Card, Columns, Fold, PageSection, Words
 from bayesspec.report.charts import draws
-from bayesspec.report.listings import FORECASTS, ROWS, Listing, Table
+from bayesspec.report.listings import FORECASTS, ROWS, Listing, TextTable
 from bayesspec.report.numerals import FINEST_SHARE, percent
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
 from bayesspec.report.stated import Stated
 
 MOST_SOURCES, MOST_PARTS = 5, 12
@@ -20,13 +20,13 @@ ENTRIES_IN_FULL, MAIN_COLUMNS = 250_000, 2
 PRIOR_MEANING = "The prior is what the model assumes before it sees the data."
 
 
-def answer_section(page: Setting) -> Section:
+def answer_section(page: Page) -> PageSection:
     names = list(page.study.answers)
     cards = [_card(page, tables.state(page.study, n, page.words), n == names[0]) for n in names]
-    return Section("answers", "Answers", cards)
+    return PageSection("answers", "Answers", cards)
 
 
-def _card(page: Setting, stated: Stated, is_first: bool) -> Card:
+def _card(page: Page, stated: Stated, is_first: bool) -> Card:
     findings = [notice for notice in page.notices if notice.answer == stated.name]
     remarks: list[Block] = [Words(" ".join(said), "aside")] if (said := stated.remarks) else []
     code = stated.code if stated.code != stated.heading else ""
@@ -43,14 +43,14 @@ def _card(page: Setting, stated: Stated, is_first: bool) -> Card:
         card,
         blocks=remarks,
         doubts=stated.doubts | stated.sources,
-        headline=stated.headline(form=stated.quantity.format.bare),
+        headline=stated.headline(form=stated.format.bare),
         unit=stated.unit,
         chart=draws.answer_chart(stated, found, page.range_name) if found else None,
         is_wide=is_first,
     )
 
 
-def _entries(page: Setting, stated: Stated) -> Listing:
+def _entries(page: Page, stated: Stated) -> Listing:
     listing, answers = page.answer_listing(stated), page.study.answers.values()
     first = min(listing.first, max(LINES_IN_ALL // len(answers), FEWEST_LINES))
     if sum(len(answer.ids) for answer in answers) > ENTRIES_IN_FULL and first < len(listing.order):
@@ -61,7 +61,7 @@ def _entries(page: Setting, stated: Stated) -> Listing:
     return replace(listing, first=first)
 
 
-def _behind(page: Setting, stated: Stated) -> Iterator[Table | Listing]:
+def _behind(page: Page, stated: Stated) -> Iterator[TextTable | Listing]:
     if found := stated.contributions:
         nouns, is_later = (
             (page.words.row, page.words.rows),
@@ -87,7 +87,7 @@ def _behind(page: Setting, stated: Stated) -> Iterator[Table | Listing]:
     if found and found.split:
         parts = sorted(found.split.items(), key=lambda part: -part[1])[:MOST_PARTS]
         shares = np.array([value for _, value in parts])
-        yield Table(
+        yield TextTable(
             "The same, by part",
             ["part", "probability"],
             [[name, percent(value)] for name, value in parts],
@@ -96,10 +96,10 @@ def _behind(page: Setting, stated: Stated) -> Iterator[Table | Listing]:
         )
 
 
-def _under_priors(page: Setting, stated: Stated) -> Table | None:
+def _under_priors(page: Page, stated: Stated) -> TextTable | None:
     answer, alone, note = stated.answer, page.exhibits.prior_alone, PRIOR_MEANING
     values = {"the prior used here": answer.columns["value"], **answer.sensitivity}
-    cells = {label: stated.text(stated.shown(value)[0]) for label, value in values.items()}
+    cells = {label: stated.text(value[0]) for label, value in values.items()}
     if alone and stated.name in alone.values:
         label = "no data: the prior alone"
         values[label] = alone.values[stated.name]
@@ -112,4 +112,4 @@ def _under_priors(page: Setting, stated: Stated) -> Table | None:
     shares = listings.bars_of(np.concatenate([*values.values()]), reach=(0, 1)).T.tolist()
     bars = shares if answer.kind == "probability" else []
     title = "How much does the prior matter?"
-    return Table(title, ["with", answer.kind], list(cells.items()), note, bars=bars)
+    return TextTable(title, ["with", answer.kind], list(cells.items()), note, bars=bars)

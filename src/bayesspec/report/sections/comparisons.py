@@ -9,12 +9,12 @@ import numpy as np
 from bayesspec.analysis.study import Study
 from bayesspec.checks.loo import Loo
 from bayesspec.report import listings, tables
-from bayesspec.report.blocks import Block, Section, Words
+from bayesspec.report.blocks import Block, PageSection, Words
 from bayesspec.report.charts.along import rivals_chart
 from bayesspec.report.describe import prior_lines
-from bayesspec.report.listings import Listing, Table
+from bayesspec.report.listings import Listing, TextTable
 from bayesspec.report.numerals import counted
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
 from bayesspec.report.stated import Stated
 
 type Studies = Mapping[str | None, Study]
@@ -24,15 +24,15 @@ MOST_COMPARED, MOST_MODELS_ACROSS = 20, 5
 CLEAR_ERRORS, CLEAR_POINTS = 2, 4
 
 
-def alternative_section(page: Setting) -> Section:
+def alternative_section(page: Page) -> PageSection:
     blocks = list(_alternative_blocks(page)) if page.run.alternatives else []
-    return Section("alternatives", "Alternatives", blocks)
+    return PageSection("alternatives", "Alternatives", blocks)
 
 
-def _alternative_blocks(page: Setting) -> Iterator[Block]:
+def _alternative_blocks(page: Page) -> Iterator[Block]:
     studies, loo, main = page.run.studies, page.run.loo, page.study
     rows = [[tables.model_name(n, s), _changes(s, main) if n else ""] for n, s in studies.items()]
-    yield Table("", ["alternative", "what differs"], rows[1:], text_columns=2)
+    yield TextTable("", ["alternative", "what differs"], rows[1:], text_columns=2)
     if lines := page.exhibits.rival_lines:
         named = {tables.model_name(name, studies[name]): line for name, line in lines.items()}
         yield rivals_chart(page, named)
@@ -54,7 +54,7 @@ def _alternative_blocks(page: Setting) -> Iterator[Block]:
 
 
 def _settings(study: Study) -> dict[str, str]:
-    model = study.fits[0].model
+    model = study.model
     outcome = {key: str(getattr(study.spec.data, key)) for key in model.outcome.keys}
     stated = {f"prior on {p.parameter}": p.prior for p in prior_lines(model) if not p.is_default}
     chosen = {"prior": model.family_name, "curve": study.spec.model.curve, "engine": study.engine}
@@ -68,7 +68,7 @@ def _changes(study: Study, main: Study) -> str:
     return "; ".join(changed) or "nothing"
 
 
-def _single_answers(page: Setting, stated: Stated) -> Table:
+def _single_answers(page: Page, stated: Stated) -> TextTable:
     answer, studies = stated.answer, page.run.studies
     texts: dict[str, Callable[[Stated], str]] = {answer.kind: Stated.headline}
     if answer.kind == "estimate":
@@ -80,10 +80,10 @@ def _single_answers(page: Setting, stated: Stated) -> Table:
     own = [study.answers.get(stated.name) for study in studies.values()]
     shares = listings.bars_of(np.array([each.value if each else 0 for each in own]), reach=(0, 1))
     bars = shares.T.tolist() if answer.kind == "probability" else []
-    return replace(Table.of_columns(stated.heading, columns), bars=bars)
+    return replace(TextTable.of_columns(stated.heading, columns), bars=bars)
 
 
-def _entry_answers(page: Setting, stated: Stated) -> Listing:
+def _entry_answers(page: Page, stated: Stated) -> Listing:
     """The main model's listing, with each alternative's values beside its own."""
     listing, ids, columns = page.answer_listing(stated), stated.answer.ids.tolist(), []
     (wording,) = listing.columns[0].parts
@@ -95,12 +95,12 @@ def _entry_answers(page: Setting, stated: Stated) -> Listing:
             )
             values = np.array([known.get(tuple(each), np.nan) for each in ids])
             heading = tables.model_name(name, study)
-            columns.append(listings.Column(heading, [replace(wording, values=values)]))
+            columns.append(listings.ListingColumn(heading, [replace(wording, values=values)]))
     note = "answers.json has the other models." * (len(page.run.studies) > MOST_MODELS_ACROSS)
     return replace(listing, title=stated.heading, columns=columns, subject="", note=note, bars=None)
 
 
-def _loo_table(studies: Studies, scores: Mapping[str | None, Loo]) -> Table:
+def _loo_table(studies: Studies, scores: Mapping[str | None, Loo]) -> TextTable:
     def cells(name: str | None, study: Study) -> list[str]:
         loo, label = scores.get(name), tables.model_name(name, study)
         score = f"{loo.elpd:,.1f} ± {loo.se:,.1f}" if loo else "–"
@@ -112,7 +112,7 @@ def _loo_table(studies: Studies, scores: Mapping[str | None, Loo]) -> Table:
         "changes the fit too much for the score to be sure."
     )
     headings = ["model", "LOO score", "LOO gain", "unreliable rows"]
-    return Table("Which predicts best?", headings, [cells(*p) for p in studies.items()], note)
+    return TextTable("Which predicts best?", headings, [cells(*p) for p in studies.items()], note)
 
 
 def _loo_verdict(studies: Studies, scores: Mapping[str | None, Loo]) -> str:
@@ -129,7 +129,7 @@ def _loo_verdict(studies: Studies, scores: Mapping[str | None, Loo]) -> str:
     return text
 
 
-def forecast_section(page: Setting) -> Section:
+def forecast_section(page: Page) -> PageSection:
     study, blocks = page.study, list[Block]()
     if study.forecasts:
         listing = tables.forecast_listing(study, page.words)
@@ -140,4 +140,4 @@ def forecast_section(page: Setting) -> Section:
         blocks.append(replace(listing, title="", note=luck * has_outcomes))
     if study.scores:
         blocks.append(tables.score_table(study, page.words))
-    return Section("forecasts", "Forecasts", blocks)
+    return PageSection("forecasts", "Forecasts", blocks)

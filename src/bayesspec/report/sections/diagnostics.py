@@ -9,23 +9,23 @@ from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive
 from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, GOOD_R_HAT, pareto_k_limit
 from bayesspec.errors import listed
 from bayesspec.report import wording
-from bayesspec.report.blocks import Block, Columns, Fold, Section, Words
+from bayesspec.report.blocks import Block, Columns, Fold, PageSection, Words
 from bayesspec.report.charts import draws
 from bayesspec.report.findings import reason
-from bayesspec.report.listings import Table
+from bayesspec.report.listings import TextTable
 from bayesspec.report.numerals import counted, number
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
 
 MOST_SURPRISES, FEWEST_SURPRISES, MOST_LEFT_OUT = 12, 5, 50
 FEWER_IS_USUAL = " Fewer is usual where a curve rests on a few of them, because it follows them."
 
 
-def check_section(page: Setting) -> Section:
+def check_section(page: Page) -> PageSection:
     blocks = [*_predictive_blocks(page), *_convergence_blocks(page), *_left_out_blocks(page.study)]
-    return Section("checks", "Checks", blocks)
+    return PageSection("checks", "Checks", blocks)
 
 
-def _predictive_blocks(page: Setting) -> Iterator[Block]:
+def _predictive_blocks(page: Page) -> Iterator[Block]:
     found, words = page.study.predictive, page.words
     if found is None or page.study.estimates is None:
         return
@@ -43,7 +43,7 @@ def _predictive_blocks(page: Setting) -> Iterator[Block]:
     yield Columns([*charts, *_surprise_tables(page, found)])
 
 
-def _verdict(page: Setting, found: Predictive) -> Words:
+def _verdict(page: Page, found: Predictive) -> Words:
     """The run's own finding, so that the page cannot disagree with the status."""
     if faults := [notice.message for notice in page.notices if notice.topic == "fit"]:
         return Words(" ".join(faults), "caution")
@@ -52,7 +52,7 @@ def _verdict(page: Setting, found: Predictive) -> Words:
     return Words(f"No {page.words.row} is further from the model than chance explains.", "good")
 
 
-def _surprise_tables(page: Setting, found: Predictive) -> Iterator[Table]:
+def _surprise_tables(page: Page, found: Predictive) -> Iterator[TextTable]:
     count = np.clip(len(found.misfits), min(FEWEST_SURPRISES, found.unusual), MOST_SURPRISES)
     entries = found.by_surprise[:count]
     words, numbers = page.words, page.rows.numbers
@@ -74,17 +74,17 @@ def _surprise_tables(page: Setting, found: Predictive) -> Iterator[Table]:
     )
     if cells:
         headings = [words.row, "chance", "observed", "curve"]
-        yield Table(f"The most surprising {words.rows}", headings, cells, note)
+        yield TextTable(f"The most surprising {words.rows}", headings, cells, note)
 
 
-def _convergence_blocks(page: Setting) -> Iterator[Block]:
+def _convergence_blocks(page: Page) -> Iterator[Block]:
     study = page.study
     yield Words("Can the computation be relied on?", "heading")
     measured = [*_diagnostics(study)]
     yield _convergence_verdict(page, [name for name, *_, passes in measured if not passes])
     if measured:
         found = f"worst of {len(study.fits):,} fits" if len(study.fits) > 1 else "found"
-        yield Table("", ["diagnostic", found, "should be"], [row[:3] for row in measured])
+        yield TextTable("", ["diagnostic", found, "should be"], [row[:3] for row in measured])
     if traces := page.exhibits.traces:
         slowest = study.fits[0].posterior.diagnostics.slowest
         text = "Each colour is one chain. Chains that agree overlap in an even band, with no drift."
@@ -110,7 +110,7 @@ def _diagnostics(study: Study) -> Iterator[tuple[str, str, str, bool]]:
             yield name, format(worst, form), f"{limit:.3g}{side * bool(limit)}", passes
 
 
-def _convergence_verdict(page: Setting, short: list[str]) -> Words:
+def _convergence_verdict(page: Page, short: list[str]) -> Words:
     """`short` names the lines of the table that miss their limits."""
     study = page.study
     how = f"{wording.method_text(study, page.words)}."
@@ -134,4 +134,4 @@ def _left_out_blocks(study: Study) -> Iterator[Block]:
     ]
     note = f"The first {len(rows)}; answers.json has all." * (len(rows) < len(groups))
     yield Words(f"{counted(len(groups), 'group')} left out", "heading")
-    yield Table("", [groups[0].group.column, "why"], rows, note, text_columns=2)
+    yield TextTable("", [groups[0].group.column, "why"], rows, note, text_columns=2)

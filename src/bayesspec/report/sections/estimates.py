@@ -6,41 +6,41 @@ from itertools import groupby
 
 import numpy as np
 
-from bayesspec.analysis.exhibits.effects import Effect, Interval
-from bayesspec.analysis.exhibits.groupings import Along, Grouping
+from bayesspec.analysis.exhibits.effects import EffectSize, Interval
+from bayesspec.analysis.exhibits.groupings import Along, GroupedRows
 from bayesspec.report import listings, tables
-from bayesspec.report.blocks import Block, Columns, Fold, Section, Words
+from bayesspec.report.blocks import Block, Columns, Fold, PageSection, Words
 from bayesspec.report.charts import along, draws, forests, standing
 from bayesspec.report.formats import PLAIN, Format
-from bayesspec.report.listings import ROWS, Column, Table
+from bayesspec.report.listings import ROWS, ListingColumn, TextTable
 from bayesspec.report.numerals import percent
-from bayesspec.report.quantities import RATIO_NAMES, one_more
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
+from bayesspec.report.units import RATIO_NAMES, one_more
 from bayesspec.report.vocabulary import capitalised, plural
 
 MOST_FACTORS, MOST_CHARTED_GROUPINGS = 4, 3
 
 
-def sections(page: Setting) -> Iterator[Section]:
+def sections(page: Page) -> Iterator[PageSection]:
     if page.study.estimates is None:
         return
     trends = [along.trend_chart(page, trend) for trend in page.exhibits.trends]
     effects, rows = [*_effect_blocks(page)], [*_row_blocks(page)]
     groupings = [each for each in page.exhibits.groupings if each.is_modelled]
     if groupings or effects:
-        yield Section("curve", "Effects" if effects else "Curve", [*trends, *effects])
+        yield PageSection("curve", "Effects" if effects else "Curve", [*trends, *effects])
     for position, each in enumerate(groupings):
         blocks = [*_group_charts(page, each)] if position < MOST_CHARTED_GROUPINGS else []
         listing = tables.group_listing(each.table, page.study, page.words)
         if each.values is not None:
             listing = replace(listing, order=np.argsort(each.values, kind="stable"))
         blocks.append(replace(listing, title=""))
-        yield Section(f"groups{position or ''}", listing.title, blocks)
+        yield PageSection(f"groups{position or ''}", listing.title, blocks)
     title = capitalised(page.words.rows) if page.run.spec.words.row else "Estimates"
-    yield Section("estimates", title, rows if groupings or effects else [*trends, *rows])
+    yield PageSection("estimates", title, rows if groupings or effects else [*trends, *rows])
 
 
-def _row_blocks(page: Setting) -> Iterator[Block]:
+def _row_blocks(page: Page) -> Iterator[Block]:
     exhibits, words, labels = page.exhibits, page.words, page.rows.labels
     is_grouped = any(each.is_modelled for each in exhibits.groupings)
     are_distinct = page.model.family.scales or len(labels) <= forests.MOST_STRIPS
@@ -65,7 +65,7 @@ def _row_blocks(page: Setting) -> Iterator[Block]:
         yield Columns([draws.update_chart(page, u, labels[u.row]) for u in exhibits.updates])
 
 
-def _predictor_columns(page: Setting) -> Iterator[Column]:
+def _predictor_columns(page: Page) -> Iterator[ListingColumn]:
     for name, found in page.exhibits.predictors.items():
         if isinstance(found, Along):
             yield listings.as_given(name, found.fitted, form=page.words.format_of(name))
@@ -74,18 +74,19 @@ def _predictor_columns(page: Setting) -> Iterator[Column]:
             yield listings.as_levels(name, codes, levels.tolist())
 
 
-def _shrinkage_text(page: Setting) -> str:
+def _shrinkage_text(page: Page) -> str:
     model, words, weights = page.model, page.words, page.rows.numbers["shrinkage"]
     is_flat = page.exhibits.is_flat
     centre = "the prior" if model.is_fixed else "the pooled level" if is_flat else "the curve"
     typical = np.sort(weights)[len(weights) // 2]
+    how_far = "" if np.isnan(typical) else f": {typical:.0%} of the way for a typical {words.row}"
     return (
-        f"An observed value is partly luck, so each estimate is pulled toward {centre}: "
-        f"{typical:.0%} of the way for a typical {words.row}, and further for one with less data."
+        f"An observed value is partly luck, so each estimate is pulled toward {centre}{how_far}, "
+        "and further for one with less data."
     )
 
 
-def _group_charts(page: Setting, grouping: Grouping) -> Iterator[Block]:
+def _group_charts(page: Page, grouping: GroupedRows) -> Iterator[Block]:
     name, table = grouping.name, grouping.table
     if grouping.values is not None and len(table.labels) > 2:
         yield along.dated_groups_chart(page, grouping)
@@ -100,7 +101,7 @@ def _group_charts(page: Setting, grouping: Grouping) -> Iterator[Block]:
         yield Fold("The ranks as a chart", [chart])
 
 
-def _effect_blocks(page: Setting) -> Iterator[Block]:
+def _effect_blocks(page: Page) -> Iterator[Block]:
     exhibits, study = page.exhibits, page.study
     effects = [*exhibits.effects, *exhibits.contrasts]
     if exhibits.trials:
@@ -121,10 +122,10 @@ def _effect_blocks(page: Setting) -> Iterator[Block]:
         yield Columns(charts)
 
 
-def _effect_table(page: Setting, effects: Sequence[Effect]) -> Table:
+def _effect_table(page: Page, effects: Sequence[EffectSize]) -> TextTable:
     words, form = page.words, page.difference_format
 
-    def name(effect: Effect) -> str:
+    def name(effect: EffectSize) -> str:
         if effect.level is not None:
             return f"{effect.term}: " * bool(effect.term) + forests.against(effect)
         return one_more(effect.term, words)
@@ -141,6 +142,6 @@ def _effect_table(page: Setting, effects: Sequence[Effect]) -> Table:
     for heading, cells in measures.items():
         columns += [(heading, [c[0] for c in cells]), (page.range_name, [c[1] for c in cells])]
     columns.append(("chance that it is higher", [percent(e.chance_higher) for e in effects]))
-    note = f"Medians. A difference is in {tables.value_name(page.study, words)}"
+    note = f"A difference is in {tables.value_name(page.study, words)}"
     note += ", with everything else at its typical value." if page.exhibits.effects else "."
-    return replace(Table.of_columns("", columns), note=note)
+    return replace(TextTable.of_columns("", columns), note=note)

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from itertools import islice
 
 from bayesspec.report import inputs, tables, wording
-from bayesspec.report.blocks import Block, Columns, Facts, Fold, Section, Words
+from bayesspec.report.blocks import Block, Columns, Facts, Fold, PageSection, Words
 from bayesspec.report.charts import draws
 from bayesspec.report.describe import in_symbols, in_words
-from bayesspec.report.listings import Table
+from bayesspec.report.listings import TextTable
 from bayesspec.report.numerals import number
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
 from bayesspec.report.vocabulary import capitalised
 
 MOST_PARAMETERS = 60
 
 
-def model_section(page: Setting) -> Section:
+def model_section(page: Page) -> PageSection:
     model, spec = page.model, page.run.spec
     blocks: list[Block] = [Words(in_words(model, spec.model.curve, page.words))]
     if column := spec.model.separately:
@@ -29,15 +29,16 @@ def model_section(page: Setting) -> Section:
     if page.study.parameters and not model.has_nothing_to_learn:
         blocks.append(Columns([*map(draws.learning_chart, page.exhibits.learning)]))
         blocks.append(Fold("The parameters, on the model's own scale", [_parameter_table(page)]))
-    return Section("model", "Model", blocks)
+    return PageSection("model", "Model", blocks)
 
 
-def _parameter_table(page: Setting) -> Table:
+def _parameter_table(page: Page) -> TextTable:
     found, link, rows = page.study.parameters, page.model.outcome.link, []
     for name, each in islice(found.items(), MOST_PARAMETERS):
-        doubt = (each["upper"] - each["lower"]) / 4
-        value, low, high = (number(each[key], doubt) for key in ("value", "lower", "upper"))
-        rows.append([name, value, f"{low} to {high}" if doubt else "held fixed"])
+        uncertainty = (each["upper"] - each["lower"]) / 4
+        value, low, high = (number(each[key], uncertainty) for key in ("value", "lower", "upper"))
+        value += " (median)" * (each["statistic"] == "median" and uncertainty > 0)
+        rows.append([name, value, f"{low} to {high}" if uncertainty else "held fixed"])
     note = "Coefficients are for one unit of each term as the data give it."
     note += f" The intercept is the curve's mean over the {page.words.rows}." * (
         "intercept" in found
@@ -45,19 +46,23 @@ def _parameter_table(page: Setting) -> Table:
     note *= bool(page.model.curve.common.columns)
     note += f" The curve's parameters are on the {link.name} scale." * (not link.has_units)
     note += " answers.json has the rest." * (len(rows) < len(found))
-    return Table("What was learned", ["parameter", "median", page.range_name], rows, note.strip())
+    return TextTable(
+        "What was learned", ["parameter", "estimate", page.range_name], rows, note.strip()
+    )
 
 
-def provenance_section(page: Setting) -> Section:
-    return Section("data", "Data", [*_provenance(page)], has_results=False)
+def provenance_section(page: Page) -> PageSection:
+    return PageSection("data", "Data", [*_provenance(page)], has_results=False)
 
 
-def _provenance(page: Setting) -> Iterator[Block]:
+def _provenance(page: Page) -> Iterator[Block]:
     run = page.run
-    yield Table("What was read", ["file", "SHA-256"], inputs.input_rows(run.data), text_columns=2)
+    yield TextTable(
+        "What was read", ["file", "SHA-256"], inputs.input_rows(run.data), text_columns=2
+    )
     if steps := inputs.step_rows(run.data):
         headings = ["step", "what", "rows", "the first of them"]
-        yield Table("What was done to it", headings, steps, text_columns=len(headings))
+        yield TextTable("What was done to it", headings, steps, text_columns=len(headings))
     else:
         yield Words("The rows were used as they were read.", "aside")
     yield Facts(
@@ -69,7 +74,7 @@ def _provenance(page: Setting) -> Iterator[Block]:
     )
 
 
-def glossary_section(page: Setting) -> Section:
+def glossary_section(page: Page) -> PageSection:
     row, value = page.words.row, page.words.true_value
     share = wording.share_text(page.run.spec.inference.interval)
     meanings = {
@@ -85,4 +90,4 @@ def glossary_section(page: Setting) -> Section:
         "Monte Carlo error": "Answers are found by simulation, and another run would move them by "
         "about this much. It is not uncertainty about the world.",
     }
-    return Section("glossary", "Glossary", [Facts(meanings)], has_results=False)
+    return PageSection("glossary", "Glossary", [Facts(meanings)], has_results=False)

@@ -9,12 +9,12 @@ from bayesspec.report import listings, tables
 from bayesspec.report.blocks import View
 from bayesspec.report.charts import along, standing
 from bayesspec.report.listings import FORECASTS, ROWS, Listing
-from bayesspec.report.setting import Setting
+from bayesspec.report.setting import Page
 from bayesspec.report.stated import Stated
 from bayesspec.report.vocabulary import plural
 
 
-def views_of(page: Setting) -> Iterator[View]:
+def views_of(page: Page) -> Iterator[View]:
     if page.study.estimates is None:
         return
     yield from _along_views(page)
@@ -27,7 +27,7 @@ def views_of(page: Setting) -> Iterator[View]:
             yield View(shares)
 
 
-def _along_views(page: Setting) -> Iterator[View]:
+def _along_views(page: Page) -> Iterator[View]:
     """A row is shown in the chart of its first group, or else in the main one."""
     tracked = [(each, each.along) for each in page.exhibits.groupings if each.along]
     for position, (grouping, column) in enumerate(tracked):
@@ -39,7 +39,7 @@ def _along_views(page: Setting) -> Iterator[View]:
         yield View(replace(chart, marks=[*chart.marks, chart.targets]), [ROWS])
 
 
-def _standing_views(page: Setting) -> Iterator[View]:
+def _standing_views(page: Page) -> Iterator[View]:
     spreads, rows, nouns = page.exhibits.spreads, page.rows, page.words.rows
     for kind, table in ((ROWS, rows), (FORECASTS, page.study.forecasts)):
         if table:
@@ -54,7 +54,7 @@ def _standing_views(page: Setting) -> Iterator[View]:
             yield View(chart, [name])
 
 
-def _shares(page: Setting, stated: Stated) -> Listing | None:
+def _shares(page: Page, stated: Stated) -> Listing | None:
     """The rows that each group's answer comes from."""
     answer, words = stated.answer, page.words
     found = [each.contributions for each in answer.details if each.contributions]
