@@ -104,6 +104,22 @@ def test_a_heading_of_two_rows(project, kind):
     ]
 
 
+def test_era_years_and_flags(project):
+    project.write("geo,平成30年,令和元年,令和2年 (p)\nN,4,6 b,9 p\nS,11,0,2 ep\n")
+    data = project.data(years("deaths: 平成30年..令和2年 (p)"), "id: [geo, year]", outcome=DEATHS)
+    assert data.table.numbers("year").tolist() == [2018, 2019, 2020] * 2
+    assert data.table.numbers("deaths").tolist() == [4, 6, 9, 11, 0, 2]
+    assert "less flags" in data.steps[0].description
+
+
+@pytest.mark.parametrize(("ends", "size"), [((".1", ".2"), "thirds(IP)"), (("1/3", "⅔"), "IP")])
+def test_thirds_in_a_cell_of_their_own(project, ends, size):
+    project.write("name,IP,,K\na,14,{},9\nb,9,,7\nc,2,{},1\n".format(*ends))
+    outcome = "events: K", f"exposure: {size}"
+    assert project.rows(outcome=outcome).size == pytest.approx([43 / 3, 9, 8 / 3])
+    assert "thirds beside it" in project.data(outcome=outcome).steps[0].description
+
+
 def test_a_column_under_no_heading_has_a_number(project):
     project.write("place,,AB,H\nNorth,Ash,9,2\n,Elm,8,3\n")
     assert project.rows("id: column 2").labels.tolist() == ["Ash", "Elm"]
@@ -112,6 +128,7 @@ def test_a_column_under_no_heading_has_a_number(project):
 @pytest.mark.parametrize(
     ("lines", "words"),
     [
+        ([], "add `stack: {name: year, columns: {events: '2019..2021'}}`"),
         ([years("deaths: 2019..2023")], "no column `2023`"),
         ([years("deaths: 2019..2021, b: [2019, 2020]")], "has 2 columns to stack"),
         ([years("deaths: 2019..2020, b: 2020..2021")], "give `labels`"),

@@ -339,11 +339,18 @@ def test_random_tables_have_no_totals(project, rows, scale):
     assert len(project.rows(rest="model: {curve: a + b + c}")) == rows
 
 
+def test_two_namesakes_do_not_make_a_total_of_a_stranger(project):
+    rows = [f"{n % 40},{n // 40},{n + 7},{n % 91 // 13}\n" for n in range(800)]
+    project.write("".join(["a,b,AB,H\n", *rows, "0,30,311,80\n0,30,208,41\n1,30,519,121\n"]))
+    assert len(project.rows(rest="model: {curve: a + b}")) == 803
+
+
 def test_a_category_that_every_kept_row_shares_is_no_total(project):
     body = "N,All ages,1,900,31\nS,All ages,1,700,22\nN,0-4,1,80,2\n"
     project.write(f"area,age,year,AB,H\n{body}N,All ages,2,910,35\nS,All ages,2,720,19\n")
     assert project.rows("where: year == 2").y.tolist() == [35, 19]
-    assert after_any_advice(project).y.tolist() == [31, 22, 35, 19]
+    assert '`where: age == "All ages"`' in project.problem().remedy
+    assert after_any_advice(project, "where: AB > 0").y.tolist() == [31, 22, 35, 19]
 
 
 def test_a_shared_label_does_not_excuse_the_same_word_in_another_column(project):

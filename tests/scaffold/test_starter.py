@@ -4,10 +4,7 @@ from pathlib import Path
 
 import pytest
 
-import bayesspec
-from bayesspec.data.dataset import read_data, split_rows
 from bayesspec.errors import SpecError
-from bayesspec.scaffold.starter import start_from
 from bayesspec.spec.load import load_spec
 
 CLINICS = """Clinic Name,Clinic ID,Number of Discharges,Footnote,Number of Readmissions
@@ -34,23 +31,6 @@ TRADED = """Rk,Player,Team,PA,AB,H
 4,Okoro,BBB,655,583,171
 ,League Average,,600,540,135
 """
-
-
-@pytest.fixture
-def start(tmp_path, monkeypatch):
-    """Runs `init` on a table, and gives the spec, the rows as (label, y, size), and the notes."""
-    monkeypatch.chdir(tmp_path)
-
-    def on(content, **stated):
-        Path("t.csv").write_text(content, encoding="utf-8")
-        starter = start_from(Path("t.csv"), Path(), stated)
-        bayesspec.load(starter.spec).check()
-        spec = load_spec(starter.spec)
-        rows = split_rows(spec, read_data(spec))[0]
-        seen = list(zip(rows.labels, rows.y.tolist(), rows.size.tolist(), strict=True))
-        return spec, seen, " ".join(starter.notes)
-
-    return on
 
 
 @pytest.mark.parametrize(
@@ -181,7 +161,7 @@ def test_where_it_cannot_tell_it_asks_and_every_offer_works(command, content, of
         ("name,AB,H\na,9,2\n", {"successes": "Hits", "trials": "AB"}, "no column `Hits`"),
         ("name,AB,H\na,9,2\n", {"id": ["nmae"]}, "did you mean `name`"),
         ("name,AB,H\na,9,2\n", {"successes": "H", "se": "AB"}, "do not go together"),
-        ("name,AB,H\na,9,2\n", {"header_row": 7}, "row 1"),
+        ("name,AB,H\na,9,2\n", {"header_row": [7]}, "row 1"),
     ],
 )
 def test_a_mistake_writes_nothing(start, content, stated, words):

@@ -180,8 +180,9 @@ def _refuse_doubtful_totals(
     elif totals.unlabelled.any() and len(test or "") not in range(1, LONGEST_ADVICE):
         remedy = "leave out every sum of other rows with `totals: drop` under `data`"
     elif test and 2 * totals.labelled.sum() > len(table):  # They are the table, and not its margin.
-        skip = _skip_line(f"not ({test})", data)
-        remedy = f"such rows may overlap the others, so keep them alone with `{skip}` under `data`"
+        is_taken = data.where or data.sum
+        line = _skip_line(f"not ({test})", data) if is_taken else f"where: {yaml_value(test)}"
+        remedy = f"such rows may overlap the others, so keep them alone with `{line}` under `data`"
     keeping = "totals: keep" if data.skip else f"skip: {NO_SKIP}"
     remedy += f"; if every row is real, say so with `{keeping}`"
     if doubtful.sum() > 1:

@@ -62,8 +62,7 @@ def read_data(spec: Spec, frame: object = None) -> Data:
     merged, reader.steps = reader.steps, []
     joins = [(how, reader.other(how, how.stack)) for how in data.join]
     raw = reader.stacked(sheet.table.take(slice(0)), data.stack)[0]
-    _refuse_skip_of_stacked(data, sheet.table, raw)
-    require_columns(data.model_copy(update={"skip": None}) if data.stack else data, raw, joins)
+    require_columns(data, sheet.table, raw, joins)
     table, done = clean(sheet, data)
     require_rows(table, done, data)
     done += date_steps(table, data, sources(usage.all_columns(spec), data.stack))
@@ -181,13 +180,6 @@ class _Reader:
         """The columns that outlast the steps, each judged on the rows that are left."""
         table = table.only(usage.columns_after_steps(self.spec, table)).retyped()
         return table.with_columns({n: self.request.dated(n, c) for n, c in table.columns.items()})
-
-
-def _refuse_skip_of_stacked(data: DataSpec, wide: Table, long: Table) -> None:
-    for name in usage.names_in([data.skip], wide):
-        if name in long and name not in wide:
-            remedy = "`skip` sees the file's own columns; choose among stacked rows with `where`"
-            raise mistake(f"`{name}` is made by `stack`, which runs later", remedy, place_of(name))
 
 
 def _grouping_columns(spec: Spec, table: Table) -> list[str]:

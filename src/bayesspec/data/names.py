@@ -15,7 +15,7 @@ from bayesspec.data.table import Table, shorten
 from bayesspec.errors import Place, SpecError, listed, mistake, place_of
 from bayesspec.spec.schema import DataSpec, NameRule
 
-_SPACE = re.compile(r"(\d)\s+(?=\d)|[\s\u200b]+")  # `1 23` is not `12 3`.
+_BETWEEN_DIGITS = re.compile(r"\s(?<=\d\s)\s*(?=\d)")  # `1 23` is not `12 3`.
 _OTHER_WIDTH = re.compile("[\uff01-\uffee]+")  # NFKC alone would also make m² into m2.
 
 
@@ -29,8 +29,7 @@ def _key(name: str, rule: NameRule) -> str:
     """What the spellings of one name have in common."""
     if not name.isascii():
         name = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), name)
-    if not name.isalnum():
-        name = _SPACE.sub(lambda space: f"{space[1]} " if space[1] else "", name)
+    name = "".join(_BETWEEN_DIGITS.sub("\0", name).split())
     return name.casefold() if rule == "ignore-case" else name
 
 
@@ -63,7 +62,9 @@ class Spellings:
     def refuse_cases(self, tables: Iterable[Table | None], columns: Iterable[str]) -> None:
         """Raises if one of these columns has two names that differ only in letter case."""
         given = [table for table in tables if table is not None]
-        for name in dict.fromkeys(columns) if self.rule == "ask" else ():
+        if self.rule != "ask" or len({*map(str.casefold, self.first)}) == len(self.first):
+            return
+        for name in dict.fromkeys(columns):
             seen: dict[str, tuple[str, Table]] = {}
             for table in (each for each in given if name in each and not each.is_numeric(name)):
                 for text in dict.fromkeys(table.labels(name).tolist()):

@@ -11,17 +11,23 @@ from bayesspec.data.column import Column
 from bayesspec.data.expressions import column_or_expression
 from bayesspec.data.outcome import looks_like_innings
 from bayesspec.data.record import Step
+from bayesspec.data.stack import advice_to_stack
 from bayesspec.data.steps import refuse_bare_text
-from bayesspec.data.table import Table
+from bayesspec.data.table import Table, UnknownColumn
 from bayesspec.errors import Mistakes, Problem, Text, mistake, place_of
 from bayesspec.language.nodes import Name
 from bayesspec.language.quoting import TRUTHS, quote_name
 from bayesspec.spec.schema import DataSpec, FileSpec, JoinSpec, Spec
 
 
-def require_columns(data: DataSpec, table: Table, joins: list[tuple[JoinSpec, Table]]) -> None:
-    """Reports together all the unknown names and faulty expressions under `data`."""
-    mistakes, table = Mistakes(), table.take(slice(0))
+def require_columns(
+    data: DataSpec, wide: Table, table: Table, joins: list[tuple[JoinSpec, Table]]
+) -> None:
+    """Reports together all the unknown names and faulty expressions under `data`.
+
+    `wide` is the table before `stack`, and `table` after it.
+    """
+    mistakes, stacked, table = Mistakes(), table, wide
 
     def require(names: list[str | None], expressions: list[str | None]) -> None:
         for name in filter(None, names):
@@ -31,7 +37,12 @@ def require_columns(data: DataSpec, table: Table, joins: list[tuple[JoinSpec, Ta
             with mistakes.noted():
                 require(_bare_names(text, table), [])
 
+    for name in usage.names_in([data.skip], wide):
+        if name in stacked and name not in wide:
+            remedy = "`skip` sees the file's own columns; choose among stacked rows with `where`"
+            raise mistake(f"`{name}` is made by `stack`, which runs later", remedy, place_of(name))
     require([], [None if data.skip == usage.NO_SKIP else data.skip])
+    table = stacked
     for how, other in joins:
         require([*how.on], [])
         new = {name: column for name, column in other.columns.items() if name not in table}
@@ -48,6 +59,8 @@ def require_columns(data: DataSpec, table: Table, joins: list[tuple[JoinSpec, Ta
             require([], [text])
         table = table.with_columns({str(name): Column(np.empty(0))})
     require([*data.id, *data.label, *data.dates], [data.where, *usage.outcome_texts(data).values()])
+    if not data.stack and any(isinstance(each, UnknownColumn) for each in mistakes.problems):
+        mistakes.problems += advice_to_stack(wide)
     mistakes.raise_any()
 
 

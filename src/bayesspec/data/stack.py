@@ -11,20 +11,25 @@ from bayesspec.data.cells import fold
 from bayesspec.data.column import Column, read_column
 from bayesspec.data.reading.sheet import Request
 from bayesspec.data.record import Step
-from bayesspec.data.table import Table
-from bayesspec.errors import Mistakes, Text, listed, mistake, place_of
+from bayesspec.data.table import Table, yaml_key
+from bayesspec.errors import Mistakes, Problem, Text, listed, mistake, place_of
 from bayesspec.spec.schema import StackSpec
 
 _RANGE = re.compile(r"\s*\.\.\s*")
 # With the marks that publishers and programs add: `X2019`, `[YR2019]`, `2019年`, `2023 (p)`.
-_YEAR = re.compile(r"(?:\b(?:x|y|yr|fy))?(?<!\d)((?:1[89]|20)\d\d(?:[-/–]\d\d)?)(?!\d)(?:年度?)?")
+_YEAR = re.compile(
+    r"(?:\b(?:x|y|yr|fy))?(?<!\d)((?:1[89]|20)\d\d(?:[-/–]\d{2,4})?)(?!\d)(?:年度?)?"
+)
+_ERA_YEAR = re.compile(r"(?:令和|平成|昭和) ?(?:\d\d?|元)")
 _PROVISIONAL = re.compile(r"\((?:[a-z]|provisional)\)")
+_FLAG = re.compile(r"(?<=\d) [bcdefnprsuz]{1,3}$")  # Eurostat's, as in `45 p` for provisional
 _WORD = re.compile(r"[^\W\d_]+|%")
 
 
 def time_in(heading: str) -> tuple[str, tuple[str, ...]]:
     """The year or the date in a heading, if any, and its other words."""
     text = _PROVISIONAL.sub("", fold(heading))
+    text = _ERA_YEAR.sub(lambda year: dates.without_era(year[0]), text)
     years, rest = set(_YEAR.findall(text)), _YEAR.sub(" ", text)
     words = tuple(_WORD.findall(rest))
     if len(years) != 1 or re.search(r"\d", rest) or any(map(dates.names_a_month_or_day, words)):
@@ -35,6 +40,17 @@ def time_in(heading: str) -> tuple[str, tuple[str, ...]]:
                 return date, tuple(fold(" ".join(parts[:start] + parts[end:])).split())
         words = tuple(re.findall(r"[^\W_]+|%", rest))
     return (years.pop() if len(years) == 1 else ""), words
+
+
+def advice_to_stack(table: Table) -> list[Problem]:
+    """For a spec that misses a column, in a table with one for each year."""
+    timed = [name for name in table.known if time_in(name)[0]]
+    alike = [name for name in timed if time_in(name)[1] == time_in(timed[0])[1]]
+    if len(alike) < 3:
+        return []
+    step = f"stack: {{name: year, columns: {{events: {yaml_key(f'{alike[0]}..{alike[-1]}')}}}}}"
+    fact = f"{table.origin} has a column for each time, and may need to be stacked"
+    return [Problem(fact, f"add `{step}` under `data`, with your names for `year` and `events`")]
 
 
 def sources(names: Iterable[str], how: StackSpec | None) -> list[str]:
@@ -95,18 +111,20 @@ def stack(table: Table, how: StackSpec, request: Request) -> tuple[Table, Step]:
     count = len(labels)
     old, side = np.divmod(np.arange(len(table) * count), count)
     columns = {str(how.name): request.dated(how.name, read_column(labels)).take(side)}
+    made = []
     for name, headings in how.columns.items():
         parts = [table.column(heading) for heading in headings]
         _refuse_total(parts, headings)
-        column = _end_to_end(parts).take(side * len(table) + old)
+        column, flagged = _unflagged(_end_to_end(parts))
+        column = column.take(side * len(table) + old)
+        made.append(f"{name} from {_briefly(headings)}{flagged}")
         columns[str(name)] = replace(column, note=f"stacked from {_briefly(headings)}").retyped()
     new = {*map(fold, columns)}
     gone = {n for n in sources(how.columns, how) if fold(n) in new or not request.wants(n)}
     others = table.only(name for name in table.names if name not in gone)
     others = replace(others, known=tuple(name for name in table.known if name not in gone))
     long = others.take(old).with_columns(columns)
-    made = "; ".join(f"{name} from {_briefly(each)}" for name, each in how.columns.items())
-    description = f"made a row for each {how.name} ({_briefly(labels)}), with {made}"
+    description = f"made a row for each {how.name} ({_briefly(labels)}), with {'; '.join(made)}"
     return (
         replace(long, row_numbers=(long.row_numbers - 1) * count + side + 1),
         Step("stack", description, len(table), len(long), len(table)),
@@ -177,6 +195,15 @@ def _end_to_end(parts: list[Column]) -> Column:
         withheld = np.concatenate([nothing if p.withheld is None else p.withheld for p in parts])
     numbers = np.concatenate([part.numbers for part in parts])
     return replace(manner, numbers=numbers, texts=texts, withheld=withheld)
+
+
+def _unflagged(column: Column) -> tuple[Column, str]:
+    """Without the letters that some numbers have after them, and words that say so."""
+    flagged = [text for text in set(column.labels[column.words]) if _FLAG.search(text)]
+    if not flagged or np.isnan(column.numbers).all():  # On every number, they would be a unit.
+        return column, ""
+    read = read_column([_FLAG.sub("", text) for text in column.labels.tolist()])
+    return replace(read, withheld=column.withheld), f", less flags such as that of `{min(flagged)}`"
 
 
 def _briefly(names: Sequence[str]) -> str:

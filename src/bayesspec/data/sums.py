@@ -103,7 +103,8 @@ class _Search:
         order = rows[np.argsort(slices[rows], kind="stable")]
         same = np.diff(slices[order]) == 0
         order = order[np.append(same, False) | np.append(False, same)]
-        ways = (order, order[::-1]) if len(order) else ()
+        is_cross_table = 2 * len(order) > len(rows)
+        ways = (order, order[::-1]) if len(order) and (is_cross_table or tries == 1) else ()
         return sum(self._levels(way, slices[way], tries) for way in ways) > 0
 
     def _levels(self, order: Codes, slices: Codes, tries: int) -> bool:
@@ -196,7 +197,7 @@ class _Search:
         kinds = [  # row, start, end, and how many such stretches it was tried against
             (order[run], run + 1, end[run], 1),
             (order[half], first[half], last[half], 1),
-            (other, edges[:-1], edges[1:], len(lengths)),
+            (other, edges[:-1], edges[1:], len(lengths) * len(place) // len(order)),
             (order[old], end[old], beyond, 1),
             (order[old], before, old, 1),
         ]

@@ -36,7 +36,9 @@ def meaning(outcome: Candidate) -> str:
 def rivals(found: list[Candidate], chosen: Candidate) -> list[str]:
     """The other outcomes that the table speaks for."""
     others = {
-        each.columns[0]: " in ".join(f"`{name}`" for name in each.columns[:2])
+        each.columns[0]: " in ".join(
+            f"`{name}`" for name in each.columns[: 2 - ("value" in each.keys)]
+        )
         for each in reversed(found)
         if each.evidence >= Evidence.NAMES and each.columns[:1] not in ((), chosen.columns[:1])
     }

@@ -16,6 +16,10 @@ from bayesspec.scaffold import vocabulary as names
 
 MOST_STRAY_WORDS = 4  # More kinds of text than this among numbers make a column one of text.
 _FOR_A_PERIOD = re.compile(r"(?i)(km|miles|hours).per.(day|week|month|year)$")
+# `Rp300,525`, `1.234,50 TL`, `1.2K` or `0:41:07`, where that was not read as a number
+_AMOUNT = re.compile(
+    r"\D{0,4}(?:\d{1,3}(?:[.,' ]\d{3})+(?:[.,]\d+)?|\d+[.,]\d\d?|\d+:\d\d:\d\d)\D{0,4}"
+)
 _LEADING_ZERO = re.compile(r"0\d+")
 
 
@@ -105,6 +109,20 @@ class Profile:
         return self.is_numeric and not (is_label or is_group or is_trait)
 
     @cached_property
+    def is_measured(self) -> bool:
+        """Whether it holds amounts, which never name a row, even as text or as a trait."""
+        if self.is_quantity or self.is_code or self.column.holds_dates:
+            return self.is_quantity
+        texts = self.levels[:50]
+        if self.name in names.MEASURED | names.DERIVED and self.name not in names.GROUPS:
+            return all(re.search(r"\d", text) or means_no_value(text) for text in texts)
+        is_repeated = 2 * len(self.levels) <= len(self.numbers)  # as doses are
+        amounts = sum(map(bool, map(_AMOUNT.fullmatch, texts)))
+        return not is_repeated and (
+            2 * amounts > len(texts) or (self.is_numeric and not self.is_whole)
+        )
+
+    @cached_property
     def is_amount(self) -> bool:
         """Whether it could be an exposure."""
         is_derived = self.name in names.DERIVED and not _FOR_A_PERIOD.search(self.name)
@@ -112,7 +130,9 @@ class Profile:
 
     @cached_property
     def is_count(self) -> bool:
-        is_countable = self.is_whole and self.name not in names.MEASURED
+        is_countable = self.is_whole and (
+            self.name not in names.MEASURED or self.name in names.BANDS
+        )
         return self.is_amount and is_countable and bool(self.filled.max() <= MAX_COUNT)
 
     @property

@@ -10,6 +10,7 @@ from bayesspec.data.cleaning import clean
 from bayesspec.data.expressions import column_or_expression
 from bayesspec.data.reading.files import read_file
 from bayesspec.data.reading.sheet import Request, Sheet
+from bayesspec.data.stack import stack
 from bayesspec.data.table import Table
 from bayesspec.data.usage import names_in
 from bayesspec.errors import SpecError, listed
@@ -18,7 +19,8 @@ from bayesspec.scaffold.asking import Stated
 from bayesspec.scaffold.candidate import Candidate
 from bayesspec.scaffold.columns import Profile, profiles
 from bayesspec.scaffold.layout import Layout, lay_out
-from bayesspec.scaffold.outcome import candidates, completions, settled
+from bayesspec.scaffold.outcome import candidates, completions, scoring, settled
+from bayesspec.scaffold.shapes import Shape, find_shape
 from bayesspec.spec.outcomes import OUTCOME_KEYS, outcome_of
 from bayesspec.spec.schema import DataSpec
 
@@ -39,12 +41,15 @@ def draft_spec(data_file: Path, stated: Stated) -> Draft:
     with asking.as_options():
         sheet, source = read_file(section, Path.cwd(), Request())
     reading |= {"sheet": source.sheet} if source.sheet else {}
-    stated = _resolved(stated, sheet.table)
-    outcome, notes = _outcome(_well_formed(sheet), stated, data_file)
+    reading |= {"header_row": [*sheet.header_row]} if len(sheet.header_row) > 1 else {}
+    shape = _shape(_well_formed(sheet), stated)
+    table = _stacked(_well_formed(sheet), shape)
+    stated = _resolved(stated, table)
+    outcome, notes = _outcome(table, shape, stated, data_file)
 
-    section = section.model_copy(update=outcome.keys)
+    section = section.model_copy(update=outcome.keys | {"stack": shape and shape.stack})
     skip = gaps.skip_for_totals(sheet, section)
-    table = _without_totals(sheet, section.model_copy(update=skip))
+    table = _stacked(_without_totals(sheet, section.model_copy(update=skip)), shape)
     for_gaps, about_gaps = gaps.keys_for_gaps(outcome, profiles(table))
     table = table.take(~gaps.has_gap(outcome, profiles(table), for_gaps)).retyped()
     columns = [
@@ -58,9 +63,34 @@ def draft_spec(data_file: Path, stated: Stated) -> Draft:
     model, questions = modelling.model_and_questions(
         outcome, count, rows.group, words.get("better")
     )
-    data = reading | rows.keys | skip | for_gaps | outcome.keys | rows.steps
+    if shape and shape.kind != "times":
+        model, questions = modelling.for_shape(shape, outcome, rows.id)
+    stacking = shape.keys(sheet.table) if shape else {}
+    data = reading | skip | stacking | rows.keys | for_gaps | outcome.keys | rows.steps
     notes = [*notes, *rows.notes, *about_gaps]
     return Draft(data, words, model, questions, notes, sheet.table.known)
+
+
+def _shape(table: Table, stated: Stated) -> Shape | None:
+    """How to stack the table, unless the outcome or the user's options are of its own columns."""
+    if not (shape := find_shape(table)):
+        return None
+    long, made = _stacked(table, shape), shape.stack.columns
+    texts = [
+        *(stated.get(key) for key in OUTCOME_KEYS),
+        *stated.get("id", ()),
+        *stated.get("label", ()),
+    ]
+    if any(name in table and name not in long for name in names_in(texts, table)):
+        return None
+    counted = names_in([stated.get(key) for key in ("successes", "events", "value")], long)
+    if not counted and shape.kind == "times" and (best := settled(candidates(profiles(long)))):
+        counted = [best.columns[0]]
+    return shape if not counted or any(long.spelling(name) in made for name in counted) else None
+
+
+def _stacked(table: Table, shape: Shape | None) -> Table:
+    return stack(table, shape.stack, Request())[0] if shape else table
 
 
 def _resolved(stated: Stated, table: Table) -> Stated:
@@ -89,9 +119,16 @@ def _without_totals(sheet: Sheet, section: DataSpec) -> Table:
         return _well_formed(sheet)  # Checking the finished spec asks this again, with its place.
 
 
-def _outcome(table: Table, stated: Stated, data_file: Path) -> tuple[Candidate, list[str]]:
+def _outcome(
+    table: Table, shape: Shape | None, stated: Stated, data_file: Path
+) -> tuple[Candidate, list[str]]:
     given = {key: stated[key] for key in OUTCOME_KEYS if key in stated}
-    found = completions(given, profiles(table)) if given else candidates(profiles(table))
+    columns = profiles(
+        table.only(shape.stack.columns) if shape and shape.kind != "times" else table
+    )
+    found = completions(given, profiles(table)) if given else candidates(columns)
+    if shape and shape.kind == "match" and len(columns) == 3 and not given:
+        found = [scoring(next(column for column in columns if column.is_numeric))]
     if not (outcome := settled(found)):
         raise asking.which_outcome(table, found, stated, data_file)
     notes = [f"{'Took it' if outcome.keys == given else 'Guessed'} that {asking.meaning(outcome)}."]

@@ -77,4 +77,4 @@ def _says_total(table: Table, name: str) -> np.ndarray:
     if table.is_numeric(name):
         return np.zeros(len(table), dtype=bool)
     labels = table.labels(name)
-    return np.isin(labels, list(filter(says_total, set(labels))))
+    return np.isin(labels, list(filter(says_total, set(labels)))) & (labels != labels[0]).any()

@@ -7,6 +7,7 @@ from bayesspec.data.table import quote_name
 from bayesspec.scaffold import vocabulary as names
 from bayesspec.scaffold.candidate import Candidate
 from bayesspec.scaffold.columns import Profile
+from bayesspec.scaffold.shapes import Shape
 
 FEWEST_TO_POOL = 4  # With fewer rows or groups, how much they differ cannot be learned.
 _IRREGULAR = {"county": "counties", "country": "countries", "city": "cities", "study": "studies"}
@@ -28,7 +29,7 @@ def model_and_questions(
 ) -> tuple[dict[str, object], dict[str, object]]:
     """`group` sets rows apart, as the arms of a test do, so it belongs in the curve."""
     true = "true value" if "value" in outcome.keys else "true rate"
-    is_plain = list(outcome.keys) == ["value"]
+    is_plain = "value" in outcome.keys and "se" not in outcome.keys
     if group:
         name = quote_name(group.name)
         is_pooled = is_plain and len(group.levels) > FEWEST_TO_POOL
@@ -41,11 +42,32 @@ def model_and_questions(
         model = {"prior": "beta(1, 1)"}
     elif rows == 1:
         model = {"prior": "none"}
+    if outcome.keys.get("value", "").startswith("log(") and "se" in outcome.keys:
+        return model, {"ratio": "exp(intercept)"}
     if is_plain or rows == 1:
-        return model, {"average": f"mean({true})"}
+        return model, {"average": "intercept" if "weight" in outcome.keys else f"mean({true})"}
     if better == "lower":
         return model, {"lowest": f"P(rank(-{true}) == 1)"}
     return model, {"best" if better else "highest": f"P(rank({true}) == 1)"}
+
+
+def for_shape(
+    shape: Shape, outcome: Candidate, id_parts: Sequence[Profile]
+) -> tuple[dict[str, object], dict[str, object]]:
+    """The model and the questions for the sides of matches, or the arms of trials."""
+    how, is_value = shape.stack, "value" in outcome.keys
+    side = quote_name(how.name)
+    true, compared = ("true value", " - ") if is_value else ("true rate", " / ")
+    weight = f", weight={size}" if (size := outcome.keys.get("trials")) else ""
+    means = (f'mean({true}({side}="{label}"){weight})' for label in how.labels)
+    questions: dict[str, object] = {"difference" if is_value else "ratio": compared.join(means)}
+    if shape.kind == "match":
+        team, opponent, *_ = map(quote_name, how.columns)
+        by_team = {"by_team": {"ask": f"mean({true})", "per": team}}
+        return {"curve": f"{side} + (1 | {team}) + (1 | {opponent})"}, questions | by_team
+    # Arms are compared within their trial, since trials differ in risk and in the sizes of arms.
+    trial = ":".join(quote_name(part.name) for part in id_parts if part.name != how.name)
+    return {"curve": f"{side} + (1 | {trial})" if trial else side}, questions
 
 
 def _row_word(

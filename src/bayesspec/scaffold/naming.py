@@ -17,7 +17,7 @@ def identifiers(columns: list[Profile]) -> list[Profile]:
     usable = [
         column
         for column in columns
-        if len(column.levels) > 1 and not column.column.blank.any() and not column.is_quantity
+        if len(column.levels) > 1 and not column.column.blank.any() and not column.is_measured
         if not column.is_row_number or column.name in names.UNITS or column.filled.min() > 1
         if not column.is_numeric or column.name not in names.SERIALS
     ]

@@ -1,16 +1,18 @@
 """The outcomes that a table could hold, and the one, if any, that the evidence singles out."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from bayesspec.data.table import quote_name
 from bayesspec.data.usage import names_in
 from bayesspec.scaffold import rates
 from bayesspec.scaffold import vocabulary as names
 from bayesspec.scaffold.candidate import Candidate, Evidence
 from bayesspec.scaffold.columns import Profile
+from bayesspec.scaffold.estimates import estimates
 from bayesspec.spec.outcomes import KEYS, outcome_of
 
 MOST_COLUMNS = 40  # The search over pairs stops at this many columns.
+LEAST_POINTS = 20  # in a match, on average
 _ROLES = {
     "successes": names.ONE_AT_MOST,
     "trials": names.TRIALS,
@@ -26,11 +28,17 @@ def candidates(columns: list[Profile]) -> list[Candidate]:
     quantities.sort(key=lambda c: not _is_familiar(c.name))
     quantities = quantities[:MOST_COLUMNS]
     varied = [column for column in quantities if column.success is None]
+    precise = [*estimates(varied)]
+    weighted = {each.columns[0] for each in precise}
     found = [
         *rates.rates(quantities),
-        *_with_errors(varied),
+        *precise,
         *_single_trials(columns, varied),
-        *_plain(varied),
+        *(
+            each
+            for each in _plain(varied)
+            if "value" not in each.keys or each.columns[0] not in weighted
+        ),
         *_last_resorts(columns),
     ]
     return _best_first(found)
@@ -51,7 +59,12 @@ def completions(stated: Mapping[str, str], columns: list[Profile]) -> list[Candi
     keys = dict(stated)
     if size := by_name.get(keys.get("exposure", "")):
         keys["exposure"] = rates.exposure(size)
-    found = [each for each in candidates(columns) if keys.items() <= each.keys.items()]
+    found = [
+        each
+        for each in candidates(columns)
+        if keys.items() <= each.keys.items()
+        or (keys == {"value": each.columns[0]} and "se" in each.keys)
+    ]
     (key, text), *others = keys.items()
     given, pair = by_name.get(text), KEYS[outcome_of(keys) or "weighted"]
     if others or (
@@ -63,12 +76,23 @@ def completions(stated: Mapping[str, str], columns: list[Profile]) -> list[Candi
         return [Candidate(keys, used, Evidence.CONVENTION, words)]
     alone = {"events": keys | {"exposure": "1"}, "value": keys}.get(key)
     if key in ("value", "se"):
-        found = [each for each in found if "se" in each.keys]
+        found = [
+            replace(each, evidence=max(each.evidence, Evidence.NAMES)) if key == "value" else each
+            for each in found
+            if each.keys.keys() & {"se", "weight"}
+        ]
     elif given:
         found += _partners(given, key, pair, columns)
-    if alone:
+    if alone and not (key == "value" and found):
         found.append(Candidate(alone, used, Evidence.NAMES if key == "value" else Evidence.VALUES))
     return _best_first(found)
+
+
+def scoring(score: Profile) -> Candidate:
+    """A side's score in a match. Goals are events, but points come several at a time."""
+    are_events = score.is_whole and score.is_never_negative and score.filled.mean() < LEAST_POINTS
+    keys = {"events": score.name, "exposure": "1"} if are_events else {"value": score.name}
+    return Candidate(keys, (score.name,), Evidence.NAMES)
 
 
 def _partners(
@@ -94,29 +118,6 @@ def _is_familiar(name: str) -> bool:
     return any(name in role for role in _ROLES.values())
 
 
-def _with_errors(columns: list[Profile]) -> Iterator[Candidate]:
-    """A measurement with its standard error, its variance, or its sd and sample size."""
-    positive = [c.name for c in columns if c.filled.min() > 0]
-    errors: dict[str, tuple[str, ...]] = {
-        name: (name,) for name in positive if name in names.ERRORS
-    }
-    errors |= {f"sqrt({quote_name(n)})": (n,) for n in positive if n in names.VARIANCES}
-    found = errors or {
-        f"{quote_name(sd)} / sqrt({quote_name(size)})": (sd, size)
-        for sd in positive
-        if sd in names.DEVIATIONS
-        for size in positive
-        if size in names.SAMPLE_SIZES
-    }
-    for se, used in found.items():
-        values = [c.name for c in columns if c.name not in used and c.name not in names.ERRORS]
-        for value in values:
-            is_its_own = {*names.words_of(value)} < {*names.words_of(used[0])}
-            is_named = is_its_own or value in names.VALUES or len(values) == 1
-            evidence = Evidence.QUOTIENT_AND_NAMES if is_named else Evidence.ONE_NAME
-            yield Candidate({"value": value, "se": se}, (value, *used), evidence)
-
-
 def _single_trials(columns: list[Profile], quantities: list[Profile]) -> Iterator[Candidate]:
     flags = [column for column in columns if column.success]
     others = [column for column in quantities if not column.is_frequency]
@@ -140,6 +141,7 @@ def _plain(columns: list[Profile]) -> Iterator[Candidate]:
         is_named = names.VALUES.spell(name)
         # Whole numbers under an unknown name may be a code or a count.
         is_sure = (is_alone and not column.is_whole) or (is_named and (is_alone or len(name) > 1))
+        is_sure &= name not in names.RATIOS  # They are seldom equally precise.
         evidence = Evidence.NAMES if is_sure else Evidence(is_named)
         yield Candidate({"value": name}, (name,), evidence)
 

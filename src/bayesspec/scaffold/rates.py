@@ -63,7 +63,7 @@ def _pairs(columns: list[Profile]) -> Iterator[Candidate]:
     for count, size in permutations(amounts, 2):
         is_unbounded = count.name in names.EVENTS and count.name not in names.ONE_AT_MOST
         out_of = None if is_unbounded or size.name in names.EXPOSURE else pair(_OUT_OF, count, size)
-        if not (keys := out_of or pair(_OVER, count, size)):
+        if size.name in names.FAILURES or not (keys := out_of or pair(_OVER, count, size)):
             continue
         is_tally, is_size = count.name in _TALLIES, size.name in _SIZES
         is_backwards = (

@@ -76,7 +76,9 @@ EXPOSURE = POPULATION | Names(
 )
 OUTS = Names("outs ipouts")
 INNINGS = OUTS | Names("", "ip innings inningspitched 投球回")
-FAILURES = Names("failures losses lost failed misses missed rejected controls ncontrols alive")
+FAILURES = Names(
+    "failures losses lost failed misses missed rejected controls ncontrols noncases alive"
+)
 VALUES = Names("effect estimate", "value yi y mean score outcome result response measurement est")
 ERRORS = Names("se stderr sei sem 標準誤差", "standarderror stderror sete")
 VARIANCES = Names("", "vi var variance")
@@ -94,8 +96,36 @@ DERIVED = Names(
     "rate ratio pct percent percentage per avg average mean median share density proportion prop "
     "change growth lower upper predicted % / 率"
 )
+RATIOS = Names(
+    "rate ratio pct percent percentage per avg average mean share proportion % 率 比 平均",
+    "or rr hr",
+)
+LOWER = Names("lower low lcl lci lb 下限", "cistart lo")
+UPPER = Names("upper high ucl uci ub 上限", "ciend hi")
+WEIGHTS = TRIALS | POPULATION | Names("weight weights 重み")
+SCORES = Names("goals goal score points pts runs tore goles 得点 スコア")
+# The words for the two sides of a match or arms of a trial. The first of each is its label.
+SIDES = (
+    (
+        "home host heim local h ホーム",
+        "away visitor visiting guest gast visitante a アウェイ ビジター",
+    ),
+    (
+        "treated treatment treat trt experimental exp intervention active drug vaccine e t 介入",
+        "control controls ctrl ctl placebo comparator c 対照",
+    ),
+    ("first 1 a", "second 2 b"),
+)
+# football-data.co.uk, and R's metafor
+SPELLED_OUT = {
+    "FTHG": "home goals", "FTAG": "away goals", "HG": "home goals", "AG": "away goals",
+    "tpos": "t cases", "tneg": "t noncases", "cpos": "c cases", "cneg": "c noncases",
+    "ai": "t cases", "bi": "t noncases", "ci": "c cases", "di": "c noncases",
+    "n1i": "t n", "n2i": "c n", "m1i": "t mean", "m2i": "c mean", "sd1i": "t sd", "sd2i": "c sd",
+}  # fmt: skip
 PERCENT = Names("pct percent percentage %")
 MEASURED = Names("revenue cost spend price amount income salary weight height length area")
+BANDS = Names("below above under over")  # `Income below poverty level` counts people.
 SERIALS = Names(
     "rank rk index rownames unnamed footnote footnotes 順位", "no nr obs row rownum pos position"
 )

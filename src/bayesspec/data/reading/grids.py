@@ -49,7 +49,9 @@ def read_grids(
         sheet,
         title=title if len(titles) > 1 else None,
         left_out=sheet.left_out | _lines(grid.left_out),
-        remarks=_lines(grid.remarks) | dict.fromkeys(sorted(unread), sheet.table.lines.tolist()),
+        remarks=sheet.remarks
+        | _lines(grid.remarks)
+        | dict.fromkeys(sorted(unread), sheet.table.lines.tolist()),
     )
 
 

@@ -12,6 +12,7 @@ type Texts = Sequence[str]
 ROW_NAMES = "rownames"  # R and pandas write them under an empty heading.
 MOST_ROWS = 3
 
+_FRACTION = re.compile(r"\.[12]|[12]/3|[⅓⅔]")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 
 
@@ -24,6 +25,18 @@ def column_names(heading: Sequence[Texts], body: Sequence[Texts]) -> list[str]:
             has_row_names = at == named[0] - 1 and ROW_NAMES not in names
             names[at] = ROW_NAMES if has_row_names else f"column {at + 1}"
     return names
+
+
+def fractions_apart(header: Texts, body: Sequence[Texts]) -> list[int]:
+    """The unnamed columns that only end the number before them, as `143` and `.1` for innings."""
+    columns = zip(header, zip_longest(*body, fillvalue=""), strict=False)
+    return [
+        at
+        for at, (name, texts) in enumerate(columns)
+        if at and name in ("", f"column {at + 1}") and any(texts)
+        if all(_FRACTION.fullmatch(text) for text in texts if text)
+        if all(row[at - 1].isdigit() or not row[at - 1] for row in body if row[at:] and row[at])
+    ]
 
 
 def _joined(heading: Sequence[Texts]) -> list[str]:
@@ -41,7 +54,7 @@ def heading_rows(rows: Sequence[Texts], widest: int) -> list[int]:
     """The heading's rows, about the first row of full width. There are none if all are data.
 
     It is the cells over the columns of numbers that tell a heading from data. Further rows are
-    taken only if the names are not yet whole, or if they name no row.
+    taken only if the names are not yet whole, or if they cannot be data.
     """
     columns = [[*filter(None, each)] for each in zip_longest(*rows[widest + 1 :], fillvalue="")]
     numeric = [
@@ -72,8 +85,9 @@ def heading_rows(rows: Sequence[Texts], widest: int) -> list[int]:
         found = [row for row in range(widest) if is_heading(row)][-1:]
     while found and len(found) < MOST_ROWS:
         first, last = found[0], found[-1]
+        names_each = len({*over(last + 1)}) == len(amounts) > 1
         if is_heading(last + 1) and (
-            not is_whole(found) or rows[last + 1][0] in ("", rows[last][0])
+            names_each or not is_whole(found) or rows[last + 1][0] in ("", rows[last][0])
         ):
             found.append(last + 1)
         elif is_heading(first - 1) and not is_whole(found):

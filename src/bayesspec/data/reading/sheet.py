@@ -17,7 +17,7 @@ from bayesspec.data import cells, times
 from bayesspec.data.column import Column, dated, differs, numbers_column, read_column, sample_words
 from bayesspec.data.dates import NOT_DATES, SERIAL
 from bayesspec.data.ranges import hides_a_count
-from bayesspec.data.reading.header import column_names, heading_rows
+from bayesspec.data.reading.header import column_names, fractions_apart, heading_rows
 from bayesspec.data.table import Table
 from bayesspec.data.zones import in_one_zone
 from bayesspec.errors import listed, mistake, place_of
@@ -103,7 +103,8 @@ class Sheet:
 def find_header(rows: Sequence[Row], request: Request) -> tuple[int, int]:
     """The index of the header, and how many of the wanted names it holds."""
     filled = [[text for cell in row if (text := _name(cell))] for row in rows[:TITLE_ROWS]]
-    matches = [len(request.headings.intersection(map(cells.fold, row))) for row in filled]
+    wanted = request.headings - {"1"}  # as in `exposure: 1`
+    matches = [len(wanted.intersection(map(cells.fold, row))) for row in filled]
     if any(matches):
         # Of equals the first, unless it is a title that happens to be a column's name.
         best = max(range(len(filled)), key=lambda at: (matches[at], len(filled[at]) > 1))
@@ -124,6 +125,10 @@ def read_sheet(
     at, heading = rows[-1], _texts(sample[row] for row in rows)
     body = sample[at + 1 :]
     header = column_names(heading, _texts(body[:OPENING_ROWS]))
+    apart = fractions_apart(header, _texts(body[:OPENING_ROWS]))
+    if apart:
+        body = [_with_fractions(row, apart) for row in body]
+        grid = (_with_fractions(row, apart) for row in grid)
     chosen = request.columns_to_read(header, len(body), lambda at: _is_text(body, at))
     reading = _Reading(header, heading, chosen, request, body)
     reading.read(enumerate(chain(body, grid), start=at + 2))
@@ -136,7 +141,16 @@ def read_sheet(
     }
     table = assemble(columns, header, origin, reading.lines, request)
     left_out = {why: lines for why, lines in left_out.items() if lines}
-    return Sheet(table, left_out, reading.misshapen, header_row=tuple(row + 1 for row in rows))
+    remarks = {f"read {header[at - 1]} with the thirds beside it": reading.lines for at in apart}
+    return Sheet(table, left_out, reading.misshapen, remarks, header_row=tuple(r + 1 for r in rows))
+
+
+def _with_fractions(row: Row, apart: list[int]) -> Row:
+    joined = [*row]
+    for at in apart:
+        if at < len(row) and (end := _name(row[at])):
+            joined[at - 1 : at + 1] = _name(row[at - 1]) + " " * ("/" in end) + end, ""
+    return joined
 
 
 def typed_column(
