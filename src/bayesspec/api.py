@@ -94,7 +94,7 @@ class Experiment:
                 "with `separately` there is one model for each group",
                 "remove `model.separately`, and pass one group's rows as `data`",
             )
-        model = self.check(data)[1].example
+        model = self.check(data)[1].example.learning
         registry.choose(model, engine)
         return model
 
@@ -275,4 +275,4 @@ def calibrate(
 
     workers, plan = Workers(jobs, scheduler), load(spec, allow=allow).check(data)[1]
     with computing(jobs):
-        return simulate_and_refit(plan.example, plan.spec.inference, simulations, workers)
+        return simulate_and_refit(plan.example.learning, plan.spec.inference, simulations, workers)

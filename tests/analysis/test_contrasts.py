@@ -67,3 +67,47 @@ def test_rows_that_pooling_hardly_moves_are_answered_without_a_word():
 def test_single_rows_fixed_priors_and_implied_terms_are_never_refused(question, keys):
     result = run(trial(0.05, 0.064), questions={"q": question}, **keys)
     assert "ignored" not in [finding.kind for finding in result.run.findings]
+
+
+STEP = DAYS.assign(H=trial(0.05, 0.064).sort_values("arm", ascending=False).H.to_numpy())
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        "year > median(year)",
+        "not year <= 19",
+        "year / 20 >= 1",
+        "abs(year - 29.5) < 10",
+        "rank(year) <= 20",
+        "year > year[year == 19]",
+        f"year in {[*range(20, 40)]}",
+        "floor(year / 20) == 1",
+    ],
+)
+@pytest.mark.parametrize(
+    "shape", ["mean(true rate[{0}]) - mean(true rate)", "mean(true rate, weight={0})"]
+)
+def test_the_guard_holds_however_the_cut_is_written(late, shape):
+    with pytest.raises(SpecError, match="pooling shrinks"):
+        answer(shape.format(late), STEP)
+
+
+def test_the_guard_follows_names_products_and_rows_outside_learn_from():
+    for questions, keys in [
+        ({"a": "true rate", "q": "mean(a[year > 19])"}, {}),
+        ({"q": "sum(true rate * (year > 19)) / 20"}, {}),
+        ({"q": "mean(true rate[year > 19])"}, {"learn_from": "year < 20"}),
+    ]:
+        with pytest.raises(SpecError, match="pooling shrinks"):
+            run(STEP, questions=questions, **keys)
+
+
+def test_a_comparison_of_these_rows_is_set_beside_the_populations():
+    rates = stats.norm.ppf(np.arange(0.025, 1, 0.05), 0.3, 0.08).repeat(2)
+    data = DAYS.assign(H=np.round(500 * (rates + 0.025 * (DAYS.arm == "new"))))
+    result = run(data, curve="arm", questions={"q": f"P({LIFT} > 0)"})
+    (finding,) = (each for each in result.run.findings if each.answer)
+    welch = stats.ttest_ind(data.H[1::2], data.H[::2], alternative="greater")
+    assert result.answers["q"].value > 0.99 and finding.kind == "these rows"
+    assert finding.values["there"][0] == pytest.approx(1 - welch.pvalue, abs=0.04)

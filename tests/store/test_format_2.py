@@ -21,8 +21,8 @@ def test_its_draws_mean_what_they_did(folder):
     stored = bayesspec.open_results(folder, jobs=1)
     for name, draws in az.from_netcdf(folder / "posterior.nc").posterior.data_vars.items():
         assert stored.posterior.posterior[name].values == pytest.approx(draws.values), name
-    curve = stored._fits[0].simulation.curve(stored._fits[0].model.observed).mean(axis=1)
-    assert curve == pytest.approx(pd.read_csv(folder / "estimates.csv").curve.values)
+    written = pd.read_csv(folder / "estimates.csv").dropna(subset="observed")
+    assert stored.ask("curve").columns["value"] == pytest.approx(written.curve.values)
 
 
 def test_what_was_text_or_a_plain_number_stays_so(command):
@@ -31,4 +31,15 @@ def test_what_was_text_or_a_plain_number_stays_so(command):
     stored = bayesspec.open_results(folder, jobs=1)
     for name, question in stored.spec.questions.items():
         assert stored.ask(question.ask).value == pytest.approx(stored.answers[name]["value"]), name
+    assert command("verify", folder, "--seed", 2, "--jobs", 1).code == 0
+
+
+def test_questions_mean_what_they_did_and_say_so(command):
+    """Since then `average`, weights, held columns and rows outside `learn_from` have changed."""
+    folder = Path(__file__).parent / "format_2" / "earlier_words"
+    stored = bayesspec.open_results(folder, jobs=1)
+    for name, question in stored.spec.questions.items():
+        answer = stored.ask(question.ask)
+        assert answer.value == pytest.approx(stored.answers[name]["value"]), name
+        assert ("earlier meaning" in [f.topic for f in answer.findings]) == (name == "effect")
     assert command("verify", folder, "--seed", 2, "--jobs", 1).code == 0

@@ -36,8 +36,8 @@ class Case:
     forecast_rows: Rows | None
     settings: Settings
     spec: ModelSpec
+    asker_type: type[Asker]
     model: Model | None = None  # if it is already built
-    asker_type: type[Asker] = Asker
 
     def fitted(self, model: Model, posterior: Posterior) -> Fit:
         return Fit(
@@ -68,13 +68,15 @@ class Plan:
         return {k: v for k, v in self.spec.questions.items() if k not in self.unanswerable}
 
 
-def make_plans(spec: Spec, data: Data) -> tuple[Plan, dict[str, Plan]]:
+def make_plans(
+    spec: Spec, data: Data, asker_type: type[Asker] = Asker
+) -> tuple[Plan, dict[str, Plan]]:
     """The plans of a spec and of its alternatives."""
-    main, others, mistakes = make_plan(spec, data), {}, Mistakes()
+    main, others, mistakes = make_plan(spec, data, asker_type), {}, Mistakes()
     for name in spec.alternatives:
         try:
             changed = with_alternative(spec, name)
-            others[str(name)] = make_plan(changed, data, excuses_questions=True)
+            others[str(name)] = make_plan(changed, data, asker_type, excuses_questions=True)
         except SpecError as error:
             mistakes.problems += [_in_alternative(name, problem) for problem in error.problems]
     mistakes.raise_any()
@@ -86,9 +88,11 @@ def _in_alternative(name: str, problem: Problem) -> Problem:
     return replace(problem, fact=f"in the alternative `{name}`, {problem.fact}", remedy=remedy)
 
 
-def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
+def make_plan(
+    spec: Spec, data: Data, asker_type: type[Asker], excuses_questions: bool = False
+) -> Plan:
     """An alternative may be unable to answer a question, and a stored run has its answers."""
-    whole = _whole(spec, data)
+    whole = _whole(spec, data, asker_type)
     cases, unforecast = _separate(whole, spec.model.separately)
     template = read_template(spec.model, whole.rows)
     position, model = _first_buildable(template, cases)
@@ -109,15 +113,15 @@ def make_plan(spec: Spec, data: Data, excuses_questions: bool = False) -> Plan:
     )
 
 
-def cases_of(spec: Spec, data: Data) -> list[Case]:
+def cases_of(spec: Spec, data: Data, asker_type: type[Asker]) -> list[Case]:
     """The whole data, or each group under `separately`, with no model built yet."""
-    return _separate(_whole(spec, data), spec.model.separately)[0]
+    return _separate(_whole(spec, data, asker_type), spec.model.separately)[0]
 
 
-def _whole(spec: Spec, data: Data) -> Case:
+def _whole(spec: Spec, data: Data, asker_type: type[Asker]) -> Case:
     rows, forecast_rows = split_rows(spec, data)
     settings = Settings(spec.inference, Stream.seeded(spec.inference.seed), len(rows))
-    return Case(None, rows, forecast_rows, settings, spec.model)
+    return Case(None, rows, forecast_rows, settings, spec.model, asker_type)
 
 
 def _faults_of_questions(
@@ -191,6 +195,6 @@ def _separate(whole: Case, column: str | None) -> tuple[list[Case], list[str]]:
                 forecast = replace(forecast, same_as=same)
             settings = replace(whole.settings, stream=whole.settings.stream / "group" / value)
             group = Group(str(column), value, label)
-            yield Case(group, own, forecast, settings, whole.spec)
+            yield replace(whole, group=group, rows=own, forecast_rows=forecast, settings=settings)
 
     return list(cases()), list(ahead)

@@ -1,8 +1,7 @@
 """Leave-one-out comparison of models, each row's true value integrated out."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,18 +10,14 @@ from bayesspec.engines.budget import LOO
 from bayesspec.engines.pareto import pareto_smoothed
 from bayesspec.engines.posterior import Posterior, pareto_k_limit
 from bayesspec.engines.weights import HARMLESS_WEIGHT
-from bayesspec.model.arrays import NUMPY, log_sum_exp
-from bayesspec.model.likelihood.derivatives import differences
-from bayesspec.model.likelihood.evidence import Evidence
+from bayesspec.model.arrays import log_sum_exp
+from bayesspec.model.likelihood.marginal import log_marginal
 from bayesspec.model.likelihood.outcomes import OUTCOMES
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import Parameters, count_draws, thin
 from bayesspec.model.simulation import Simulation
 from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.threads import blocks, in_order
-
-NODES = np.linspace(-6, 6, 41)
-NEWTON_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -77,47 +72,7 @@ def log_predictive(model: Model, parameters: Parameters, index: NDArray) -> NDAr
     """The log probability of informative rows' outcomes given the parameters: (row, draw)."""
     rows = model.evidence.take(index)
     eta = Simulation.posterior(model, parameters, Stream.seeded(0)).linear_at(rows.design)
-    integrated = rows.log_likelihood if model.family.log_marginal else partial(_integrate, rows)
-    return integrated(eta, parameters) + rows.log_constant[:, None]
-
-
-def _integrate(rows: Evidence, eta: NDArray, parameters: Parameters) -> NDArray:
-    """log ∫ p(y | x) p(x | eta) dx, by the trapezoid rule in t, where x = mode + sd · sinh t.
-
-    The steps widen with distance, and so reach long tails.
-    """
-    outcome, family, scales = rows.outcome, rows.family, rows.scales(parameters)
-
-    def log_joint(x: NDArray) -> NDArray:
-        assert family.log_density is not None
-        likelihood = rows.log_likelihood(x, parameters, given_true=True)
-        return likelihood + family.log_density(NUMPY, x, eta, scales)
-
-    size = rows.size[:, None]
-    rough = outcome.rough(rows.y[:, None], size)
-    observed, error = outcome.link.forward(rough), outcome.error_variance(rough, size, scales)
-    variance = family.variance(rough, scales)
-    weight = variance / (variance + error)
-    # Under a heavy-tailed family the mode can be at the curve or at the outcome, not in between.
-    starts = np.array([eta + share * (observed - eta) for share in (0, weight, 1)])
-    start = np.take_along_axis(starts, log_joint(starts).argmax(axis=0)[None], 0)[0]
-    mode, sd = _mode(log_joint, start, np.sqrt(weight * error), np.sqrt(variance + error))
-    total = np.full(eta.shape, -np.inf)
-    for node in NODES:
-        total = np.logaddexp(total, log_joint(mode + sd * np.sinh(node)) + np.log(np.cosh(node)))
-    return total + np.log(sd * (NODES[1] - NODES[0]))
-
-
-def _mode(
-    log_density: Callable[[NDArray], NDArray], x: NDArray, sd: NDArray, widest: NDArray
-) -> tuple[NDArray, NDArray]:
-    """Each cell's mode and the sd of the normal that fits there, by Newton's method."""
-    for _ in range(NEWTON_STEPS):
-        value, slope, second = differences(log_density, x, 0.1 * sd)
-        sd = np.fmax(-second, widest**-2.0) ** -0.5
-        moved = x + slope * sd**2
-        x = np.where(log_density(moved) > value, moved, x)
-    return x, sd
+    return log_marginal(rows, eta, parameters) + rows.log_constant[:, None]
 
 
 def _leave_out(log_likelihood: NDArray) -> tuple[NDArray, NDArray]:

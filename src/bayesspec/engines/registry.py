@@ -7,6 +7,7 @@ import numpy as np
 from bayesspec.engines import budget
 from bayesspec.engines.capabilities import AUTOMATIC, ENGINES
 from bayesspec.engines.posterior import Diagnostics, Posterior, Settings
+from bayesspec.engines.update import update_groups
 from bayesspec.errors import FitError, Problem, mistake
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import Parameters
@@ -42,6 +43,11 @@ def stand_in(parameters: Parameters) -> Posterior:
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
+    posterior = _learn(model.learning, settings)
+    return update_groups(model, posterior, settings) if model.learned else posterior
+
+
+def _learn(model: Model, settings: Settings) -> Posterior:
     """Under `auto`, an engine that breaks down or fails its checks hands over to the next."""
     wanted = settings.inference.engine
     *earlier, last = _able(model) if wanted == "auto" else [choose(model, wanted)]

@@ -48,6 +48,7 @@ class Model:
     defaults: Hyperpriors
     is_fixed: bool  # a prior with arguments, under which each row is updated alone
     learns: NDArray | None = None  # whether each row meets `learn_from`
+    learned: Curve | None = None  # if `curve` also has the groups of rows that do not
 
     def __getstate__(self) -> dict:
         """Without what is cached, which takes longer to send than to make again."""
@@ -110,6 +111,22 @@ class Model:
         """Whether NUTS samples the true values themselves, rather than integrating them out."""
         return self.family.log_marginal is None or (self.is_fixed and self.informative.size > 0)
 
+    @property
+    def learning(self) -> "Model":
+        """The model that an engine fits, which knows only the groups that it learns from."""
+        return replace(self.with_curve(self.learned), learned=None) if self.learned else self
+
+    def with_every_group(self) -> "Model":
+        """The model in which rows outside `learn_from` have effects of their groups to update."""
+        if len(self.informative) == len(self.observed) or not self.traits:
+            return self
+        rows = self.rows.take(self.observed)
+        curve = self.curve.with_groups_of(rows.table, self.outcome.weights(rows.size))
+        return replace(self.with_curve(curve), learned=self.curve)
+
+    def with_curve(self, curve: Curve) -> "Model":
+        return replace(self, curve=curve, design=curve.design(self.rows.table))
+
     def with_priors(self, priors: Hyperpriors) -> "Model":
         return replace(self, priors=priors)
 
@@ -156,7 +173,7 @@ class ModelTemplate:
         refuse_overlap_with_joint(priors, family, curve, self.spec.hyperpriors)
         model = Model(rows, self.family_name, curve, design, priors, defaults, False, learns)
         refuse_unidentified(model, self.spec)
-        return model
+        return model.with_every_group()
 
     def _curve(self, rows: Rows, outcome: Outcome, family: Family) -> Curve:
         curve = fit_curve(

@@ -41,6 +41,7 @@ def curve_at(call: Call, scope: Scope) -> Value:
         return rows_curve(call, scope)
     chosen = one_value_each(call, setting)
     refuse_half_named_group(call, chosen, scope)
+    _refuse_half_stated_term(call, chosen, scope)
     design = typical_design(simulation.model, chosen, _as_group(setting.own, scope))
     refuse_unseen_groups(call, design, scope)
     if design.outside.any():
@@ -110,6 +111,19 @@ def _refuse_unnamed(call: Call, example: str) -> None:
         remedy = f"write it as in `{call.function}({example})`"
         remedy += "; for the mean of some values, write `mean(x)`" * (call.function == "average")
         raise call.mistake(f"`{call.function}` takes named values", remedy)
+
+
+def _refuse_half_stated_term(call: Call, chosen: Collection[str], scope: Scope) -> None:
+    """Text has no mean at which to hold it, inside arithmetic with a column that is stated."""
+    model = scope.simulation.model
+    table, settled = model.rows.table, with_traits(model, chosen)
+    for piece in model.curve.predictors.ranges:
+        own = columns_in(piece, table)
+        if own & settled and (texts := sorted(n for n in own - settled if not table.is_numeric(n))):
+            raise call.mistake(
+                f"the term `{piece.name}` needs a value of `{texts[0]}` too",
+                f"give it, as in `{quote_name(texts[0])}=...`, or ask for `average(...)`",
+            )
 
 
 def _as_group(columns: Collection[str], scope: Scope) -> str | None:

@@ -206,7 +206,8 @@ def _most_left_out(words: Vocabulary, step: str, rows: int, of: int) -> Said:
 def _no_outcome(words: Vocabulary, rows: Some, key: str) -> Said:
     return (
         f"{_some(rows, words.rows)} {'has' if len(rows) == 1 else 'have'} no {key}.",
-        "Questions leave them out, and their estimates come from the curve alone.",
+        "Their estimates come from the curve alone. Questions leave them out, unless a stated "
+        "weight, as in `mean(true value, weight=N)`, counts them.",
     )
 
 

@@ -98,7 +98,7 @@ def _on_the_mean(answer: Answer) -> Iterator[str]:
 def _on_the_curve(answer: Answer, words: Vocabulary) -> Iterator[str]:
     conditions = answer.conditions
     if held := dict.fromkeys(conditions.held):
-        yield f"Unstated fixed: {'; '.join(_held(each, words) for each in held)}."
+        yield f"Held fixed: {'; '.join(_held(each, words) for each in held)}."
     if conditions.typical:
         names = " and ".join(dict.fromkeys(conditions.typical))
         yield (

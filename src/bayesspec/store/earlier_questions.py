@@ -1,11 +1,10 @@
 """What questions meant in formats 1 and 2, where today's would give other numbers or none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from numpy.typing import NDArray
 
-from bayesspec.checks.agreement import ChangedDefault
 from bayesspec.checks.findings import Finding, caution
 from bayesspec.language.aggregates import weighted_mean
 from bayesspec.language.nodes import Call, Name, Node
@@ -17,10 +16,7 @@ from bayesspec.questions.curves import own_weights, rows_curve
 from bayesspec.questions.evaluate import QuestionEvaluator
 from bayesspec.questions.reading import wording_of
 from bayesspec.questions.rows import taking_part
-from bayesspec.spec.schema import QuestionSpec, Spec
-
-AVERAGE = "the mean of the rows' own curves", "the population's mean"
-WEIGHT = "for rows with trials or exposure", "for all rows"
+from bayesspec.spec.schema import QuestionSpec
 
 
 class _EarlierEvaluator(QuestionEvaluator):
@@ -49,11 +45,3 @@ def findings_as_judged(
     is_changed = "average()" in wording_of(answer.question).words and (is_skewed or model.traits)
     warnings = [replace(caution("earlier meaning"), answer="ask")] if is_changed else []
     return *(replace(finding, refusal=None) for finding in found), *warnings
-
-
-def changed_words(spec: Spec) -> Iterator[ChangedDefault]:
-    words = {word for question in spec.questions.values() for word in wording_of(question).words}
-    if "average()" in words:
-        yield ChangedDefault("`average`", *AVERAGE)
-    if words & {"mean()", "sum()"}:
-        yield ChangedDefault("a stated weight", *WEIGHT)

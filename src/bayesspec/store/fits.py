@@ -14,10 +14,12 @@ from bayesspec.engines.posterior import Posterior
 from bayesspec.errors import SpecError
 from bayesspec.model.model import Model, ModelTemplate, read_template
 from bayesspec.model.parameters import LATENT, TRUE, TRUE_LINEAR, draw_from_prior
+from bayesspec.questions.asking import Asker
 from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.schema import Spec
-from bayesspec.store import earlier_questions, format_1
+from bayesspec.store import format_1
+from bayesspec.store.earlier_questions import EarlierAsker
 from bayesspec.store.meaning import restored
 from bayesspec.store.netcdf import StoredDraws
 
@@ -27,14 +29,16 @@ class StoredFits:
     format: int
     contents: StoredDraws
 
+    @property
+    def asker_type(self) -> type[Asker]:
+        """What gives questions the meaning that they had in the run."""
+        return EarlierAsker if self.format <= 2 else Asker
+
     def as_stored(
         self, template: ModelTemplate, case: Case, alternative: str | None = None
     ) -> Case:
-        """The case with the model that the run fitted to it, and that run's meaning of words."""
-        case = replace(case, model=self._model(template, case, alternative))
-        return (
-            replace(case, asker_type=earlier_questions.EarlierAsker) if self.format <= 2 else case
-        )
+        """The case with the model that the run fitted to it, if it fitted one."""
+        return replace(case, model=self._model(template, case, alternative))
 
     def _model(self, template: ModelTemplate, case: Case, alternative: str | None) -> Model | None:
         group = _value(case)
@@ -55,7 +59,7 @@ class StoredFits:
     def cases(self, spec: Spec, data: Data) -> list[tuple[Case, Posterior | None]]:
         """Each of the main fits' rows and model, and its draws if they were kept."""
         template = read_template(spec.model, split_rows(spec, data)[0])
-        by_group, found = {_value(case): case for case in cases_of(spec, data)}, []
+        by_group, found = {_value(case): case for case in cases_of(spec, data, self.asker_type)}, []
         for group, posterior in self.contents.posteriors.items():
             case = self.as_stored(template, by_group[group])
             if not case.model:

@@ -25,6 +25,7 @@ from bayesspec.model.likelihood.outcomes import OUTCOMES
 from bayesspec.model.model import Model, ModelTemplate
 from bayesspec.model.priors.hyperpriors import Hyperpriors, apply_stated
 from bayesspec.model.priors.prior import Belief, Prior
+from bayesspec.model.terms.columns import Predictors
 from bayesspec.model.terms.curve import Curve, fit_curve
 from bayesspec.spec.schema import FileSpec, Spec
 from bayesspec.store.meaning import learning_rows
@@ -84,12 +85,19 @@ def model_as_built(template: ModelTemplate, rows: Rows, noise: float | None) -> 
         return template.build(rows)
     known = learning_rows(template, rows)[1]
     curve = fit_curve(template.formula, known.table)
+    curve = replace(curve, predictors=_at_plain_means(curve.predictors))
     if any(column.term in template.stated for column in curve.common.columns):
         curve = _standardised_one_by_one(curve, known)
     defaults = _default_priors(template.family_name, curve, known, noise)
     priors = apply_stated(defaults, template.spec.hyperpriors, curve, known.table)
     design = curve.design(rows.table)
     return Model(rows, template.family_name, curve, design, priors, defaults, is_fixed=False)
+
+
+def _at_plain_means(predictors: Predictors) -> Predictors:
+    """An unstated `log(x)` was at the mean of the logs."""
+    within = {key: predictors.means[key].clip(*ends) for key, ends in predictors.ranges.items()}
+    return replace(predictors, typical={**predictors.typical, **within})
 
 
 def _standardised_one_by_one(curve: Curve, rows: Rows) -> Curve:

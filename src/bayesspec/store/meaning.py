@@ -30,13 +30,14 @@ type Meaning = dict[str, Any]
 
 
 def meaning_of(model: Model) -> Meaning:
-    curve, scatter = model.curve, model.curve.scatter
+    curve, scatter = model.learned or model.curve, model.curve.scatter
     return {
         "predictors": _of_predictors(curve.predictors),
         "columns": [column.name for column in curve.common.columns],
         "centred_powers": curve.common.centred_powers,
         "common": _arrays(curve.common),
         "latents": [_of_latent(term) for term in curve.latents],
+        "updated": model.learned and [_of_latent(term) for term in model.curve.latents],
         "scatter": scatter and _of_scatter(scatter),
         "priors": _of_priors(model.priors),
         "defaults": _of_priors(model.defaults),
@@ -51,7 +52,11 @@ def restored(template: ModelTemplate, rows: Rows, meaning: Meaning) -> Model:
     if _parameters(priors) != _parameters(defaults):
         raise ValueError("the stored priors and their defaults are of different parameters")
     design, is_fixed = curve.design(rows.table), bool(template.fixed)
-    return Model(rows, template.family_name, curve, design, priors, defaults, is_fixed, learns)
+    model = Model(rows, template.family_name, curve, design, priors, defaults, is_fixed, learns)
+    if not meaning.get("updated"):  # Before format 3, no group was.
+        return model
+    model = model.with_every_group()
+    return model.with_curve(_with_latents(model.curve, meaning["updated"]))
 
 
 def learning_rows(template: ModelTemplate, rows: Rows) -> tuple[NDArray | None, Rows]:
@@ -71,12 +76,9 @@ def _curve(template: ModelTemplate, rows: Rows, meaning: Meaning) -> Curve:
     common = replace(curve.common, columns=columns, centred_powers=meaning["centred_powers"])
     scatter = meaning["scatter"]
     return replace(
-        curve,
+        _with_latents(curve, meaning["latents"]),
         predictors=predictors,
         common=_with_arrays(common, meaning["common"]),
-        latents=tuple(
-            _latent(term, own) for term, own in zip(curve.latents, meaning["latents"], strict=True)
-        ),
         scatter=None if scatter is None else _scatter(template, rows, scatter),
     )
 
@@ -145,6 +147,11 @@ def _predictors(own: Predictors, stored: Meaning) -> Predictors:
 def _of_latent(term: LatentTerm) -> Meaning:
     units = {effect.name: effect.unit for effect in term.effects}
     return {"levels": list(term.levels), "units": units, "arrays": _arrays(term)}
+
+
+def _with_latents(curve: Curve, stored: list[Meaning]) -> Curve:
+    pairs = zip(curve.latents, stored, strict=True)
+    return replace(curve, latents=tuple(_latent(term, own) for term, own in pairs))
 
 
 def _latent(term: LatentTerm, stored: Meaning) -> LatentTerm:

@@ -14,7 +14,6 @@ from bayesspec.errors import SpecError, listed
 from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import coefficient_names
 from bayesspec.runtime.workers import Workers
-from bayesspec.store import earlier_questions
 from bayesspec.store.format_1 import SHARED_NOISE
 from bayesspec.store.read import Stored, changes_in, read_folder, reading
 from bayesspec.store.record import record
@@ -35,16 +34,15 @@ def verify_folder(folder: Path, settings: Sequence[str], workers: Workers) -> Ve
     with reading(folder, "posterior.nc"):
         earlier = {name: _as_stored(stored, plan, name) for name, plan in plans.items()}
     changed = tuple(change for name, plan in earlier.items() for change in _changes(plan, name))
-    changed += (
-        tuple(earlier_questions.changed_words(stored.spec)) if stored.summary.format <= 2 else ()
-    )
     explains = bool(changed) and _refit(stored, earlier, workers).agrees
     return replace(verdict, changed_defaults=changed, agrees_under_stored_defaults=explains)
 
 
 def _plans(stored: Stored, settings: Sequence[str]) -> Plans:
     try:
-        main, alternatives = make_plans(stored.spec_with(settings), stored.data)
+        main, alternatives = make_plans(
+            stored.spec_with(settings), stored.data, stored.stored_fits.asker_type
+        )
     except SpecError:
         if stored.summary.format > 1 or SHARED_NOISE in settings:
             raise
@@ -82,6 +80,8 @@ def changed_defaults(then: Model, now: Model) -> Iterator[ChangedDefault]:
         yield ChangedDefault(subject, _basis(then), _basis(now, unlike=_basis(then)))
     if _scatter(then) != _scatter(now):
         yield ChangedDefault("`scatter`", _scatter(then), _scatter(now))
+    if now.learned and not then.learned:
+        yield ChangedDefault("rows outside `learn_from`", "no effect on groups", "update them")
     earlier, names = _default_priors(then), defaultdict(list)
     for name, prior in _default_priors(now).items():
         if earlier.get(name, prior) != prior:

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data.expressions import numbers
+from bayesspec.data.expressions import Evaluator, numbers
 from bayesspec.data.table import Table
 from bayesspec.errors import Problem, SpecError, listed, mistake
 from bayesspec.language.functions import is_aggregate
@@ -55,8 +55,8 @@ class Predictors:
 
     levels: Levels
     means: Inputs  # what powers and group slopes are centred on
-    typical: Inputs  # what a predictor is held at when a question does not state it
-    column_means: Mapping[str, float]  # the same of the columns of numbers behind them
+    typical: Inputs  # each predictor with its columns of numbers at their means, and text mixed
+    column_means: Mapping[str, float]  # what a column is held at where a question does not state it
     ranges: Mapping[Piece, tuple[float, float]]
     knots: Mapping[Piece, NDArray]
     subjects: Mapping[Piece, Node]  # with summaries such as `mean(age)` held at their fitted values
@@ -82,13 +82,21 @@ class Predictors:
         counted = _distinct_rows(formula, inputs, table) if merges_alike else np.arange(len(table))
         means = {key: x[counted].mean(axis=0) for key, x in inputs.items()}
         weights = np.ones(len(table)) if weights is None else weights
-        typical = {key: weights @ x / weights.sum() for key, x in inputs.items()}
         ranges = {key: (x.min(), x.max()) for key, x in inputs.items() if key not in levels}
-        # Rounding must not put the mean of equal values outside their range.
-        typical |= {key: typical[key].clip(*ends) for key, ends in ranges.items()}
         names = (name for key in ranges for name in sorted(columns_in(key, table)))
-        behind = {name: table.column(name).numbers for name in names if table.is_numeric(name)}
-        column_means = {name: float(weights @ x / weights.sum()) for name, x in behind.items()}
+        behind = {name: table.column(name) for name in names if table.is_numeric(name)}
+        column_means = {name: _mean(own.numbers, weights) for name, own in behind.items()}
+        at_means = table.with_columns(
+            {
+                name: replace(own, numbers=np.full(len(table), column_means[name]), texts=None)
+                for name, own in behind.items()
+            }
+        )
+        typical = {key: weights @ inputs[key] / weights.sum() for key in levels}
+        for key in ranges:
+            x = Evaluator(at_means).numbers(subjects[key])
+            # `thirds(IP)` has no value at the mean of IP.
+            typical[key] = np.float64(_mean(x if np.isfinite(x).all() else inputs[key], weights))
         splines = (piece for piece in pieces if piece.kind == "spline")
         knots = {piece: _learn_knots(piece, inputs[source(piece)][counted]) for piece in splines}
         return cls(levels, means, typical, column_means, ranges, knots, subjects), inputs, counted
@@ -227,6 +235,11 @@ def with_ones(matrix: NDArray, wanted: bool) -> NDArray:
 def columns_in(piece: Piece, table: Table) -> set[str]:
     names = (node.name for node in piece.subject.walk() if isinstance(node, Name))
     return {spelling for name in names if (spelling := table.spelling(name))}
+
+
+def _mean(x: NDArray, weights: NDArray) -> float:
+    """Rounding must not put the mean of equal values outside their range."""
+    return float(np.clip(weights @ x / weights.sum(), x.min(), x.max()))
 
 
 def _distinct_rows(formula: Formula, inputs: Inputs, table: Table) -> NDArray:

@@ -73,6 +73,13 @@ class Curve:
         inputs |= self.predictors.read(table, touched)
         return self._design(inputs, table, names, groups)
 
+    def with_groups_of(self, table: Table, weights: NDArray) -> "Curve":
+        """The same curve, whose terms for groups also have nodes for these rows."""
+        inputs, every = self.predictors.read(table), np.arange(len(table))
+        rows = Fitting(table, self.predictors, inputs, every, weights)
+        latents = (term.with_nodes_for(rows) if term.by else term for term in self.latents)
+        return replace(self, latents=tuple(latents))
+
     def without(self, design: Design, columns: Collection[str]) -> Design:
         """The design without the latent terms that are grouped by any of these columns."""
         loadings = (

@@ -1,7 +1,7 @@
 """Latent terms with a node for each group: `(1 + x | group)` and `versus(home, away)`."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -103,6 +103,9 @@ class Grouping(LatentTerm):
         slopes = predictors.values(self.slopes, inputs, len(table), centred=True)
         weights = with_ones(slopes - self.centre, self.has_intercept).T
         return Loading(index[:, None], weights[:, :, None], tuple(known)[self.size :])
+
+    def with_nodes_for(self, rows: Fitting) -> Self:
+        return replace(self.fit(self.spec, rows), centre=self.centre)
 
     def depending_on(self, columns: Collection[str], table: Table) -> NDArray:
         """Slopes on them, with any effects that are correlated; or all, if they name the group."""

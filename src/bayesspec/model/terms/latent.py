@@ -250,6 +250,15 @@ class LatentTerm(Gaussian, ABC):
         """A name for each node."""
         return self.levels or tuple(str(node + 1) for node in range(self.size))
 
+    @property
+    def groups(self) -> NDArray:
+        """Each node's position in `levels`."""
+        return np.arange(self.size)
+
+    def with_nodes_for(self, rows: Fitting) -> Self:
+        """The same term, with the groups and times of more rows."""
+        return self.fit(self.spec, rows)
+
     def depending_on(self, columns: Collection[str], table: Table) -> NDArray:
         """Which effects are drawn anew for each group, and differ as these columns do."""
         return np.zeros(len(self.effects), bool)

@@ -130,6 +130,10 @@ class Process(LatentTerm):
         return {label: i for i, label in enumerate(self.levels or ("",))}
 
     @property
+    def groups(self) -> NDArray:
+        return self.timeline.groups[self.points]
+
+    @property
     def labels(self) -> tuple[str, ...]:
         groups, times = self.timeline.groups[self.points], self.timeline.times[self.points]
         names = [f"{label} " for label in self.levels] or [""]
