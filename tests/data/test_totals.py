@@ -348,7 +348,7 @@ def test_two_namesakes_do_not_make_a_total_of_a_stranger(project):
 def test_a_category_that_every_kept_row_shares_is_no_total(project):
     body = "N,All ages,1,900,31\nS,All ages,1,700,22\nN,0-4,1,80,2\n"
     project.write(f"area,age,year,AB,H\n{body}N,All ages,2,910,35\nS,All ages,2,720,19\n")
-    assert project.rows("where: year == 2").y.tolist() == [35, 19]
+    assert project.rows("where: year == max(year)").y.tolist() == [35, 19]
     assert '`where: age == "All ages"`' in project.problem().remedy
     assert after_any_advice(project, "where: AB > 0").y.tolist() == [31, 22, 35, 19]
 

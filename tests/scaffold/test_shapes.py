@@ -17,6 +17,11 @@ from bayesspec.errors import SpecError
             id="years",
         ),
         pytest.param(
+            "shop,Jan 2024,Feb 2024,Total\nA,15,25,40\nB,31,7,38\n",
+            [("A Jan 2024", 15, 1), ("A Feb 2024", 25, 1)],
+            id="months-and-their-total",
+        ),
+        pytest.param(
             "Deaths by town\ntown,2019,,2020,\n,deaths,population,deaths,population\n"
             "Ash,4,900,6,950\nElm,11,700,0,720\n",
             [("Ash 2019", 4, 900), ("Ash 2020", 6, 950), ("Elm 2019", 11, 700)],
@@ -91,3 +96,8 @@ def test_a_ratio_is_weighted_or_asked_about(start):
     with pytest.raises(SpecError, match="which outcome"):
         start("study,odds ratio\nP,2.5\nQ,0.8\n")
     assert not Path("t.yaml").exists()
+
+
+def test_two_spellings_of_a_name_do_not_tell_rows_apart(start):
+    spec, _, _ = start("team,year,AB,H\n大 洋,2020,90,31\n大洋,2021,80,22\n阪神,2020,70,25\n")
+    assert spec.data.id == ("team", "year")

@@ -120,23 +120,27 @@ def _totals(table: Table, data: DataSpec, skipped: Mask) -> Totals:
     ids = table.only(data.id).names
     kept = ~skipped
     if data.where and not data.sum:
-        kept &= ~_fails(table, column_or_expression(data.where, table), data)
+        kept &= ~_fails(table, column_or_expression(data.where, table), data, counts, skipped)
     found = find_totals(table, tuple(counts), ids, bool(data.sum and ids), asked, kept)
     if data.totals == "drop":
         found = found._replace(certain=found.certain | found.unlabelled, unlabelled=none)
     return found._replace(certain=found.certain & ~skipped)
 
 
-def _fails(table: Table, where: Node, data: DataSpec) -> Mask:
-    """The raw rows that `where` is sure to leave out, by those of its parts that can tell."""
+def _fails(table: Table, where: Node, data: DataSpec, counts: list[str], skipped: Mask) -> Mask:
+    """The raw rows that `where` will leave out, by those of its parts that can tell."""
     if isinstance(where, Operation) and where.operator == "and":
-        return np.any([_fails(table, part, data) for part in where.operands], axis=0)
-    made = [*data.define, *(data.stack.columns if data.stack else ())]
-    is_redefined = set(map(fold, usage.names_in([where.text]))) & set(map(fold, made))
+        return np.any(
+            [_fails(table, part, data, counts, skipped) for part in where.operands], axis=0
+        )
+    unknown = [*data.define, *(data.stack.columns if data.stack else ())]
+    # `max(year)` is the same with the totals as without them, and `mean(AB)` is not.
+    unknown += counts if any(map(is_aggregate, where.walk())) else []
+    fails = np.zeros(len(table), dtype=bool)
     with suppress(SpecError):
-        if not is_redefined and not any(map(is_aggregate, where.walk())):
-            return _truths(table, where) == 0
-    return np.zeros(len(table), dtype=bool)
+        if {*map(fold, usage.names_in([where.text]))}.isdisjoint(map(fold, unknown)):
+            fails[~skipped] = _truths(table.take(~skipped), where) == 0
+    return fails
 
 
 def _totals_steps(table: Table, totals: Totals) -> list[Step]:

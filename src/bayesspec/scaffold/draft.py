@@ -1,6 +1,6 @@
 """A first spec for a data file: what its names and cells settle, and else a question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from bayesspec.data.cleaning import clean
 from bayesspec.data.expressions import column_or_expression
+from bayesspec.data.names import Spellings
 from bayesspec.data.reading.files import read_file
 from bayesspec.data.reading.sheet import Request, Sheet
-from bayesspec.data.stack import stack
 from bayesspec.data.table import Table
 from bayesspec.data.usage import names_in
 from bayesspec.errors import SpecError, listed
@@ -42,6 +42,7 @@ def draft_spec(data_file: Path, stated: Stated) -> Draft:
         sheet, source = read_file(section, Path.cwd(), Request())
     reading |= {"sheet": source.sheet} if source.sheet else {}
     reading |= {"header_row": [*sheet.header_row]} if len(sheet.header_row) > 1 else {}
+    sheet = replace(sheet, table=Spellings("ask").unified(sheet.table, sheet.table.names)[0])
     shape = _shape(_well_formed(sheet), stated)
     table = _stacked(_well_formed(sheet), shape)
     stated = _resolved(stated, table)
@@ -90,7 +91,7 @@ def _shape(table: Table, stated: Stated) -> Shape | None:
 
 
 def _stacked(table: Table, shape: Shape | None) -> Table:
-    return stack(table, shape.stack, Request())[0] if shape else table
+    return shape.stacked(table) if shape else table
 
 
 def _resolved(stated: Stated, table: Table) -> Stated:

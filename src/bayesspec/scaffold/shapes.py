@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from bayesspec.data.cells import fold
-from bayesspec.data.stack import sources, spelled_out, time_in
+from bayesspec.data.reading.sheet import Request
+from bayesspec.data.stack import sources, spelled_out, stack, time_in
 from bayesspec.data.table import Table
 from bayesspec.scaffold import vocabulary as names
 from bayesspec.scaffold.columns import Profile, profiles
@@ -19,6 +22,18 @@ type Pair = tuple[Profile, Profile]
 class Shape:
     kind: Literal["times", "match", "trial"]
     stack: StackSpec
+
+    def stacked(self, table: Table) -> Table:
+        """Without the columns that add up the stacked ones, which would pass for their trials."""
+        parts = ([table.column(n).numbers for n in own] for own in self.stack.columns.values())
+        sums = [np.nansum(numbers, axis=0) for numbers in parts if self.kind == "times"]
+        kept = [
+            name
+            for name, column in table.columns.items()
+            if name in sources(self.stack.columns, self.stack)
+            or not any(np.allclose(column.numbers, each) for each in sums)
+        ]
+        return stack(table.only(kept), self.stack, Request())[0]
 
     def keys(self, table: Table) -> dict[str, object]:
         """The step as a spec has it, with a range wherever one means just those columns."""

@@ -98,7 +98,7 @@ DERIVED = Names(
 )
 RATIOS = Names(
     "rate ratio pct percent percentage per avg average mean share proportion % 率 比 平均",
-    "or rr hr",
+    "or rr ctr cvr cpc",
 )
 LOWER = Names("lower low lcl lci lb 下限", "cistart lo")
 UPPER = Names("upper high ucl uci ub 上限", "ciend hi")
