@@ -63,8 +63,11 @@ def _learn(model: Model, settings: Settings) -> Posterior:
 
 def _able(model: Model) -> list[str]:
     able = [name for name in AUTOMATIC if not ENGINES[name].obstacle(model)]
+    if not able:
+        reasons = "; ".join(f"for `{n}`, {ENGINES[n].obstacle(model)}" for n in AUTOMATIC)
+        raise mistake(f"no engine can fit this model: {reasons}", "remove `joint`")
     count = sum(isinstance(belief, Prior) for belief in model.priors.coefficients)
-    return [name for name in able if count <= ENGINES[name].most_coefficients]
+    return [name for name in able if count <= ENGINES[name].most_coefficients] or able
 
 
 def _is_only_short(posterior: Posterior, settings: Settings) -> bool:

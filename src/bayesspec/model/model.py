@@ -35,7 +35,7 @@ from bayesspec.model.terms.scatter import fit_scatter, read_scatter
 from bayesspec.model.traits import Traits, traits_of
 from bayesspec.spec.schema import ModelSpec
 
-WIDEST_RANGE = 1_000
+WIDE_RANGE = 1_000
 
 
 @dataclass(frozen=True)
@@ -132,11 +132,15 @@ class Model:
 
 
 def _evidence(rows: Rows, family: Family, curve: Curve, design: Design) -> Evidence:
-    half_range = None if rows.y_high is None else np.nan_to_num(rows.y_high - rows.y) / 2
-    y = rows.y if half_range is None else rows.y + half_range
+    outcome, y, ends = OUTCOMES[rows.outcome], rows.y, None
+    if rows.y_high is not None:
+        # Starting points and default priors take a range's middle. A wide one's high end may only
+        # stand for "any more", so there the middle gives way to what the rows' rate would give.
+        ends = np.nan_to_num([y, rows.y_high])
+        usual = outcome.pooled(ends[0], np.nan_to_num(rows.size)) * rows.size
+        y = np.minimum(ends.mean(axis=0), np.maximum(y + WIDE_RANGE / 2, usual.round()))
     scattered = curve.scatter.scale if curve.scatter else None
-    outcome = OUTCOMES[rows.outcome]
-    return Evidence(outcome, family, y, rows.size, design, half_range, scattered)
+    return Evidence(outcome, family, y, rows.size, design, ends, scattered)
 
 
 @dataclass(frozen=True)
@@ -152,7 +156,6 @@ class ModelTemplate:
 
     def build(self, rows: Rows) -> Model:
         outcome, family = OUTCOMES[rows.outcome], FAMILIES[self.family_name]
-        _refuse_wide_ranges(rows)
         learn_from = self.spec.learn_from
         learns = condition(parse(learn_from), rows.table) if learn_from else None
         informative = np.flatnonzero(rows.size > 0 if learns is None else (rows.size > 0) & learns)
@@ -219,17 +222,6 @@ class ModelTemplate:
 
 def _plus(curve: Node, term: Node) -> Node:
     return Operation("+", (curve, term), source=curve.source, start=curve.start, end=curve.end)
-
-
-def _refuse_wide_ranges(rows: Rows) -> None:
-    if rows.y_high is not None:
-        low, high = rows.y, rows.y_high
-        rows.table.refuse(
-            high - low > WIDEST_RANGE,
-            lambda row: f"the range {low[row]:,.0f} to {high[row]:,.0f} is too wide to sum over",
-            f"give a range of up to {WIDEST_RANGE:,} counts in `data.ranges`",
-            None,
-        )
 
 
 def read_template(spec: ModelSpec, rows: Rows, more: Sequence[Node] = ()) -> ModelTemplate:

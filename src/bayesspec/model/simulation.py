@@ -186,9 +186,9 @@ class Simulation:
         prior = law.around(eta, scales)
         if not updated.any():
             return prior
-        if (half_range := self.evidence.half_range) is not None:
+        if self.evidence.ends is not None:
             y = np.repeat(y, self.draws, axis=1)
-            for i in np.flatnonzero(half_range[index] * updated[:, 0]):
+            for i in np.flatnonzero(self.evidence.widths[index] * updated[:, 0]):
                 rng = (self._own_stream / "count" / index[i]).generator()
                 row = self.evidence.take(index[i : i + 1])
                 y[i] = draw_count(row, eta[i, None], self.parameters, rng)

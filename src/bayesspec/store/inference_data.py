@@ -194,7 +194,7 @@ def _prior(fit: Fit) -> Parameters:
 
 
 def _data(fits: Sequence[Fit]) -> tuple[Variables, Variables]:
-    """The outcomes and the sizes of the rows that inform the model. A range shows its middle."""
+    """The outcomes and the sizes of the rows that inform the model. A range shows one count."""
     outcome, rows = fits[0].model.outcome, _coordinate("row", _row_names(fits, True))
     each = [fit.model.evidence for fit in fits]
     y = np.concatenate([evidence.y for evidence in each])

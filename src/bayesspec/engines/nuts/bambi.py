@@ -75,7 +75,7 @@ class Translation:
         self.family = FAMILIES[model.outcome.link.name, has_precision]
         if self.family.name == "binomial" and (evidence.size == 1).all():
             self.family = BERNOULLI
-        low = evidence.y if evidence.half_range is None else evidence.y - evidence.half_range
+        low = evidence.y if evidence.ends is None else evidence.ends[0]
         y, size = (
             self.words.column_of(values, getattr(data, key, None), key)
             for key, values in zip(model.outcome.keys, (low, evidence.size), strict=True)
@@ -99,7 +99,7 @@ class Translation:
             self.words.frame(),
             family=self.family.name,
             priors=latent,
-            potentials=[(response, self._ranges)] if evidence.ranges else None,
+            potentials=[(response, self._ranges)] if evidence.widths.any() else None,
             auto_scale=False,
             center_predictors=is_centred,
             words=self.words,
@@ -232,7 +232,7 @@ class Translation:
 
     def _ranges(self, response: Array) -> Array:
         """Bambi has seen each range's low end. This swaps its probability for the range's."""
-        ranges, evidence = self.model.evidence.ranges, self.model.evidence
+        ranges, evidence = self.model.evidence.ranges(), self.model.evidence
         assert ranges is not None
         counts = np.zeros((ranges.counts.shape[1], len(evidence.y)), int)
         counts[:, ranges.rows] = ranges.counts.T

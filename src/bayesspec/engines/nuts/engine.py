@@ -22,7 +22,6 @@ from bayesspec.model.arrays import Array
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT
 from bayesspec.runtime.progress import progress
-from bayesspec.runtime.threads import computing, cores
 
 LONG_CHAIN = 4_000
 # Beyond this many draws of one effect, single precision halves the memory that they take.
@@ -71,8 +70,7 @@ class _Diverged(Exception):
 def sample(
     engine: str, translate: Callable[[Model], Target], model: Model, settings: Settings
 ) -> Posterior:
-    # `computing` is entered again, to limit the BLAS that was loaded along with PyMC.
-    with _running, computing(cores()), pytensor.config.change_flags(**PYTENSOR_FLAGS):
+    with _running, pytensor.config.change_flags(**PYTENSOR_FLAGS):
         with progress("Compiling", None):
             target = translate(model)
             frame = Coordinates(model, target.has_rows)

@@ -6,9 +6,12 @@ from bayesspec.model.model import Model
 BAMBI_CELLS = 25_000_000
 BAMBI_TERMS = 40
 BAMBI_KINDS = ("group", "smooth")
+WIDEST_RANGE = 1_000
 
 
 def pymc_obstacle(model: Model) -> str | None:
+    if model.evidence.widths.max(initial=0) > WIDEST_RANGE:
+        return f"NUTS adds up a range's counts one by one, and one has over {WIDEST_RANGE:,}"
     is_idle = model.has_nothing_to_learn and not model.samples_true_values
     return "every parameter is held fixed, so there is nothing to sample" if is_idle else None
 

@@ -188,7 +188,7 @@ def _true_values(model: Model, eta: Array, scales: Mapping[str, Array]) -> Array
 def _observe(model: Model, centre: Array, scales: Mapping[str, Array]) -> None:
     """The likelihood. Its density is the other engines', which is stable for any precision."""
     evidence, outcome, names = model.evidence, model.outcome, list(scales)
-    is_sampled, ranges = model.samples_true_values, evidence.ranges
+    is_sampled, ranges = model.samples_true_values, evidence.ranges()
     law, simulate = OUTCOMES[outcome.link.name]
     mixing = model.family.conjugate.name if model.family.conjugate and not is_sampled else ""
 

@@ -18,15 +18,19 @@ NEWTON_STEPS, METROPOLIS_STEPS, FREEDOM = 6, 24, 3.0
 def draw_count(
     row: Evidence, eta: NDArray, parameters: Mapping[str, NDArray], rng: Generator
 ) -> NDArray:
-    """The count of one row that is known as a range, by its inverse distribution function."""
-    assert row.ranges is not None
+    """The count of one row that is known as a range; in a narrow one, by its inverse cdf."""
+    assert row.ends is not None
+    if not row.narrow_ranges:
+        law = row.count_law(np.arange(1), eta, parameters).take(np.ones(eta.shape, bool))
+        low, high = np.repeat(row.ends, eta.size, axis=1)
+        return law.draw_between(low, high, rng)
     logs = row.log_count_probabilities(eta, parameters)[:, 0]
     logs -= logs.max(axis=0)
     cumulative = np.exp(logs, out=logs)
     for before, own in pairwise(cumulative):  # `cumsum` is slow along the first axis.
         own += before
     marks = rng.random(eta.shape[-1]) * cumulative[-1]
-    return row.ranges.counts[0, 0] + (cumulative < marks).sum(axis=0, dtype=np.int16)
+    return row.ends[0, 0] + (cumulative < marks).sum(axis=0, dtype=np.int16)
 
 
 def draw_true(
