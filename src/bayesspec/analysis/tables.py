@@ -12,7 +12,7 @@ from bayesspec.model.model import Model
 from bayesspec.model.parameters import own_units
 from bayesspec.model.population import common_columns, curve_columns, typical_design
 from bayesspec.model.terms.columns import columns_in
-from bayesspec.questions.summaries import Columns, mean_error, median_error
+from bayesspec.questions.summaries import Columns, error
 
 CURVE_POINTS, FEWEST_SMOOTH_POINTS, MOST_TIMES = 60, 15, 1_000
 
@@ -74,11 +74,7 @@ def parameter_table(fit: Fit) -> dict[str, dict[str, Any]]:
         values = np.array([draws], float)
         found = fit.summarise(values, like="precision" if name == "precision" else "intercept")
         is_median = np.isnan(found.pop("sd")[0])
-        error = (
-            median_error(values, np.sort(values), batches)
-            if is_median
-            else mean_error(values, batches)
-        )
-        table[name] = {key: float(x[0]) for key, x in (found | {"mcse": error}).items()}
+        found["mcse"] = error(values, batches, np.sort(values) if is_median else None)
+        table[name] = {key: float(x[0]) for key, x in found.items()}
         table[name]["statistic"] = "median" if is_median else "mean"
     return table

@@ -19,7 +19,7 @@ class Budget:
 
 # Every answer, table and chart uses all of a fit's draws. At 40,000 independent ones no
 # probability has a Monte Carlo error above 0.003; at 2,500, none above 0.011.
-FIT = Budget(40_000_000, 2_500, 40_000, step=1000)
+FIT = Budget(10_000_000, 2_500, 40_000, step=500)
 EFFECTIVE = Budget(2_000_000, 1_000, 4_200)  # effective draws of a Markov chain
 
 # Fits of other models. An error of 0.006 is small beside the shifts that matter.

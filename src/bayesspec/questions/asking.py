@@ -81,7 +81,7 @@ class Asker:
         with_spread: bool = False,
         among: NDArray | None = None,
     ) -> Columns:
-        """An answer's numbers alone, with `is_median`; and `others`, under the weightings.
+        """An answer's numbers, less their errors, with `is_median` and the reweighted `others`.
 
         `by_median` imposes a statistic, and `among` the rows that take part.
         """
@@ -89,7 +89,7 @@ class Asker:
         try:
             for reading, _ in self._readings(question, [], among):
                 tail = _tail(reading, by_median)
-                found = self._columns(reading, tail, interval)
+                found = self._columns(reading, tail, interval, None)
                 is_median = np.full(len(found["value"]), tail == Tail.HEAVY)
                 parts.append(found | {"is_median": is_median})
                 reading.scope.release()
@@ -111,7 +111,9 @@ class Asker:
 
     def _summarise(self, reading: Reading, entries: Entries, tail: Tail) -> Answer:
         scope, value, is_probability = reading.scope, reading.value, reading.wording.is_probability
-        columns = self._columns(reading, tail, None if is_probability else self.interval)
+        columns = self._columns(
+            reading, tail, None if is_probability else self.interval, self.batches
+        )
         others, margin = columns.pop("others", np.empty((0, 0))), columns.pop("margin", None)
         is_listed = scope.per or self.separately or len(value.rows) > 1
         if margin is None and is_probability and is_listed:
@@ -133,14 +135,14 @@ class Asker:
             margins=margin,
         )
 
-    def _columns(self, reading: Reading, tail: Tail, interval: float | None) -> Columns:
+    def _columns(
+        self, reading: Reading, tail: Tail, interval: float | None, batches: NDArray | None
+    ) -> Columns:
         if exact := closed_form(reading, self.interval):
             return exact
         reading.scope.settle()
         is_among_many = len(reading.value.rows) > 1
-        return Estimator(self.batches, self._weights, interval, tail, is_among_many).columns(
-            reading
-        )
+        return Estimator(batches, self._weights, interval, tail, is_among_many).columns(reading)
 
     def source(self, question: QuestionSpec) -> RowSource:
         """The fitted rows or the forecast ones, whichever it is about."""

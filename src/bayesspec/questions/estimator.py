@@ -24,7 +24,7 @@ class Unsettled(Exception):
 class Estimator:
     """Besides an answer's columns, it gives `others`: (entry, weighting)."""
 
-    batches: NDArray
+    batches: NDArray | None  # None if no Monte Carlo error is wanted
     weights: NDArray  # (draw, weighting)
     interval: float | None  # None if only the value is wanted
     tail: Tail
@@ -65,11 +65,10 @@ class Estimator:
         ordered = np.sort(values, axis=1) if is_sorted else values
         if by_median:
             found["value"] = summaries.quantile(ordered, 0.5)
-            found["mcse"] = summaries.median_error(values, ordered, self.batches)
         elif summaries.needs_median(ordered, mean, self.tail, self.is_among_many).any():
             raise Unsettled
-        else:
-            found["mcse"] = summaries.mean_error(values, self.batches)
+        if self.batches is not None:
+            found["mcse"] = summaries.error(values, self.batches, ordered if by_median else None)
         if self.interval is not None:
             found |= summaries.spread(ordered, self.interval) | {"mode": summaries.mode(ordered)}
             found["sd"] *= np.nan if by_median else 1
@@ -92,21 +91,21 @@ class Estimator:
             )
             return join_columns(list(parts))
         at = np.flatnonzero(kept[0])
-        batches = np.unique(at.searchsorted(self.batches))
+        batches = np.unique(at.searchsorted([0] if self.batches is None else self.batches))
         weights = self.weights[at] / self.weights[at].sum(axis=0)
-        within = replace(self, batches=batches[batches < len(at)], weights=weights)
+        met = batches[batches < len(at)]
+        within = replace(self, batches=met, weights=weights)
         if not at.size:
             nothing = replace(self, batches=batches)._of_all(np.zeros((len(values), 1)), node)
             return {name: column * np.nan for name, column in nothing.items()}
         found = within._of_all(values[:, at], node)
         if is_probability and len(at) < min(FEW_DRAWS, kept.shape[1]):
             # Agresti and Coull's (1998) error, for as many independent draws as batches were met.
-            met = len(within.batches)
-            share = (found["value"] * met + 2) / (met + 4)
-            is_unsure = (found["mcse"] == 0) | (met < 30)
+            share = (found["value"] * len(met) + 2) / (len(met) + 4)
+            is_unsure = (found["mcse"] == 0) | (len(met) < 30)
             found["mcse"] = np.where(
-                is_unsure, np.sqrt(share * (1 - share) / (met + 4)), found["mcse"]
+                is_unsure, np.sqrt(share * (1 - share) / (len(met) + 4)), found["mcse"]
             )
-        elif len(within.batches) < 2:
+        elif len(met) < 2:
             found["mcse"] = np.full(len(values), np.nan)
         return found

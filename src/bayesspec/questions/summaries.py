@@ -46,13 +46,14 @@ def needs_median(
     return ~np.isfinite(mean) | is_long
 
 
-def mean_error(values: NDArray, batches: NDArray) -> NDArray:
-    return np.zeros(len(values)) if values.shape[1] == 1 else standard_error(values, batches)
+def error(values: NDArray, batches: NDArray, ordered: NDArray | None = None) -> NDArray:
+    """The Monte Carlo error of the mean; or, given the draws in order, of the median.
 
-
-def median_error(values: NDArray, ordered: NDArray, batches: NDArray) -> NDArray:
-    """The error of the share of draws below the median, turned into a distance."""
-    share = mean_error(values <= quantile(ordered, 0.5)[:, None], batches)
+    The median's is that of the share of draws below it, turned into a distance.
+    """
+    if ordered is None:
+        return np.zeros(len(values)) if values.shape[1] == 1 else standard_error(values, batches)
+    share = error(values <= quantile(ordered, 0.5)[:, None], batches)
     ends = np.rint((0.5 + np.outer(share, [-2, 2])).clip(0, 1) * (values.shape[1] - 1)).astype(int)
     return np.diff(np.take_along_axis(ordered, ends, 1))[:, 0] / 4
 
