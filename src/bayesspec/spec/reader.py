@@ -34,7 +34,7 @@ _ENTRY_END = re.compile(r" *[,}]")
 def read_yaml(source: SpecText, mistakes: Mistakes) -> Any:
     """Mistakes that leave the rest readable are noted; the others are raised."""
     source.check()
-    builder = _Builder(source)
+    builder = _TreeBuilder(source)
     try:
         tree = builder.document()
     except yaml.MarkedYAMLError as error:
@@ -58,7 +58,7 @@ class _Anchored:
     characters: int
 
 
-class _Builder:
+class _TreeBuilder:
     def __init__(self, source: SpecText) -> None:
         self.source = source
         self.events: Any = yaml.CSafeLoader(source.text)

@@ -57,7 +57,7 @@ class OutcomeKeys(Section):
 
 
 class FileSpec(Section):
-    file: Words | None = _key("A CSV, TSV, Excel, HTML or Parquet file, relative to the spec.")
+    file: Words | None = _key("A table, such as a CSV, Excel or JSON file, relative to the spec.")
     sheet: Words | None = _key("The sheet of a workbook, or the number of a page's table.")
     header_row: Annotated[tuple[RowNumber, ...], one_or_more(RowNumber)] = _key(
         "The row or rows that hold the column names, counted from 1.", ()
