@@ -14,7 +14,7 @@ from scipy import signal, special
 
 import bayesspec
 from bayesspec.engines import registry
-from bayesspec.engines.mixing import diagnose, measure
+from bayesspec.engines.mixing import diagnose, disagreement, measure
 from bayesspec.engines.pareto import pareto_smoothed
 from bayesspec.engines.posterior import Diagnostics, Posterior, pareto_k_limit, standard_error
 from bayesspec.engines.sparse import ensemble, ordering
@@ -103,6 +103,49 @@ def test_a_stuck_chain_is_noticed_and_its_parameter_named():
     )
     assert seen.r_hat > 1.2
     assert seen.slowest == "precision"
+
+
+def short_chains(series):
+    """48 stationary chains of 80 draws, with an sd of 1 and an autocorrelation time of 4."""
+    noise = np.random.default_rng(0).normal(0, 0.8, (series, 48, 120))
+    return signal.lfilter([1], [1, -0.6], noise)[..., 40:]
+
+
+def test_short_chains_that_agree_are_not_blamed_for_being_short():
+    series = short_chains(100)
+    assert array_stats.rhat(series).min() > 1.01
+    assert disagreement(series).max() < 1.01
+
+
+@pytest.mark.parametrize(
+    "shift", [np.arange(48)[:, None] % 2 * 1.5, np.linspace(0, 1.3, 80)], ids=["modes", "trend"]
+)
+def test_what_joining_short_chains_would_hide_is_noticed(shift):
+    series = short_chains(3) + shift
+    assert measure(series.reshape(3, 4, -1))[0].max() < 1.01
+    assert disagreement(series).min() > 1.05
+
+
+@pytest.mark.parametrize(("signs", "engine"), [([1, 1], "sparse"), ([-1, 1], "pymc")])
+def test_chains_in_one_of_two_modes_do_not_clear_a_failure(signs, engine, monkeypatch):
+    """The data are symmetric, so half of the posterior is near −5."""
+    fit_with = registry._fit_with
+
+    def agreeing(name, model, settings):
+        posterior = fit_with("sparse", model, settings)
+        if name == "sparse":
+            return posterior
+        draws = posterior.parameters["coefficients"]
+        moved = {"coefficients": np.abs(draws) * np.resize(signs, draws.shape)}
+        parameters = posterior.parameters | moved
+        return replace(posterior, engine=name, parameters=parameters, diagnostics=Diagnostics())
+
+    monkeypatch.setattr(registry, "_fit_with", agreeing)
+    priors = {"intercept": "normal(0, 10)", "nu": "2", "spread": "half_normal(0.4)"}
+    data = pd.DataFrame({"y": [-5.1, -5, -4.9, 4.9, 5, 5.1]})
+    model = {"prior": "student-t", "hyperpriors": priors}
+    posterior = fit(data, {"value": "y", "se": "0.2"}, model, engine="auto")[0]
+    assert (posterior.engine, posterior.is_trusted) == (engine, engine == "pymc")
 
 
 @pytest.mark.parametrize("k", [0.5, 0.9])

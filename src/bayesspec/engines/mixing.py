@@ -17,12 +17,20 @@ from bayesspec.model.parameters import LATENT, Parameters, own_units
 # Every scalar parameter is watched, and this many values of each longer one.
 WATCHED_VALUES = 30
 TAILS = (0.05, 0.95)
+LOG_ODDS = 9  # Chance alone passes its allowance in `disagreement` less than once in e⁹ times.
 
 
 def diagnose(
-    model: Model, parameters: Parameters, chains: int, divergences: int | None = None
+    model: Model,
+    parameters: Parameters,
+    chains: int,
+    divergences: int | None = None,
+    joined_from: int | None = None,
 ) -> Diagnostics:
-    """The worst of each measure over the parameters that people read."""
+    """The worst of each measure over the parameters that people read.
+
+    `joined_from` counts the real chains, if they were joined end to end into these `chains`.
+    """
     series = list(own_units(model, parameters).items())
     long = {effect.name: effect.name for effect in model.curve.effects} | {LATENT: "true values"}
     for name in (name for name in long if name in parameters):
@@ -33,6 +41,8 @@ def diagnose(
         return Diagnostics(0, r_hat=math.inf, divergences=divergences)
     draws = np.array([values for _, values in series], float).reshape(len(series), chains, -1)
     r_hat, bulk, tail = measure(draws)
+    if joined_from:
+        r_hat = np.fmax(r_hat, disagreement(draws.reshape(len(series), joined_from, -1)))
     return Diagnostics(
         float(bulk.min()),
         r_hat=float(r_hat.max()),
@@ -44,14 +54,50 @@ def diagnose(
 
 def measure(series: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Each series' rank-normalised split R-hat, bulk effective size and tail effective size."""
-    half = series.shape[-1] // 2
-    halves = np.concatenate([series[..., :half], series[..., series.shape[-1] - half :]], axis=1)
-    count, inverse = halves[0].size, NormalDist().inv_cdf
-    lower = [inverse((rank + 0.625) / (count + 0.25)) for rank in range(count // 2)]
-    scores = np.concatenate([lower, np.negative(lower[::-1])])
+    halves = _split(series)
+    scores = _scores(halves[0].size)
     with np.errstate(divide="ignore", invalid="ignore"):
         r_hat, bulk, tail = np.array([_measure_one(one, scores) for one in halves]).T
     return np.nan_to_num(r_hat, nan=math.inf, posinf=math.inf), *np.nan_to_num([bulk, tail])
+
+
+def disagreement(series: NDArray) -> NDArray:
+    """R-hat among half chains, or among quarters of the time, less what chance gives.
+
+    Joining short chains averages their differences away, and their own R-hat is high by chance.
+    Among k + 1 stationary groups of n draws with the autocorrelation time τ, the variance between
+    over that within is about (τ / n) χ²ₖ / k. The allowance is the bound that χ²ₖ / k passes with
+    a probability below e⁻ˣ: 1 + 2 √(x / k) + 2 x / k (Laurent and Massart 2000).
+    """
+    excess, quarter = np.zeros(len(series)), series.shape[-1] // 4
+    if quarter < 2:
+        return 1 + excess
+    series = series[..., -4 * quarter :]
+    scores = _scores(series[0].size)
+    for i, chains in enumerate(series):
+        normal = _normal_scores(chains, scores)[0]
+        halves, quarters = _split(normal), np.reshape(np.split(normal, 4, axis=1), (4, -1))
+        # Around each half's own mean, so that chains which differ do not excuse themselves. That
+        # hides up to half of τ in the shortest chains, so it is doubled.
+        centred = halves - halves.mean(axis=1, keepdims=True)
+        memory = 2 * normal.size / effective_size(centred[None])[0]
+        for groups in (halves, quarters):
+            x = LOG_ODDS / (len(groups) - 1)
+            chance = (memory * (1 + 2 * math.sqrt(x) + 2 * x) - 1) / groups.shape[1]
+            excess[i] = max(excess[i], _r_hat(groups) ** 2 - 1 - np.nan_to_num(chance))
+    return np.sqrt(1 + excess)
+
+
+def _split(series: NDArray) -> NDArray:
+    half = series.shape[-1] // 2
+    return np.concatenate([series[..., :half], series[..., series.shape[-1] - half :]], axis=-2)
+
+
+def _scores(count: int) -> NDArray:
+    """The normal score of each rank among an even number of draws."""
+    inverse = NormalDist().inv_cdf
+    lower = [inverse((rank + 0.625) / (count + 0.25)) for rank in range(count // 2)]
+    return np.concatenate([lower, np.negative(lower[::-1])])
 
 
 def _measure_one(chains: NDArray, scores: NDArray) -> tuple[float, float, float]:

@@ -10,12 +10,13 @@ from bayesspec.engines.posterior import Diagnostics, Posterior, Settings
 from bayesspec.engines.update import update_groups
 from bayesspec.errors import FitError, Problem, mistake
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import Parameters
+from bayesspec.model.parameters import Parameters, own_units
 from bayesspec.model.priors.prior import Prior
 
 MAX_CELLS = 10_000_000_000
 MAX_STORED = 500_000_000
 FEWEST_TO_JUDGE = 400
+MOST_UNVISITED = 0.1  # of an earlier engine's draws, beyond the range of the next one's
 
 
 def choose(model: Model, wanted: str) -> str:
@@ -48,9 +49,14 @@ def fit(model: Model, settings: Settings) -> Posterior:
 
 
 def _learn(model: Model, settings: Settings) -> Posterior:
-    """Under `auto`, an engine that breaks down or fails its checks hands over to the next."""
+    """Under `auto`, an engine that breaks down or fails its checks hands over to the next.
+
+    Chains that disagreed may have found several modes. Later ones that agree, but never go where
+    those did, settle nothing; so the failure stands.
+    """
     wanted = settings.inference.engine
     *earlier, last = _able(model) if wanted == "auto" else [choose(model, wanted)]
+    divided = None
     for name in earlier:
         try:
             posterior = _fit_with(name, model, settings)
@@ -58,7 +64,17 @@ def _learn(model: Model, settings: Settings) -> Posterior:
             continue
         if posterior.is_trusted or _is_only_short(posterior, settings):
             return posterior
-    return _fit_with(last, model, settings)
+        if any(s.check == "R-hat" and s.is_fatal for s in posterior.shortfalls):
+            divided = posterior
+    posterior = _fit_with(last, model, settings)
+    return divided if divided and _misses(model, posterior, divided) else posterior
+
+
+def _misses(model: Model, later: Posterior, earlier: Posterior) -> bool:
+    """Whether a large share of the earlier draws of some parameter lie beyond all later ones."""
+    new, old = (own_units(model, each.parameters) for each in (later, earlier))
+    beyond = ((x < new[name].min()) | (x > new[name].max()) for name, x in old.items())
+    return any(is_beyond.mean() > MOST_UNVISITED for is_beyond in beyond)
 
 
 def _able(model: Model) -> list[str]:

@@ -198,7 +198,7 @@ class Simulation:
         return [np.where(updated, *pair) for pair in zip(posterior, prior, strict=True)]
 
     def _unseen(self, term: LatentTerm, loading: Loading, wanted: NDArray) -> NDArray:
-        """A process draws whole paths, so those that are asked for block by block are kept."""
+        """Nodes that are asked for block by block are kept while they are few, to save time."""
         stream, count = self.stream / "new group" / term.effects[0].name, len(loading.unseen)
         if len(wanted) == count or count * self.draws * len(term.effects) > MOST_KEPT_CELLS // 4:
             return term.extend(loading.unseen, wanted, self.parameters, stream)

@@ -80,7 +80,8 @@ class Sampling:
 
     def _diagnostics(self) -> Diagnostics:
         """Keeping n of N draws adds 1/n − 1/N to the variance of a mean, in units of the sd²."""
-        seen = diagnose(self.trace.model, self.trace.parameters(only_watched=True), self.reported)
+        watched = self.trace.parameters(only_watched=True)
+        seen = diagnose(self.trace.model, watched, self.reported, joined_from=self.ensemble.chains)
         if not self.asked:
             return seen
         loss = 1 / self.asked - 1 / (self.ensemble.chains * self.trace.length)

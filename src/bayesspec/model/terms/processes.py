@@ -10,10 +10,10 @@ which is exact for any gap, so times may be uneven.
 
 import math
 from abc import abstractmethod
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -39,7 +39,10 @@ from bayesspec.runtime.randomness import Stream
 
 # Times that agree to this share of their size are one: 0.1 + 0.2 is 0.3.
 TIME_DIGITS = 40  # bits
+FINEST_STEP = 2**-16  # New times are rounded to this share of 1, or of a shorter typical gap.
 FOR_EVER = 1e200  # the gap before a group's first time
+
+type Known = tuple[float, NDArray]  # a distance in time, and the draws of the process there
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,47 +195,68 @@ class Process(LatentTerm):
     def extend(
         self, unseen: Sequence[Any], wanted: NDArray, parameters: Values, stream: Stream
     ) -> NDArray:
-        groups = {unseen[at][0] for at in wanted}
-        values: dict[tuple[str, float], NDArray] = {}
-        for label, own in groupby(unseen, lambda node: node[0]):
-            if label in groups:
-                times = [time for _, time in own]
-                path = self._path(label, times, parameters, (stream / label).generator())
-                values |= {(label, time): x for time, x in zip(times, path, strict=True)}
-        return np.array([[values[unseen[at]] for at in wanted]])
+        """By Lévy's construction, as in the virtual Brownian tree of Li et al. (2020).
 
-    def _path(
-        self, label: str, times: Sequence[float], parameters: Values, rng: np.random.Generator
-    ) -> list[NDArray]:
-        """One group's values at new times in rising order, given those at its fitted times.
-
-        Given x₁ before and x₂ after, x has the precision 1 / s₁² + φ₂² / s₂² and, times that, the
-        mean φ₁ x₁ / s₁² + φ₂ x₂ / s₂², in units of the sd.
+        From a known time, the distance doubles until it passes the new one, and that bracket is
+        halved. Each point on the way has its own stream. So a node takes a few steps, and its
+        values do not depend on which others are asked for.
         """
-        sd, fitted = parameters[self.effects[0].sd], parameters[self.effects[0].name]
+        sd, unit = parameters[self.effects[0].sd], min(self.timeline.typical_gap, 1)
+        values, path = np.empty((1, len(wanted), len(sd))), dict[tuple, NDArray]()
+        for i, at in enumerate(wanted):
+            label, time = unseen[at]
+            origin, start, (gap, end) = self._around(unseen, at, parameters, stream / label)
+            target = round(abs(time - origin) / unit / FINEST_STEP) * FINEST_STEP
+            (low, left), (high, right) = (0.0, start), (gap / unit, end)
+            before, path = path, {}  # Neighbours share most of their way.
+            while low < target < high:
+                middle = low + min(max(low, 1), _power_of_two_below(high - low))
+                key = label, origin, math.copysign(middle, time - origin)
+                if (x := before.get(key)) is None:
+                    z = (stream / repr(key)).generator().standard_normal(len(sd))
+                    sides = (unit * (middle - low), left), (unit * (high - middle), right)
+                    x = self._bridge(*sides, sd * z, parameters)
+                path[key] = x
+                if middle <= target:
+                    low, left = middle, x
+                else:
+                    high, right = middle, x
+            values[0, i] = left if target == low else right
+        return values
+
+    def _around(
+        self, unseen: Sequence[Any], at: int, parameters: Values, stream: Stream
+    ) -> tuple[float, NDArray, Known]:
+        """A known time next to an unseen node, the values there, and what is known beyond it."""
+        (label, time), effect = unseen[at], self.effects[0]
         points = self.timeline.of_group(self._group_of.get(label, -1))
-        known, zero = self.timeline.times[points], np.zeros(len(sd))
+        known, zero = self.timeline.times[points], np.zeros(len(parameters[effect.sd]))
+        if not len(known) and self.starts_at_zero:
+            first = bisect_left(unseen, True, hi=at, key=lambda node: node[0] == label)
+            return unseen[first][1], zero, (FOR_EVER, zero)
+        if not len(known):
+            x = parameters[effect.sd] * stream.generator().standard_normal(len(zero))
+            return float(self.timeline.times[-1]), x, (FOR_EVER, zero)
+        after = int(np.searchsorted(known, time))
+        near = slice(max(after - 1, 0), after + 1)
+        start, *end = (
+            parameters[effect.name][n] if n >= 0 else zero for n in self._nodes[points[near]]
+        )
+        beyond = (float(np.ptp(known[near])), end[0]) if end else (FOR_EVER, zero)
+        return float(known[near][0]), start, beyond
 
-        def at(position: int) -> NDArray:
-            node = self._nodes[points[position]]
-            return fitted[node] if node >= 0 else zero
+    def _bridge(self, before: Known, after: Known, noise: NDArray, parameters: Values) -> NDArray:
+        """x between x₁ and x₂, where `noise` is Normal(0, sd).
 
-        path: list[NDArray] = []
-        last_time, last = -FOR_EVER, zero
-        for time in times:
-            after = int(np.searchsorted(known, time))
-            if after and known[after - 1] > last_time:
-                last_time, last = known[after - 1], at(after - 1)
-            phi, variance = self.over(NUMPY, time - last_time, parameters)
-            precision, pull = 1 / variance, phi * last / variance
-            if after < len(known):
-                phi, variance = self.over(NUMPY, known[after] - time, parameters)
-                precision, pull = precision + phi**2 / variance, pull + phi * at(after) / variance
-            is_start = self.starts_at_zero and not (path or len(known))
-            noise = sd * rng.standard_normal(len(sd)) / np.sqrt(precision)
-            last_time, last = time, zero if is_start else pull / precision + noise
-            path.append(last)
-        return path
+        In units of the sd, it has the precision 1 / s₁² + φ₂² / s₂² and, times that, the mean
+        φ₁ x₁ / s₁² + φ₂ x₂ / s₂². Both processes look the same backward in time.
+        """
+        (phi_1, variance_1), (phi_2, variance_2) = (
+            self.over(NUMPY, gap, parameters) for gap, _ in (before, after)
+        )
+        precision = 1 / variance_1 + phi_2**2 / variance_2
+        pull = phi_1 / variance_1 * before[1] + phi_2 / variance_2 * after[1]
+        return pull / precision + noise / np.sqrt(precision)
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,6 +290,10 @@ class Drift(Process):
         )
         half_life = Prior("log_normal", ((low + high) / 2, max((high - low) / 4, 0.5)))
         return super().default_scales(unit) | {self.half_life: half_life}
+
+
+def _power_of_two_below(x: float) -> float:
+    return math.ldexp(0.5, math.frexp(math.nextafter(x, 0))[1])
 
 
 def _points(groups: NDArray, times: NDArray) -> tuple[NDArray, NDArray]:
