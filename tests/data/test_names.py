@@ -3,7 +3,6 @@ import pytest
 import bayesspec
 from bayesspec.data.dataset import read_data, split_rows
 from bayesspec.data.store import stored
-from bayesspec.spec.schema import DataSpec
 
 TEAMS = (
     "team,year,AB,H\n大　洋,1,90,21\nﾛｯﾃ,1,80,30\n大洋,2,70,22\nロッテ,2,60,11\n大  洋,3,50,12\n"
@@ -78,12 +77,11 @@ def test_letter_case_is_asked_about_across_tables(project, line, rest):
     assert len(project.rows(line, "names: ignore-case", rest=rest))
 
 
-def test_a_folder_from_before_the_rule_keeps_its_names_apart(project):
+def test_a_stored_spec_keeps_its_rule_for_names(project):
     project.write("team,AB,H\nAyr U,90,21\nAyrU,80,30\nAYR U,70,22\n")
     spec = project.spec("id: team", "names: exact")
     kept, files = stored(spec, read_data(spec))
     project.write(files["data.csv"], "data.csv")
-    old = DataSpec.model_validate(kept.data.model_dump(exclude={"names"}, exclude_unset=True))
     for where, found in {None: [21, 30, 22], 'team == "AyrU"': [30]}.items():
-        spec = kept.model_copy(update={"data": old.model_copy(update={"where": where})})
+        spec = kept.model_copy(update={"data": kept.data.model_copy(update={"where": where})})
         assert split_rows(spec, read_data(spec))[0].y.tolist() == found

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fitting import BINOMIAL, KNOWN_ERROR, POISSON, WEIGHTED, run
+from fitting import BINOMIAL, KNOWN_ERROR, POISSON, WEIGHTED, agree, run
 from scipy import special
 
 from bayesspec.analysis.exhibits import exhibit
@@ -77,6 +77,29 @@ def test_no_limit_on_memory_changes_a_number(outcome, family, monkeypatch):
         vars(result.study.fits[0]).pop(name, None)
     for text, before in zip(asked, roomy, strict=True):
         assert numbers(result.ask(text)) == pytest.approx(before, rel=1e-9), text
+
+
+LARGE_PATHS = {
+    "bayesspec.engines.direct.interpolation.FEWEST_ROWS": 0,
+    "bayesspec.engines.sparse.tuner.MANY_ROWS": 0,
+    "bayesspec.engines.sparse.search.MANY_NODES": 0,
+    "bayesspec.engines.sparse.trace.LARGE": 0,
+}
+
+
+@pytest.mark.parametrize(("outcome", "family"), MODELS)
+@pytest.mark.parametrize("curve", ["x", "x + (1 | team)"])
+def test_the_engines_paths_for_large_data_give_the_same_answers(
+    outcome, family, curve, monkeypatch
+):
+    questions = {"slope": "coef(x)", "rows": "true value", "any": "P(max true value > 0.42)"}
+    keys = {"outcome": KEYS[outcome], "prior": family, "curve": curve, "questions": questions}
+    monkeypatch.setattr("bayesspec.analysis.fit.panel", lambda *_: [])  # It saves the refits.
+    small = run(simulated(40), draws=1500, **keys)
+    for name, threshold in LARGE_PATHS.items():
+        monkeypatch.setattr(name, threshold)
+    large = run(simulated(40), draws=1500, **keys)
+    assert all(agree(small.answers[name], large.answers[name]) for name in questions)
 
 
 def test_tables_agree_under_separately():

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import batched, chain
 
 from bayesspec.analysis.fit import AS_RATIO, Fit
+from bayesspec.checks.panel import Variation
 from bayesspec.errors import mistake, place_of
 from bayesspec.model.model import Model
 from bayesspec.questions.answer import Answer, Omission, merged, stack
@@ -39,6 +40,11 @@ class Fits(tuple[Fit, ...]):
     @property
     def rows(self) -> int:
         return sum(len(fit.model.rows) for fit in self)
+
+    @property
+    def panel(self) -> list[Variation]:
+        """The other priors that are tried, which all fits share."""
+        return self[0].panel
 
     def answer(self, questions: Questions, named: Questions) -> dict[str, Answer]:
         """`named` are the questions that these may name."""

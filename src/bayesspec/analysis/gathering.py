@@ -43,7 +43,7 @@ def row_findings(
 
 
 def answer_findings(fits: Fits, answers: Mapping[str, Answer]) -> Iterator[Finding]:
-    variations = {variation.label: variation for variation in fits[0].panel}
+    variations = {variation.label: variation for variation in fits.panel}
     for name, answer in answers.items():
         yield from examine_answer(name, answer, variations)
 

@@ -80,7 +80,7 @@ class Study:
     @property
     def varied(self) -> tuple[str, ...]:
         """The scales whose priors the answers were also given without."""
-        variations = self.fits[0].panel
+        variations = self.fits.panel
         return tuple(dict.fromkeys(v.parameter for v in variations if v.subject != "coefficients"))
 
     @cached_property

@@ -21,7 +21,7 @@ from bayesspec.data.cleaning import (
 from bayesspec.data.dates import NOT_DATES
 from bayesspec.data.expressions import column_or_expression
 from bayesspec.data.forecast import forecast_rows, held_out
-from bayesspec.data.names import Spellings, name_rule
+from bayesspec.data.names import Spellings
 from bayesspec.data.reading.files import read_file
 from bayesspec.data.reading.frames import read_frame, read_inline
 from bayesspec.data.reading.sheet import Request, Sheet
@@ -108,7 +108,7 @@ class _Reader:
         self.spec = spec
         self.inputs: list[Source] = []
         self.steps: list[Step] = []
-        self.spellings = Spellings(name_rule(spec.data))
+        self.spellings = Spellings(spec.data.names)
         undated = [
             pair for how in spec.data.join for pair in how.dates.items() if NOT_DATES in pair
         ]

@@ -13,16 +13,10 @@ from bayesspec.data.column import factorize
 from bayesspec.data.record import Step, change
 from bayesspec.data.table import Table, shorten
 from bayesspec.errors import Place, SpecError, listed, mistake, place_of
-from bayesspec.spec.schema import DataSpec, NameRule
+from bayesspec.spec.schema import NameRule
 
 _BETWEEN_DIGITS = re.compile(r"\s(?<=\d\s)\s*(?=\d)")  # `1 23` is not `12 3`.
 _OTHER_WIDTH = re.compile("[\uff01-\uffee]+")  # NFKC alone would also make m² into m2.
-
-
-def name_rule(data: DataSpec) -> NameRule:
-    """A results folder that states no rule was written when names were compared exactly."""
-    is_stored = data.sha256 and (data.file, data.skip, data.separator) == ("data.csv", "none", ",")
-    return "exact" if is_stored and "names" not in data.model_fields_set else data.names
 
 
 def _key(name: str, rule: NameRule) -> str:

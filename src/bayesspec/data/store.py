@@ -13,7 +13,6 @@ from bayesspec.data.cells import escape, number_texts, text_of
 from bayesspec.data.column import Column, dated
 from bayesspec.data.dataset import Data
 from bayesspec.data.dates import ISO, NOT_DATES
-from bayesspec.data.names import name_rule
 from bayesspec.data.reading.sheet import ROW_NUMBER
 from bayesspec.data.table import Table
 from bayesspec.spec.schema import DataSpec, FileSpec, Spec
@@ -30,7 +29,7 @@ def stored(spec: Spec, data: Data) -> tuple[Spec, dict[str, bytes]]:
         "label": spec.data.label,
         **usage.outcome_texts(spec.data),
     }
-    kept |= {"ranges": spec.data.ranges, "skip": usage.NO_SKIP, "names": name_rule(spec.data)}
+    kept |= {"ranges": spec.data.ranges, "skip": usage.NO_SKIP, "names": spec.data.names}
     section = DataSpec.model_validate(_pinned(DATA_FILE, files, data.table) | kept)
     forecast = spec.forecast
     if forecast is not None and data.extra is not None:

@@ -25,7 +25,7 @@ from bayesspec.questions.named import Named, refuse_too_involved
 from bayesspec.questions.quantities import Quantities
 from bayesspec.questions.reading import Reading, read, with_named, wording_of
 from bayesspec.questions.rows import (
-    Group,
+    PerGroup,
     absent_rows,
     row_sets,
     rows_without_trials,
@@ -162,7 +162,7 @@ class Asker:
 
     def _readings(
         self, question: QuestionSpec, omitted: list[Omission], among: NDArray | None = None
-    ) -> Iterator[tuple[Reading, Group | None]]:
+    ) -> Iterator[tuple[Reading, PerGroup | None]]:
         """The question's meaning in each group that has the rows it needs. Others are `omitted`."""
         wording, failure, found = wording_of(question), None, False
         if any(isinstance(p, Name) and p.name in self.questions for p in wording.node.walk()):
@@ -267,5 +267,5 @@ def _settled_ahead[G](readings: Iterator[tuple[Reading, G]]) -> Iterator[tuple[R
         yield from some
 
 
-def _entries(reading: Reading, group: Group | None) -> Entries:
+def _entries(reading: Reading, group: PerGroup | None) -> Entries:
     return reading.entries.within(*group) if group else reading.entries

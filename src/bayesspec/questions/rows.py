@@ -18,7 +18,7 @@ from bayesspec.questions.scope import RowSource
 from bayesspec.questions.tails import Tail
 from bayesspec.spec.schema import QuestionSpec
 
-type Group = tuple[tuple[str, ...], NDArray, str]  # its columns, their values, and its label
+type PerGroup = tuple[tuple[str, ...], NDArray, str]  # its columns, their values, and its label
 
 
 def taking_part(source: RowSource, weights: Iterable[Node]) -> NDArray:
@@ -56,7 +56,7 @@ def stated_weights(nodes: Iterable[Node], quantities: Quantities) -> Iterator[No
 
 def row_sets(
     question: QuestionSpec, source: RowSource, among: NDArray, omitted: list[Omission]
-) -> Iterator[tuple[NDArray, Group | None]]:
+) -> Iterator[tuple[NDArray, PerGroup | None]]:
     """The rows `among` those that take part which pass `where`, by group."""
     is_kept, where = among.copy(), question.where
     if where:

@@ -35,12 +35,11 @@ def separately_text(groups: int, column: str) -> str:
 
 def method_text(study: Study, words: Vocabulary) -> str:
     fits, draws = study.fits, min(fit.posterior.draws for fit in study.fits)
-    rows = sum(len(fit.model.rows) for fit in fits)
-    groups = f" in {counted(len(fits), 'separate fit')}" if fits[0].group else ""
+    groups = f" in {counted(len(fits), 'separate fit')}" if fits.column else ""
     how = "closed form" if fits[0].simulation.is_exact else ENGINES[study.engine].method
     others = [fit.posterior.engine for fit in fits if fit.posterior.engine != study.engine]
     return (
-        f"{words.counted(rows)}{groups}; engine {study.engine} ({how})"
+        f"{words.counted(fits.rows)}{groups}; engine {study.engine} ({how})"
         + (f", {' or '.join(sorted({*others}))} for {len(others):,} of them" if others else "")
         + f"; {draws:,} draws; seed {study.spec.inference.seed}"
     )

@@ -10,7 +10,7 @@ from typing import Any
 from bayesspec.data.table import Table
 from bayesspec.errors import Problem, SpecError, listed, mistake
 from bayesspec.runtime.shell import command_line
-from bayesspec.scaffold.candidate import Candidate, Evidence
+from bayesspec.scaffold.candidate import Candidate, Support
 from bayesspec.spec.outcomes import OUTCOME_KEYS
 
 type Stated = Mapping[str, Any]  # keys of `data` that the user gave
@@ -40,7 +40,7 @@ def rivals(found: list[Candidate], chosen: Candidate) -> list[str]:
             f"`{name}`" for name in each.columns[: 2 - ("value" in each.keys)]
         )
         for each in reversed(found)
-        if each.evidence >= Evidence.NAMES and each.columns[:1] not in ((), chosen.columns[:1])
+        if each.evidence >= Support.NAMES and each.columns[:1] not in ((), chosen.columns[:1])
     }
     return list(others.values())[::-1]
 
@@ -98,7 +98,7 @@ def _varied(found: list[Candidate]) -> list[Candidate]:
     turns = []
     for each in found:
         seen[each.columns[:1]] = seen.get(each.columns[:1], 0) + 1
-        turns.append(0 if each.evidence >= Evidence.NAMES else seen[each.columns[:1]])
+        turns.append(0 if each.evidence >= Support.NAMES else seen[each.columns[:1]])
     return [found[at] for at in sorted(range(len(found)), key=turns.__getitem__)][:MOST_OFFERS]
 
 

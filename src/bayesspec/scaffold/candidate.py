@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 
-class Evidence(IntEnum):
+class Support(IntEnum):
     """Below NAMES, a reading is only ever offered."""
 
     VALUES = 0  # the numbers allow it
@@ -19,7 +19,7 @@ class Evidence(IntEnum):
 class Candidate:
     keys: dict[str, str]  # the outcome's keys under `data`
     columns: tuple[str, ...]
-    evidence: Evidence
+    evidence: Support
     words: dict[str, str] = field(default_factory=dict)
 
     @property

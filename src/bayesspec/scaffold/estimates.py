@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesspec.data.table import quote_name
 from bayesspec.scaffold import vocabulary as names
-from bayesspec.scaffold.candidate import Candidate, Evidence
+from bayesspec.scaffold.candidate import Candidate, Support
 from bayesspec.scaffold.columns import Profile
 
 
@@ -37,7 +37,7 @@ def _with_errors(columns: list[Profile]) -> Iterator[Candidate]:
         for value in values:
             is_its_own = {*names.words_of(value)} < {*names.words_of(used[0])}
             is_named = is_its_own or value in names.VALUES or len(values) == 1
-            evidence = Evidence.QUOTIENT_AND_NAMES if is_named else Evidence.ONE_NAME
+            evidence = Support.QUOTIENT_AND_NAMES if is_named else Support.ONE_NAME
             yield Candidate({"value": value, "se": se}, (value, *used), evidence)
 
 
@@ -61,7 +61,7 @@ def _with_intervals(columns: list[Profile]) -> Iterator[Candidate]:
                 "value": middle if is_ratio else value.name,
                 "se": f"({upper} - {lower}) / {width:.3g}",
             }
-            yield Candidate(keys, used, Evidence.NAMES)
+            yield Candidate(keys, used, Support.NAMES)
 
 
 def _lopsidedness(ends: np.ndarray) -> float:
@@ -75,4 +75,4 @@ def _with_weights(columns: list[Profile]) -> Iterator[Candidate]:
     for value in (c for c in columns if c.name in names.RATIOS):
         for size in (c for c in sizes if c is not value):
             keys = {"value": value.name, "weight": size.name}
-            yield Candidate(keys, (value.name, size.name), Evidence.ONE_NAME)
+            yield Candidate(keys, (value.name, size.name), Support.ONE_NAME)

@@ -58,8 +58,7 @@ def for_shape(
     how, is_value = shape.stack, "value" in outcome.keys
     side = quote_name(how.name)
     true, compared = ("true value", " - ") if is_value else ("true rate", " / ")
-    weight = f", weight={size}" if (size := outcome.keys.get("trials")) else ""
-    means = (f'mean({true}({side}="{label}"){weight})' for label in how.labels)
+    means = (f'average({side}="{label}")' for label in how.labels)
     questions: dict[str, object] = {"difference" if is_value else "ratio": compared.join(means)}
     if shape.kind == "match":
         team, opponent, *_ = map(quote_name, how.columns)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bayesspec.data.usage import names_in
 from bayesspec.scaffold import rates
 from bayesspec.scaffold import vocabulary as names
-from bayesspec.scaffold.candidate import Candidate, Evidence
+from bayesspec.scaffold.candidate import Candidate, Support
 from bayesspec.scaffold.columns import Profile
 from bayesspec.scaffold.estimates import estimates
 from bayesspec.spec.outcomes import KEYS, outcome_of
@@ -46,9 +46,9 @@ def candidates(columns: list[Profile]) -> list[Candidate]:
 
 def settled(found: list[Candidate]) -> Candidate | None:
     """The one reading that the evidence singles out."""
-    if not found or found[0].evidence < Evidence.NAMES:
+    if not found or found[0].evidence < Support.NAMES:
         return None
-    has_rival = len(found) > 1 and found[1].evidence == found[0].evidence < Evidence.CONVENTION
+    has_rival = len(found) > 1 and found[1].evidence == found[0].evidence < Support.CONVENTION
     return None if has_rival else found[0]
 
 
@@ -73,18 +73,18 @@ def completions(stated: Mapping[str, str], columns: list[Profile]) -> list[Candi
         if not others and given and given.success:
             keys = {key: given.success}
         words = next((each.words for each in found if each.keys == keys), {})
-        return [Candidate(keys, used, Evidence.CONVENTION, words)]
+        return [Candidate(keys, used, Support.CONVENTION, words)]
     alone = {"events": keys | {"exposure": "1"}, "value": keys}.get(key)
     if key in ("value", "se"):
         found = [
-            replace(each, evidence=max(each.evidence, Evidence.NAMES)) if key == "value" else each
+            replace(each, evidence=max(each.evidence, Support.NAMES)) if key == "value" else each
             for each in found
             if each.keys.keys() & {"se", "weight"}
         ]
     elif given:
         found += _partners(given, key, pair, columns)
     if alone and not (key == "value" and found):
-        found.append(Candidate(alone, used, Evidence.NAMES if key == "value" else Evidence.VALUES))
+        found.append(Candidate(alone, used, Support.NAMES if key == "value" else Support.VALUES))
     return _best_first(found)
 
 
@@ -92,7 +92,7 @@ def scoring(score: Profile) -> Candidate:
     """A side's score in a match. Goals are events, but points come several at a time."""
     are_events = score.is_whole and score.is_never_negative and score.filled.mean() < LEAST_POINTS
     keys = {"events": score.name, "exposure": "1"} if are_events else {"value": score.name}
-    return Candidate(keys, (score.name,), Evidence.NAMES)
+    return Candidate(keys, (score.name,), Support.NAMES)
 
 
 def _partners(
@@ -103,7 +103,7 @@ def _partners(
     for other in columns:
         count, size = (given, other) if key == pair[0] else (other, given)
         if other.is_quantity and (keys := rates.pair(pair, count, size)):
-            evidence = Evidence.NAMES if other.name in _ROLES.get(missing, ()) else Evidence.VALUES
+            evidence = Support.NAMES if other.name in _ROLES.get(missing, ()) else Support.VALUES
             yield Candidate(keys, (count.name, size.name), evidence)
 
 
@@ -124,7 +124,7 @@ def _single_trials(columns: list[Profile], quantities: list[Profile]) -> Iterato
     for flag in flags:
         is_alone = len(flags) == 1 and not others and flag.name not in names.GROUPS
         is_sure = is_alone or (names.FLAGS.spell(flag.name) and len(flag.name) > 1)
-        evidence = Evidence.NAMES if is_sure else Evidence(flag.name in names.FLAGS)
+        evidence = Support.NAMES if is_sure else Support(flag.name in names.FLAGS)
         yield Candidate({"successes": str(flag.success)}, (flag.name,), evidence)
 
 
@@ -133,16 +133,16 @@ def _plain(columns: list[Profile]) -> Iterator[Candidate]:
     for column in columns:
         name, is_alone = column.name, len(columns) == 1
         if column.is_count and name in names.EVENTS:
-            evidence = Evidence.NAMES if is_alone and name not in names.FREQUENCIES else None
+            evidence = Support.NAMES if is_alone and name not in names.FREQUENCIES else None
             yield Candidate(
-                {"events": name, "exposure": "1"}, (name,), evidence or Evidence.ONE_NAME
+                {"events": name, "exposure": "1"}, (name,), evidence or Support.ONE_NAME
             )
             continue
         is_named = names.VALUES.spell(name)
         # Whole numbers under an unknown name may be a code or a count.
         is_sure = (is_alone and not column.is_whole) or (is_named and (is_alone or len(name) > 1))
         is_sure &= name not in names.RATIOS  # They are seldom equally precise.
-        evidence = Evidence.NAMES if is_sure else Evidence(is_named)
+        evidence = Support.NAMES if is_sure else Support(is_named)
         yield Candidate({"value": name}, (name,), evidence)
 
 
@@ -150,8 +150,8 @@ def _last_resorts(columns: list[Profile]) -> Iterator[Candidate]:
     """Columns that usually describe a row, and either of two words that may mean a success."""
     for column in columns:
         if column.is_numeric and column.name in names.TRAITS:
-            yield Candidate({"value": column.name}, (column.name,), Evidence.VALUES)
+            yield Candidate({"value": column.name}, (column.name,), Support.VALUES)
         if len(column.numbers) > 3 and not column.success and column.name not in names.GROUPS:
-            evidence = Evidence(column.name in names.FLAGS)
+            evidence = Support(column.name in names.FLAGS)
             for test in column.conditions.values():
                 yield Candidate({"successes": test}, (column.name,), evidence)

@@ -8,7 +8,7 @@ import numpy as np
 from bayesspec.data.outcome import looks_like_innings
 from bayesspec.data.table import quote_name
 from bayesspec.scaffold import vocabulary as names
-from bayesspec.scaffold.candidate import Candidate, Evidence
+from bayesspec.scaffold.candidate import Candidate, Support
 from bayesspec.scaffold.columns import Profile
 from bayesspec.spec.outcomes import KEYS
 
@@ -54,7 +54,7 @@ def _conventional(columns: list[Profile]) -> Iterator[Candidate]:
         counts = [c for c in columns if usual.count.spell(c.name)]
         for count, size in product(counts, [c for c in columns if usual.size.spell(c.name)]):
             if keys := pair(usual.keys, count, size):
-                yield Candidate(keys, (count.name, size.name), Evidence.CONVENTION, usual.words)
+                yield Candidate(keys, (count.name, size.name), Support.CONVENTION, usual.words)
 
 
 def _pairs(columns: list[Profile]) -> Iterator[Candidate]:
@@ -71,15 +71,15 @@ def _pairs(columns: list[Profile]) -> Iterator[Candidate]:
         ) or (size.name in _TALLIES and not (is_size or out_of))
         named = (is_tally and (bool(out_of) or count.name in names.EVENTS)) + is_size
         if any(_is_quotient(rate, count, size) for rate in quotients) and (out_of or named):
-            evidence = Evidence.QUOTIENT_AND_NAMES if named == 2 else Evidence.QUOTIENT
+            evidence = Support.QUOTIENT_AND_NAMES if named == 2 else Support.QUOTIENT
         elif is_backwards or not (out_of or named):
             continue
         elif out_of and named and len(columns) == 2 and count.success is None:
-            evidence = Evidence.NAMES
+            evidence = Support.NAMES
         elif len(count.name) == len(size.name) == 1 and len(amounts) > 2:
-            evidence = Evidence(min(named, 1))  # Beside other columns, `r` and `n` prove little.
+            evidence = Support(min(named, 1))  # Beside other columns, `r` and `n` prove little.
         else:
-            evidence = Evidence(named)
+            evidence = Support(named)
         yield Candidate(keys, (count.name, size.name), evidence)
 
 
@@ -106,7 +106,7 @@ def _wins_and_losses(columns: list[Profile]) -> Iterator[Candidate]:
         whole = (n for n in counts if np.array_equal(counts[n], decided, equal_nan=True))
         trials = next((name for name in whole if name != wins), None)
         keys = {"successes": wins, "trials": trials or f"{quote_name(wins)} + {quote_name(losses)}"}
-        evidence = Evidence.QUOTIENT_AND_NAMES if trials or is_record else Evidence.NAMES
+        evidence = Support.QUOTIENT_AND_NAMES if trials or is_record else Support.NAMES
         words = names.RECORD if wins.lower() in ("w", "wins", "won") else {}
         yield Candidate(keys, (wins, trials or losses), evidence, words)
 
@@ -118,10 +118,10 @@ def _rebuilt(columns: list[Profile]) -> Iterator[Candidate]:
             continue
         name, trials = quote_name(count.name), quote_name(size.name)
         if count.is_amount and count.name in names.SUCCESSES:
-            successes, evidence = f"round({name})", Evidence.ONE_NAME
+            successes, evidence = f"round({name})", Support.ONE_NAME
         elif count.filled.max() <= 1 or (count.filled.max() <= 100 and count.name in names.PERCENT):
             share = name if count.filled.max() <= 1 else f"{name} / 100"
-            successes, evidence = f"round({share} * {trials})", Evidence.VALUES
+            successes, evidence = f"round({share} * {trials})", Support.VALUES
         else:
             continue
         keys = {"successes": successes, "trials": size.name}

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
+from bayesspec.analysis.fits import Fits
 from bayesspec.checks.loo import log_predictive
 from bayesspec.engines import budget
 from bayesspec.model.parameters import (
@@ -82,7 +83,7 @@ class Sample:
         return found
 
 
-def data_tree(fits: Sequence[Fit]) -> "DataTree":
+def data_tree(fits: Fits) -> "DataTree":
     import xarray
 
     made = layout(fits, ROWS_IN_MEMORY)
@@ -91,13 +92,13 @@ def data_tree(fits: Sequence[Fit]) -> "DataTree":
     )
 
 
-def layout(fits: Sequence[Fit], most_rows: int = ROWS_IN_FILE) -> ArvizLayout:
+def layout(fits: Fits, most_rows: int = ROWS_IN_FILE) -> ArvizLayout:
     first = fits[0].posterior
     attributes = {"inference_library": "bayesspec", "engine": first.engine}
     attributes["approximate"] = "yes" if first.is_approximate else "no"
-    is_small = sum(len(fit.model.rows) for fit in fits) <= most_rows
-    sample, groups = (_of_groups if fits[0].group else _of_one_fit)(fits, is_small)
-    if is_small or not fits[0].group:
+    is_small = fits.rows <= most_rows
+    sample, groups = (_of_groups if fits.column else _of_one_fit)(fits, is_small)
+    if is_small or fits.only:
         groups["observed_data"], sizes = _data(fits)
         groups["constant_data"] = groups.get("constant_data", {}) | sizes
     if is_small and any(fit.model.informative.size for fit in fits):
@@ -114,7 +115,7 @@ def key(name: str) -> str:
     return encoded.decode(errors="ignore")
 
 
-def _of_one_fit(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str, Variables]]:
+def _of_one_fit(fits: Fits, with_prior: bool) -> tuple[Sample, dict[str, Variables]]:
     (fit,) = fits
     model, posterior = fit.model, fit.posterior
     chains = posterior.chains if posterior.chains > 1 else math.gcd(posterior.draws, CHAINS)
@@ -156,7 +157,7 @@ def _of_one_fit(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str
     return sample, groups
 
 
-def _of_groups(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str, Variables]]:
+def _of_groups(fits: Fits, with_prior: bool) -> tuple[Sample, dict[str, Variables]]:
     """Each parameter along the dimension `group`; NaN where a group's model lacks it."""
     shortest = min(fit.posterior.draws for fit in fits)
     chains = min(CHAINS, shortest)
@@ -178,7 +179,7 @@ def _of_groups(fits: Sequence[Fit], with_prior: bool) -> tuple[Sample, dict[str,
     return sample, groups
 
 
-def _diverging(fits: Sequence[Fit], sample: Sample) -> NDArray:
+def _diverging(fits: Fits, sample: Sample) -> NDArray:
     """Whether any group diverged at a shown draw, or at those left out after it."""
     shown = sample.chains * len(sample.numbers)
     diverging = np.zeros(shown, bool)
@@ -193,9 +194,9 @@ def _prior(fit: Fit) -> Parameters:
     return draw_from_prior(fit.model, rng, budget.STORED_PRIOR)
 
 
-def _data(fits: Sequence[Fit]) -> tuple[Variables, Variables]:
+def _data(fits: Fits) -> tuple[Variables, Variables]:
     """The outcomes and the sizes of the rows that inform the model. A range shows one count."""
-    outcome, rows = fits[0].model.outcome, _coordinate("row", _row_names(fits, True))
+    outcome, rows = fits.model.outcome, _coordinate("row", _row_names(fits, True))
     each = [fit.model.evidence for fit in fits]
     y = np.concatenate([evidence.y for evidence in each])
     size = np.concatenate([evidence.size for evidence in each])
@@ -204,11 +205,11 @@ def _data(fits: Sequence[Fit]) -> tuple[Variables, Variables]:
     return {outcome.keys[0]: (("row",), y), **rows}, {outcome.keys[1]: (("row",), size), **rows}
 
 
-def _predictive(fits: Sequence[Fit], shown: Sample) -> dict[str, Variables]:
+def _predictive(fits: Fits, shown: Sample) -> dict[str, Variables]:
     """Each row given the parameters, with its own true value integrated out."""
-    sample = shown.at_most(budget.STORED_PREDICTIVE.draws(sum(len(fit.model.rows) for fit in fits)))
+    sample = shown.at_most(budget.STORED_PREDICTIVE.draws(fits.rows))
     parts = [part for fit in fits for part in _scored_and_replicated(fit, sample)]
-    name, rows = fits[0].model.outcome.keys[0], _coordinate("row", _row_names(fits, True))
+    name, rows = fits.model.outcome.keys[0], _coordinate("row", _row_names(fits, True))
     return {
         group: sample.variables({name: (("row",), np.concatenate(values))}) | rows
         for group, values in zip(
@@ -237,7 +238,7 @@ def _scored_and_replicated(fit: Fit, sample: Sample) -> list[tuple[NDArray, NDAr
     return list(in_order(of_block, blocks(len(index), simulation.draws)))
 
 
-def _row_names(fits: Sequence[Fit], only_informative: bool = False) -> NDArray:
+def _row_names(fits: Fits, only_informative: bool = False) -> NDArray:
     each = (f.model.rows.ids[f.model.informative if only_informative else ...] for f in fits)
     return _texts([" ".join(id_) for ids in each for id_ in ids])
 

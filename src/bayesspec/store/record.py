@@ -21,7 +21,7 @@ def record(run: Run) -> dict[str, Any]:
         "title": run.title,
         "engine": study.engine,
         "status": run.status,
-        "rows": sum(len(fit.model.rows) for fit in study.fits),
+        "rows": study.fits.rows,
         "seed": run.spec.inference.seed,
         "versions": run.versions,
         "data": {"name": source.name, "sha256": source.sha256},

@@ -82,8 +82,8 @@ def exhibit(run: Run) -> Exhibits:
 
 def _prior_alone(study: Study, answers: Mapping[str, Answer]) -> PriorAlone | None:
     asked = {name: a.question for name, a in answers.items() if a.kind == "probability"}
-    fit = study.fits[0]
-    if not fit.posterior.capabilities.uses_hyperpriors:
+    fit = study.fits.only
+    if fit is None or not fit.posterior.capabilities.uses_hyperpriors:
         return None
-    is_affordable = not fit.group and len(fit.model.rows) <= MOST_ROWS_UNDER_THE_PRIOR
+    is_affordable = len(fit.model.rows) <= MOST_ROWS_UNDER_THE_PRIOR
     return ask_the_prior(fit, asked, study.spec.questions) if asked and is_affordable else None

@@ -8,7 +8,7 @@ from bayesspec.data.reading.contents import Contents
 from bayesspec.errors import SpecError
 
 
-class Format(NamedTuple):
+class FileFormat(NamedTuple):
     name: str
     signature: str  # a pattern for how the file starts
     reader: str = ""  # a module here, its function and a first argument; imported when needed
@@ -34,49 +34,53 @@ class Format(NamedTuple):
 _ZIP_OF = r"PK\x03\x04.*PK\x01\x02.{42}"
 
 BINARY = (
-    Format("Parquet", "PAR1", "frames read_parquet"),
-    Format("a workbook", r"\xd0\xcf\x11\xe0", "workbook read_workbook"),
-    Format("a workbook", _ZIP_OF + r"(?:xl/workbook\.|content\.xml)", "workbook read_workbook"),
-    Format("a Word document", _ZIP_OF + "word/document"),
-    Format("a Numbers or Pages document", _ZIP_OF + r"Index/Document\.iwa"),
-    Format("a workbook or a zip", r"PK(?:\x03\x04|\x05\x06)", "archives unzip"),
-    Format("gzip", r"\x1f\x8b", "archives decompress gzip"),
-    Format("bzip2", r"BZh\d1AY", "archives decompress bz2"),
-    Format("xz", r"\xfd7zXZ", "archives decompress lzma"),
-    Format("Stata", r"<stata_dta>|[\x66-\x73][\x01\x02]\x01", "statistical read_stat read_dta"),
-    Format("SPSS", r"\$FL[23]", "statistical read_stat read_sav"),
-    Format("SAS", r"\x00{12}\xc2\xea\x81\x60", "statistical read_stat read_sas7bdat"),
-    Format("SAS", r"HEADER RECORD\*{7}LIB", "statistical read_stat read_xport"),
-    Format("R", r"RD[XAB][23]\n|[XB]\n\x00*[\x02\x03]\x00|A\n[23]\n\d{6}\n", "statistical read_r"),
-    Format("a PDF", "%PDF-"),
-    Format("an image", r"\x89PNG|\xff\xd8\xff|GIF8[79]a"),
-    Format("an SQLite database", r"SQLite format 3\x00"),
-    Format("a DuckDB database", r".{8}DUCK.\x00"),
-    Format("an Access database", r"\x00\x01\x00\x00Standard"),
-    Format("an Arrow or Feather file", r"ARROW1\x00|FEA1\x00"),
-    Format("an HDF5 or netCDF file", r"\x89HDF|CDF[\x01\x02\x05]"),
-    Format("a MATLAB file", r"MATLAB \d\.\d MAT"),
-    Format("a NumPy array", r"\x93NUMPY"),
-    Format("a Python pickle", r"\x80[\x02-\x05]"),
-    Format("a tar archive", r".{257}ustar[\x00 ]"),
-    Format("a 7z, RAR or Zstandard archive", r"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd"),
+    FileFormat("Parquet", "PAR1", "frames read_parquet"),
+    FileFormat("a workbook", r"\xd0\xcf\x11\xe0", "workbook read_workbook"),
+    FileFormat("a workbook", _ZIP_OF + r"(?:xl/workbook\.|content\.xml)", "workbook read_workbook"),
+    FileFormat("a Word document", _ZIP_OF + "word/document"),
+    FileFormat("a Numbers or Pages document", _ZIP_OF + r"Index/Document\.iwa"),
+    FileFormat("a workbook or a zip", r"PK(?:\x03\x04|\x05\x06)", "archives unzip"),
+    FileFormat("gzip", r"\x1f\x8b", "archives decompress gzip"),
+    FileFormat("bzip2", r"BZh\d1AY", "archives decompress bz2"),
+    FileFormat("xz", r"\xfd7zXZ", "archives decompress lzma"),
+    FileFormat("Stata", r"<stata_dta>|[\x66-\x73][\x01\x02]\x01", "statistical read_stat read_dta"),
+    FileFormat("SPSS", r"\$FL[23]", "statistical read_stat read_sav"),
+    FileFormat("SAS", r"\x00{12}\xc2\xea\x81\x60", "statistical read_stat read_sas7bdat"),
+    FileFormat("SAS", r"HEADER RECORD\*{7}LIB", "statistical read_stat read_xport"),
+    FileFormat(
+        "R", r"RD[XAB][23]\n|[XB]\n\x00*[\x02\x03]\x00|A\n[23]\n\d{6}\n", "statistical read_r"
+    ),
+    FileFormat("a PDF", "%PDF-"),
+    FileFormat("an image", r"\x89PNG|\xff\xd8\xff|GIF8[79]a"),
+    FileFormat("an SQLite database", r"SQLite format 3\x00"),
+    FileFormat("a DuckDB database", r".{8}DUCK.\x00"),
+    FileFormat("an Access database", r"\x00\x01\x00\x00Standard"),
+    FileFormat("an Arrow or Feather file", r"ARROW1\x00|FEA1\x00"),
+    FileFormat("an HDF5 or netCDF file", r"\x89HDF|CDF[\x01\x02\x05]"),
+    FileFormat("a MATLAB file", r"MATLAB \d\.\d MAT"),
+    FileFormat("a NumPy array", r"\x93NUMPY"),
+    FileFormat("a Python pickle", r"\x80[\x02-\x05]"),
+    FileFormat("a tar archive", r".{257}ustar[\x00 ]"),
+    FileFormat("a 7z, RAR or Zstandard archive", r"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd"),
 )
 TEXT = (
-    Format(
+    FileFormat(
         "JSON", r'\s*(?://[^\n]*\n\s*)*+(?:\[\s*(?:[\[{]|\]\s*$)|\{\s*["}])', "records read_json"
     ),
-    Format("Excel's XML", r"\s*(?:<[?!][^>]*>\s*)*<(?:\w+:)?Workbook\b", "markup read_excel_xml"),
-    Format("OpenDocument's flat XML", r"\s*<.{0,999}?<office:document\b"),
-    Format("a web page", r"\s*<[!?a-zA-Z](?i:(?<=<t)able\b|.*?<table\b)", "markup read_page"),
-    Format("a web page with no table", r"\s*<(?i:!doctype html|html)"),
-    Format("XML", r"\s*<\?xml"),
-    Format("CSV", "", "delimited read_delimited"),
+    FileFormat(
+        "Excel's XML", r"\s*(?:<[?!][^>]*>\s*)*<(?:\w+:)?Workbook\b", "markup read_excel_xml"
+    ),
+    FileFormat("OpenDocument's flat XML", r"\s*<.{0,999}?<office:document\b"),
+    FileFormat("a web page", r"\s*<[!?a-zA-Z](?i:(?<=<t)able\b|.*?<table\b)", "markup read_page"),
+    FileFormat("a web page with no table", r"\s*<(?i:!doctype html|html)"),
+    FileFormat("XML", r"\s*<\?xml"),
+    FileFormat("CSV", "", "delimited read_delimited"),
 )
 
 
-def binary_format(raw: bytes) -> Format | None:
+def binary_format(raw: bytes) -> FileFormat | None:
     return next((each for each in BINARY if re.match(each.signature.encode(), raw, re.S)), None)
 
 
-def text_format(text: str) -> Format:
+def text_format(text: str) -> FileFormat:
     return next(each for each in TEXT if re.match(each.signature, text, re.S))
