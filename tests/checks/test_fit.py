@@ -1,13 +1,14 @@
-"""The checks of how well a model fits. tests/test_remedies.py provokes each of their findings."""
+"""The checks of how well a model fits. The tests of remedies provoke each of their findings."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from fitting import COBB, run
+from fitting import BINOMIAL, COBB, POISSON, model, refusal, run
 from scipy import special, stats
 
+from bayesspec.checks.patterns import Pattern
 from bayesspec.checks.predictive import Predictive, chance_of_so_many
-from bayesspec.checks.residuals import Pattern
+from bayesspec.checks.serial import serial_correlation
 
 HELD = {"intercept": -0.6, "precision": 300}
 
@@ -103,3 +104,59 @@ def test_groups_without_an_answer_are_listed():
 def test_the_column_that_the_outcome_is_read_from_is_no_missing_term():
     data = pd.DataFrame({"year": range(60), "won": np.random.default_rng(0).choice(["y", "n"], 60)})
     assert run(data, outcome={"successes": 'won == "y"'}, prior="none", draws=500).status == "ok"
+
+
+@pytest.mark.parametrize(("length", "is_sloped"), [(3, False), (8, False), (8, True)])
+def test_serial_correlation_within_groups_is_unbiased_and_has_its_stated_error(length, is_sloped):
+    members, time = np.divmod(np.arange(30 * length), length)
+    noise = np.random.default_rng(2).normal(size=(1000, len(time))) + members * (
+        1 + is_sloped * time
+    )
+    found, error = np.transpose([serial_correlation(e, members, time * is_sloped) for e in noise])
+    assert found.mean() == pytest.approx(0, abs=4 * error[0] / 1000**0.5)
+    assert found.std() == pytest.approx(error[0], rel=0.3)
+
+
+@pytest.mark.parametrize("counted", ["events", "successes", "failures"])
+def test_rows_that_were_watched_until_their_outcome_have_uniform_residuals(counted):
+    rng, data = np.random.default_rng(3), pd.DataFrame({"year": range(600)})
+    if counted == "events":
+        wait = rng.exponential(size=600)
+        data, outcome = data.assign(H=(wait < 2) * 1, AB=wait.clip(max=2)), POISSON
+    else:
+        trials = 3 + rng.negative_binomial(3, 0.3, 600)
+        data = data.assign(H=3 if counted == "successes" else trials - 3, AB=trials)
+        outcome = BINOMIAL
+    result = run(data, outcome=outcome, prior="none", draws=500)
+    assert stats.kstest(result.study.predictive.position, "uniform").pvalue > 0.001
+    assert result.status == "ok" and "size" not in kinds(run(data, outcome=outcome, draws=500))
+
+
+@pytest.mark.parametrize(("errors", "is_cautioned"), [(2, False), (5, True)])
+def test_rows_outside_learn_from_are_judged_with_the_curves_own_error(errors, is_cautioned):
+    """Four rows give the curve an error of 0.5, beside which that of the other 400 is nothing."""
+    noise = np.random.default_rng(4).normal(size=400)
+    data = pd.DataFrame({"year": range(404), "y": [-1, 1, -1, 1, *(noise + errors / 2)]})
+    result = run(data, outcome={"value": "y", "se": "1"}, prior="none", learn_from="year < 4")
+    assert ("outside" in kinds(result)) == is_cautioned
+    assert len(result.study.predictive.rows) == 404
+
+
+def test_a_curve_with_no_level_has_no_rare_failures():
+    games = COBB.assign(winner=[*"abc"] * 8, loser=[*"bcacab"] * 4, won=1)
+    result = run(games, outcome={"successes": "won"}, curve="0 + versus(winner, loser)", draws=500)
+    assert result.status == "ok"
+
+
+@pytest.mark.parametrize(
+    "outcome", [{"successes": "H > 200"}, {"successes": "H > 200", "trials": "1"}]
+)
+def test_single_trials_have_no_prior_family_by_default(outcome):
+    assert model(outcome=outcome, curve="age").family_name == "none"
+    assert model(COBB[["year", "H"]], outcome=outcome).family_name == "none"
+
+
+@pytest.mark.parametrize("level", ["era", "(1 + age | era)", "(1 | era:half)", "drift(year | era)"])
+def test_any_term_that_gives_each_group_a_level_serves_its_walk(level):
+    assert model(curve=f"{level} + walk(year | era)")
+    assert "`(1 | era)`" in refusal(curve="half + (0 + age | era) + walk(year | era)")

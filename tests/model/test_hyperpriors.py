@@ -111,7 +111,7 @@ ONE_TRIAL_EACH = pd.DataFrame({"year": range(500), "H": [0, 1] * 250, "AB": 1})
         (COBB[:1], {}, "beta(mean=..., sd=...)", {"prior": "beta(mean=.3, sd=.03)"}),
         (COBB[:1], {"outcome": POISSON}, "`prior: none`", {"prior": "none"}),
         (COBB[:3], {"curve": "poly(age, 2)"}, "simpler curve", {"curve": "age"}),
-        (ONE_TRIAL_EACH, {}, "precision is not identified", {"prior": "none"}),
+        (ONE_TRIAL_EACH, {"prior": "beta"}, "precision is not identified", {"prior": "none"}),
         (COBB, {"outcome": {"value": "H"}, "prior": "normal"}, "equal weights", {"prior": "none"}),
         (COBB.assign(H=0), {"outcome": WEIGHTED}, "`data.se`", {"outcome": KNOWN_ERROR}),
         (COBB, {"outcome": {"value": "year"}, "curve": "age"}, "exactly", {"curve": "AB"}),

@@ -74,7 +74,7 @@ def held(term):
 
 @pytest.mark.parametrize("curve", COVARIANCES)
 def test_precision_and_colouring_give_the_terms_covariance(curve):
-    built = model(ROWS, curve=curve, prior="none")
+    built = model(ROWS, curve=curve, prior="none", hyperpriors={"intercept": "0"})
     (term,), (loading,) = built.curve.latents, built.design.loadings
     size, parameters = term.size * len(term.effects), held(term)
     entries, log_det = term.precision(parameters)
@@ -91,7 +91,8 @@ def test_precision_and_colouring_give_the_terms_covariance(curve):
 @pytest.mark.parametrize("curve", COVARIANCES)
 def test_unseen_groups_and_times_continue_the_same_process(curve):
     """Fitted and new rows together must have the prior's covariance, asked for in any blocks."""
-    names = model(ROWS, curve=curve, prior="none").curve.latents[0].default_scales(1)
+    built = model(ROWS, curve=curve, prior="none", hyperpriors={"intercept": "0"})
+    names = built.curve.latents[0].default_scales(1)
     stated = {name: str(SD if name.startswith("sd") else HALF_LIFE) for name in names}
     keys = {"prior": "none", "forecast": {"rows": NEW.to_dict("records")}, "draws": 10_000}
     stated |= {"cor(g)": "lkj(1)"} if "+" in curve else {}

@@ -50,7 +50,7 @@ CASES = {
         {"prior": "log-normal", "scatter": "half"},
     ),
     "correlated": (WEIGHTED, {"prior": "normal", "curve": "(1 + age + half | era)"}),
-    "processes": (BINOMIAL, {"curve": "walk(day) + drift(age | half) + walk(year | era)"}),
+    "processes": (BINOMIAL, {"curve": "era + walk(day) + drift(age | half) + walk(year | era)"}),
     "versus": (BINOMIAL, {"prior": "none", "curve": "0 + versus(era, rival)"}),
 }  # fmt: skip
 

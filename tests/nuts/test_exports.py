@@ -231,7 +231,7 @@ def test_no_text_of_a_spec_or_its_data_reaches_the_formula():
 @pytest.mark.parametrize(
     ("outcome", "keys"),
     [
-        (BINOMIAL, {"curve": "age + (1 + age | era) + walk(year | team)"}),
+        (BINOMIAL, {"curve": "age + (1 + age | era) + team + walk(year | team)"}),
         (POISSON, {"prior": "gamma(2, 6)"}),
         (WEIGHTED, {"curve": "half"}),
     ],

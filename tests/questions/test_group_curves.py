@@ -129,7 +129,7 @@ def test_the_parameters_and_peaks_of_processes_can_be_asked_for():
 
 
 def test_one_groups_peak_follows_its_own_walk():
-    fit = planted(curve="walk(year | half)", draws=100)
+    fit = planted(curve="half + walk(year | half)", draws=100)
     highest = 1906 + 2 * fit.simulation.linear(np.arange(1, 24, 2)).argmax(axis=0)
     assert ask(fit, "peak(year, half='y')").value == pytest.approx(highest.mean())
     each = ask(fit, {"ask": "peak(year)", "per": "half"})

@@ -27,7 +27,8 @@ from bayesspec.errors import Problem, SpecError, listed, place_of
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Name, Node, Operation
 from bayesspec.language.parse import parse
-from bayesspec.model.model import Model, read_template
+from bayesspec.model.identify import spans
+from bayesspec.model.model import read_template
 from bayesspec.model.population import curve_columns
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.comparisons import Division, divisions
@@ -81,7 +82,7 @@ def examine_contrasts(fits: Fits, answers: Mapping[str, Answer], named: Question
     fuller: dict[tuple[int, Addition], Fit | None] = {}
     for name, answer in answers.items():
         compared = divisions(answer.question, named, quantities, fits.model.rows)
-        additions = [(at, fit, _addition(fit.model, compared)) for at, fit in enumerate(fits)]
+        additions = [(at, fit, _addition(fit, compared)) for at, fit in enumerate(fits)]
         lacking = [(at, fit, addition) for at, fit, addition in additions if addition]
         for at, fit, addition in lacking:
             if (at, addition) not in fuller:
@@ -100,8 +101,9 @@ def refuse_distorted(findings: Iterable[Finding]) -> None:
         raise SpecError(*problems)
 
 
-def _addition(model: Model, compared: Sequence[Division]) -> Addition | None:
+def _addition(fit: Fit, compared: Sequence[Division]) -> Addition | None:
     """The terms for the divisions that the curve neither has nor implies."""
+    model, ahead = fit.model, fit.forecast_rows.table if fit.forecast_rows else None
     in_curve, found = set(chain(*curve_columns(model))), Addition()
     compared = [each for each in compared if not in_curve.issuperset(each.columns)]
     if not compared:
@@ -111,7 +113,7 @@ def _addition(model: Model, compared: Sequence[Division]) -> Addition | None:
         column, test = next(n for n in division.columns if n not in in_curve), division.condition
         codes = table.levels(column)[0]
         if test is None or (_picks_values(test) and codes.max() + 1 < len(codes)):
-            added = found.with_levels(column, level_term(table, column))
+            added = found.with_levels(column, level_term(model, column, ahead))
         else:
             codes = (Evaluator(table).truths(test) == 1).astype(int)
             added = found.with_cut(column, test, _suits_a_curve(test, model.rows))
@@ -130,14 +132,10 @@ def _picks_values(test: Node) -> bool:
 
 
 def _adds_nothing(codes: NDArray, basis: NDArray) -> bool:
-    """Whether the sets are single rows, which are rightly shrunk, or the curve tells them apart.
-
-    Random values for the sets lie in the span of its columns only if every set's indicator does.
-    """
+    """Whether the sets are single rows, which are rightly shrunk, or the curve parts them."""
     if np.sum(np.bincount(codes) > 1) < min(2, codes.max() + 1) or not codes.max():
         return True
-    marks = np.random.default_rng(0).standard_normal(codes.max() + 1)[codes]
-    return bool(np.allclose(basis @ np.linalg.lstsq(basis, marks)[0], marks, atol=1e-6))
+    return spans(basis, codes)
 
 
 def _suits_a_curve(test: Node, rows: Rows) -> bool:

@@ -36,10 +36,11 @@ def row_findings(
 ) -> Iterator[Finding]:
     if estimates is None:
         return
+    models = [fit.model for fit in fits]
     if predictive:
         shrinkage = estimates.numbers["shrinkage"]
-        yield from examine_predictions(fits.model, predictive, estimates.labels, shrinkage)
-    yield from examine_rows([fit.model for fit in fits], estimates.labels)
+        yield from examine_predictions(models, predictive, estimates.labels, shrinkage)
+    yield from examine_rows(models, estimates.labels)
 
 
 def answer_findings(fits: Fits, answers: Mapping[str, Answer]) -> Iterator[Finding]:

@@ -24,6 +24,7 @@ from bayesspec.checks.loo import Pointwise
 from bayesspec.checks.predictive import Predictive, join_predictions
 from bayesspec.data.rows import Rows
 from bayesspec.data.table import Table
+from bayesspec.data.usage import behind_outcome, names_in
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import FitError, Problem
 from bayesspec.language.quoting import quote_name
@@ -113,7 +114,12 @@ def _tasks(plan: Plan, with_details: bool, with_loo: bool) -> list[Task]:
     groups = batched(plan.cases, 1 if ENGINES[plan.engine].is_mcmc else GROUPS_PER_TASK)
     named = plan.questions
     asked, size = with_ratios(named, plan.example, named), _size(plan)
-    return [Task(plan.template, asked, named, own, with_details, with_loo, size) for own in groups]
+    y, n = (
+        {*names_in(behind_outcome(plan.spec, [key]), plan.rows.table)}
+        for key in plan.example.outcome.keys
+    )
+    shared = with_details, with_loo, size, sorted(y - n)
+    return [Task(plan.template, asked, named, own, *shared) for own in groups]
 
 
 def _seconds(plan: Plan) -> float:

@@ -20,10 +20,14 @@ from bayesspec.checks.misfit import (
     examine_levels,
     examine_leverage,
     examine_outlier,
+    examine_outside,
     examine_shape,
 )
 from bayesspec.checks.predictive import Predictive, replicate
 from bayesspec.checks.residuals import examine_residuals
+from bayesspec.checks.sides import examine_sides
+from bayesspec.checks.stopping import examine_stopping
+from bayesspec.data.usage import names_in
 from bayesspec.engines import budget, registry
 from bayesspec.errors import FitError, Problem, SpecError
 from bayesspec.model.model import Model, ModelTemplate
@@ -46,6 +50,7 @@ class Task:
     with_details: bool
     with_loo: bool
     size: str  # the trials, exposure, se or weight, as the spec writes them
+    outcome: Sequence[str]  # the columns behind the successes, events or value, but not the size
 
 
 @dataclass(frozen=True)
@@ -134,12 +139,18 @@ def _details(fit: Fit, task: Task) -> Details:
     if predictive and not fit.group:  # Among many fits, some would show a pattern by chance.
         findings += [*examine_dispersion(fit.simulation), *examine_outlier(fit.simulation)]
         findings += [*examine_leverage(model), *examine_levels(model)]
-        findings += [*examine_residuals(model, predictive, task.size)]
+        findings += [*examine_sides(model), *examine_stopping(model)]
+        learned = predictive.among(model.informative)
+        ahead = fit.forecast_rows.table if fit.forecast_rows else None
+        findings += examine_residuals(model, learned, task.size, ahead)
+        if chosen := fit.spec.learn_from:  # A term in the outcome would condition on it.
+            is_of_outcome = {*names_in([chosen], model.rows.table)} & {*task.outcome}
+            findings += examine_outside(fit.simulation, None if is_of_outcome else f"I({chosen})")
         asked = {
             word for question in task.questions.values() for word in wording_of(question).words
         }
         if fit.forecast or asked & {"future()", "future_count()"}:
-            findings += examine_shape(model, predictive)
+            findings += examine_shape(model, learned)
     return Details(
         true_value_table(fit, "fitted"),
         tuple(curve_tables(fit)),

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from bayesspec.checks.findings import Finding, caution, note
+from bayesspec.checks.stopping import stopped_by
 from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, Posterior
 from bayesspec.model.arrays import median
+from bayesspec.model.identify import spans, without_family
 from bayesspec.model.model import Model
 
 # Under `prior: none` rows share all their information, so only the total count matters.
@@ -36,6 +40,13 @@ def _rare_events(model: Model) -> Iterator[Finding]:
     if outcome.has_trials and rate > 0.5:
         rate, counted_as = 1 - rate, "failures"
     expected = rate * median(evidence.size) if model.family.scales else None
-    if rate * evidence.size.sum() < FEWEST_EVENTS_IN_ALL if expected is None else expected < 1:
-        values = {"counted_as": counted_as, "expected": expected, "fewest": FEWEST_EVENTS_IN_ALL}
-        yield caution("rare events", **values)
+    if rate * evidence.size.sum() >= FEWEST_EVENTS_IN_ALL if expected is None else expected >= 1:
+        return
+    # A curve without a level, such as `0 + versus(winner, loser)`, does not learn from the total.
+    level = np.zeros(len(evidence.y), int)
+    if not (model.family.scales or spans(evidence.design.matrix, level)):
+        return
+    # With one event at most, nothing shows how rows differ, and the curve alone is well known.
+    is_single = expected and not model.is_fixed and (evidence.y.max() <= 1 or stopped_by(model))
+    values = {"counted_as": counted_as, "expected": expected, "fewest": FEWEST_EVENTS_IN_ALL}
+    yield caution("rare events", remedy=without_family(model) if is_single else None, **values)

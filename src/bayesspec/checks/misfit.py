@@ -1,16 +1,24 @@
 """Whether rows lie further from the curve than the model allows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, Some, caution
-from bayesspec.checks.predictive import Predictive, distance_from_uniform
+from bayesspec.checks.patterns import SCORE
+from bayesspec.checks.predictive import (
+    FALSE_ALARM_RATE,
+    Predictive,
+    distance_from_uniform,
+    total_gaps,
+)
+from bayesspec.checks.stopping import stopped_by
 from bayesspec.engines import budget
 from bayesspec.language.quoting import quote_name
 from bayesspec.model.arrays import NUMPY
+from bayesspec.model.identify import is_one_trial_each
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import thin
 from bayesspec.model.simulation import Simulation
@@ -32,24 +40,42 @@ SHAPE_DISTANCE, SHAPE_SCORE = 0.08, 1.95
 
 
 def examine_predictions(
-    model: Model, found: Predictive, labels: NDArray, shrinkage: NDArray
+    models: Sequence[Model], found: Predictive, labels: NDArray, shrinkage: NDArray
 ) -> Iterator[Finding]:
     """`labels` and `shrinkage` are those of all the fits' rows."""
-    misfits = found.rows[found.misfits]
+    model, misfits = models[0], found.rows[found.misfits]
     if model.is_fixed:
         misfits = misfits[shrinkage[misfits] > HARMLESS_SHRINKAGE]
-    remedy = {"family": _wider_family(model), "is_fixed": model.is_fixed}
+    learns = np.concatenate([np.isin(np.arange(len(m.rows)), m.informative) for m in models])
+    worst = misfits if misfits.size else found.rows[found.by_surprise[: found.unusual]]
+    # No family that is learned from the other rows would serve those outside `learn_from`.
+    is_outside = bool(2 * learns[worst].sum() < len(worst))
+    remedy = {"family": _wider_family(model), "is_outside": is_outside}
     is_scattered = found.has_too_many_unusual and not model.is_fixed
     if misfits.size:
         # A few gross misfits widen the learned scatter, until too few other rows are unusual.
         is_gross = found.has_too_few_unusual and not (model.curve.latents or model.is_fixed)
         is_notable = is_scattered or is_gross or len(misfits) >= NOTABLE_SHARE * len(found.rows)
-        values = {"rows": Some.of(labels[misfits], len(found.rows))} | remedy
+        values = {
+            "rows": Some.of(labels[misfits], len(found.rows)),
+            "is_fixed": model.is_fixed,
+        } | remedy
         yield Finding("caution" if is_notable else "note", "misfits", values)
     elif is_scattered:
-        yield caution(
-            "scattered", unusual=found.unusual, rows=len(found.rows), family=remedy["family"]
-        )
+        yield caution("scattered", unusual=found.unusual, rows=len(found.rows), **remedy)
+
+
+def examine_outside(simulation: Simulation, term: str | None) -> Iterator[Finding]:
+    """Rows outside `learn_from` whose total lies off the curve. `term` would tell them apart.
+
+    They share the curve's uncertainty, so the total is replicated under each draw of it.
+    """
+    model, stream = simulation.model, simulation.stream / "outside"
+    if (rows := np.setdiff1d(model.observed, model.informative)).size:
+        gaps = total_gaps(model, simulation.parameters, rows, stream)
+        is_rare = min(np.mean(gaps >= 0), np.mean(gaps <= 0)) < FALSE_ALARM_RATE / 2
+        if is_rare and abs(gaps.mean()) > SCORE * gaps.std():
+            yield caution("outside", rows=len(rows), is_above=bool(gaps.mean() < 0), term=term)
 
 
 def examine_dispersion(simulation: Simulation) -> Iterator[Finding]:
@@ -61,7 +87,7 @@ def examine_dispersion(simulation: Simulation) -> Iterator[Finding]:
     """
     model = simulation.model
     outcome, evidence = model.outcome, model.evidence
-    if model.family.scales or outcome.scales:
+    if model.family.scales or outcome.scales or stopped_by(model):
         return
     mean, spread = _curve_moments(simulation)
     true = outcome.off_bounds(outcome.link.inverse(NUMPY, mean))
@@ -173,6 +199,8 @@ def _curve_moments(simulation: Simulation) -> NDArray:
 def _wider_family(model: Model) -> str | None:
     """A family under which rows may lie further from the curve, if there is one."""
     families = model.outcome.families
+    if len(model.informative) < 2 or is_one_trial_each(model) or stopped_by(model):
+        return None
     if model.is_fixed:
         return model.family_name
     if not (model.family.scales or model.outcome.scales):

@@ -5,13 +5,14 @@ toward its outcome, and would excuse any outlier. Every row gets a few replicas,
 lies beyond all of its own gets ten times as many, again and again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.checks.stopping import as_waiting_times
 from bayesspec.engines import budget
 from bayesspec.engines.posterior import Settings
 from bayesspec.model.model import Model
@@ -29,11 +30,15 @@ FALSE_ALARM_RATE, FALSE_DISCOVERY_RATE = 0.005, 0.1
 
 @dataclass(frozen=True)
 class Predictive:
-    """One value for each row that informs the model."""
+    """One value for each row that has an outcome."""
 
     rows: NDArray  # positions among all the fits' rows, one fit after another
     mid_p: NDArray  # the share of replicas below the outcome, ties counted as half
     position: NDArray  # the same with ties broken at random, so uniform if the model is right
+
+    def among(self, rows: NDArray) -> "Predictive":
+        kept = np.isin(self.rows, rows)
+        return Predictive(self.rows[kept], self.mid_p[kept], self.position[kept])
 
     @property
     def tail(self) -> NDArray:
@@ -96,7 +101,7 @@ def join_predictions(parts: Sequence[tuple[int, Predictive | None]]) -> Predicti
 
 def replicate(model: Model, parameters: Parameters, settings: Settings) -> Predictive | None:
     """None if no row has an outcome."""
-    rows, stream = model.informative, settings.stream / "predictive"
+    rows, stream = model.observed, settings.stream / "predictive"
     if not rows.size:
         return None
     tally = _tally(model, parameters, rows, budget.REPLICAS.draws(settings.rows) - 1, stream / 0)
@@ -109,7 +114,7 @@ def replicate(model: Model, parameters: Parameters, settings: Settings) -> Predi
         in_doubt = np.flatnonzero((beyond == 0) & (total < enough))
         if not in_doubt.size:
             break
-        replicas = min(GROWTH * total[in_doubt].max(), MOST_CELLS_A_ROUND // len(in_doubt) + 1)
+        replicas = min(GROWTH * int(total[in_doubt].max()), MOST_CELLS_A_ROUND // len(in_doubt) + 1)
         tally[:, in_doubt] += _tally(model, parameters, rows[in_doubt], replicas, stream / turn)
     # The outcome counts as one more tie, which keeps the share off 0 and 1.
     return Predictive(rows, (below + (tied + 1) / 2) / (total + 1), position)
@@ -120,20 +125,39 @@ def _tally(
 ) -> NDArray:
     """Replicas below each row's outcome, equal to it or within its range, and in all: (3, row)."""
     draws = replicas if replicas < budget.REPLICAS.most else MOST_PARAMETER_DRAWS
-    picks = np.linspace(0, count_draws(parameters) - 1, draws).astype(int)
-    some = {name: values[..., picks] for name, values in parameters.items() if name != LATENT}
-    simulation = Simulation.posterior(model, some, stream)
-    repeats, y = replicas // draws, model.rows.y
-    y_high = y if model.rows.y_high is None else model.rows.y_high
+    repeats, simulate = replicas // draws, _replicator(model, parameters, draws, stream)
 
     def of_block(block: slice) -> NDArray:
-        index, rng = rows[block], (stream / block.start).generator()
-        eta = simulation.linear(index)
+        gaps = simulate(rows[block], repeats, block.start)
+        return np.array([(gaps < 0).sum(axis=(0, 2)), (gaps == 0).sum(axis=(0, 2))])
+
+    counts = np.concatenate(list(in_order(of_block, blocks(len(rows), replicas))), axis=1)
+    return np.array([*as_waiting_times(model, rows, *counts), np.full(len(rows), repeats * draws)])
+
+
+def total_gaps(model: Model, parameters: Parameters, rows: NDArray, stream: Stream) -> NDArray:
+    """By how much the rows' replicated total exceeds their own, in each draw of the parameters."""
+    simulate = _replicator(model, parameters, MOST_PARAMETER_DRAWS, stream)
+    size, outcome = model.rows.size[rows], model.outcome
+    weights = np.ones(len(rows)) if outcome.is_count else 1 / outcome.relative_variance(0.0, size)
+    parts = blocks(len(rows), MOST_PARAMETER_DRAWS)
+    return np.sum([weights[part] @ simulate(rows[part], 1, part.start)[0] for part in parts], 0)
+
+
+def _replicator(
+    model: Model, parameters: Parameters, draws: int, stream: Stream
+) -> Callable[[NDArray, int, int], NDArray]:
+    """How far replicas of some rows lie above their outcomes or ranges: (repeat, row, draw)."""
+    picks = np.linspace(0, count_draws(parameters) - 1, draws).astype(int)
+    some = {name: values[..., picks] for name, values in parameters.items() if name != LATENT}
+    simulation, y = Simulation.posterior(model, some, stream), model.rows.y
+    y_high = y if model.rows.y_high is None else model.rows.y_high
+
+    def simulate(index: NDArray, repeats: int, key: int) -> NDArray:
+        eta, rng = simulation.linear(index), (stream / key).generator()
         eta, scales = np.broadcast_to(eta, (repeats, *eta.shape)), simulation.scales(index)
         true = model.family.draw(rng, eta, scales, model.outcome.link)
         replica = model.outcome.simulate(rng, true, model.rows.size[index, None], scales)
-        below = (replica < y[index, None]).sum(axis=(0, 2))
-        tied = (replica <= y_high[index, None]).sum(axis=(0, 2)) - below
-        return np.array([below, tied, np.full(len(index), repeats * draws)])
+        return replica - replica.clip(y[index, None], y_high[index, None])
 
-    return np.concatenate(list(in_order(of_block, blocks(len(rows), replicas))), axis=1)
+    return simulate

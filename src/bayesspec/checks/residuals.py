@@ -6,109 +6,120 @@ F test of a small regression on those. It is reported if it is far beyond chance
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, caution
+from bayesspec.checks.patterns import (
+    AGREEING_SCORE,
+    CLEAR,
+    INFLATION,
+    MARKED,
+    MOST_COLUMNS,
+    REPEATED_INFLATION,
+    REPEATED_SCORE,
+    SCORE,
+    SLIGHT,
+    Candidates,
+    Pattern,
+    along,
+    between,
+    centred,
+    codes_of,
+    ranks_of,
+)
 from bayesspec.checks.predictive import Predictive
-from bayesspec.checks.terms import factor_term, level_term
+from bayesspec.checks.serial import runs
+from bayesspec.checks.stopping import stopped_by
+from bayesspec.checks.terms import factor_term, level_term, process_times
 from bayesspec.data.table import Table
-from bayesspec.language.quoting import quote_name
+from bayesspec.language.quoting import quote_name, quote_text
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
+from bayesspec.model.terms.columns import columns_in
+from bayesspec.model.terms.groups import Grouping
 
-SCORE, AGREEING_SCORE = 3.0, 1.65  # one test in 700 passes by chance, and one in 20
-# Dependence that doubles the variance of an estimate.
-INFLATION = 2.0
-# Rows that share part of their id are repeated measures by design, so less evidence will do.
-REPEATED_SCORE, REPEATED_INFLATION = 2.5, 1.5
-# The share of the residuals' variance that a pattern must explain.
-SLIGHT, CLEAR, MARKED = 0.02, 0.05, 0.1
-SERIAL_CORRELATION = 1 / 3  # (1 + r) / (1 − r) is then `INFLATION`
-FEWEST_ROWS, FEWEST_TO_SMOOTH, MOST_COLUMNS = 8, 8, 20
-FEWEST_TO_COMPARE_SCATTER = 20
-# Rows that rise or fall more often than this have been sorted by their outcome.
-SORTED_SHARE = 0.85
+FEWEST_ROWS, FEWEST_TO_SMOOTH, FEWEST_TO_COMPARE_SCATTER = 8, 8, 20
 
 
-@dataclass(frozen=True)
-class Pattern:
-    """A regression with `terms` coefficients, which explains a share of the variance."""
+def examine_residuals(
+    model: Model, found: Predictive, size: str, ahead: Table | None
+) -> Iterator[Finding]:
+    """The strongest pattern of each kind, among the rows that the curve is learned from.
 
-    share: float
-    terms: int
-    rows: int
-
-    @property
-    def ratio(self) -> float:
-        """The F statistic."""
-        return self.share / self.terms / max(1 - self.share, 1e-12) * self._freedom
-
-    @property
-    def score(self) -> float:
-        """F as a standard normal score, by Paulson's cube-root approximation."""
-        first, second, root = 2 / (9 * self.terms), 2 / (9 * self._freedom), self.ratio ** (1 / 3)
-        return float(((1 - second) * root - 1 + first) / np.sqrt(second * root**2 + first))
-
-    def exceeds(self, share: float, score: float = SCORE, inflation: float = INFLATION) -> bool:
-        if self.terms < 1 or self._freedom < 3 or not self.share > 0:
-            return False
-        adjusted = 1 - (1 - self.share) * (self.rows - 1) / self._freedom
-        return self.score > score and self.ratio > inflation and adjusted > share
-
-    @property
-    def _freedom(self) -> int:
-        return self.rows - 1 - self.terms
-
-
-type Candidates = Iterator[tuple[float, Finding]]  # each with its strength
-
-
-def examine_residuals(model: Model, found: Predictive, size: str) -> Iterator[Finding]:
-    """The strongest pattern of each kind. `size` is how the spec writes trials, exposure or se."""
+    `size` is how the spec writes trials, exposure or se, and `ahead` has the forecast rows.
+    """
     if model.is_fixed or len(found.rows) < FEWEST_ROWS:
         return
     table, residual = model.rows.table.take(found.rows), found.position - found.position.mean()
     numeric, others = (names[:MOST_COLUMNS] for names in curve_columns(model))
-    shape = _strongest(_bends(table, residual, numeric))
-    units = _strongest(_units(model, table, found, {*numeric, *others}))
+    shape = _strongest(_bends(model, table, residual, numeric, ahead))
+    units = _strongest(_units(model, table, found, {*numeric, *others}, ahead))
     slopes = _strongest(_slopes(model, table, residual, numeric, others))
-    # A series that wanders also seems to bend, but its neighbours stay alike around any bend.
+    # A series that wanders also seems to bend or slope, but neighbours stay alike around either.
     bent = [finding.values["column"] for finding in shape]
     rest = _around_bend(residual, table.numbers(bent[0])) if bent else residual
-    runs = [] if units or slopes else _strongest(_runs(model, table, rest, numeric))
-    runs = [finding for finding in runs if not bent or finding.values["column"] in bent]
-    yield from (*(runs or shape), *units, *slopes)
-    yield from _strongest(_with_size(model, residual, size))
-    yield from _strongest(_unequal_scatter(model, table, residual, numeric, others))
+    serial = [] if units else _strongest(runs(model, table, rest, slopes))
+    for time, by in [(finding.values["column"], finding.values["by"]) for finding in serial]:
+        if by:
+            slopes = [finding for finding in slopes if (finding.values["group"],) != by]
+        elif slopes or (bent and time not in bent):
+            serial = []
+        else:
+            shape = []
+    yield from (*serial, *shape, *units, *(slopes or _strongest(_cells(model, table, found))))
+    if not stopped_by(model):
+        yield from _strongest(_with_size(model, residual, size))
+        yield from _strongest(_unequal_scatter(model, table, residual, numeric, others))
 
 
 def _strongest(candidates: Iterable[tuple[float, Finding]]) -> list[Finding]:
     return [finding for _, finding in sorted(candidates, key=lambda pair: -pair[0])[:1]]
 
 
-def _bends(table: Table, residual: NDArray, numeric: list[str]) -> Candidates:
+def _bends(
+    model: Model, table: Table, residual: NDArray, numeric: list[str], ahead: Table | None
+) -> Candidates:
     for name in numeric:
         x = table.numbers(name)
-        codes = _codes(x)
+        codes = codes_of(x)
         if codes.max() < 2:
             continue
-        ranks, scaled = _ranks(codes), 2 * (x - x.min()) / np.ptp(x) - 1
+        ranks, scaled = ranks_of(codes), 2 * (x - x.min()) / np.ptp(x) - 1
         for at, degree in ((scaled, 2), (ranks, 2), (ranks, min(4, codes.max()))):
-            if (pattern := _along(residual, at, degree, beyond=1)).exceeds(SLIGHT):
-                function = "smooth" if codes.max() >= FEWEST_TO_SMOOTH - 1 else "factor"
-                term = f"{function}({quote_name(name)})"
-                yield pattern.score, caution("bend", column=name, term=term)
+            if (pattern := along(residual, at, degree, beyond=1)).exceeds(SLIGHT):
+                term, replaced = _bend_term(model, name, codes.max() + 1, ahead)
+                yield pattern.score, caution("bend", column=name, term=term, replaced=replaced)
+
+
+def _bend_term(model: Model, name: str, values: int, ahead: Table | None) -> tuple[str, list[str]]:
+    """A freer term in a column, and the written terms that it would repeat."""
+    table, column = model.rows.table, quote_name(name)
+    own = [
+        (term.written.text, piece.kind)
+        for term in model.curve.formula.common.terms
+        for piece in term.pieces
+        if len(term.pieces) == 1 and columns_in(piece, table) == {name}
+    ]
+    is_smooth = any(term.name == f"smooth({name})" for term in model.curve.latents)
+    if is_smooth or name in process_times(model):
+        return f"walk({column})", []
+    if values >= FEWEST_TO_SMOOTH:
+        return f"smooth({column})", [text for text, kind in dict(own).items() if kind == "spline"]
+    term = level_term(model, name, ahead)
+    return term, [*dict(own)] if term.startswith("factor") else []
 
 
 def _around_bend(residual: NDArray, x: NDArray) -> NDArray:
-    basis = np.polynomial.legendre.legvander(_ranks(_codes(x)), 4)
+    basis = np.polynomial.legendre.legvander(ranks_of(codes_of(x)), 4)
     return residual - basis @ np.linalg.lstsq(basis, residual)[0]
 
 
-def _units(model: Model, table: Table, found: Predictive, in_curve: set[str]) -> Candidates:
+def _units(
+    model: Model, table: Table, found: Predictive, in_curve: set[str], ahead: Table | None
+) -> Candidates:
     """Rows that share an id's value or a label, such as a player's seasons, and are alike.
 
     Breaking ties at random hides how alike single trials are, so the test is of mid-p values. Those
@@ -118,13 +129,41 @@ def _units(model: Model, table: Table, found: Predictive, in_curve: set[str]) ->
     for name in [n for n in table.names if n in ids or not table.is_numeric(n)][:MOST_COLUMNS]:
         members = table.levels(name)[0]
         # A column that settles the outcome is the one that it was read from.
-        is_outcome = name not in ids and np.allclose(_centred(model.evidence.y, members), 0)
+        is_outcome = name not in ids and np.allclose(centred(model.evidence.y, members), 0)
         if name in in_curve or is_outcome:
             continue
-        pattern, second = (_between(p - p.mean(), members) for p in (found.mid_p, found.position))
+        pattern, second = (between(p - p.mean(), members) for p in (found.mid_p, found.position))
         bar = (REPEATED_SCORE, REPEATED_INFLATION) if name in ids else (SCORE, INFLATION)
         if pattern.exceeds(MARKED, *bar) and second.score > AGREEING_SCORE:
-            yield pattern.score, caution("units", column=name, term=level_term(table, name))
+            yield pattern.score, caution("units", column=name, term=level_term(model, name, ahead))
+
+
+def _cells(model: Model, table: Table, found: Predictive) -> Candidates:
+    """Rows that share a group and another group or level: the F test of their interaction.
+
+    Inner labels that every outer group reuses look the same, so nesting is offered too. The
+    outer grouping is then the one whose own levels differ more.
+    """
+    terms = [term for term in model.curve.latents if isinstance(term, Grouping)]
+    groups = [term.by[0] for term in terms if len(term.by) == 1]
+    plain = {term.by for term in terms} - {term.by for term in terms if term.slopes}
+    factors = [name for key in model.curve.predictors.levels for name in columns_in(key, table)]
+    levels = {name: table.levels(name)[0] for name in [*groups, *factors] if groups}
+    for pair in combinations([*levels][:MOST_COLUMNS], 2):
+        if pair[0] not in groups or any({*pair} <= {*term.by} for term in model.curve.latents):
+            continue
+        first, second = (levels[name] for name in pair)
+        cells = codes_of(first * len(first) + second)
+        pattern, other = (
+            between(centred(centred(p, first), second), cells, int(first.max() + second.max()))
+            for p in (found.mid_p, found.position)
+        )
+        if pattern.exceeds(MARKED) and other.score > AGREEING_SCORE:
+            y = model.outcome.observed(model.evidence.y, model.evidence.size)
+            ordered = sorted(pair, key=lambda name: -between(y - y.mean(), levels[name]).ratio)
+            may_nest = {(name,) for name in pair} <= plain
+            outer, inner = map(quote_name, ordered if may_nest else pair)
+            yield pattern.score, caution("cells", outer=outer, inner=inner, may_nest=may_nest)
 
 
 def _slopes(
@@ -133,54 +172,36 @@ def _slopes(
     """Groups, or a factor's levels, that differ in a predictor's effect too."""
     for group in dict.fromkeys([*model.traits, *others]):
         members = table.levels(group)[0]
-        within = _centred(residual, members)
+        within = centred(residual, members)
         for name in (*numeric, *others):
             values = table.numbers(name) if name in numeric else table.levels(name)[0]
             if name in (group, *model.traits) or not (name in numeric or values.max() == 1):
                 continue
-            x = _centred(values - values.mean(), members)
+            x = centred(values - values.mean(), members)
             squares, products = np.bincount(members, x * x), np.bincount(members, x * within)
             varies = squares > 1e-9 * values.var()
             share = np.sum(products[varies] ** 2 / squares[varies]) / (within @ within)
             pattern = Pattern(share, int(varies.sum()), len(x) - int(members.max()))
             if pattern.exceeds(MARKED):
                 one, by = quote_name(name), quote_name(group)
-                one = one if name in numeric else factor_term(table, name)
-                is_pooled = group in model.traits
-                term = f"(0 + {one} | {by})" if is_pooled else f"{one}:{factor_term(table, group)}"
+                if group not in model.traits:
+                    one = one if name in numeric else factor_term(table, name)
+                    term = f"{one}:{factor_term(table, group)}"
+                else:  # One effect, so that no sd or correlation of the group's is named twice.
+                    level = table.levels(name)[1][-1]
+                    level = level if table.is_numeric(name) else quote_text(level)
+                    term = f"(0 + {one if name in numeric else f'I({one} == {level})'} | {by})"
                 yield pattern.score, caution("slopes", column=name, group=group, term=term)
-
-
-def _runs(model: Model, table: Table, residual: NDArray, numeric: list[str]) -> Candidates:
-    """Neighbours that miss the curve on one side: along a predictor or an id, or in the file."""
-    rows = len(residual)
-    steps = np.diff(model.outcome.observed(model.evidence.y, model.evidence.size))
-    is_sorted = max(np.mean(steps > 0), np.mean(steps < 0)) > SORTED_SHARE * np.mean(steps != 0)
-    ids = [n for n in model.rows.id_columns if n in table and table.is_numeric(n) and not is_sorted]
-    times = (
-        name for name in (*numeric, *ids) if len(np.unique(table.column(name).numbers)) == rows
-    )
-    orders: dict[str | None, NDArray] = {n: np.argsort(table.column(n).numbers) for n in times}
-    # Single trials are often written with the successes first.
-    is_free = not (is_sorted or model.curve.latents) and np.mean(steps == 0) < SORTED_SHARE
-    if is_free and len(model.priors.coefficients) > 1:
-        orders[None] = np.arange(rows)
-    for name, order in orders.items():
-        correlation = residual[order[1:]] @ residual[order[:-1]] / (residual @ residual)
-        if correlation > max(SERIAL_CORRELATION, SCORE / np.sqrt(rows)):
-            term = name and f"drift({quote_name(name)})"
-            found = caution("runs", column=name, correlation=correlation, term=term)
-            yield correlation + (name is not None), found
 
 
 def _with_size(model: Model, residual: NDArray, size: str) -> Candidates:
     """Large rows that differ from small ones, as good batters get more at-bats."""
-    codes = _codes(model.evidence.size)
+    codes = codes_of(model.evidence.size)
     if (
         size
         and model.family.scales
         and codes.max()
-        and (found := _along(residual, _ranks(codes), 1)).exceeds(MARKED)
+        and (found := along(residual, ranks_of(codes), 1)).exceeds(MARKED)
     ):
         rises = bool(codes @ residual > 0)
         yield (
@@ -201,41 +222,14 @@ def _unequal_scatter(
         return
     distance = np.abs(residual) - np.abs(residual).mean()
     for name in numeric:
-        codes = _codes(table.numbers(name))
+        codes = codes_of(table.numbers(name))
         for degree, term in ((1, "{}"), (3, "spline({}, df=3)"))[
             : 1 + (codes.max() >= FEWEST_TO_SMOOTH)
         ]:
-            pattern = _along(distance, _ranks(codes), degree, beyond=degree // 3)
+            pattern = along(distance, ranks_of(codes), degree, beyond=degree // 3)
             if pattern.exceeds(CLEAR):
                 found = caution("unequal", column=name, term=term.format(quote_name(name)))
                 yield pattern.score * degree, found  # The spline has the line within it.
     for name in (name for name in others if name not in model.traits):
-        if (pattern := _between(distance, table.levels(name)[0])).exceeds(CLEAR):
+        if (pattern := between(distance, table.levels(name)[0])).exceeds(CLEAR):
             yield pattern.score, caution("unequal", column=name, term=factor_term(table, name))
-
-
-def _codes(values: NDArray) -> NDArray:
-    return np.unique(values, return_inverse=True)[1]
-
-
-def _centred(values: NDArray, members: NDArray) -> NDArray:
-    return values - (np.bincount(members, values) / np.bincount(members))[members]
-
-
-def _between(residual: NDArray, members: NDArray) -> Pattern:
-    within = _centred(residual, members)
-    return Pattern(1 - (within @ within) / (residual @ residual), int(members.max()), len(members))
-
-
-def _ranks(codes: NDArray) -> NDArray:
-    """Mid-ranks from −1 to 1, which no single far value can lever."""
-    counts = np.bincount(codes)
-    return (2 * np.cumsum(counts) - counts)[codes] / len(codes) - 1
-
-
-def _along(residual: NDArray, x: NDArray, degree: int, beyond: int = 0) -> Pattern:
-    """What a polynomial in x explains, beyond one of a lower degree."""
-    basis = np.linalg.qr(np.polynomial.legendre.legvander(x, degree))[0]
-    squares = (residual @ basis) ** 2
-    left = residual @ residual - squares[: beyond + 1].sum()
-    return Pattern(squares[beyond + 1 :].sum() / left, int(degree - beyond), len(x) - beyond)

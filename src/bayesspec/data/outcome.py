@@ -16,7 +16,7 @@ from bayesspec.data.expressions import (
     refuse_undefined,
 )
 from bayesspec.data.ranges import Ranges
-from bayesspec.data.table import Table, shorten
+from bayesspec.data.table import Table, shorten, yaml_value
 from bayesspec.data.usage import amounts_of
 from bayesspec.errors import Mistakes, SpecError, place_of
 from bayesspec.language.nodes import Name, Node, Operation, String
@@ -54,7 +54,7 @@ def read_outcome(
                 found[key] = _values(node, table, is_fitted)
             if key in COUNT_KEYS:
                 found[key] = _without_rounding_error(found[key])
-            _check_range(key, node, table, found[key])
+            _check_range(key, node, table, found[key], texts.get("trials", "1"))
     y, size = found.values()
     with mistakes.noted():
         _check_together(outcome, table, y, size, texts)
@@ -135,10 +135,13 @@ def _one_trial(node: Node, table: Table, is_fitted: bool) -> Floats:
     labels = column.labels
     example = f"== {quote_text(shorten(labels[0]))}" if column.kind == "text" else "> 0"
     subject = quote_name(node.name) if isinstance(node, Name) else node.text
+    remedy = f"add `trials` to say what it is out of, or write a condition: `{subject} {example}`"
+    if np.isin(column.numbers[~column.blank], (0, 0.5, 1)).all():
+        remedy = _remedy_for_draws(subject, "1")
     table.refuse(
         ~np.isin(column.numbers, (0, 1)) & ~column.blank,
         lambda row: f"`{node.text}` is `{shorten(labels[row])}`, but one trial gives 0 or 1",
-        f"add `trials` to say what it is out of, or write a condition: `{subject} {example}`",
+        remedy,
         node.place,
     )
     return column.numbers
@@ -164,7 +167,7 @@ def _refuse_other_spellings(node: Node, table: Table) -> None:
             )
 
 
-def _check_range(key: str, node: Node, table: Table, values: Floats) -> None:
+def _check_range(key: str, node: Node, table: Table, values: Floats, trials: str) -> None:
     mistakes = Mistakes()
 
     def refuse(bad: NDArray[np.bool_], rule: str, remedy: str = _CORRECT) -> None:
@@ -183,18 +186,30 @@ def _check_range(key: str, node: Node, table: Table, values: Floats) -> None:
     if key in COUNT_KEYS:
         refuse(values > MAX_COUNT, "and the limit for a count is 1e12")
         if (fractional := (values > 0) & (values % 1 > 0)).any():
-            remedy = _remedy_for_fraction(key, node, values[fractional][0])
+            remedy = _remedy_for_fraction(key, node, values, trials)
             refuse(fractional, f"but {key} are counted in whole numbers", remedy)
     mistakes.raise_any()
 
 
-def _remedy_for_fraction(key: str, node: Node, value: float) -> str:
-    count = quote_name(node.name) if isinstance(node, Name) else node.text
-    remedy = (
-        f"for a count that was shared out or estimated, write `{key}: round({count})`; "
-        "a rate must first be multiplied by what it is out of, and a measurement is a `value`"
+def _remedy_for_draws(count: str, trials: str) -> str:
+    doubled = "2" if trials == "1" else yaml_value(f"2 * ({trials})")
+    successes = yaml_value(f"2 * ({count})")
+    return f"if a draw counts as half, write `successes: {successes}` and `trials: {doubled}`"
+
+
+def _remedy_for_fraction(key: str, node: Node, values: Floats, trials: str) -> str:
+    """Rounding is offered only if it moves the total by under a quarter of its Poisson sd."""
+    count, values = (
+        quote_name(node.name) if isinstance(node, Name) else node.text,
+        values[values > 0],
     )
-    if reads_two_ways(_shown(value)):
+    remedy = "a rate must first be multiplied by what it is out of, and a measurement is a `value`"
+    if abs(np.sum(np.floor(values + 0.5) - values)) < np.sqrt(values.sum()) / 4:
+        rounded = f"`{key}: round({count})`"
+        remedy = f"for a count that was shared out or estimated, write {rounded}; {remedy}"
+    elif key == "successes" and not (2 * values % 1).any():
+        return _remedy_for_draws(count, trials)
+    if reads_two_ways(_shown(values[values % 1 > 0][0])):
         return f'{remedy}; if the point sets off thousands, add `decimal: ","`'
     return remedy
 

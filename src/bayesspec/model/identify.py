@@ -1,14 +1,19 @@
-"""Refuse a model whose answer would be its hyperprior and nothing else."""
+"""Refuse a model whose answer would be its hyperprior and nothing else, or that nobody means."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayesspec.errors import Problem, place_of
+from bayesspec.language.quoting import quote_name
 from bayesspec.model.likelihood.families import FAMILIES
-from bayesspec.model.priors.prior import Prior
+from bayesspec.model.priors.prior import Held, Prior
+from bayesspec.model.terms.algebra import Piece
 from bayesspec.model.terms.columns import Unidentified, unidentified
-from bayesspec.model.terms.latent import LatentTerm
+from bayesspec.model.terms.groups import Versus
+from bayesspec.model.terms.latent import LatentTerm, group_codes
+from bayesspec.model.terms.processes import Drift, Walk
 from bayesspec.spec.schema import ModelSpec
 
 if TYPE_CHECKING:
@@ -19,13 +24,84 @@ def refuse_unidentified(model: "Model", spec: ModelSpec) -> None:
     if problem := _scatter_problem(model):
         raise Unidentified(Problem(*problem, place_of(spec.prior) or place_of(spec.curve)))
     seen: set[str] = set()
-    is_scattered = bool(_row_scales(model)) or _is_one_trial_each(model)
+    is_scattered = bool(_row_scales(model)) or is_one_trial_each(model)
     for term in model.curve.latents:
         _refuse_repeated(term, seen)
         if any(effect.sd in model.free_scales for effect in term.effects):
             problem = term.refusal(is_scattered, len(model.informative)) or _as_factor(model, term)
             if problem:
                 raise unidentified(*problem, term.spec.written)
+    _refuse_size_as_offset(model)
+    _refuse_winner_first(model)
+    for term in sorted(model.curve.latents, key=lambda term: -len(term.levels)):
+        if isinstance(term, Walk) and len(term.levels) > 1:
+            _refuse_common_start(model, term)
+
+
+def spans(basis: NDArray, codes: NDArray) -> bool:
+    """Whether the columns can give each set of rows its own level.
+
+    Random values for the sets lie in the span of the columns only if every set's indicator does.
+    """
+    marks = np.random.default_rng(0).standard_normal(codes.max() + 1)[codes]
+    return bool(np.allclose(basis @ np.linalg.lstsq(basis, marks)[0], marks, atol=1e-6))
+
+
+def without_family(model: "Model") -> str:
+    """The remedy `prior: none`, with the keys that cannot stand beside it."""
+    own, defaults = model.priors.scales, model.defaults.scales
+    keys = [f"hyperpriors.{name}" for name in model.family.scales if own[name] != defaults[name]]
+    keys += ["scatter"] * bool(model.curve.scatter and not model.outcome.scales)
+    return "write `prior: none`" + "".join(f", and remove `model.{key}`" for key in keys)
+
+
+def _refuse_size_as_offset(model: "Model") -> None:
+    """A column of logarithms may be rounded, so a hundredth of their spread is allowed."""
+    logs, curve, key = np.log(model.evidence.size), model.curve, model.outcome.keys[1]
+    for node in curve.formula.offsets if model.outcome.is_count and np.ptp(logs) else ():
+        (offset,) = curve.predictors.read(model.rows.table, [Piece("power", node)]).values()
+        if np.std(offset[model.informative] - logs) < np.std(logs) / 100:
+            raise node.mistake(
+                f"`data.{key}` already multiplies the rate, so this offset counts it twice",
+                f"remove `offset({node.text})` from `model.curve`",
+            )
+
+
+def _refuse_winner_first(model: "Model") -> None:
+    """Where one column always has the winner, an intercept would explain every game."""
+    sides = next((term for term in model.curve.latents if isinstance(term, Versus)), None)
+    shares = model.evidence.y / model.evidence.size
+    is_one_sided = model.outcome.has_trials and (shares.min() == 1 or shares.max() == 0)
+    is_default = model.priors.coefficients[:1] == model.defaults.coefficients[:1]
+    if sides and is_one_sided and model.curve.common.has_intercept and is_default:
+        raise unidentified(
+            f"the side in `{sides.by[int(not shares[0])]}` always wins, so an intercept would "
+            "explain every game, and strengths none",
+            "write `0 +` at the start of `model.curve`",
+            sides.spec.written,
+        )
+
+
+def _refuse_common_start(model: "Model", walk: Walk) -> None:
+    """A walk is zero in its group's first row, so some other term must give the group's level.
+
+    Holding the intercept at a value says that one start for all is meant.
+    """
+    if model.curve.common.has_intercept and isinstance(model.priors.coefficients[0], Held):
+        return
+    table = model.rows.table.take(model.informative)
+    own = group_codes(walk.spec.by, table)[0]
+    for term in model.curve.latents:
+        if isinstance(term, Drift) or (term.spec.varying and term.spec.varying.has_intercept):
+            finer = group_codes(term.spec.by, table)[0]
+            if len(np.unique(finer * len(own) + own)) == finer.max() + 1:
+                return
+    if not spans(model.evidence.design.matrix, own):
+        raise walk.spec.written.mistake(
+            f"`{walk.name}` starts every `{walk.spec.name}` at one and the same level",
+            f"add `(1 | {':'.join(map(quote_name, walk.by))})` to `model.curve`, "
+            "which gives each its own",
+        )
 
 
 def _row_scales(model: "Model") -> list[str]:
@@ -34,7 +110,7 @@ def _row_scales(model: "Model") -> list[str]:
     return [name for name in names if name in model.free_scales]
 
 
-def _is_one_trial_each(model: "Model") -> bool:
+def is_one_trial_each(model: "Model") -> bool:
     return model.outcome.has_trials and model.evidence.size.max() <= 1
 
 
@@ -46,25 +122,26 @@ def _scatter_problem(model: "Model") -> tuple[str, str] | None:
     coefficients = sum(isinstance(belief, Prior) for belief in model.priors.coefficients)
     law = next(c for name in model.outcome.families if (c := FAMILIES[name].conjugate))
     fixed = f"a fixed prior such as `{law.name.lower()}(mean=..., sd=...)`"
-    instead = "`data.se`" if model.outcome.scales else f"{fixed}, or `prior: none`"
+    instead = "give `data.se`" if model.outcome.scales else without_family(model)
     if rows == 1:
-        return f"the {scales[0]} cannot be learned from one row", f"use {instead}"
+        other = "" if model.outcome.scales else f"use {fixed}; or "
+        return f"the {scales[0]} cannot be learned from one row", other + instead
     if rows <= coefficients:
         return (
             f"a curve with {coefficients} coefficients passes through all {rows} rows, "
             f"so the {scales[0]} is not identified",
-            f"use a simpler curve, or {instead}",
+            f"use a simpler curve; or {instead}",
         )
-    if _is_one_trial_each(model):
+    if is_one_trial_each(model):
         return (
             f"every row is a single trial, so the {scales[0]} is not identified",
             "set `data.id` to the column whose rates you compare, so that trials are counted "
-            "by it; or use `prior: none`",
+            f"by it; or {instead}",
         )
     if len(scales) == 2 and np.ptp(evidence.size) <= 1e-9 * evidence.size.max():
         return (
             "with equal weights, the spread of true values cannot be told from the noise",
-            "use `prior: none`, with a group term such as `(1 | player)` if rows repeat; "
+            f"{without_family(model)}, with a group term such as `(1 | player)` if rows repeat; "
             "or give `data.se`",
         )
     if set(scales) & set(model.outcome.scales) and _fits_exactly(model):

@@ -224,11 +224,30 @@ def _plus(curve: Node, term: Node) -> Node:
     return Operation("+", (curve, term), source=curve.source, start=curve.start, end=curve.end)
 
 
+def _default_family(spec: ModelSpec, rows: Rows) -> str:
+    """The outcome's first; but `none` for single trials, which cannot show how rows differ.
+
+    Without a curve, labels that repeat suggest that trials were meant to be counted by them.
+    """
+    outcome, table = OUTCOMES[rows.outcome], rows.table
+    usual = outcome.families[0]
+    is_meant = spec.scatter or {*spec.hyperpriors} & {*FAMILIES[usual].scales}
+    if is_meant or not (outcome.has_trials and rows.size.max() == 1):
+        return usual
+
+    def groups_trials(name: str) -> bool:
+        is_label = not table.is_numeric(name) and name != table.spelling(spec.separately or "")
+        labels = table.labels(name)
+        return is_label and len({*zip(labels, rows.y > 0, strict=True)}) > len({*labels}) > 1
+
+    return usual if spec.curve.strip() == "1" and any(map(groups_trials, table.names)) else "none"
+
+
 def read_template(spec: ModelSpec, rows: Rows, more: Sequence[Node] = ()) -> ModelTemplate:
     """`more` are further terms for the curve."""
     mistakes, outcome, table = Mistakes(), OUTCOMES[rows.outcome], rows.table
     with mistakes.noted():
-        family_name, fixed = read_family(spec.prior, outcome)
+        family_name, fixed = read_family(spec.prior or _default_family(spec, rows), outcome)
     with mistakes.noted():
         formula = read_formula(reduce(_plus, more, parse(spec.curve)), table)
     with mistakes.noted():

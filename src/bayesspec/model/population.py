@@ -92,10 +92,15 @@ def design_with(model: Model, table: Table, chosen: Mapping[str, NDArray]) -> De
 
 def _columns(table: Table, chosen: Mapping[str, NDArray]) -> dict[str, Column]:
     def column(name: str, values: NDArray) -> Column:
-        if values.dtype != float:
-            return read_column(values.tolist())
-        made, kind = numbers_column(values), table.column(name).kind
-        return replace(made, kind=kind) if kind == "date" else made
+        own = table.column(name)
+        if values.dtype == float:
+            made = numbers_column(values)
+            return replace(made, kind=own.kind) if own.kind == "date" else made
+        # A date that is a factor's level may also be a time, which its text alone is not.
+        rows = {label: row for row, label in enumerate(own.labels)} if own.kind == "date" else {}
+        if rows.keys() >= {*values}:
+            return own.take(np.array([rows[label] for label in values], int))
+        return read_column(values.tolist())
 
     return {name: column(name, values) for name, values in chosen.items()}
 

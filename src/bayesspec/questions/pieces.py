@@ -45,13 +45,17 @@ def word(node: TrueValue | Name, scope: Scope) -> Value:
 def _refuse_groups(node: Node, scope: Scope) -> None:
     """A group's own effect is part of the curve, so the curve's weight is not the population's."""
     model = scope.simulation.model
-    if grouping := next((term.by for term in model.curve.latents if term.by), None):
+    if term := next((term for term in model.curve.latents if term.by), None):
+        remedy = f"ask for `{_as_typed(term.effects[0].sd)}`, which says how far they differ"
+        if model.outcome.is_count and term.needs_every_column:  # Only counts can be added up.
+            remedy = (
+                f"ask it of a model with one row for each: `id: [{', '.join(term.by)}]` with `sum` "
+                f"under `data`, and `prior: {model.outcome.families[0]}` with `curve: 1`"
+            )
         raise node.mistake(
             f"`{node.text}` is about rows that are pooled one by one, and this curve has a term "
-            f"for each `{':'.join(grouping)}`, which their own data move",
-            f"ask it of a model with one row for each: `id: [{', '.join(grouping)}]` with `sum` "
-            f"under `data`, and `prior: {next(f for f in model.outcome.families if f != 'none')}` "
-            "with no group term",
+            f"for each `{':'.join(term.by)}`, which their own data move",
+            remedy,
         )
 
 

@@ -21,7 +21,9 @@ def across_fits(node: Node, column: str, model: Model) -> SpecError:
     """`model` is one group's. A lone row needs no group term, and a fixed prior can have none."""
     name, remedy = quote_name(column), "use one pooled model: remove `separately`"
     if len(model.rows) > 1 and not model.is_fixed:
-        slopes = [term.name for term in model.curve.formula.common.terms]
+        written = (term.written.text for term in model.curve.formula.common.terms)
+        # Of a smooth, only the straight part can vary by group.
+        slopes = [text.replace("smooth(", "I(") for text in dict.fromkeys(written)]
         term = f"({' + '.join(['1', *slopes])} {'||' if slopes else '|'} {name})"
         remedy += f", and add `{term}` to `model.curve`"
     return node.mistake(

@@ -27,6 +27,7 @@ WORDINGS: dict[str, tuple[str, Wording]] = {}
 MOST_NAMED = 5
 OF_FORECASTS = ("extrapolated", "shared id")  # the topics that concern forecast rows alone
 PLAIN = Vocabulary()
+LEARN_FROM_ALL = "To estimate rows that are unlike the others, remove `model.learn_from`."
 
 
 @dataclass(frozen=True)
@@ -173,16 +174,53 @@ def _approximate(words: Vocabulary, engine: str) -> Said:
 
 
 @_words_for("rare events")
-def _rare_events(words: Vocabulary, counted_as: str, expected: float | None, fewest: int) -> Said:
+def _rare_events(
+    words: Vocabulary, counted_as: str, expected: float | None, fewest: int, remedy: str | None
+) -> Said:
     fact = (
         f"all rows together have fewer than {fewest}"
         if expected is None
         else f"a typical row is expected to have only {expected:.2g}"
     )
+    advice = "state a prior that you can defend"
+    if expected:  # Where all rows together have too few, adding them up changes nothing.
+        advice = f"add up rows that are alike, with `data.id` and `data.sum`, or {advice}"
     return (
         f"{counted_as.capitalize()} are very rare: {fact}. The prior, more than the data, "
         "decides the estimates.",
-        "Combine rows into larger ones, or state a prior that you can defend.",
+        f"{capitalised(remedy or advice)}.",
+    )
+
+
+@_words_for("unconnected")
+def _unconnected(words: Vocabulary, sets: Sequence[Sequence[str]]) -> Said:
+    named = listed((f"({listed(sides, MOST_NAMED)})" for sides in sets), MOST_NAMED)
+    return (
+        f"The sides fall into {len(sets):,} unconnected sets, which never meet: {named}. "
+        "Answers and ranks across sets assume that the sets are equally strong.",
+        "Compare sides within one set only, or add games between the sets.",
+    )
+
+
+@_words_for("stopped", "fit")
+def _stopped(words: Vocabulary, column: str, size: str) -> Said:
+    return (
+        f"The counts suggest that each {words.row} was followed until its outcome. If so, its "
+        f"{size} and `{column}` are results of that outcome, and a curve in them distorts every "
+        "other effect.",
+        f"Remove the terms in `{column}` from `model.curve`.",
+    )
+
+
+@_words_for("outside", "fit")
+def _outside(words: Vocabulary, rows: int, is_above: bool, term: str | None) -> Said:
+    return (
+        f"Taken together, the {words.counted(rows)} outside `model.learn_from` "
+        f"{'lies' if rows == 1 else 'lie'} {'above' if is_above else 'below'} the curve, so "
+        "estimates there are pulled toward a level that is not theirs.",
+        f"Add `{term}` to `model.curve`, and remove `model.learn_from`."
+        if term
+        else LEARN_FROM_ALL,
     )
 
 
@@ -245,7 +283,9 @@ def _unanswered(words: Vocabulary, name: str, problem: Problem) -> Said:
 # How well the model fits
 
 
-def _wider(family: str | None) -> str:
+def _wider(family: str | None, is_outside: bool = False) -> str:
+    if is_outside:
+        return LEARN_FROM_ALL
     if family is None:
         return "Look for a mistake in the data, or for something that `model.curve` leaves out."
     return (
@@ -255,21 +295,27 @@ def _wider(family: str | None) -> str:
 
 
 @_words_for("misfits", "fit")
-def _misfits(words: Vocabulary, rows: Some, family: str | None, is_fixed: bool) -> Said:
+def _misfits(
+    words: Vocabulary, rows: Some, family: str | None, is_fixed: bool, is_outside: bool
+) -> Said:
     return (
         f"The model fits {_some(rows, words.rows)} badly, beyond what chance explains.",
         f"Write `prior: {family}` to learn the prior from the data."
+        if is_fixed and family
+        else "Check the data, or state a wider prior."
         if is_fixed
-        else _wider(family),
+        else _wider(family, is_outside),
     )
 
 
 @_words_for("scattered", "fit")
-def _scattered(words: Vocabulary, unusual: int, rows: int, family: str | None) -> Said:
+def _scattered(
+    words: Vocabulary, unusual: int, rows: int, family: str | None, is_outside: bool
+) -> Said:
     return (
         f"The {words.rows} scatter more widely than the model expects: {unusual:,} of {rows:,} "
         "lie outside its middle 90%, so intervals are too narrow.",
-        _wider(family),
+        _wider(family, is_outside),
     )
 
 
@@ -319,12 +365,12 @@ def _shape(words: Vocabulary, distance: float) -> Said:
 
 
 @_words_for("bend", "fit")
-def _bend(words: Vocabulary, column: str, term: str) -> Said:
-    how = "in place of its terms in" if term.startswith("factor") else "in"
+def _bend(words: Vocabulary, column: str, term: str, replaced: Sequence[str]) -> Said:
+    instead = f", in place of `{'` and `'.join(replaced)}`" if replaced else ""
     return (
         f"The curve misses a bend along `{column}`: {words.rows} lie above it in some stretches, "
         "and below it in others.",
-        f"Put `{term}` {how} `model.curve`.",
+        f"Add `{term}` to `model.curve`{instead}.",
     )
 
 
@@ -334,6 +380,21 @@ def _units(words: Vocabulary, column: str, term: str) -> Said:
         f"{capitalised(words.rows)} with the same `{column}` are alike, but the model takes them "
         "to be unrelated.",
         f"Add `{term}` to `model.curve`.",
+    )
+
+
+@_words_for("cells", "fit")
+def _cells(words: Vocabulary, outer: str, inner: str, may_nest: bool) -> Said:
+    advice = f"add `(1 | {outer}:{inner})` to `model.curve`."
+    if may_nest:
+        advice = (
+            f"if each {outer} has its own {inner} under a reused label, write "
+            f"`(1 | {outer}/{inner})` in place of their two terms. If they are crossed, {advice}"
+        )
+    return (
+        f"{capitalised(words.rows)} with the same {outer} and {inner} are alike, beyond what "
+        "each of the two explains.",
+        capitalised(advice),
     )
 
 
@@ -347,10 +408,14 @@ def _slopes(words: Vocabulary, column: str, group: str, term: str) -> Said:
 
 
 @_words_for("runs", "fit")
-def _runs(words: Vocabulary, column: str | None, correlation: float, term: str | None) -> Said:
+def _runs(
+    words: Vocabulary, column: str | None, by: Sequence[str], correlation: float, term: str | None
+) -> Said:
+    where = f"along `{column}`" if column else "in the data"
+    where += f" within each `{':'.join(by)}`" if by else ""
     return (
-        f"Neighbouring {words.rows} {f'along `{column}`' if column else 'in the data'} miss the "
-        f"curve on the same side (correlation {correlation:.2f}), so intervals are too narrow.",
+        f"Neighbouring {words.rows} {where} miss the curve on the same side "
+        f"(correlation {correlation:.2f}), so intervals are too narrow.",
         f"Add `{term}` to `model.curve`."
         if term
         else "If they share a subject, a site or a time, add a term for that column to "

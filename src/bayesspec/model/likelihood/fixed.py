@@ -18,9 +18,7 @@ from bayesspec.model.priors.prior import positive
 type Fixed = tuple[float, float]  # the curve on the link scale, and the family's scale
 
 
-def read_family(text: str | None, outcome: Outcome) -> tuple[str, Fixed | None]:
-    if text is None:
-        return outcome.families[0], None
+def read_family(text: str, outcome: Outcome) -> tuple[str, Fixed | None]:
     written, *arguments = re.split("[(（]", text, maxsplit=1)
     name = re.sub("[ _]", "-", written.strip().lower())
     if name not in outcome.families:

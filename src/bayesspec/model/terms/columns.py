@@ -29,6 +29,10 @@ class Unidentified(SpecError):
     """The data cannot support the model. Under `separately`, such a group is skipped."""
 
 
+class UnseenLevel(SpecError):
+    """A factor has a value that no fitted row has."""
+
+
 def unidentified(fact: str, remedy: str, node: Node) -> Unidentified:
     return Unidentified(Problem(fact, remedy, node.place))
 
@@ -302,10 +306,14 @@ def _read(key: Piece, subject: Node, levels: Levels, table: Table) -> NDArray:
     indicators = (np.array(labels, object)[:, None] == np.array(levels[key], object))[codes]
     unseen = np.flatnonzero(~indicators.any(axis=1))
     if unseen.size:
-        raise key.subject.mistake(
+        fact = (
             f"`{key.name}` is `{labels[codes[unseen[0]]]}` in {table.where_is(unseen[0])}, "
-            "and no row that the curve learns from has that value",
-            f"the fitted values are {listed(levels[key])}; "
-            f"the group term `(1 | {key.subject.text})` can handle new ones",
+            "and no row that the curve learns from has that value"
         )
+        name = key.subject.text
+        remedy = f"the fitted values are {listed(levels[key])}; `(1 | {name})` in the factor's "
+        remedy += "place can handle new ones"
+        if isinstance(subject, Name) and table.is_numeric(subject.name):
+            remedy += f", and so can `walk({name})` if it is a time"
+        raise UnseenLevel(Problem(fact, remedy, key.subject.place))
     return indicators

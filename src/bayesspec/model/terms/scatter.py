@@ -6,9 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.table import Table
+from bayesspec.errors import SpecError
 from bayesspec.language.nodes import Node
-from bayesspec.model.terms.algebra import Formula, Terms
-from bayesspec.model.terms.columns import DesignColumn, Predictors, column_sizes, columns_of
+from bayesspec.model.terms.algebra import Formula, Terms, summands
+from bayesspec.model.terms.columns import (
+    DesignColumn,
+    Predictors,
+    UnseenLevel,
+    column_sizes,
+    columns_of,
+)
 from bayesspec.model.terms.formula import read_formula
 
 
@@ -37,14 +44,23 @@ class Scatter:
         return own
 
     def design(self, table: Table) -> NDArray:
-        raw = self.predictors.values(self.columns, self.predictors.read(table), len(table), False)
+        try:
+            inputs = self.predictors.read(table)
+        except UnseenLevel as error:
+            remedy = (
+                "`scatter` cannot serve a new level: take that column out of it, "
+                "or write `scatter: 1` to give all rows the same"
+            )
+            raise SpecError(replace(error.problems[0], remedy=remedy)) from None
+        raw = self.predictors.values(self.columns, inputs, len(table), False)
         return (raw - self.centre) / self.size
 
 
 def read_scatter(node: Node, table: Table) -> Terms:
     formula = read_formula(node, table)
     if formula.latents or formula.offsets:
-        part = formula.latents[0].written if formula.latents else formula.offsets[0]
+        offsets = (part for part in summands(node) if getattr(part, "function", "") == "offset")
+        part = formula.latents[0].written if formula.latents else next(offsets)
         raise part.mistake(
             f"`scatter` cannot take `{part.text}`",
             "use columns, factors and splines, as in `scatter: arm` or `scatter: log(AB)`",
