@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import resource
 import shlex
 import subprocess
@@ -37,12 +38,23 @@ def imported_by(*arguments, **options):
 def test_run_answers_and_writes_the_folder_beside_the_spec(command, cobb):
     done = command("run", cobb)
     assert (done.code, done.err) == (0, "")
-    assert "82%" in done.out
+    assert re.search(r"\b8[23]%", done.out)  # .824, with a Monte Carlo error of .002
     assert done.out.endswith(f"Results: {Path('ty_cobb.results/report.html')}\n")
     assert {path.name for path in Path("ty_cobb.results").iterdir()} == {
         *("answers.json", "curve.csv", "data.csv", "estimates.csv"),
         *("manifest.json", "posterior.nc", "report.html", "spec.yaml"),
     }
+
+
+@pytest.mark.parametrize("stage", ["analysis.exhibits.exhibit", "report.page.render"])
+def test_a_fault_in_the_page_loses_no_fit(command, cobb, cobb_result, stage, monkeypatch):
+    monkeypatch.setattr(f"bayesspec.{stage}", lambda *_: 1 / 0)
+    done = command("run", cobb, "--set", "inference.draws=1000", "--out", "kept", "--open")
+    assert done.code == 0 and "true .400" in done.out and done.out.endswith("Results: kept\n")
+    assert "but report.html, which could not be drawn (ZeroDivisionError" in done.err
+    with pytest.warns(UserWarning, match="could not be drawn"):
+        cobb_result.save("saved")
+    assert [command("ask", name, "precision").code for name in ("kept", "saved")] == [0, 0]
 
 
 def test_json_prints_the_answers_file_and_nothing_else(command, cobb):

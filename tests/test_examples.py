@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -16,7 +17,8 @@ os.getpid() not in Workers(2).map(operator.call, [os.getpid] * 2, "Asking", seco
 def test_the_script_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(EXAMPLES / "ty_cobb.py"))
-    assert "Ever a true .400 hitter: 82%" in capsys.readouterr().out
+    # .824, with a Monte Carlo error of .002
+    assert re.search(r"Ever a true .400 hitter: 8[23]%", capsys.readouterr().out)
     assert Path("ty_cobb.results/report.html").exists()
 
 

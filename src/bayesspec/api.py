@@ -1,6 +1,7 @@
 """The Python API, which the command line also uses."""
 
 import secrets
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -182,10 +183,25 @@ class Result:
             return render(self.run, exhibit(self.run))
 
     def save(self, folder: Folder, report: bool = True) -> Path:
-        """Writes the results folder, whole or not at all."""
-        path, page = Path(folder), self.to_html() if report else None
+        """Writes the results folder, whole or not at all.
+
+        A fault in drawing the page must not cost the fit, so it gives a warning and no page.
+        """
+        path, page, fault = Path(folder), None, ""
+        try:
+            page = self.to_html() if report else None
+        except SpecError as error:
+            fault = error.problems[0].fact
+        except Exception as error:
+            fault = f"{type(error).__name__}: {error}"
         with computing(self.jobs):
             write_results(path, self.run, self._record, page)
+        if fault:
+            warnings.warn(
+                f"{path} has every result but report.html, which could not be drawn ({fault}). "
+                "That is a fault in bayesspec: please report it, with the spec",
+                stacklevel=2,
+            )
         return path
 
     @cached_property

@@ -5,6 +5,7 @@ import gc
 import json
 import os
 import sys
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -113,13 +114,19 @@ def run(
             _print_json(result.to_json())
         else:
             _show(result_lines(result.run))
-    with mistakes.noted():
+    with (
+        mistakes.noted(),
+        warnings.catch_warnings(record=True, action="default", category=UserWarning) as warned,
+    ):
         result.save(folder, report=not no_report)
     mistakes.raise_any()
+    for warning in warned:
+        print(f"warning: {printable(str(warning.message))}", file=sys.stderr)
+    page = folder / "report.html"
     if not as_json:
-        _print(f"Results: {folder if no_report else folder / 'report.html'}")
-    if open_report:
-        _open_in_browser(folder / "report.html")
+        _print(f"Results: {page if page.exists() else folder}")
+    if open_report and page.exists():
+        _open_in_browser(page)
     raise typer.Exit(UNTRUSTED if result.status == "failed" else 0)
 
 

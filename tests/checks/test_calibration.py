@@ -16,6 +16,8 @@ TABLE = pd.DataFrame(
 )
 TABLE["hidden"] = TABLE.y.astype(str).where(TABLE.y > 7, "<8")
 BINOMIAL = {"successes": "y", "trials": "n"}
+# A posterior of twice the width covers 99.9%, which fewer simulations cannot tell from 90%.
+ENOUGH = 200
 MODELS = {
     "beta": (BINOMIAL, {"prior": "beta", "curve": "x"}),
     "gamma": ({"events": "y", "exposure": "n"}, {"prior": "gamma", "curve": "x"}),
@@ -54,27 +56,38 @@ def tamper(monkeypatch):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_direct_is_calibrated(name):
-    assert_nominal(calibrate(name, 30 if name == "ranges" else 60))
+    assert_nominal(calibrate(name, ENOUGH))
 
 
-def test_sparse_is_calibrated_with_a_process_and_scatter(monkeypatch):
-    monkeypatch.setattr("bayesspec.checks.calibration.FEWEST_SIMULATIONS", 0)
+def stretched(by, names):
+    def change(model, posterior):
+        draws = {name: posterior.parameters[name] for name in names}
+        wider = {name: by * x + (1 - by) * x.mean(-1, keepdims=True) for name, x in draws.items()}
+        return replace(posterior, parameters=posterior.parameters | wider)
+
+    return change
+
+
+@pytest.mark.parametrize("width", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_sparse_is_calibrated_with_a_process_and_scatter(width, tamper):
+    """Few fits are affordable, so all quantities' ranks are pooled. Of uniform ranks 40% lie in
+    the four outer bins; at twice the width, 9% do."""
+    tamper(stretched(width, [COEFFICIENTS, "walk(x)", "scatter", "noise", "sd(walk(x))"]))
     model = {"prior": "none", "curve": "walk(x)", "scatter": "x"}
-    model["hyperpriors"] = {"noise": "log_normal(2, .2)", "sd(walk(x))": "log_normal(0, .2)"}
+    model["hyperpriors"] = {"noise": "log_normal(2, .1)", "sd(walk(x))": "log_normal(0, .1)"}
     spec = {"data": {"value": "y"}, "model": model, "inference": {"draws": 400}}
-    found = bayesspec.calibrate(spec, TABLE, simulations=6, jobs=1)
-    assert found.engine == "sparse" and found.is_calibrated
+    found = bayesspec.calibrate(spec, TABLE, simulations=30, jobs=1)
+    assert found.engine == "sparse" and (found.is_calibrated or width > 1)
     assert {"sd(walk(x))", "scatter(x)"} <= {quantity.name for quantity in found.quantities}
+    bins = np.sum([quantity.histogram for quantity in found.quantities], axis=0)
+    error = np.sqrt(0.4 * 0.6 / (4 * 30))  # The four parameters' ranks are nearly independent.
+    assert (abs(0.6 - bins[2:-2].sum() / bins.sum()) < 3.5 * error) == (width == 1)
 
 
-def test_a_sampler_that_is_too_narrow_is_caught(tamper):
-    def narrow(model, posterior):
-        draws = posterior.parameters[COEFFICIENTS]
-        halved = (draws + draws.mean(axis=-1, keepdims=True)) / 2
-        return replace(posterior, parameters=posterior.parameters | {COEFFICIENTS: halved})
-
-    tamper(narrow)
-    found = calibrate("beta", 60)
+@pytest.mark.parametrize("width", [0.5, 2])
+def test_a_sampler_that_is_too_narrow_or_too_wide_is_caught(width, tamper):
+    tamper(stretched(width, [COEFFICIENTS]))
+    found = calibrate("beta", ENOUGH)
     assert not found.is_calibrated
     assert {"intercept", "coef(x)"} <= {quantity.name for quantity in found.suspects}
 

@@ -10,6 +10,7 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.row_table import true_value_table
 from bayesspec.checks.findings import Finding, Some, caution
 from bayesspec.engines import budget
+from bayesspec.errors import SpecError, listed, mistake
 from bayesspec.model.arrays import log_sum_exp
 from bayesspec.model.simulation import Simulation
 from bayesspec.model.terms.latent import group_codes
@@ -25,16 +26,32 @@ type Scores = dict[str, dict[str, float]]
 
 def forecast_table(fit: Fit, forecast: Simulation) -> tuple[Columns, Columns]:
     """Each forecast row's numbers; and each predictor's measures, for the rows with outcomes."""
-    true, predicted = true_value_table(fit, "forecast"), _predict_all(fit, forecast)
+    is_outside = forecast.design.outside | _has_outside_scatter(forecast)
+    try:
+        true, predicted = true_value_table(fit, "forecast"), _predict_all(fit, forecast)
+    except SpecError as error:  # Only draws that overflow can fail these questions.
+        if not is_outside.any():
+            raise
+        raise mistake(
+            "a forecast is too large to compute, so far beyond the fitted range of `curve` or "
+            f"`scatter`; the rows beyond it are {listed(forecast.rows.labels[is_outside])}",
+            "forecast nearer to the data, or remove the predictor in which they lie so far out",
+        ) from error
     table = {name: column for name, column in true.items() if name != "observed"} | {
         fit.model.outcome.keys[1]: forecast.rows.size,
         "observed_lower": predicted["lower"],
         "observed_upper": predicted["upper"],
         "observed": true["observed"],
-        "extrapolated": forecast.design.outside,
+        "extrapolated": is_outside,
     }
     predicted["point"] = true["estimate"]
     return table, _measures(fit, forecast, predicted, true["observed"])
+
+
+def _has_outside_scatter(forecast: Simulation) -> NDArray:
+    """Whether each row has a predictor of `scatter` beyond its fitted range."""
+    fitted, own = forecast.model.design.scatter, forecast.design.scatter
+    return ((own < fitted.min(axis=0)) | (own > fitted.max(axis=0))).any(axis=1)
 
 
 def mean_scores(measures: Columns) -> Scores | None:

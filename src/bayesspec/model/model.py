@@ -12,6 +12,7 @@ from bayesspec.data.rows import Rows
 from bayesspec.errors import Mistakes, Problem, mistake, place_of
 from bayesspec.language.nodes import Node, Number, Operation
 from bayesspec.language.parse import parse
+from bayesspec.model.extremes import refuse_extremes
 from bayesspec.model.identify import refuse_unidentified
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.likelihood.families import FAMILIES, Family
@@ -156,6 +157,7 @@ class ModelTemplate:
 
     def build(self, rows: Rows) -> Model:
         outcome, family = OUTCOMES[rows.outcome], FAMILIES[self.family_name]
+        refuse_extremes(rows, self.formula)
         learn_from = self.spec.learn_from
         learns = condition(parse(learn_from), rows.table) if learn_from else None
         informative = np.flatnonzero(rows.size > 0 if learns is None else (rows.size > 0) & learns)

@@ -10,6 +10,8 @@ MISSING = "–"
 
 def percent(probability: float, finest: float = FINEST_SHARE) -> str:
     """A sampled probability of 0 or 1 only shows that the event is rare or common."""
+    if math.isnan(probability):
+        return MISSING
     if probability < finest:
         return f"below {100 * finest:.3g}%"
     if probability > 1 - finest:
@@ -44,6 +46,8 @@ def _digits(value: float, uncertainty: float | None) -> int:
 
 def one_digit(value: float) -> str:
     """For an error, whose own second digit means nothing: 0.00003, not 3.2e-05."""
+    if not math.isfinite(value):
+        return MISSING
     if not 1e-9 < value < 1e15:
         return f"{value:.1g}"
     return np.format_float_positional(value, precision=1, fractional=False, trim="-")

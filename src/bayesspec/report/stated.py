@@ -185,6 +185,8 @@ class Stated:
         mcse, form = self.columns["mcse"][entry], self.format
         if self.is_exact[entry]:
             return "none"
+        if not np.isfinite(mcse):
+            return ""
         if self.answer.kind == "estimate":
             unit = " days" if form.is_date else form.of_difference.suffix
             return f"±{form.prefix}{one_digit(mcse * form.scale)}{unit}"

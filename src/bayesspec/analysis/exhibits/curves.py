@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,26 +91,29 @@ def _by_level(fit: Fit, column: Along, line: CurveLine) -> Trend | None:
 
 
 def _line(fit: Fit, line: CurveLine, held: Mapping[str, NDArray]) -> CurveLine:
-    chosen = {line.predictor: line.at} | {
-        k: np.repeat(cell, len(line.at)) for k, cell in held.items()
-    }
-    return CurveLine(None, line.predictor, line.at, curve_line(fit, chosen))
+    """A fit's curve at the points of `line`; level, if it does not use that predictor."""
+    count, is_used = len(line.at), line.predictor in curve_columns(fit.model)[0]
+    chosen = {line.predictor: line.at} if is_used else {}
+    found = curve_line(fit, chosen | {k: np.repeat(cell, count) for k, cell in held.items()})
+    numbers = {name: np.resize(values, count) for name, values in found.items()}
+    return CurveLine(None, line.predictor, line.at, numbers)
 
 
 def rival_lines(run: Run, trends: Sequence[Trend]) -> dict[str | None, CurveLine]:
     """The first curve under each model that has another one. The main model's is under None."""
     first = next((trend.along.name for trend in trends), None)
     lines = [line for line in run.study.curves if line.predictor == first]
-    rivals = {name: s.fits[0] for name, s in run.alternatives.items() if _is_rival(s, run.study)}
-    if not (lines and rivals):
-        return {}
-    fits = islice(rivals.items(), MOST_LEVELS - 1)
-    return {None: lines[0]} | {name: _line(fit, lines[0], {}) for name, fit in fits}
+    others = run.alternatives.items() if lines else ()
+    rivals = [(name, s.fits[0]) for name, s in others if _is_rival(s, run.study, str(first))]
+    drawn = [(name, _line(fit, lines[0], {})) for name, fit in rivals[: MOST_LEVELS - 1]]
+    return dict([(None, lines[0]), *drawn]) if drawn else {}
 
 
-def _is_rival(other: Study, main: Study) -> bool:
+def _is_rival(other: Study, main: Study, column: str) -> bool:
+    """Whether it has another curve for the same rows. One with levels of `column` has no line."""
     has_same_rows = other.spec.data == main.spec.data and not other.fits.column
-    return has_same_rows and other.spec.model.curve != main.spec.model.curve
+    has_line = column not in curve_columns(other.model)[1]
+    return has_same_rows and has_line and other.spec.model.curve != main.spec.model.curve
 
 
 def bands(study: Study) -> Columns:

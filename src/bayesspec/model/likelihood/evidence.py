@@ -16,6 +16,7 @@ from bayesspec.model.terms.curve import Design
 SCATTER = "scatter"  # the parameter with its coefficients: (coefficient, draw)
 ALL = slice(None)
 NARROW = 40  # Up to this width, adding up a range's counts is quicker than `CountLaw`.
+FARTHEST = 100  # Far outside the data, `scatter` would give a scale that overflows.
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ class Evidence:
         scales = {name: parameters[name] for name in (*self.family.scales, *self.outcome.scales)}
         if self.scattered:
             shift = self.design.scatter[rows] @ parameters[SCATTER]
-            scales[self.scattered] = scales[self.scattered] * xp.exp(shift)
+            scales[self.scattered] = scales[self.scattered] * xp.exp(
+                shift.clip(-FARTHEST, FARTHEST)
+            )
         return scales
 
     def log_kernel(
