@@ -38,6 +38,7 @@ def runs(model: Model, table: Table, residual: NDArray, slopes: list[Finding]) -
         correlation, error = serial_correlation(residual[order], members[order], x[order])
         # A group's own slopes already allow for most of what runs would do to an interval.
         is_guarded = any(t.by == by and getattr(t, "slopes", ()) for t in model.curve.latents)
+        is_guarded |= name == time
         inflation = REPEATED_INFLATION if by and not is_guarded else INFLATION  # (1 + r) / (1 − r)
         if correlation > max((inflation - 1) / (inflation + 1), SCORE * error):
             within = ":".join(map(quote_name, by))
