@@ -19,6 +19,8 @@ IS_B = 1 - UNIT % 2
 ROWS = pd.DataFrame({"x": X, "unit": UNIT, "k": K, "n": 200, "arm": np.where(IS_B, "B", "A")})
 VALUES, COUNTS = {"value": "y"}, {"successes": "y", "trials": "n"}
 EVENTS = {"events": "y", "exposure": "n"}
+JOINT = "multinormal(mean=normal(0, 5), sd=half_normal(2), cor=lkj(2))"
+LIFT = 'mean(true rate[arm == "B"]) / mean(true rate[arm == "A"])'
 BASE = expit(-1)  # the rate where `counts` is given zero
 
 

@@ -9,7 +9,9 @@ from remedies import (
     COUNTS,
     EVENTS,
     IS_B,
+    JOINT,
     LEVELS,
+    LIFT,
     NOISE,
     ROWS,
     UNIT,
@@ -46,7 +48,6 @@ LINE, GROUPS = values(X), values(X + LEVELS[UNIT])
 SLOPE, WITHIN = least_squares(LINE.y, X), least_squares(GROUPS.y, X, *np.eye(12)[UNIT].T[1:])
 POOLED, KNOWN = share(SINGLE.y, SINGLE.n), VALUES | {"se": "1"}
 AHEAD = {"ask": "true value", "rows": "forecast"}
-LIFT = 'mean(true rate[arm == "B"]) / mean(true rate[arm == "A"])'
 CHANGE = "mean(true rate[x > 0]) - mean(true rate[x <= 0])"
 EXPOSED = ROWS.assign(n=5 + 40 * IS_B + K).assign(
     y=lambda rows: np.random.default_rng(2).poisson(rows.n)
@@ -170,6 +171,18 @@ FAMILY = {
         curve("a single bar", "x + (1 + x | unit)"),
         1,
     ),
+    "a joint prior on too many": (
+        GROUPS,
+        spec(VALUES, "coef(x)", curve="x + factor(unit)", hyperpriors={"joint": JOINT}),
+        then("model", "remove `joint`", hyperpriors={}),
+        WITHIN,
+    ),
+    "two priors for one parameter": (
+        FLAT,
+        spec(COUNTS, "curve()", hyperpriors={"joint": JOINT, "precision": "1e4"}),
+        then("model", "keep one", hyperpriors={"precision": "1e4"}),
+        share(FLAT.y, FLAT.n),
+    ),
     "an engine that cannot": (
         GROUPS,
         spec(VALUES, "coef(x)", curve="x + (1 | unit)", inference={"engine": "direct"}),
@@ -188,6 +201,18 @@ TERMS = {
         GROUPS,
         spec(VALUES, "coef(x)", curve="x + factor(unit) + (1 | unit)"),
         curve("group term alone", "x + (1 | unit)"),
+        WITHIN,
+    ),
+    "too many correlated effects": (
+        LINE,
+        spec(VALUES, "coef(x)", curve="x + (1 + spline(x, 8) | unit)"),
+        curve("`||`", "x + (1 + spline(x, 8) || unit)"),
+        1,
+    ),
+    "a group term in an interaction": (
+        GROUPS,
+        spec(VALUES, "coef(x)", curve="x * (1 | unit)"),
+        curve("with `+`", "x + (1 | unit)"),
         WITHIN,
     ),
     "one group": (

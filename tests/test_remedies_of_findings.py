@@ -12,7 +12,9 @@ from remedies import (
     COUNTS,
     EVENTS,
     IS_B,
+    JOINT,
     LEVELS,
+    LIFT,
     NOISE,
     ROWS,
     UNIT,
@@ -47,8 +49,6 @@ from bayesspec.report.findings import WORDINGS, notice
 
 IDS = VALUES | {"id": ["unit", "k"]}
 SIZES = np.random.default_rng(2).permutation(np.geomspace(30, 3000, 72).round())
-JOINT = "multinormal(mean=normal(0, 5), sd=half_normal(2), cor=lkj(2))"
-LIFT = 'mean(true rate[arm == "B"]) / mean(true rate[arm == "A"])'
 FLAT, WIDE = counts(0 * X), counts(0.17 * NOISE)
 FAR = np.exp(NOISE[::-1] + 6 * (X == 1))
 SCATTERED = counts(0.6 * NOISE + 0.2 * IS_B)
@@ -117,6 +117,12 @@ CASES = {
         spec(VALUES | {"se": "0.5"}, "intercept"),
         write("prior"),
         0,
+    ),
+    "misfits, outside learn_from": (
+        counts(2 * NOISE * (K == 5)),
+        spec(COUNTS, "true rate", learn_from="k < 5"),
+        both(remove("learn_from"), then("model", "`model.scatter`", scatter="I(k == 5)")),
+        expit(2 * NOISE * (K == 5) - 1),
     ),
     "overdispersed": (
         ROWS.assign(y=54 + 9 * np.sign(NOISE)),

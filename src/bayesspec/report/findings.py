@@ -27,7 +27,6 @@ WORDINGS: dict[str, tuple[str, Wording]] = {}
 MOST_NAMED = 5
 OF_FORECASTS = ("extrapolated", "shared id")  # the topics that concern forecast rows alone
 PLAIN = Vocabulary()
-LEARN_FROM_ALL = "To estimate rows that are unlike the others, remove `model.learn_from`."
 
 
 @dataclass(frozen=True)
@@ -220,7 +219,7 @@ def _outside(words: Vocabulary, rows: int, is_above: bool, term: str | None) -> 
         "estimates there are pulled toward a level that is not theirs.",
         f"Add `{term}` to `model.curve`, and remove `model.learn_from`."
         if term
-        else LEARN_FROM_ALL,
+        else "To estimate them, remove `model.learn_from`.",
     )
 
 
@@ -285,7 +284,10 @@ def _unanswered(words: Vocabulary, name: str, problem: Problem) -> Said:
 
 def _wider(family: str | None, is_outside: bool = False) -> str:
     if is_outside:
-        return LEARN_FROM_ALL
+        return (
+            "They lie outside `model.learn_from`. To estimate them, remove `model.learn_from`, "
+            "and put what sets them apart in `model.curve` or `model.scatter`."
+        )
     if family is None:
         return "Look for a mistake in the data, or for something that `model.curve` leaves out."
     return (
