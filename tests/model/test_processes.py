@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fitting import model
+from fitting import model, planted
 
+from bayesspec.model.kept import RecentDraws
 from bayesspec.model.terms.processes import Process
 from bayesspec.runtime.randomness import Stream
 
@@ -26,7 +27,9 @@ def process(kind, draws):
 @pytest.mark.parametrize("group", ["a", "new"])
 def test_new_times_have_the_covariance_of_the_process(kind, group):
     term, parameters = process(kind, 20_000)
-    x = term.extend([(group, t) for t in NEW], np.arange(len(NEW)), parameters, STREAM)[0]
+    x = term.extend(
+        [(group, t) for t in NEW], np.arange(len(NEW)), parameters, STREAM, RecentDraws()
+    )[0]
     times, start = NEW, NEW[0]
     if group == "a":
         fitted = parameters[term.name][: term.size // 2]
@@ -41,10 +44,24 @@ def test_new_times_have_the_covariance_of_the_process(kind, group):
 def test_a_node_has_the_same_draws_in_any_company_and_takes_few_steps(kind, monkeypatch):
     term, parameters = process(kind, 5)
     nodes = [(group, 12 + step / 2) for group in "ab" for step in range(1000)]
-    together = term.extend(nodes, np.arange(len(nodes)), parameters, STREAM)
+    together = term.extend(nodes, np.arange(len(nodes)), parameters, STREAM, RecentDraws())
     bridge, steps = Process._bridge, []
     monkeypatch.setattr(Process, "_bridge", lambda *given: steps.append(1) or bridge(*given))
     for at in (0, 777, 1999):
-        alone = term.extend(nodes[at : at + 1], np.arange(1), parameters, STREAM)
+        alone = term.extend(nodes[at : at + 1], np.arange(1), parameters, STREAM, RecentDraws())
         assert np.array_equal(alone[:, 0], together[:, at])
     assert len(steps) < 3 * 2 * np.log2(1000)
+
+
+def test_a_forecast_too_large_to_keep_draws_each_node_about_once(monkeypatch):
+    rows = [{"year": 9 + i, "t": 12 + i // 2, "g": "ab"[i % 2]} for i in range(600)]
+    keys = {"prior": "none", "curve": "(1 | g) + drift(t | g)", "forecast": {"rows": rows}}
+    whole = planted(TABLE, draws=100, **keys).forecast.linear(np.arange(600))
+    monkeypatch.setattr("bayesspec.model.kept.MOST_KEPT_CELLS", 8 * 100 * 100)
+    bridge, steps = Process._bridge, []
+    monkeypatch.setattr(Process, "_bridge", lambda *given: steps.append(1) or bridge(*given))
+    forecast = planted(TABLE, draws=100, **keys).forecast
+    parts = [forecast.linear(block) for block in np.split(np.arange(600), 60)]
+    assert np.concatenate(parts) == pytest.approx(whole) and len(steps) < 700
+    steps.clear()
+    assert forecast.linear(np.arange(10)) == pytest.approx(whole[:10]) and steps

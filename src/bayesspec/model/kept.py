@@ -1,12 +1,34 @@
 """Rows of draws that are made once, when they are first asked for."""
 
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
 from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 
 MOST_KEPT_CELLS = 100_000_000
+
+
+class RecentDraws:
+    """Keeps the draws that were last used. The others are made again, and come out the same."""
+
+    def __init__(self) -> None:
+        self._draws: OrderedDict[Hashable, NDArray] = OrderedDict()
+        self._room, self._lock = MOST_KEPT_CELLS // 8, Lock()
+
+    def take(self, key: Hashable, make: Callable[..., NDArray], *arguments: object) -> NDArray:
+        with self._lock:
+            if key in self._draws:
+                self._draws.move_to_end(key)
+                return self._draws[key]
+        made = make(*arguments)
+        with self._lock:
+            self._room -= made.size * (key not in self._draws)
+            self._draws[key] = made
+            while self._room < 0:
+                self._room += self._draws.popitem(last=False)[1].size
+        return made
 
 
 class KeptDraws:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.kept import MOST_KEPT_CELLS, KeptDraws
+from bayesspec.model.kept import KeptDraws, RecentDraws
 from bayesspec.model.likelihood.conditional import draw_count, draw_true
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.likelihood.outcomes import Scales
@@ -46,7 +46,7 @@ class Simulation:
     def __post_init__(self) -> None:
         self._own_stream = self.stream / ("forecast" if self.fitted else "fitted")
         self._kept = KeptDraws(self.draws)
-        self._paths: dict[str, tuple[tuple, NDArray]] = {}  # by term, its unseen nodes and values
+        self._unseen_nodes = RecentDraws()
 
     @classmethod
     def posterior(cls, model: Model, parameters: Parameters, stream: Stream) -> "Simulation":
@@ -198,12 +198,5 @@ class Simulation:
         return [np.where(updated, *pair) for pair in zip(posterior, prior, strict=True)]
 
     def _unseen(self, term: LatentTerm, loading: Loading, wanted: NDArray) -> NDArray:
-        """Nodes that are asked for block by block are kept while they are few, to save time."""
-        stream, count = self.stream / "new group" / term.effects[0].name, len(loading.unseen)
-        if len(wanted) == count or count * self.draws * len(term.effects) > MOST_KEPT_CELLS // 4:
-            return term.extend(loading.unseen, wanted, self.parameters, stream)
-        nodes, values = self._paths.get(term.effects[0].name, ((), np.empty(0)))
-        if nodes is not loading.unseen:
-            values = term.extend(loading.unseen, np.arange(count), self.parameters, stream)
-            self._paths[term.effects[0].name] = loading.unseen, values
-        return values[:, wanted]
+        stream = self.stream / "new group" / term.effects[0].name
+        return term.extend(loading.unseen, wanted, self.parameters, stream, self._unseen_nodes)

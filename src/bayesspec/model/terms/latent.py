@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from bayesspec.data.table import Table
 from bayesspec.language.nodes import Name, Node
 from bayesspec.model.arrays import NUMPY, Array, Arrays
+from bayesspec.model.kept import RecentDraws
 from bayesspec.model.priors.prior import Prior
 from bayesspec.model.terms.algebra import LatentSpec
 from bayesspec.model.terms.columns import Inputs, Predictors
@@ -275,14 +276,23 @@ class LatentTerm(Gaussian, ABC):
         return None
 
     def extend(
-        self, unseen: Sequence[Any], wanted: NDArray, parameters: Values, stream: Stream
+        self,
+        unseen: Sequence[Any],
+        wanted: NDArray,
+        parameters: Values,
+        stream: Stream,
+        kept: RecentDraws,
     ) -> NDArray:
         """Values at the `wanted` positions among `unseen` nodes: (effect, wanted, draw).
 
         A node has the same values whichever others are wanted with it.
         """
-        drawn = [self.draw(parameters, (stream / unseen[at]).generator(), 1) for at in wanted]
-        return np.concatenate(drawn, axis=1)
+
+        def draw(own: Stream) -> NDArray:
+            return np.array(self.draw(parameters, own.generator(), 1))
+
+        streams = (stream / unseen[at] for at in wanted)
+        return np.concatenate([kept.take(own, draw, own) for own in streams], axis=1)
 
 
 def group_codes(by: Sequence[Name], table: Table) -> tuple[NDArray, tuple[str, ...]]:

@@ -23,6 +23,7 @@ from bayesspec.data.table import Table
 from bayesspec.language.arguments import bind
 from bayesspec.language.nodes import Call, Operation
 from bayesspec.model.arrays import NUMPY, Array, Arrays
+from bayesspec.model.kept import RecentDraws
 from bayesspec.model.priors.prior import Prior
 from bayesspec.model.terms.algebra import LatentSpec, Piece, groupings, plain, require_columns
 from bayesspec.model.terms.columns import Inputs, Predictors, columns_in, unidentified
@@ -193,7 +194,12 @@ class Process(LatentTerm):
         return Loading(index, weights, tuple((name, 0.0) for name in names[len(self._group_of) :]))
 
     def extend(
-        self, unseen: Sequence[Any], wanted: NDArray, parameters: Values, stream: Stream
+        self,
+        unseen: Sequence[Any],
+        wanted: NDArray,
+        parameters: Values,
+        stream: Stream,
+        kept: RecentDraws,
     ) -> NDArray:
         """By Lévy's construction, as in the virtual Brownian tree of Li et al. (2020).
 
@@ -202,21 +208,17 @@ class Process(LatentTerm):
         values do not depend on which others are asked for.
         """
         sd, unit = parameters[self.effects[0].sd], min(self.timeline.typical_gap, 1)
-        values, path = np.empty((1, len(wanted), len(sd))), dict[tuple, NDArray]()
+        values = np.empty((1, len(wanted), len(sd)))
         for i, at in enumerate(wanted):
             label, time = unseen[at]
             origin, start, (gap, end) = self._around(unseen, at, parameters, stream / label)
             target = round(abs(time - origin) / unit / FINEST_STEP) * FINEST_STEP
             (low, left), (high, right) = (0.0, start), (gap / unit, end)
-            before, path = path, {}  # Neighbours share most of their way.
             while low < target < high:
                 middle = low + min(max(low, 1), _power_of_two_below(high - low))
-                key = label, origin, math.copysign(middle, time - origin)
-                if (x := before.get(key)) is None:
-                    z = (stream / repr(key)).generator().standard_normal(len(sd))
-                    sides = (unit * (middle - low), left), (unit * (high - middle), right)
-                    x = self._bridge(*sides, sd * z, parameters)
-                path[key] = x
+                own = stream / repr((label, origin, middle, time > origin))
+                sides = (unit * (middle - low), left), (unit * (high - middle), right)
+                x = kept.take(own, self._bridge, *sides, parameters, own)
                 if middle <= target:
                     low, left = middle, x
                 else:
@@ -245,8 +247,8 @@ class Process(LatentTerm):
         beyond = (float(np.ptp(known[near])), end[0]) if end else (FOR_EVER, zero)
         return float(known[near][0]), start, beyond
 
-    def _bridge(self, before: Known, after: Known, noise: NDArray, parameters: Values) -> NDArray:
-        """x between x₁ and x₂, where `noise` is Normal(0, sd).
+    def _bridge(self, before: Known, after: Known, parameters: Values, stream: Stream) -> NDArray:
+        """Draws of x between x₁ and x₂.
 
         In units of the sd, it has the precision 1 / s₁² + φ₂² / s₂² and, times that, the mean
         φ₁ x₁ / s₁² + φ₂ x₂ / s₂². Both processes look the same backward in time.
@@ -256,7 +258,10 @@ class Process(LatentTerm):
         )
         precision = 1 / variance_1 + phi_2**2 / variance_2
         pull = phi_1 / variance_1 * before[1] + phi_2 / variance_2 * after[1]
-        return pull / precision + noise / np.sqrt(precision)
+        sd = parameters[self.effects[0].sd]
+        return pull / precision + sd / np.sqrt(precision) * stream.generator().standard_normal(
+            len(sd)
+        )
 
 
 @dataclass(frozen=True, eq=False)
