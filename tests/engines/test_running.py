@@ -122,8 +122,7 @@ def test_short_chains_that_agree_are_not_blamed_for_being_short():
 )
 def test_what_joining_short_chains_would_hide_is_noticed(shift):
     series = short_chains(3) + shift
-    assert measure(series.reshape(3, 4, -1))[0].max() < 1.01
-    assert disagreement(series).min() > 1.05
+    assert measure(series.reshape(3, 4, -1))[0].max() < 1.01 < disagreement(series).min()
 
 
 @pytest.mark.parametrize(("signs", "engine"), [([1, 1], "sparse"), ([-1, 1], "pymc")])

@@ -7,7 +7,7 @@ from fitting import BINOMIAL, POISSON, model, near, refusal, run
 from scipy import special, stats
 
 from bayesspec.model.likelihood import evidence
-from bayesspec.model.likelihood.conditional import draw_count
+from bayesspec.model.likelihood.conditional import draw_count, draw_true
 
 TRIALS = 5000
 LAWS = {
@@ -68,3 +68,20 @@ def test_a_range_of_a_billion_counts_matches_quadrature(engine):
     assert near(result.ask("intercept"), np.average(x, weights=weights))
     assert near(result.ask("true rate[year == 3]"), np.average(true, weights=weights))
     assert "one by one" in refusal(table, outcome=POISSON, engine="pymc")
+
+
+@pytest.mark.parametrize("ends", [(0, 999), (1300, 5000)], ids=str)
+def test_a_true_value_without_a_conjugate_law_heeds_a_wide_range(ends):
+    row, x = rows_of("log-normal", [ends]).take(np.arange(1)), np.linspace(-5, 2, 20_001)
+    drawn = draw_true(row, np.full((1, 3000), -1.5), {"spread": 0.5}, np.random.default_rng(1))
+    law = stats.poisson(TRIALS * np.exp(x))
+    cdf = np.cumsum((law.cdf(ends[1]) - law.cdf(ends[0] - 1)) * stats.norm.pdf(x, -1.5, 0.5))
+    assert stats.kstest(drawn[0], lambda at: np.interp(at, x, cdf / cdf[-1])).pvalue > 1e-4
+
+
+def test_a_wide_range_that_no_engine_takes_is_refused_and_the_remedy_works():
+    table = pd.DataFrame({"year": range(6), "H": ["<3000", *"45678"], "AB": 9000, "g": [*"ab"] * 3})
+    joint = "multinormal(mean=normal(0, 5), sd=2, cor=lkj(2))"
+    keys = {"curve": "(1 | g)", "hyperpriors": {"joint": joint}}
+    assert "remove `joint`" in refusal(table, **keys)
+    assert run(table, curve="(1 | g)", draws=400).study.engine == "sparse"
