@@ -252,7 +252,7 @@ def test_peak_and_curve_follow_from_the_coefficients(cobb):
     highest = ages[np.argmax(slope * ages + bend * ages**2, axis=0)]
     assert cobb.ask("peak(age)").value == pytest.approx(highest.mean(), abs=1e-3)
     shift = f"coef(age) * (30 - {COBB.age.mean()}) + coef(age^2) * (900 - {(COBB.age**2).mean()})"
-    shift += " + coef(log(AB)) * (mean(log(AB), weight=AB) - mean(log(AB)))"
+    shift += " + coef(log(AB)) * (log(mean(AB, weight=AB)) - mean(log(AB)))"
     by_hand = cobb.ask(f"1 / (1 + exp(-intercept - ({shift})))")
     assert cobb.ask("curve(age=30)").value == pytest.approx(by_hand.value)
     at_row = cobb.ask("curve[year == 1911]").value

@@ -136,9 +136,11 @@ class Table:
         """If any row is bad, raises one mistake that describes the first and counts the others."""
         if not bad.any():
             return
-        first, *others = np.flatnonzero(bad).tolist()
+        first = int(bad.argmax())
+        # Stacked rows share a line, as can those that are written in the spec.
+        _, *others = dict.fromkeys(self.lines[bad].tolist())
         plural = "s" if len(others) > 1 else ""
-        likewise = f" (likewise {self.unit}{plural} {listed(self.lines[others], 5)})"
+        likewise = f" (likewise {self.unit}{plural} {listed(others, 5)})"
         described = f"{self.where_is(first)}: {fact(first)}{likewise if others else ''}"
         raise SpecError(Problem(described, remedy, place))
 
