@@ -11,6 +11,7 @@ import pytest
 from fitting import COBB, WEIGHTED, planted, run
 from scipy import stats
 
+from bayesspec.analysis.fits import Fits
 from bayesspec.store import inference_data
 
 matplotlib.use("agg")
@@ -72,7 +73,7 @@ def test_loo_is_the_closed_form_under_a_fixed_prior_and_compare_takes_several(re
 
 def test_replicas_and_scores_belong_to_the_draws_of_the_same_number():
     fit = planted(FEW, draws=12_000, prior="none", hyperpriors={"intercept": "normal(-1, 1)"})
-    tree = inference_data.data_tree([fit])
+    tree = inference_data.data_tree(Fits([fit]))
     scores = tree["log_likelihood"]["successes"]
     assert scores.sizes["draw"] < tree["posterior"].sizes["draw"]
     rate = 1 / (1 + np.exp(-tree["posterior"]["intercept"].sel(draw=scores.draw).to_numpy()))
@@ -86,7 +87,7 @@ def test_divergences_reach_diagnose():
     fit = planted(FEW)
     diverging = np.arange(fit.posterior.draws) < 65
     fit = replace(fit, posterior=replace(fit.posterior, statistics={"diverging": diverging}))
-    tree = inference_data.data_tree([fit])
+    tree = inference_data.data_tree(Fits([fit]))
     has_problems, found = az.diagnose(tree, show_diagnostics=False, return_diagnostics=True)
     assert has_problems
     assert found["divergent"]["n_divergent"] == 65
@@ -102,7 +103,7 @@ def test_separate_groups_are_shown_side_by_side():
 
 
 def test_a_large_table_keeps_only_what_does_not_grow_with_rows_and_draws():
-    groups = inference_data.layout([planted(FEW)], most_rows=len(FEW) - 1).groups
+    groups = inference_data.layout(Fits([planted(FEW)]), most_rows=len(FEW) - 1).groups
     assert {*groups} == {"posterior", "sample_stats", "observed_data", "constant_data"}
 
 
