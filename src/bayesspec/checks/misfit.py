@@ -131,7 +131,7 @@ def examine_outlier(simulation: Simulation) -> Iterator[Finding]:
     score = np.sqrt(-max(freedom - 1.5, 0) * np.log1p(-share))
     if share > OUTLIER_SHARE and len(mean) * math.erfc(score / math.sqrt(2)) < OUTLIER_RATE:
         label = model.rows.labels[model.informative[worst]]
-        yield caution("outlier", label=str(label), share=float(squares[worst] / squares.sum()))
+        yield caution("outlier", label=str(label), share=float(share))
 
 
 def examine_leverage(model: Model) -> Iterator[Finding]:
