@@ -43,3 +43,11 @@ def test_questions_mean_what_they_did_and_say_so(command):
         assert answer.value == pytest.approx(stored.answers[name]["value"]), name
         assert ("earlier meaning" in [f.topic for f in answer.findings]) == (name == "effect")
     assert command("verify", folder, "--seed", 2, "--jobs", 1).code == 0
+
+
+def test_a_model_that_is_now_refused_still_opens_and_verify_says_why_it_cannot_refit(command):
+    folder = Path(__file__).parent / "format_2" / "refused_model"
+    stored = bayesspec.open_results(folder, jobs=1)
+    assert stored.ask("coef(arm)").value == pytest.approx(stored.answers["effect"]["value"])
+    said = command("verify", folder, "--jobs", 1).err
+    assert "counts it twice" in said and "the folder is unedited" in said

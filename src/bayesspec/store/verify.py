@@ -10,13 +10,13 @@ import numpy as np
 from bayesspec.analysis.plan import Plan, make_plans
 from bayesspec.analysis.run import carry_out
 from bayesspec.checks.agreement import ChangedDefault, Verdict, compare_answers
-from bayesspec.errors import SpecError, listed
+from bayesspec.errors import Problem, SpecError, listed
 from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import coefficient_names
 from bayesspec.runtime.workers import Workers
 from bayesspec.store.format_1 import SHARED_NOISE
 from bayesspec.store.read import Stored, changes_in, read_folder, reading
-from bayesspec.store.record import record
+from bayesspec.store.record import FORMAT, record
 
 type Plans = Mapping[str | None, Plan]  # the main one under None, and the alternatives
 
@@ -43,10 +43,14 @@ def _plans(stored: Stored, settings: Sequence[str]) -> Plans:
         main, alternatives = make_plans(
             stored.spec_with(settings), stored.data, stored.stored_fits.asker_type
         )
-    except SpecError:
-        if stored.summary.format > 1 or SHARED_NOISE in settings:
+    except SpecError as error:
+        if stored.summary.format == FORMAT:
             raise
-        return _plans(stored, [*settings, SHARED_NOISE])
+        if stored.summary.format == 1 and SHARED_NOISE not in settings:
+            return _plans(stored, [*settings, SHARED_NOISE])
+        fact = "the folder is unedited, but this release cannot fit its spec again as it stands"
+        remedy = "`ask` still reads it; make any change in a copy of the folder, and `run` that"
+        raise SpecError(*error.problems, Problem(fact, remedy)) from None
     return dict([(None, main), *alternatives.items()])
 
 
