@@ -11,6 +11,7 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.fits import Questions
 from bayesspec.checks.findings import Finding, caution
 from bayesspec.errors import SpecError
+from bayesspec.language.functions import is_selection
 from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
 from bayesspec.model.model import Model
 from bayesspec.model.population import common_columns
@@ -24,7 +25,7 @@ from bayesspec.spec.schema import QuestionSpec
 def examine_population(fit: Fit | None, answer: Answer, named: Questions) -> Finding | None:
     used = with_named(answer.question, named)
     parts = [part for each in used for part in wording_of(each).node.walk()]
-    sets = {part.children[1] for part in parts if getattr(part, "operator", "") == "select"}
+    sets = {part.children[1] for part in parts if is_selection(part)}
     if fit is None or len(sets | {each.where for each in used if each.where}) < 2:
         return None
     quantities = Quantities.of_model(fit.model, named)
@@ -64,10 +65,8 @@ def _edits(call: Call, model: Model) -> list[tuple[int, int, str]]:
             "mean", (Operation("select", (TrueValue(()), Operation("==", (column, value)))),)
         ):
             column, value = (value, column) if isinstance(value, Name) else (column, value)
-            is_set = isinstance(column, Name) and isinstance(value, Number | String)
-            if is_set and model.rows.table.spelling(column.text.strip("`")) in common_columns(
-                model
-            ):
+            name = model.rows.table.spelling(column.name) if isinstance(column, Name) else None
+            if isinstance(value, Number | String) and name in common_columns(model):
                 return [(call.start, call.end, f"average({column.text}={value.text})")]
     own = (part for part in call.walk() if part == TrueValue() and model.family.scales)
     return [(part.start, part.end, "curve") for part in own]

@@ -1,6 +1,7 @@
 """Serial correlation: neighbours in time that miss the curve on one side, within groups or not."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +17,11 @@ from bayesspec.checks.patterns import (
     codes_of,
 )
 from bayesspec.data.table import Table
+from bayesspec.language.nodes import Name
 from bayesspec.language.quoting import quote_name
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
+from bayesspec.model.terms.latent import group_codes
 
 # Rows that rise or fall more often than this have been sorted by their outcome.
 SORTED_SHARE = 0.85
@@ -76,10 +79,10 @@ def _series(model: Model, table: Table) -> Iterator[tuple[str | None, tuple[str,
     is_sorted = max(np.mean(steps > 0), np.mean(steps < 0)) > SORTED_SHARE * np.mean(steps != 0)
     numeric, others = (names[:MOST_COLUMNS] for names in curve_columns(model))
     ids = [table.resolve(name) for name in model.rows.id_columns if name in table]
-    latents, everyone = model.curve.latents, np.zeros(len(table), int)
+    latents = model.curve.latents
     groupings = [term.by for term in latents if term.needs_every_column]
     groupings += [(name,) for name in (*others, *ids)]
-    levels = {name: table.levels(name)[0] for by in groupings for name in by}
+    members = cache(lambda by: group_codes([*map(Name, by)], table)[0])
     for time in filter(table.is_numeric, dict.fromkeys([*numeric, *others, *ids])):
         rest = tuple(name for name in ids if name != time) if time in ids else ()
         taken = [term.by for term in latents if term.name.startswith(f"drift({time}")]
@@ -87,11 +90,8 @@ def _series(model: Model, table: Table) -> Iterator[tuple[str | None, tuple[str,
         taken += [()] * bool(is_sorted and time not in numeric)
         for by in dict.fromkeys([(), *groupings, rest]):
             if time not in by and by not in taken:
-                members = everyone
-                for name in by:
-                    members = codes_of(members * len(table) + levels[name])
-                yield time, by, members
+                yield time, by, members(by)
     # Single trials are often written with the successes first.
     is_free = not (is_sorted or latents) and np.mean(steps == 0) < SORTED_SHARE
     if is_free and len(model.priors.coefficients) > 1:
-        yield None, (), everyone
+        yield None, (), members(())

@@ -1,5 +1,7 @@
 """The names of the functions that data steps, curves and questions share."""
 
+from typing import TypeGuard
+
 from bayesspec.language.nodes import Call, Node, Operation
 from bayesspec.language.operators import DATE_FUNCTIONS, FUNCTIONS
 
@@ -19,4 +21,8 @@ def is_aggregate(node: Node) -> bool:
     if isinstance(node, Call):
         is_pairwise = node.function in ("max", "min") and len(node.arguments) > 1
         return node.function in OVER_ROWS and not is_pairwise
+    return is_selection(node)
+
+
+def is_selection(node: Node) -> TypeGuard[Operation]:
     return isinstance(node, Operation) and node.operator == "select"

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesspec.data.expressions import column_or_expression
 from bayesspec.data.rows import Rows
+from bayesspec.language.functions import is_selection
 from bayesspec.language.nodes import Call, Name, Node, Operation, TrueValue
 from bayesspec.questions.quantities import Quantities, is_condition
 from bayesspec.questions.reading import with_named, wording_of
@@ -53,10 +54,10 @@ def divisions(
         tests += [Name(name, quoted=True) for name in each.per]
         tests += [column_or_expression(each.where, table)] if each.where else []
         parts = wording_of(each).node.walk() if each is not question else ()
-        tests += [part.children[1] for part in parts if _is_selection(part)]
+        tests += [part.children[1] for part in parts if is_selection(part)]
     for part in (part for call in summaries for part in call.walk()):
-        if _is_selection(part) or is_condition(part):
-            tests.append(part.children[1] if _is_selection(part) else part)
+        if is_selection(part) or is_condition(part):
+            tests.append(part.children[1] if is_selection(part) else part)
         for key, node in part.keywords if isinstance(part, Call) else ():
             if key == "per":
                 tests += [name for name in node.walk() if isinstance(name, Name)]
@@ -74,10 +75,6 @@ def divisions(
         if columns and quantities.of(test).tail == Tail.NONE and not is_by_outcome:
             found.append(Division(columns, None if isinstance(test, Name) else test))
     return list(dict.fromkeys(found))
-
-
-def _is_selection(node: Node) -> bool:
-    return isinstance(node, Operation) and node.operator == "select"
 
 
 def _simplest(test: Node) -> Iterator[Node]:

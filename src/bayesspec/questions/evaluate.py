@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from bayesspec.errors import Problem
-from bayesspec.language.functions import is_aggregate
+from bayesspec.language.functions import is_aggregate, is_selection
 from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, Operation, String, TrueValue
 from bayesspec.language.values import NoRows, Span, Value
 from bayesspec.questions.pieces import CALLS, names_a_scale, word
@@ -120,6 +120,6 @@ class QuestionEvaluator(Scope):
 
 def is_true_value(node: Node) -> bool:
     """Whether it is some rows' true values, unchanged."""
-    if isinstance(node, Operation) and node.operator == "select":
+    if is_selection(node):
         return is_true_value(node.operands[0])
     return node == TrueValue()

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.data.table import Table
+from bayesspec.language.nodes import Name
+from bayesspec.model.terms.latent import group_codes
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,8 @@ class Partition:
     @classmethod
     def of(cls, rows: Rows, names: Sequence[str], table: Table | None = None) -> "Partition":
         """`table` may have further columns of the same rows."""
-        table, codes = table or rows.table, np.zeros(len(rows), int)
-        for name in names:
-            own, values = table.levels(name)
-            codes = np.unique(codes * len(values) + own, return_inverse=True)[1]
+        table = table or rows.table
+        codes = group_codes([*map(Name, names)], table)[0]
         columns, firsts = tuple(map(table.resolve, names)), np.unique(codes, return_index=True)[1]
         ids = np.column_stack([table.labels(name)[firsts] for name in columns])
         is_by_id = {*map(str.casefold, columns)} <= {*map(str.casefold, rows.id_columns)}

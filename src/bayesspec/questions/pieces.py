@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bayesspec.errors import SpecError, suggest
 from bayesspec.language.arguments import bind, constant
+from bayesspec.language.functions import is_selection
 from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
 from bayesspec.language.operators import whole_if_near
 from bayesspec.language.quoting import quote_name, quote_text
@@ -108,7 +109,7 @@ def _coefficient(call: Call, scope: Scope) -> Value:
     if not call.arguments or call.keywords:
         raise call.mistake(f"`{kind}` takes a term of the model", f"write it as in `{kind}(age)`")
     term, *levels = call.arguments
-    if any(isinstance(part, Operation) and part.operator == "select" for part in term.walk()):
+    if any(map(is_selection, term.walk())):
         return _parameter(f"{kind}({re.sub('["`]', '', term.text)})", call, scope)
     labels = [
         level.value if isinstance(level, String) else level.text.strip("`") for level in levels

@@ -8,7 +8,8 @@ from bayesspec.data.column import group_rows
 from bayesspec.data.expressions import Evaluator
 from bayesspec.data.table import Table
 from bayesspec.errors import SpecError
-from bayesspec.language.nodes import Call, Name, Node, Operation, TrueValue
+from bayesspec.language.functions import is_selection
+from bayesspec.language.nodes import Call, Name, Node, TrueValue
 from bayesspec.language.parse import parse
 from bayesspec.language.quoting import quote_name
 from bayesspec.model.model import Model
@@ -60,7 +61,7 @@ def _selects_apart(node: Node, table: Table, column: str) -> bool:
     """Whether each selection finds rows, but no group has some of every selection's."""
     codes, groups = table.levels(column)[0], []
     for part in node.walk():
-        if isinstance(part, Operation) and part.operator == "select":
+        if is_selection(part):
             groups.append(set(np.unique(codes[Evaluator(table).truths(part.operands[1]) == 1])))
     return bool(groups) and all(groups) and not set.intersection(*groups)
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from statistics import NormalDist
 
 import numpy as np
 
 from bayesspec.data.table import quote_name
+from bayesspec.model.arrays import normal_score
 from bayesspec.scaffold import vocabulary as names
 from bayesspec.scaffold.candidate import Candidate, Support
 from bayesspec.scaffold.columns import Profile
@@ -46,7 +46,7 @@ def _with_intervals(columns: list[Profile]) -> Iterator[Candidate]:
     lows, highs = ([c for c in columns if c.name in end] for end in (names.LOWER, names.UPPER))
     for low, high in zip(lows[:1], highs, strict=False):
         level = re.search(r"(?<![\d.])[89]\d(?:\.\d+)?(?!\d)", low.name)
-        width = 2 * NormalDist().inv_cdf(0.5 + float(level[0] if level else 95) / 200)
+        width = 2 * normal_score(0.5 + float(level[0] if level else 95) / 200)
         for value in (c for c in columns if c not in (*lows, *highs)):
             ends = np.array([low.numbers, value.numbers, high.numbers])
             ends = ends[:, np.isfinite(ends).all(axis=0) & (ends[0] < ends[2])]
