@@ -91,7 +91,9 @@ def examine_contrasts(fits: Fits, answers: Mapping[str, Answer], named: Question
             others = [fuller[at, addition] for at, _, addition in lacking]
             found = _judge(answer.shown, others, named, lacking[0][2])
         else:
-            found = examine_population(fits.only, answer.shown, named) if compared else None
+            found = (
+                examine_population(fits.only, answer.shown, named, quantities) if compared else None
+            )
         findings += [replace(found, answer=name)] if found else []
     return findings
 

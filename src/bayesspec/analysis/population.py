@@ -22,13 +22,14 @@ from bayesspec.questions.reading import with_named, wording_of
 from bayesspec.spec.schema import QuestionSpec
 
 
-def examine_population(fit: Fit | None, answer: Answer, named: Questions) -> Finding | None:
+def examine_population(
+    fit: Fit | None, answer: Answer, named: Questions, quantities: Quantities
+) -> Finding | None:
     used = with_named(answer.question, named)
     parts = [part for each in used for part in wording_of(each).node.walk()]
     sets = {part.children[1] for part in parts if is_selection(part)}
     if fit is None or len(sets | {each.where for each in used if each.where}) < 2:
         return None
-    quantities = Quantities.of_model(fit.model, named)
     changed = [_of_population(each, fit.model, quantities) for each in used]
     if changed == used:
         return None

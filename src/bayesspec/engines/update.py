@@ -40,6 +40,7 @@ class _Effects:
     pattern: NDArray  # (2, entry): the precision's upper triangle
     precision: NDArray  # (entry, draw)
     owners: NDArray  # each node's outermost group
+    unit: float  # a large effect
 
 
 def update_groups(model: Model, posterior: Posterior, settings: Settings) -> Posterior:
@@ -73,7 +74,8 @@ def update_groups(model: Model, posterior: Posterior, settings: Settings) -> Pos
 
 def _effects(model: Model, parameters: dict[str, NDArray], draws: int) -> _Effects:
     """Puts the new nodes into `parameters`, at zero, beside those that were learned."""
-    design, learned = model.design.take(model.observed), model.learning.curve.latents
+    assert model.learned is not None
+    design, learned = model.design.take(model.observed), model.learned.latents
     terms = [
         each
         for each in zip(model.curve.latents, design.loadings, learned, strict=True)
@@ -95,6 +97,7 @@ def _effects(model: Model, parameters: dict[str, NDArray], draws: int) -> _Effec
         np.hstack(patterns),
         np.vstack([term.precision(parameters)[0] for term, _, _ in terms]),
         np.concatenate(owners),
+        data_scale(model.outcome, model.evidence.y, model.evidence.size),
     )
 
 
@@ -140,12 +143,8 @@ def _update(
             partial(log_marginal, evidence, parameters=given), matrix, rest[:, some], prior
         )
         current = effects.values[nodes, some].T
-        mode, curvature = target.mode(current, _unit(model))
+        mode, curvature = target.mode(current, effects.unit)
         effects.values[nodes, some] = target.draw(mode, curvature, current, is_drawn, steps, rng).T
-
-
-def _unit(model: Model) -> float:
-    return data_scale(model.outcome, model.evidence.y, model.evidence.size)
 
 
 @dataclass(frozen=True)

@@ -238,9 +238,10 @@ def _default_family(spec: ModelSpec, rows: Rows) -> str:
         return usual
 
     def groups_trials(name: str) -> bool:
-        is_label = not table.is_numeric(name) and name != table.spelling(spec.separately or "")
+        if table.is_numeric(name) or name == table.spelling(spec.separately or ""):
+            return False
         labels = table.labels(name)
-        return is_label and len({*zip(labels, rows.y > 0, strict=True)}) > len({*labels}) > 1
+        return len({*zip(labels, rows.y > 0, strict=True)}) > len({*labels}) > 1
 
     return usual if spec.curve.strip() == "1" and any(map(groups_trials, table.names)) else "none"
 
