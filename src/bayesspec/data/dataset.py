@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from bayesspec.data.cleaning import (
 )
 from bayesspec.data.dates import NOT_DATES
 from bayesspec.data.expressions import column_or_expression
-from bayesspec.data.forecast import forecast_rows, held_out
+from bayesspec.data.forecast import forecast_rows, held_out, held_out_if_known
 from bayesspec.data.names import Spellings
 from bayesspec.data.reading.files import read_file
 from bayesspec.data.reading.frames import read_frame, read_inline
@@ -29,11 +30,11 @@ from bayesspec.data.record import LARGE_SHARE, Loss, Source, Step, change
 from bayesspec.data.requirements import refuse_innings, require_columns, require_rows
 from bayesspec.data.rows import Rows, make_rows
 from bayesspec.data.stack import for_forecast, sources, spelled_out, stack, widened
-from bayesspec.data.table import Table
+from bayesspec.data.table import Table, yaml_key
 from bayesspec.errors import SpecError, mistake, place_of
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Name
-from bayesspec.language.quoting import TRUTHS
+from bayesspec.language.quoting import TRUTHS, quote_name
 from bayesspec.spec.schema import DataSpec, FileSpec, JoinSpec, Spec, StackSpec
 
 type Joins = list[tuple[JoinSpec, Table]]
@@ -248,7 +249,23 @@ def _prepare(table: Table, joins: Joins, reader: _Reader) -> Iterator[tuple[Tabl
     if data.missing == "drop":
         yield steps.drop_blanks(table, needed)
     else:
-        steps.refuse_blanks(table, needed, data.define)
+        try:
+            steps.refuse_blanks(table, needed, data.define)
+        except SpecError as error:
+            raise _offering_forecast(error, table, spec) from None
+
+
+def _offering_forecast(error: SpecError, table: Table, spec: Spec) -> SpecError:
+    """Rows that lack only their outcome may be still to come, as fixtures are."""
+    outcome = [name for name in usage.outcome_columns(spec, table) if name in table]
+    others = [name for name in (*spec.data.id, *usage.curve_columns(spec, table)) if name in table]
+    blank = [name for name in (*others, *outcome) if table.column(name).blank.any()]
+    if spec.forecast or not blank or blank[0] in others:
+        return error
+    where = yaml_key(f'{quote_name(blank[0])} == ""')
+    offer = f"; if they are still to come, add `forecast: {{where: {where}}}`"
+    first, *rest = error.problems
+    return SpecError(replace(first, remedy=first.remedy + offer), *rest)
 
 
 def _blanks_as_ranges(table: Table, spec: Spec) -> dict[str, str]:
@@ -267,17 +284,31 @@ def _count_columns(table: Table, spec: Spec) -> tuple[Table, Table]:
 
 
 def _needed_cells(table: Table, spec: Spec) -> dict[str, steps.Mask]:
-    """For each used column, the rows that need a value. A forecast row's outcome can be unknown."""
-    everywhere = np.ones(len(table), dtype=bool)
-    fitted = ~held_out(spec, table, blanks_are_fitted=True)
-    always = [
-        *spec.data.id,
-        *usage.model_columns(spec, table),
-        *usage.names_in([spec.forecast.where] if spec.forecast else [], table),
+    """For each used column, the rows that need a value.
+
+    A forecast row's outcome can be unknown, and so can whatever is defined from it.
+    """
+    held, everywhere = held_out_if_known(spec, table), np.ones(len(table), dtype=bool)
+    deciding = usage.names_in([spec.forecast.where] if spec.forecast else [], table)
+    behind = {*map(fold, usage.names_in(usage.behind_outcome(spec), table))}
+
+    def may_be_unknown(name: str) -> bool:
+        texts = usage.with_definitions([quote_name(name)], spec.data.define)
+        return not behind.isdisjoint(map(fold, usage.names_in(texts, table)))
+
+    asked = usage.model_columns(spec, table)
+    needs = [
+        (usage.outcome_columns(spec, table), held != 1),
+        ([*spec.data.id, *usage.curve_columns(spec, table)], everywhere),
+        (asked, held != 1),
+        (filterfalse(may_be_unknown, asked), everywhere),
+        (deciding, np.isnan(held)),
     ]
-    needed = dict.fromkeys(usage.outcome_columns(spec, table), fitted)
-    needed |= dict.fromkeys(always, everywhere)
-    return {name: rows for name, rows in needed.items() if name in table}
+    needed: dict[str, steps.Mask] = {}
+    for names, rows in needs:
+        for name in filter(table.__contains__, names):
+            needed[name] = needed.get(name, False) | rows
+    return needed
 
 
 def _read_extra(

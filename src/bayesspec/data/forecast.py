@@ -26,13 +26,18 @@ from bayesspec.spec.schema import ForecastSpec, Spec
 type Mask = NDArray[np.bool_]
 
 
-def held_out(spec: Spec, table: Table, blanks_are_fitted: bool = False) -> Mask:
+def held_out(spec: Spec, table: Table) -> Mask:
     if spec.forecast is None or spec.forecast.where is None:
         return np.zeros(len(table), dtype=bool)
+    return condition(column_or_expression(spec.forecast.where, table), table)
+
+
+def held_out_if_known(spec: Spec, table: Table) -> NDArray:
+    """1 where a row is held out, 0 where it is fitted, and NaN where a blank leaves that open."""
+    if spec.forecast is None or spec.forecast.where is None:
+        return np.zeros(len(table))
     node = column_or_expression(spec.forecast.where, table)
-    if blanks_are_fitted:
-        return Evaluator(table, aggregates_omit_blanks=True).truths(node) == 1
-    return condition(node, table)
+    return Evaluator(table, aggregates_omit_blanks=True).truths(node)
 
 
 def forecast_rows(
