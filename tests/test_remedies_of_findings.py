@@ -155,6 +155,14 @@ CASES = {
         BASE,
     ),
     "bend": (values(4 * X**2), spec(VALUES, "curve(x=0.9)", curve="x"), add_term(), 3.24),
+    "cycle": (
+        values(2 * np.cos(2 * np.pi * np.arange(72) / 7)).assign(
+            day=np.datetime64("2024-01-01") + np.arange(72)
+        ),
+        spec(VALUES, 'curve(day="2024-02-05")', curve="day"),
+        add_term(),
+        2,
+    ),
     "bend, few values": (
         counts((K - 2.5) ** 2 / 4),
         spec(COUNTS, "curve(k=2)", curve="k"),

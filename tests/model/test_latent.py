@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fitting import ask, model, near, planted, refusal
+from scipy.interpolate import CubicSpline
 
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.parameters import linear_predictor
@@ -31,6 +32,40 @@ SD, HALF_LIFE = 0.7, 3.0
 
 def same(rows, column):
     return rows[column].to_numpy()[:, None] == rows[column].to_numpy()
+
+
+def opposed(rows, process):
+    """The covariance of x(first side, t) − x(second side, t)."""
+    sides = pd.concat([rows, rows.assign(g=rows.foe)], ignore_index=True)
+    difference = np.hstack([np.eye(len(rows)), -np.eye(len(rows))])
+    return difference @ process(sides, "g") @ difference.T
+
+
+def cycle(rows, keys):
+    """Σ cos(2πk Δ / 5) / k⁴ over the 3 harmonics of 6 phases, centred on the rows that count."""
+    counted, k = ROWS.drop_duplicates(keys), np.arange(1, 4)
+    t = np.r_[rows.t, counted.t]
+    kernel = np.cos(2 * np.pi * (t[:, None] - t)[..., None] * k / 5) @ k**-4.0 / np.sum(k**-4.0)
+    centring = np.hstack([np.eye(len(rows)), np.full((len(rows), len(counted)), -1 / len(counted))])
+    return centring @ kernel @ centring.T
+
+
+def bends(rows):
+    """A group's line and bends. The bends' covariance is the inverse of ∫ f″², less any line."""
+    x = ROWS.drop_duplicates(["t", "g"]).t.to_numpy()
+    knots, fine = np.quantile(x, np.linspace(0, 1, 10)), np.linspace(x.min(), x.max(), 200_001)
+    spline = CubicSpline(knots, np.eye(10), bc_type="natural")
+
+    def straight_beyond(t):
+        inside = t.clip(x.min(), x.max())
+        return spline(inside) + (t - inside)[:, None] * spline(inside, 1)
+
+    kernel = np.linalg.pinv(spline(fine, 2).T @ spline(fine, 2), rtol=1e-9)
+    lines = np.polyfit(x, spline(x), 1)
+    own, at = (straight_beyond(t) - np.vander(t, 2) @ lines for t in (x, rows.t.to_numpy()))
+    z = (rows.t.to_numpy() - x.mean()) / x.std()
+    bent = at @ kernel @ at.T / np.mean(np.diag(own @ kernel @ own.T))
+    return same(rows, "g") * (np.outer(z, z) + bent) / 2
 
 
 def walk(rows, group):
@@ -63,7 +98,19 @@ COVARIANCES = {
     "walk(t | g)": lambda rows: walk(rows, "g"),
     "drift(t)": lambda rows: drift(rows.assign(all=0), "all"),
     "drift(t | g)": lambda rows: drift(rows, "g"),
+    "walk(t | versus(g, foe))": lambda rows: opposed(rows, walk),
+    "drift(t | versus(g, foe))": lambda rows: opposed(rows, drift),
+    "season(t, 5)": lambda rows: cycle(rows, ["t"]),
+    "season(t | g, 5)": lambda rows: same(rows, "g") * cycle(rows, ["t", "g"]),
+    "smooth(t | g)": bends,
 }
+
+
+def written(built, curve):
+    """The term as it is written, among those that it brings along, and its position."""
+    latents = built.curve.latents
+    at = next((at for at, term in enumerate(latents) if term.name == curve), 0)
+    return latents[at], at
 
 
 def held(term):
@@ -75,7 +122,8 @@ def held(term):
 @pytest.mark.parametrize("curve", COVARIANCES)
 def test_precision_and_colouring_give_the_terms_covariance(curve):
     built = model(ROWS, curve=curve, prior="none", hyperpriors={"intercept": "0"})
-    (term,), (loading,) = built.curve.latents, built.design.loadings
+    term, at = written(built, curve)
+    loading = built.design.loadings[at]
     size, parameters = term.size * len(term.effects), held(term)
     entries, log_det = term.precision(parameters)
     precision = np.zeros((size, size))
@@ -92,12 +140,15 @@ def test_precision_and_colouring_give_the_terms_covariance(curve):
 def test_unseen_groups_and_times_continue_the_same_process(curve):
     """Fitted and new rows together must have the prior's covariance, asked for in any blocks."""
     built = model(ROWS, curve=curve, prior="none", hyperpriors={"intercept": "0"})
-    names = built.curve.latents[0].default_scales(1)
+    names = written(built, curve)[0].default_scales(1)
     stated = {name: str(SD if name.startswith("sd") else HALF_LIFE) for name in names}
     keys = {"prior": "none", "forecast": {"rows": NEW.to_dict("records")}, "draws": 10_000}
     stated |= {"cor(g)": "lkj(1)"} if "+" in curve else {}
     fit = planted(ROWS, curve=curve, hyperpriors=stated | {"intercept": "0"}, **keys)
-    parameters, (term,) = fit.posterior.parameters, fit.model.curve.latents
+    parameters, term = fit.posterior.parameters, written(fit.model, curve)[0]
+    own = {*names, term.correlation, *(effect.name for effect in term.effects)}
+    for name in parameters.keys() - own:
+        parameters[name][:] = 0
     if term.correlation:
         parameters[term.correlation][:] = 0.4
         drawn = term.draw(parameters, np.random.default_rng(1))
@@ -125,6 +176,14 @@ def test_a_time_that_is_not_stated_is_averaged_over_the_groups_trials():
         ("walk(tt)", "did you mean `t`", "walk(t)"),
         ("t:drift(t)", "add it to the curve with `+`", "t + drift(t)"),
         ("versus(g, g)", "versus(home, away)", "versus(g, foe)"),
+        ("walk(t | versus(g, t))", "(1 | g) + (1 | t)", "(1 | g) + (1 | t)"),
+        ("drift(t | versus(g))", "versus(first, second)", "drift(t | versus(g, foe))"),
+        ("season(t)", "season(month, 12)", "season(t, 12)"),
+        ("season(t, -1)", "season(month, 12)", "season(t, 12)"),
+        ("season(t, 365)", "smooth(t)", "smooth(t)"),
+        ("season(year, 1)", "remove this term", "1"),
+        ("g:season(t, 5)", "add it to the curve with `+`", "g + season(t, 5)"),
+        ("smooth(t | gg)", "did you mean `g`", "smooth(t | g)"),
         ("versus(g, t)", "(1 | g) + (1 | t)", "(1 | g) + (1 | t)"),
     ],
 )

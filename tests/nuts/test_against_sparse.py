@@ -49,6 +49,12 @@ DRIFT, WALK = "drift(year | player)", "walk(year | player)"
             prior="none",
             draws=16_000,  # NUTS mixes slowly between two terms that share their variance.
         ),
+        each("season", *logs("sd(season(year, 6))"), curve="season(year, 6) + (1 | player)"),
+        each("bends", *logs("sd(smooth(year | player))"), curve="smooth(year | player)"),
+        *(
+            each(term, *logs(f"sd({term})"), curve=term, prior="none")
+            for term in (f"{kind}(year | versus(player, rival))" for kind in ("walk", "drift"))
+        ),
         each("correlated", "cor(player)", "sd(player, year)", curve="year + (1 + year | player)"),
         each("scatter", "scatter(arm)", *logs("precision"), scatter="arm"),
         each("learn_from", "sd(player)", curve="(1 | player)", learn_from="AB >= 100"),

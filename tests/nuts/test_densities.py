@@ -52,6 +52,10 @@ CASES = {
     "correlated": (WEIGHTED, {"prior": "normal", "curve": "(1 + age + half | era)"}),
     "processes": (BINOMIAL, {"curve": "era + walk(day) + drift(age | half) + walk(year | era)"}),
     "versus": (BINOMIAL, {"prior": "none", "curve": "0 + versus(era, rival)"}),
+    "season": (POISSON, {"curve": "season(day, 45)"}),
+    "bends and sides": (
+        BINOMIAL, {"prior": "none", "curve": "smooth(age | half) + walk(day | versus(era, rival))"},
+    ),
 }  # fmt: skip
 
 

@@ -13,7 +13,7 @@ from bayesspec.data.rows import Rows
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
 from bayesspec.model.terms.curve import Design
-from bayesspec.model.terms.latent import LatentTerm, Loading
+from bayesspec.model.terms.latent import LatentTerm, Loading, memberships
 from bayesspec.questions.partition import Partition
 from bayesspec.questions.summaries import Columns, join_columns
 from bayesspec.runtime.threads import blocks, in_order
@@ -21,13 +21,14 @@ from bayesspec.runtime.threads import blocks, in_order
 
 def group_tables(fit: Fit) -> dict[str, RowTable]:
     """By grouping. Terms that are grouped by the same columns share a table."""
-    terms = {term.by: term for term in fit.model.curve.latents if term.by}
-    return dict(
-        (":".join(by), _of_grouping(fit, term))
-        if term.needs_every_column
-        else (term.name, _of_sides(fit, term))
-        for by, term in terms.items()
-    )
+    sharing: dict[str, list[LatentTerm]] = {}
+    for term in fit.model.curve.latents:
+        if term.by:
+            sharing.setdefault(term.grouping, []).append(term)
+    return {
+        name: _of_grouping(fit, terms[0]) if terms[0].needs_every_column else _of_sides(fit, terms)
+        for name, terms in sharing.items()
+    }
 
 
 def group_columns(groups: Mapping[str, RowTable]) -> Columns:
@@ -99,24 +100,29 @@ def _without(model: Model, term: LatentTerm) -> Design:
     """The design less this grouping's own terms. `team` keeps those of `team:player`."""
     pairs = zip(model.curve.latents, model.design.loadings, strict=True)
     loadings = (
-        Loading.nothing(len(other.effects), len(model.rows)) if other.by == term.by else loading
-        for other, loading in pairs
+        Loading.nothing(len(t.effects), len(model.rows)) if t.grouping == term.grouping else own
+        for t, own in pairs
     )
     return replace(model.design, loadings=tuple(loadings))
 
 
-def _of_sides(fit: Fit, term: LatentTerm) -> RowTable:
-    """Each side's estimate is against an average side, with nothing else to help either."""
-    model, link = fit.model, fit.model.outcome.link
-    strength = fit.posterior.parameters[term.effects[0].name].astype(float)
-    sides = model.design.loadings[model.curve.latents.index(term)].index
+def _of_sides(fit: Fit, terms: Sequence[LatentTerm]) -> RowTable:
+    """Each side's estimate is against an average side, with nothing else to help either.
+
+    A strength that changes is averaged over the side's games.
+    """
+    model, link, term = fit.model, fit.model.outcome.link, terms[0]
+    parts = [own.of_each_group.times([fit.posterior.parameters[own.name]]) for own in terms]
+    strength, count = np.sum(parts, axis=0), len(term.levels)
+    known = {label: place for place, label in enumerate(term.levels)}
+    sides = memberships(term.spec, model.rows.table, known)[0].ravel()
     y, size = _outcomes(model.rows)
     # What the second side saw: the failures, or the margin reversed. Its events are not known.
     mirrored = size - y if model.outcome.has_trials else -y if link.has_units else y * np.nan
-    is_seen = sides.T.ravel() < term.size
-    both = sides.T.ravel(), np.append(y, mirrored), np.tile(size, 2)
+    is_seen = sides < count
+    both = sides, np.append(y, mirrored), np.tile(size, 2)
     counts, data = _totals(model, *(part[is_seen] for part in both))
-    numbers = counts | {"expected": link.inverse(NUMPY, np.zeros(term.size))}
+    numbers = counts | {"expected": link.inverse(NUMPY, np.zeros(count))}
     numbers |= _estimate(fit, link.inverse(NUMPY, strength)) | _effects(fit, strength)
     labels = np.array(term.levels, object)
     return RowTable({"side": labels}, labels, numbers, data)

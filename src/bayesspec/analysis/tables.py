@@ -53,7 +53,7 @@ def _grid(name: str, values: NDArray, fit: Fit) -> NDArray:
     distinct = np.unique(values)
     is_switch, draws_smoothly = len(distinct) == 2, len(distinct) >= FEWEST_SMOOTH_POINTS
     # Under `separately`, more points for every group would cost more than they show.
-    if _is_a_time(name, fit.model):  # A process turns at every time.
+    if _is_a_time(name, fit.model):  # A process or a cycle turns too often for a coarse grid.
         return distinct[:: -(-len(distinct) // MOST_TIMES)]
     if len(distinct) <= CURVE_POINTS and (is_switch or draws_smoothly or fit.group):
         return distinct
@@ -63,8 +63,9 @@ def _grid(name: str, values: NDArray, fit: Fit) -> NDArray:
 
 
 def _is_a_time(name: str, model: Model) -> bool:
-    chains = (t.spec.along for t in model.curve.latents if t.parents is not None and not t.by)
-    return any(name in columns_in(along, model.rows.table) for along in chains if along)
+    terms = (t for t in model.curve.latents if t.parents is not None or t.spec.period)
+    times = (term.spec.along for term in terms if not term.by)
+    return any(name in columns_in(time, model.rows.table) for time in times if time)
 
 
 def parameter_table(fit: Fit) -> dict[str, dict[str, Any]]:

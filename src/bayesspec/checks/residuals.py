@@ -11,6 +11,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.checks.cycles import cycles
 from bayesspec.checks.findings import Finding, caution
 from bayesspec.checks.patterns import (
     AGREEING_SCORE,
@@ -69,6 +70,8 @@ def examine_residuals(
             serial = []
         else:
             shape = []
+    if cycle := _strongest(cycles(model, table, residual)):  # It also looks like runs or a bend.
+        serial, shape = cycle, [each for each in shape if bent[0] != cycle[0].values["column"]]
     yield from (*serial, *shape, *units, *(slopes or _strongest(_cells(model, table, found))))
     if not stopped_by(model):
         yield from _strongest(_with_size(model, residual, size))

@@ -7,19 +7,16 @@ import scipy
 
 from bayesspec.checks.findings import Finding, caution
 from bayesspec.model.model import Model
-from bayesspec.model.terms.groups import Versus
+from bayesspec.model.terms.latent import memberships
 
 
 def examine_sides(model: Model) -> Iterator[Finding]:
     """Sets of sides that no chain of games connects, and so only the prior compares (Ford 1957)."""
-    for term, loading in zip(model.curve.latents, model.evidence.design.loadings, strict=True):
-        if isinstance(term, Versus):
-            met = np.ones(len(loading.index)), tuple(loading.index.T)
-            games = scipy.sparse.coo_array(met, (term.size, term.size))
-            count, sets = scipy.sparse.csgraph.connected_components(games, directed=False)
-            if count > 1:
-                by_size, sides = (
-                    np.argsort(-np.bincount(sets), kind="stable"),
-                    np.array(term.levels),
-                )
-                yield caution("unconnected", sets=[sides[sets == i].tolist() for i in by_size])
+    for term in {term.by: term for term in model.curve.latents if term.spec.has_sides}.values():
+        known: dict[str, int] = {}
+        met = memberships(term.spec, model.rows.table.take(model.informative), known)[0]
+        games = scipy.sparse.coo_array((np.ones(met.shape[1]), tuple(met)), (len(known),) * 2)
+        count, sets = scipy.sparse.csgraph.connected_components(games, directed=False)
+        if count > 1:
+            by_size, sides = np.argsort(-np.bincount(sets), kind="stable"), np.array([*known])
+            yield caution("unconnected", sets=[sides[sets == i].tolist() for i in by_size])

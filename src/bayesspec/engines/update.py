@@ -108,7 +108,8 @@ def _owners(model: Model, term: LatentTerm) -> NDArray:
     """
     table, latents = model.rows.table.take(model.observed), model.curve.latents
     if not term.needs_every_column:
-        return np.arange(term.size) * len(latents) + latents.index(term)
+        first = [each.grouping for each in latents].index(term.grouping)
+        return np.arange(len(term.levels)) * len(latents) + first
     inner, found = group_codes(term.spec.by, table)[0], np.zeros(len(term.levels), int)
     outers = [each for each in latents if each.by and each.needs_every_column]
     for outer in sorted(outers, key=lambda each: len(each.levels)):

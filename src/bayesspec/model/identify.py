@@ -11,7 +11,6 @@ from bayesspec.model.likelihood.families import FAMILIES
 from bayesspec.model.priors.prior import Held, Prior
 from bayesspec.model.terms.algebra import Piece
 from bayesspec.model.terms.columns import Unidentified, unidentified
-from bayesspec.model.terms.groups import Versus
 from bayesspec.model.terms.latent import LatentTerm, group_codes
 from bayesspec.model.terms.processes import Drift, Walk
 from bayesspec.spec.schema import ModelSpec
@@ -34,7 +33,7 @@ def refuse_unidentified(model: "Model", spec: ModelSpec) -> None:
     _refuse_size_as_offset(model)
     _refuse_winner_first(model)
     for term in sorted(model.curve.latents, key=lambda term: -len(term.levels)):
-        if isinstance(term, Walk) and len(term.levels) > 1:
+        if isinstance(term, Walk) and len(term.levels) > 1 and term.needs_every_column:
             _refuse_common_start(model, term)
 
 
@@ -69,7 +68,7 @@ def _refuse_size_as_offset(model: "Model") -> None:
 
 def _refuse_winner_first(model: "Model") -> None:
     """Where one column always has the winner, an intercept would explain every game."""
-    sides = next((term for term in model.curve.latents if isinstance(term, Versus)), None)
+    sides = next((term for term in model.curve.latents if term.spec.has_sides), None)
     shares = model.evidence.y / model.evidence.size
     is_one_sided = model.outcome.has_trials and (shares.min() == 1 or shares.max() == 0)
     is_default = model.priors.coefficients[:1] == model.defaults.coefficients[:1]
@@ -92,7 +91,8 @@ def _refuse_common_start(model: "Model", walk: Walk) -> None:
     table = model.rows.table.take(model.informative)
     own = group_codes(walk.spec.by, table)[0]
     for term in model.curve.latents:
-        if isinstance(term, Drift) or (term.spec.varying and term.spec.varying.has_intercept):
+        is_drift = isinstance(term, Drift) and term.needs_every_column
+        if is_drift or (term.spec.varying and term.spec.varying.has_intercept):
             finer = group_codes(term.spec.by, table)[0]
             if len(np.unique(finer * len(own) + own)) == finer.max() + 1:
                 return

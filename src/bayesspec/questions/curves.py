@@ -1,6 +1,6 @@
 """The curve where a question puts it: at chosen values, averaged over rows, or at its peak."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -31,6 +31,7 @@ from bayesspec.questions.summaries import refined_argmax
 from bayesspec.runtime.threads import blocks
 
 TURNING_POINT_GRID = 101
+POINTS_IN_A_CYCLE, MOST_POINTS = 50, 5_000
 
 
 def curve_at(call: Call, scope: Scope) -> Value:
@@ -186,8 +187,16 @@ def turning_point(call: Call, scope: Scope) -> Value:
         chosen = {name: cell.repeat(len(grid)) for name, cell in (own | stated).items()}
         return typical_design(simulation.model, chosen | {column: grid}, _as_group(own, scope))
 
+    def mean_height(grid: NDArray) -> NDArray:
+        means = {name: x.mean(axis=-1, keepdims=True) for name, x in simulation.parameters.items()}
+        return sign * simulation.with_parameters(means).linear_at(design_at(grid))[:, 0]
+
     observed = _range_of_group(column, stated, scope)
+    sign = 1 if call.function == "peak" else -1
     grid = np.linspace(observed.min(), observed.max(), TURNING_POINT_GRID)
+    if periods := _periods_along(column, scope):
+        repeating = mean_height if _only_cycles(column, scope) else None
+        grid = _cyclic_grid(np.unique(observed), periods, repeating)
     design = design_at(grid)
     refuse_unseen_groups(call, design, scope)
     # A walk has no slope to follow between its times.
@@ -199,7 +208,6 @@ def turning_point(call: Call, scope: Scope) -> Value:
             f"the population's curve does not change with `{column}`",
             f"ask with `per: {quote_name(groups[0])}`" if groups else "name a group or a level",
         )
-    sign = 1 if call.function == "peak" else -1
 
     def compute() -> NDArray:
         parts = (simulation.some_draws(part) for part in blocks(simulation.draws, len(grid) // 4))
@@ -214,6 +222,41 @@ def turning_point(call: Call, scope: Scope) -> Value:
         lambda _: np.interp(position(), np.arange(len(grid)), grid)[None],
         kind="date" if scope.table.column(column).kind == "date" else "number",
     )
+
+
+def _periods_along(column: str, scope: Scope) -> list[float]:
+    specs = (term.spec for term in scope.simulation.model.curve.latents)
+    cycles = ((spec.along.subject, spec.period) for spec in specs if spec.along and spec.period)
+    return [p for x, p in cycles if isinstance(x, Name) and scope.table.spelling(x.name) == column]
+
+
+def _only_cycles(column: str, scope: Scope) -> bool:
+    """Whether nothing in the curve but a `season` changes with the column."""
+    formula = scope.simulation.model.curve.formula
+    others = replace(formula, latents=tuple(spec for spec in formula.latents if not spec.period))
+    return not any(column in columns_in(piece, scope.table) for piece in others.inputs)
+
+
+def _cyclic_grid(
+    times: NDArray, periods: Sequence[float], heights: Callable[[NDArray], NDArray] | None
+) -> NDArray:
+    """Points that follow the shortest cycle: over the range of `times`, or else one period.
+
+    A curve that repeats comes with its `heights`. Its period is centred on the first peak, so
+    that draws on either side of New Year stay together.
+    """
+
+    def between(low: float, high: float) -> NDArray:
+        count = POINTS_IN_A_CYCLE * (high - low) / min(periods)
+        return np.linspace(low, high, int(np.clip(count, TURNING_POINT_GRID, MOST_POINTS)))
+
+    low, high, period = times[0], times[-1], max(periods)
+    step = np.median(np.diff(times)) if len(times) > 1 else 0  # Months 1 to 12 are a whole year.
+    if heights is None or high - low + 1.5 * step < period:
+        return between(low, high)
+    first = between(low, low + period) - step / 2
+    middle = first[np.argmax(heights(first))]
+    return between(middle - period / 2, middle + period / 2)
 
 
 def _range_of_group(column: str, stated: dict[str, NDArray], scope: Scope) -> NDArray:

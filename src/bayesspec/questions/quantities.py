@@ -162,7 +162,7 @@ class Quantities:
                 return self._sd()
             case ("half_life", _) | ("sd", (_, _, *_) | (Operation(":" | "/", (Name(), Name())),)):
                 return self._sd(is_of_outcome=False)
-            case "sd", (Call("smooth" | "walk" | "drift" | "versus" | "factor"),):
+            case "sd", (Call("smooth" | "season" | "walk" | "drift" | "versus" | "factor"),):
                 return self._sd(is_of_outcome=False)
         return None
 

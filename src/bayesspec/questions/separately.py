@@ -22,9 +22,11 @@ def across_fits(node: Node, column: str, model: Model) -> SpecError:
     """`model` is one group's. A lone row needs no group term, and a fixed prior can have none."""
     name, remedy = quote_name(column), "use one pooled model: remove `separately`"
     if len(model.rows) > 1 and not model.is_fixed:
-        written = (term.written.text for term in model.curve.formula.common.terms)
-        # Of a smooth, only the straight part can vary by group.
-        slopes = [text.replace("smooth(", "I(") for text in dict.fromkeys(written)]
+        written = {term.written.text: term for term in model.curve.formula.common.terms}
+        slopes = [  # Of a smooth, only the straight part can stand in a group term.
+            f"I({term.ordered[0].subject.text})" if text.startswith("smooth(") else text
+            for text, term in written.items()
+        ]
         term = f"({' + '.join(['1', *slopes])} {'||' if slopes else '|'} {name})"
         remedy += f", and add `{term}` to `model.curve`"
     return node.mistake(

@@ -18,6 +18,7 @@ PLAIN_WORDS = Vocabulary()
 TERM_WORDS = {
     "walk": "{} is change that lasts: each step starts where the last one ended.",
     "drift": "{} is form that fades: half of it is gone after one half-life.",
+    "season": "{} is a smooth cycle, which is the same in every period.",
     "versus": "{} is the first side's strength less the second's.",
 }
 

@@ -65,6 +65,7 @@ SCALES = {
     "walk": "the sd of the lasting change in one step of {}",
     "drift": "the sd of the form that fades with {}",
     "smooth": "the sd of the bends along {}",
+    "season": "the sd of the cycle in {}",
     "versus": "the sd of the strengths",
 }
 FUTURES = {

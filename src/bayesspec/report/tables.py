@@ -96,7 +96,7 @@ def has_case_mix(groups: RowTable) -> bool:
 def are_sides(groups: RowTable, study: Study) -> bool:
     """Whether they are those of a `versus`. The outcome's name then suits only the first side."""
     latents = study.model.curve.latents
-    return any(study.groups.get(t.name) is groups for t in latents if not t.needs_every_column)
+    return any(study.groups.get(t.grouping) is groups for t in latents if t.spec.has_sides)
 
 
 def _group_note(groups: RowTable, study: Study, words: Vocabulary) -> str:

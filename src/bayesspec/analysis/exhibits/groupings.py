@@ -112,7 +112,7 @@ def groupings_of(study: Study) -> tuple[GroupedRows, ...]:
 def _candidates(study: Study) -> Iterator[tuple[Roles, RowTable | None]]:
     assert study.estimates is not None
     model, ids = study.model, tuple(study.estimates.names)
-    sides = {term.name: term.by for term in model.curve.latents if not term.needs_every_column}
+    sides = {term.grouping: term.by for term in model.curve.latents if term.spec.has_sides}
     for name, table in study.groups.items():
         yield tuple((column,) for column in sides.get(name, ())) or (tuple(table.names),), table
     asked = [answer.id_columns for answer in study.answers.values() if answer.over == "groups"]

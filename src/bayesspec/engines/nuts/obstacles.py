@@ -5,7 +5,7 @@ from bayesspec.model.model import Model
 # Bambi holds a dense rows × groups matrix for every group effect.
 BAMBI_CELLS = 25_000_000
 BAMBI_TERMS = 40
-BAMBI_KINDS = ("group", "smooth")
+BAMBI_KINDS = ("group", "smooth", "season")
 WIDEST_RANGE = 1_000
 
 
@@ -21,6 +21,8 @@ def bambi_obstacle(model: Model) -> str | None:
     for term in curve.latents:
         if term.kind not in BAMBI_KINDS:
             return f"Bambi has no `{term.kind}` term"
+        if term.by and term.spec.along:
+            return f"Bambi has no `{term.kind}` for each group"
         if term.correlation:
             return "Bambi has no correlated group terms (`||` makes them independent)"
     if model.priors.joint:

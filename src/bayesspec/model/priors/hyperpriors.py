@@ -103,10 +103,7 @@ def sd_name(call: Call, curve: Curve, table: Table) -> str:
 
 
 def _is_same(first: LatentSpec, second: LatentSpec) -> bool:
-    def key(spec: LatentSpec) -> str:
-        return f"{spec.kind} {spec.along and spec.along.name} {spec.name}".casefold()
-
-    return key(first) == key(second)
+    return first.call.casefold() == second.call.casefold()
 
 
 def correlated_grouping(call: Call, curve: Curve) -> LatentTerm:

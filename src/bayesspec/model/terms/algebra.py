@@ -15,7 +15,7 @@ MAX_TERMS = 200
 MAX_DEGREE = 10
 MAX_SPLINE_DF = 50
 DEFAULT_SPLINE_DF = 4
-WHOLE_TERMS = ("smooth", "walk", "drift", "versus", "offset")
+WHOLE_TERMS = ("smooth", "season", "walk", "drift", "versus", "offset")
 CURVE_FUNCTIONS = ("poly", "spline", "hinge", "factor", "I", *WHOLE_TERMS)
 ROW_FUNCTIONS = (*ROW_WISE, *OVER_ROWS)
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "in")
@@ -71,10 +71,20 @@ class LatentSpec:
     varying: Terms | None = None  # what each group has its own of
     along: Piece | None = None  # the predictor that it is a function of
     correlated: bool = False
+    has_sides: bool = False  # whether `by` names two opponents, as in `versus(home, away)`
+    period: float | None = None
 
     @property
     def name(self) -> str:
-        return ":".join(column.name for column in self.by)
+        """That of its groups."""
+        names = [column.name for column in self.by]
+        return f"versus({', '.join(names)})" if self.has_sides else ":".join(names)
+
+    @property
+    def call(self) -> str:
+        """A term along a predictor in its plain spelling, such as `walk(year | player)`."""
+        inner = " | ".join(filter(None, [self.along.name if self.along else "", self.name]))
+        return f"{self.kind}({inner}{f', {self.period:.12g}' if self.period else ''})"
 
     def columns(self, table: Table) -> list[str]:
         """What it is grouped by, as the table spells it."""
@@ -182,6 +192,16 @@ def _product(left: Term, right: Term, written: Node) -> Term:
     if max(powers.values(), default=0) > MAX_DEGREE:
         raise written.mistake(f"this is a power above {MAX_DEGREE}", "use `spline` or `smooth`")
     return Term(frozenset({*others, *(Piece("power", *pair) for pair in powers.items())}), written)
+
+
+def split_at_bar(node: Node, table: Table) -> tuple[Piece, Node | None]:
+    """The predictor and the groups in `year | player`; without a bar, there are no groups."""
+    by = None
+    if isinstance(node, Operation) and node.operator in ("|", "||"):
+        node, by = node.operands
+        require_columns(by, table)
+    require_columns(node, table)
+    return Piece("power", plain(node)), by
 
 
 def groupings(node: Node) -> list[tuple[Name, ...]]:

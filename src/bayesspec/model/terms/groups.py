@@ -34,6 +34,7 @@ from bayesspec.model.terms.latent import (
     Loading,
     as_column,
     group_codes,
+    memberships,
     positions_among,
 )
 
@@ -134,7 +135,7 @@ class Versus(LatentTerm):
     A side that a question does not state is an average one.
     """
 
-    kind, needs_every_column = "versus", False
+    kind = "versus"
 
     @classmethod
     def read(cls, node: Call, table: Table) -> list[LatentSpec]:
@@ -143,20 +144,14 @@ class Versus(LatentTerm):
         if len({table.resolve(side.name, side.place) for side in sides}) < 2:
             fact = "`versus` is given the same column twice"
             raise node.mistake(fact, "name one for each side, as in `versus(home, away)`")
-        return [LatentSpec(cls.kind, node, sides)]
+        return [LatentSpec(cls.kind, node, sides, has_sides=True)]
 
     @classmethod
     def fit(cls, spec: LatentSpec, rows: Fitting) -> Self:
-        table, by = rows.table, tuple(spec.columns(rows.table))
-        first, second = (table.levels(column)[1] for column in by)
-        if not {*first} & {*second} and min(len(first), len(second)) > 1:
-            raise spec.written.mistake(
-                f"no value of `{by[0]}`, such as `{first[0]}`, is also in `{by[1]}`, "
-                f"which has `{second[0]}`",
-                "spell each side alike in both columns; for two kinds of side, such as batters "
-                f"and pitchers, write `(1 | {spec.by[0].text}) + (1 | {spec.by[1].text})`",
-            )
-        levels, name = tuple(dict.fromkeys([*first, *second])), f"versus({', '.join(by)})"
+        refuse_unlike_sides(spec, rows.table)
+        by, known = tuple(spec.columns(rows.table)), dict[str, int]()
+        memberships(spec, rows.table, known)
+        levels, name = tuple(known), f"versus({', '.join(by)})"
         effect = Effect(name, f"sd({name})", len(levels), 1.0)
         return cls(name, (effect,), spec, by=by, levels=levels)
 
@@ -164,9 +159,19 @@ class Versus(LatentTerm):
         self, predictors: Predictors, inputs: Inputs, table: Table, stated: Collection[str] | None
     ) -> Loading:
         known = {label: i for i, label in enumerate(self.levels)}
-        index, weights = np.zeros((len(table), 2), int), np.zeros((1, len(table), 2))
-        for slot, (column, sign) in enumerate(zip(self.by, (1, -1), strict=True)):
-            if stated is None or column in stated:
-                codes, labels = table.levels(column)
-                index[:, slot], weights[0, :, slot] = positions_among(known, labels)[codes], sign
-        return Loading(index, weights, tuple(known)[self.size :])
+        sides, signs = memberships(self.spec, table, known, stated)
+        if not signs.size:
+            return Loading.nothing(1, len(table))
+        return Loading(sides.T, np.tile(signs, (1, len(table), 1)), tuple(known)[self.size :])
+
+
+def refuse_unlike_sides(spec: LatentSpec, table: Table) -> None:
+    by = spec.columns(table)
+    first, second = (table.levels(column)[1] for column in by)
+    if not {*first} & {*second} and min(len(first), len(second)) > 1:
+        raise spec.written.mistake(
+            f"no value of `{by[0]}`, such as `{first[0]}`, is also in `{by[1]}`, "
+            f"which has `{second[0]}`",
+            "spell each side alike in both columns; for two kinds of side, such as batters "
+            f"and pitchers, write `(1 | {spec.by[0].text}) + (1 | {spec.by[1].text})`",
+        )

@@ -224,7 +224,6 @@ class LatentTerm(Gaussian, ABC):
     """A term of the curve. Each kind is one row of `formula.LATENT_TERMS`."""
 
     kind: ClassVar[str]
-    needs_every_column: ClassVar[bool] = True  # of `by`, before it has any effect
 
     spec: LatentSpec
     by: tuple[str, ...] = field(default=(), kw_only=True)  # its grouping columns, as spelled
@@ -245,6 +244,21 @@ class LatentTerm(Gaussian, ABC):
         self, predictors: Predictors, inputs: Inputs, table: Table, stated: Collection[str] | None
     ) -> Loading:
         """The design for any rows. Only the `stated` columns count, if they are given."""
+
+    @property
+    def needs_every_column(self) -> bool:
+        """Of `by`, before it has any effect. One side has a strength without the other."""
+        return not self.spec.has_sides
+
+    @property
+    def grouping(self) -> str:
+        """The name of its groups, which other terms may share: `league:team`, `versus(a, b)`."""
+        return f"versus({', '.join(self.by)})" if self.spec.has_sides else ":".join(self.by)
+
+    @property
+    def of_each_group(self) -> Loading:
+        """Each group's value of a term with one effect, averaged over that group's rows."""
+        return Loading(np.arange(self.size)[:, None], np.ones((1, self.size, 1)))
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -305,6 +319,24 @@ def group_codes(by: Sequence[Name], table: Table) -> tuple[NDArray, tuple[str, .
         pairs, codes = np.unique(codes * len(names) + inner, return_inverse=True)
         labels = tuple(f"{labels[pair // len(names)]}:{names[pair % len(names)]}" for pair in pairs)
     return codes, labels
+
+
+def memberships(
+    spec: LatentSpec, table: Table, known: dict[str, int], stated: Collection[str] | None = None
+) -> tuple[NDArray, NDArray]:
+    """The groups in each row, (slot, row), and the sign with which each slot enters.
+
+    A row has one group, or two sides; those that are not `stated` have no slot. Groups are
+    positions in `known`, to whose end new ones are added.
+    """
+    roles = [(spec.by[:1], 1.0), (spec.by[1:], -1.0)] if spec.has_sides else [(spec.by, 1.0)]
+    groups, signs = [], []
+    for by, sign in roles:
+        if stated is None or all(table.resolve(column.name) in stated for column in by):
+            codes, labels = group_codes(by, table)
+            groups.append(positions_among(known, labels)[codes])
+            signs.append(sign)
+    return np.array(groups, int).reshape(len(signs), len(table)), np.array(signs)
 
 
 def positions_among(known: dict[Any, int], keys: Sequence[Hashable]) -> NDArray:

@@ -1,18 +1,19 @@
-"""Change through time, for all rows or for each group: `walk` lasts, and `drift` fades.
+"""Change through time, for all rows or each group or side: `walk` lasts, and `drift` fades.
 
 Both are Gaussian Markov processes. Over a gap Δ, x′ = φ x + s · sd · z, with
 
     walk     φ = 1                    s² = Δ           x = 0 in the (group's) first row
     drift    φ = 2^(−Δ / half-life)   s² = 1 − φ²      stationary (Ornstein-Uhlenbeck)
 
-which is exact for any gap, so times may be uneven.
+which is exact for any gap, so times may be uneven. Under `versus`, a row has the first side's x
+less the second's (Glickman and Stern 1998), and a walk starts from that side's lasting strength.
 """
 
 import math
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -21,20 +22,20 @@ from numpy.typing import NDArray
 
 from bayesspec.data.table import Table
 from bayesspec.language.arguments import bind
-from bayesspec.language.nodes import Call, Operation
+from bayesspec.language.nodes import Call
 from bayesspec.model.arrays import NUMPY, Array, Arrays
 from bayesspec.model.kept import RecentDraws
 from bayesspec.model.priors.prior import Prior
-from bayesspec.model.terms.algebra import LatentSpec, Piece, groupings, plain, require_columns
+from bayesspec.model.terms.algebra import LatentSpec, Piece, groupings, split_at_bar
 from bayesspec.model.terms.columns import Inputs, Predictors, columns_in, unidentified
+from bayesspec.model.terms.groups import Versus, refuse_unlike_sides
 from bayesspec.model.terms.latent import (
     Effect,
     Fitting,
     LatentTerm,
     Loading,
     Values,
-    group_codes,
-    positions_among,
+    memberships,
 )
 from bayesspec.runtime.randomness import Stream
 
@@ -87,25 +88,26 @@ class Process(LatentTerm):
 
     @classmethod
     def read(cls, node: Call, table: Table) -> list[LatentSpec]:
-        time, by = bind(node, ["time"])["time"], None
-        if isinstance(time, Operation) and time.operator in ("|", "||"):
-            time, by = time.operands
-            require_columns(by, table)
-        require_columns(time, table)
-        along = Piece("power", plain(time))
+        along, by = split_at_bar(bind(node, ["time"])["time"], table)
+        if isinstance(by, Call) and by.function == Versus.kind:
+            (sides,) = Versus.read(by, table)
+            changing = replace(sides, kind=cls.kind, written=node, along=along)
+            return [sides, changing] if cls.starts_at_zero else [changing]
         return [LatentSpec(cls.kind, node, g, along=along) for g in (groupings(by) if by else [()])]
 
     @classmethod
     def fit(cls, spec: LatentSpec, rows: Fitting) -> Self:
         assert spec.along is not None
-        codes, levels = group_codes(spec.by, rows.table)
-        points, inverse = _points(codes, rows.inputs[spec.along])
-        timeline = Timeline(
-            points.real.astype(int), points.imag, np.bincount(inverse, rows.weights)
-        )
-        name = f"{cls.kind}({' | '.join(filter(None, [spec.along.name, spec.name]))})"
+        if spec.has_sides:
+            refuse_unlike_sides(spec, rows.table)
+        known: dict[str, int] = {}
+        groups, levels = memberships(spec, rows.table, known)[0], tuple(known)
+        points, inverse = _points(groups, rows.inputs[spec.along])
+        weights = np.bincount(inverse.ravel(), np.tile(rows.weights, len(groups)))
+        timeline, name = Timeline(points.real.astype(int), points.imag, weights), spec.call
         if timeline.is_first.all():
             whose = f"no `{spec.name}` has" if spec.by else "the rows do not have"
+            whose = "no side has" if spec.has_sides else whose
             fact = f"{whose} two values of `{spec.along.name}`, so no change can be seen"
             raise unidentified(fact, f"remove `{name}`", spec.written)
         size = len(points) - cls.starts_at_zero * len(levels)
@@ -161,13 +163,15 @@ class Process(LatentTerm):
     def load(
         self, predictors: Predictors, inputs: Inputs, table: Table, stated: Collection[str] | None
     ) -> Loading:
-        if stated is not None and not {*self.by} <= {*stated}:
-            return Loading.nothing(1, len(table))
-        codes, labels = group_codes(self.spec.by, table)
         known = dict(self._group_of)
-        groups = positions_among(known, labels)[codes]
+        groups, signs = memberships(self.spec, table, known, stated)
+        if not signs.size:
+            return Loading.nothing(1, len(table))
         if stated is not None and not columns_in(self.time, table) & {*stated}:
-            return self._averaged(groups, tuple(known))
+            each = [self._averaged(own, tuple(known)) for own in groups]
+            weights = [sign * own.weights for sign, own in zip(signs, each, strict=True)]
+            index = np.hstack([own.index for own in each])
+            return Loading(index, np.concatenate(weights, axis=2), each[0].unseen)
         points, inverse = _points(groups, inputs[self.time])
         fitted = self.timeline.groups + 1j * self.timeline.times
         at = np.searchsorted(fitted, points).clip(max=len(fitted) - 1)
@@ -175,7 +179,11 @@ class Process(LatentTerm):
         nodes = np.where(is_new, self.size + np.cumsum(is_new) - 1, self._nodes[at])[inverse]
         names = tuple(known)
         unseen = tuple((names[int(point.real)], float(point.imag)) for point in points[is_new])
-        return Loading(nodes.clip(0)[:, None], (nodes >= 0)[None, :, None] * 1.0, unseen)
+        return Loading(nodes.T.clip(0), (nodes.T >= 0)[None] * signs, unseen)
+
+    @property
+    def of_each_group(self) -> Loading:
+        return self._averaged(np.arange(len(self.levels)), self.levels)
 
     def _averaged(self, groups: NDArray, names: tuple[str, ...]) -> Loading:
         """Each row's group at its mean over that group's fitted rows."""

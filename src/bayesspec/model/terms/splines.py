@@ -1,4 +1,4 @@
-"""Natural cubic splines, which are straight beyond their outer knots."""
+"""Natural cubic splines, which are straight beyond their outer knots, and periodic ones."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SMOOTH_KNOTS = 10
+MOST_HARMONICS = 12
 
 
 def place_knots(x: NDArray, count: int) -> NDArray:
@@ -50,8 +51,50 @@ class SmoothBasis:
         signs = np.sign(rotation @ np.exp(np.arange(len(sizes)) / 3))
         return cls(knots, mix @ rotation.T * signs * np.sqrt(len(x) / np.sum(sizes**2)))
 
+    def with_slope(self, x: NDArray) -> "SmoothBasis":
+        """A centred line too, which has half of the variance on the fitted rows `x`."""
+        line = np.zeros(len(self.mix))
+        line[:2] = self.knots[0] - x.mean(), self.knots[-1] - self.knots[0]
+        return SmoothBasis(self.knots, np.column_stack([line / x.std(), self.mix]) / np.sqrt(2))
+
+    @property
+    def width(self) -> int:
+        return self.mix.shape[1]
+
     def __call__(self, x: NDArray) -> NDArray:
         return _with_constant(x, self.knots) @ self.mix
+
+
+@dataclass(frozen=True)
+class CyclicBasis:
+    """Harmonics whose independent, equal-variance weights penalise ∫ f″² around a cycle.
+
+    The k-th has an amplitude in proportion to 1 / k², as in a periodic cubic spline (Wahba 1990,
+    chapter 2). Their variances over a cycle sum to 1, and their mean over the fitted rows is 0.
+    """
+
+    frequencies: NDArray
+    amplitudes: NDArray
+    centre: NDArray
+
+    @classmethod
+    def fitted_to(cls, x: NDArray, period: float) -> "CyclicBasis | None":
+        """With the harmonics that the distinct phases of `x` can show, if there are any."""
+        phases = np.unique(np.round(x / period % 1, 6) % 1)
+        k = np.arange(1.0, min(len(phases) // 2, MOST_HARMONICS) + 1)
+        if not k.size:
+            return None
+        plain = cls(2 * np.pi * k / period, k**-2 / np.linalg.norm(k**-2), np.zeros(2 * len(k)))
+        return cls(plain.frequencies, plain.amplitudes, plain(x).mean(axis=0))
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    def __call__(self, x: NDArray) -> NDArray:
+        angles = x[:, None] * self.frequencies
+        waves = np.hstack([np.cos(angles) * self.amplitudes, np.sin(angles) * self.amplitudes])
+        return waves - self.centre
 
 
 def _with_constant(x: NDArray, knots: NDArray) -> NDArray:

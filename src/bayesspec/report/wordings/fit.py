@@ -104,6 +104,15 @@ def _bend(words: Vocabulary, column: str, term: str, replaced: Sequence[str]) ->
     )
 
 
+@WORDINGS.of("cycle", "fit")
+def _cycle(words: Vocabulary, column: str, unit: str, term: str) -> Said:
+    return (
+        f"The curve misses a cycle along `{column}`: {words.rows} lie above it at the same time "
+        f"of every {unit}.",
+        f"Add `{term}` to `model.curve`.",
+    )
+
+
 @WORDINGS.of("units", "fit")
 def _units(words: Vocabulary, column: str, term: str) -> Said:
     return (
