@@ -415,6 +415,9 @@ ONLY_INFORM = {"prior", "no outcome", "learn from", "omitted", "no mean", "unans
 ONLY_INFORM |= {"groups left out", "alternative", "forecast extrapolated", "earlier meaning"}
 # These share the help of another kind, or are about the sampler, and are provoked further down.
 ELSEWHERE = {"scattered", "mode", "effective draws", "Pareto k", "R-hat", "divergences"}
+# Those about forecasts are followed in checks/test_times.py and analysis/test_backtest.py.
+ELSEWHERE |= {"filled in", "trend", "coverage", "other units"}
+ONLY_INFORM |= {"unscored", "not back-tested", "back-test fit"}
 
 
 def run(data, given, kind):

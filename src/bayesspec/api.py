@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bayesspec.analysis.backtest import Round, plan_backtest
 from bayesspec.analysis.contrasts import refuse_distorted
 from bayesspec.analysis.groups import group_columns
 from bayesspec.analysis.plan import Plan, make_plans
@@ -71,11 +72,14 @@ class Experiment:
         data = self.spec.data.model_copy(update=source)
         return Experiment(self.spec.model_copy(update={"data": data}).allowing([path]))
 
-    def check(self, data: Frame | None = None) -> tuple[Data, Plan, dict[str, Plan]]:
-        """Reads the data and checks the model, its alternatives and the questions; fits nothing."""
+    def check(
+        self, data: Frame | None = None
+    ) -> tuple[Data, Plan, dict[str, Plan], tuple[Round, ...]]:
+        """Reads the data and checks the models, the questions and any back-test; fits nothing."""
         with computing():
             table = read_data(self.spec, data)
-            return table, *make_plans(self.spec, table)
+            main, alternatives = make_plans(self.spec, table)
+            return table, main, alternatives, plan_backtest(main, table)
 
     def to_pymc(self, data: Frame | None = None) -> "pymc.Model":
         model = self._model("pymc", data)  # A mistake need not wait for PyMC to load.
@@ -152,6 +156,19 @@ class Result:
     @cached_property
     def forecasts(self) -> "DataFrame | None":
         return _frame(self.study.forecasts) if self.study.forecasts else None
+
+    @cached_property
+    def backtest(self) -> "DataFrame | None":
+        """Every forecast of the back-test, as in `backtest.csv`."""
+        return data_frame({}, self.run.backtest.columns) if self.run.backtest else None
+
+    @cached_property
+    def backtest_scores(self) -> "DataFrame | None":
+        """A line for each forecaster, under its name."""
+        from pandas import DataFrame
+
+        scores = self._record.get("backtest")
+        return DataFrame.from_dict(scores, orient="index") if scores else None
 
     @cached_property
     def groups(self) -> "DataFrame | None":

@@ -9,14 +9,20 @@ from numpy.typing import NDArray
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.row_table import true_value_table
 from bayesspec.checks.findings import Finding, Some, caution
+from bayesspec.checks.times import examine_trend, time_columns
+from bayesspec.data.column import group_rows
+from bayesspec.data.rows import Rows
+from bayesspec.data.usage import outcome_texts
 from bayesspec.engines import budget
 from bayesspec.errors import SpecError, listed, mistake
 from bayesspec.model.arrays import log_sum_exp
+from bayesspec.model.model import Model
+from bayesspec.model.population import curve_columns
 from bayesspec.model.simulation import Simulation
-from bayesspec.model.terms.latent import group_codes
 from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
 from bayesspec.runtime.threads import blocks, in_order
+from bayesspec.spec.schema import Spec
 
 PREDICTORS = ("model", "raw", "pooled")
 MEASURES = ("squared_error", "log_score", "coverage")
@@ -60,8 +66,19 @@ def mean_scores(measures: Columns) -> Scores | None:
     return {p: {m: float(measures[f"{p} {m}"].mean()) for m in MEASURES} for p in PREDICTORS}
 
 
+def are_same_outcomes(first: NDArray, second: NDArray) -> bool:
+    return first.shape == second.shape and np.allclose(first, second, 1e-9, 0, equal_nan=True)
+
+
+def shares_units(first: Spec, second: Spec) -> bool:
+    """Whether log scores can be compared: a count's probability is not a rate's density."""
+    (one, *_), (other, *_) = (outcome_texts(spec.data).items() for spec in (first, second))
+    return one == other
+
+
 def examine_forecast(forecast: Simulation) -> Iterator[Finding]:
-    """Sharing an id with a fitted row silences any change to the curve's columns."""
+    yield from examine_trend(forecast)
+    # Sharing an id with a fitted row silences any change to the curve's columns.
     shared, model = np.flatnonzero(forecast.rows.same_as >= 0), forecast.model
     before, after = model.design.take(forecast.rows.same_as[shared]), forecast.design.take(shared)
     changed = shared[~np.isclose(before.matrix, after.matrix).all(axis=1)]
@@ -74,8 +91,10 @@ def _measures(fit: Fit, forecast: Simulation, predicted: Columns, observed: NDAr
     guesses = {"model": {name: values[known] for name, values in predicted.items()}}
     for name, past in _pasts(fit, forecast, known).items():
         guesses[name] = _plug_in(fit, forecast, known, *past)
-    measures, actual = {}, observed[known]
+    actual = observed[known]
+    measures = {"row": known, "observed": actual, "promised": predicted["promised"][known]}
     for name, guess in guesses.items():
+        measures |= {f"{name} {key}": guess[key] for key in ("point", "lower", "upper")}
         measures[f"{name} squared_error"] = (guess["point"] - actual) ** 2
         measures[f"{name} log_score"] = guess["log_score"]
         measures[f"{name} coverage"] = (guess["lower"] <= actual) & (actual <= guess["upper"])
@@ -86,7 +105,8 @@ def _predict_all(fit: Fit, forecast: Simulation) -> Columns:
     """Each row's interval for its observed value, and its log score; NaN for a row with no size."""
     sized = np.flatnonzero(forecast.rows.size > 0)
     parts = [sized[block] for block in blocks(len(sized), forecast.draws)]
-    predicted = {k: np.full(len(forecast.rows), np.nan) for k in ("lower", "upper", "log_score")}
+    names = ("lower", "upper", "promised", "log_score")
+    predicted = {name: np.full(len(forecast.rows), np.nan) for name in names}
     for index, found in zip(parts, in_order(partial(_predict, fit, forecast), parts), strict=True):
         for name, values in found.items():
             predicted[name][index] = values
@@ -105,14 +125,17 @@ def _predict(fit: Fit, forecast: Simulation, index: NDArray) -> Columns:
 
 
 def _interval(fit: Fit, draws: NDArray) -> Columns:
+    """Its ends, and the probability that it holds, which is more than asked for if draws tie."""
     found = summaries.spread(np.sort(draws, axis=1), fit.settings.inference.interval)
-    return {end: found[end] for end in ("lower", "upper")}
+    lower, upper = found["lower"], found["upper"]
+    promised = ((lower[:, None] <= draws) & (draws <= upper[:, None])).mean(axis=1)
+    return {"lower": lower, "upper": upper, "promised": promised}
 
 
 def _pasts(fit: Fit, forecast: Simulation, known: NDArray) -> dict[str, tuple[NDArray, NDArray]]:
     """Each baseline's summed outcome and weight: the row's own past, and all rows' together.
 
-    A row's own past is the fitted row that it is, or else its group's rows, or else everyone's.
+    A row's own past is the fitted row that it is, or else its closest kin, or else everyone's.
     """
     model, outcome = fit.model, fit.model.outcome
     y, size = fit.simulation.evidence.y, model.rows.size
@@ -120,18 +143,30 @@ def _pasts(fit: Fit, forecast: Simulation, known: NDArray) -> dict[str, tuple[ND
     past = np.array([y if outcome.is_count else y * weight, weight])
     pooled = np.tile(past.sum(axis=1, keepdims=True), len(known))
     raw = pooled.copy()
-    for term in reversed([t for t in model.curve.latents if t.by and t.needs_every_column]):
-        members, levels = group_codes(term.spec.by, model.rows.table)
-        codes, labels = group_codes(term.spec.by, forecast.rows.table)
-        places = {label: place for place, label in enumerate(levels)}
-        new = np.array([places.get(label, len(levels)) for label in labels])[codes]
-        own = np.array([np.bincount(members, part, len(levels) + 1) for part in past])[
-            :, new[known]
-        ]
-        raw = np.where(own[1] > 0, own, raw)
+    for by in _kinships(model, forecast.rows):
+        keys = [np.r_[model.rows.table.labels(n), forecast.rows.table.labels(n)] for n in by]
+        members, wanted = np.split(group_rows(keys)[0], [len(model.rows)])
+        own = np.array([np.bincount(members, part, len(keys[0])) for part in past])
+        raw = np.where(own[1, wanted[known]] > 0, own[:, wanted[known]], raw)
     same = forecast.rows.same_as[known]
     raw = np.where((same >= 0) & (past[1, same] > 0), past[:, same], raw)
     return {"raw": (raw[0], raw[1]), "pooled": (pooled[0], pooled[1])}
+
+
+def _kinships(model: Model, ahead: Rows) -> list[tuple[str, ...]]:
+    """Sets of columns whose values a row may share with fitted ones, the closest last.
+
+    That is all of the id but time; before it the curve's groups; and first each part of the id.
+    """
+    table, times = model.rows.table, time_columns(model)
+    ids = [table.resolve(name) for name in model.rows.id_columns if model.rows.has_id]
+    if not {*ids} & {*times}:  # A predictor such as age then tells a unit's rows apart.
+        times = curve_columns(model)[0]
+    levels = {name: {*table.labels(name)} for name in ids if name not in times}
+    lasting = [name for name, seen in levels.items() if seen & {*ahead.table.labels(name)}]
+    parts = [(name,) for name in sorted(lasting, key=lambda name: -len(levels[name]))]
+    groups = [term.by for term in reversed(model.curve.latents) if term.needs_every_column]
+    return [by for by in (*parts, *groups, tuple(lasting)) if by]
 
 
 def _plug_in(

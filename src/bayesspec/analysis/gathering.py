@@ -12,12 +12,14 @@ from bayesspec.analysis.plan import Plan
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.work import LeftOut, Part
 from bayesspec.checks.cautions import examine_answer
+from bayesspec.checks.coverage import examine_coverage
 from bayesspec.checks.findings import Finding, Level, Some, caution, note
 from bayesspec.checks.misfit import examine_predictions
 from bayesspec.checks.omissions import examine_rows
 from bayesspec.checks.predictive import Predictive
 from bayesspec.data.record import LARGE_SHARE
 from bayesspec.questions.answer import Answer
+from bayesspec.questions.summaries import Columns
 
 
 def without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -75,7 +77,9 @@ def left_out_findings(plan: Plan, left_out: Sequence[LeftOut]) -> Iterator[Findi
         yield note("unanswered", name=name, problem=problem)
 
 
-def forecast_findings(forecasts: RowTable | None) -> Iterator[Finding]:
+def forecast_findings(forecasts: RowTable | None, measures: Columns | None) -> Iterator[Finding]:
+    if measures:
+        yield from examine_coverage(measures["model coverage"], measures["promised"], "forecast")
     if forecasts and (outside := forecasts.numbers["extrapolated"]).any():
         yield caution(
             "forecast extrapolated", rows=Some.of(forecasts.labels[outside], len(outside))

@@ -7,6 +7,8 @@ from itertools import chain
 import numpy as np
 
 from bayesspec.analysis.fit import Fit, Group
+from bayesspec.checks.findings import Finding
+from bayesspec.checks.times import examine_order
 from bayesspec.data.dataset import Data, split_rows
 from bayesspec.data.rows import Rows
 from bayesspec.engines import registry
@@ -62,6 +64,7 @@ class Plan:
     unforecast: tuple[str, ...]  # groups that have forecast rows but no fitted ones
     # An alternative may lack what a question is about, as a flat curve lacks a peak.
     unanswerable: Mapping[str, Problem]
+    findings: tuple[Finding, ...] = ()  # those that need no fit
 
     @property
     def questions(self) -> dict[str, QuestionSpec]:
@@ -103,13 +106,23 @@ def make_plan(
         registry.refuse_too_large(engine, model, whole.settings)
         _refuse_too_many_forecasts(whole)
     with mistakes.noted():
+        findings = tuple(examine_order(spec, model, whole.rows, whole.forecast_rows))
+    with mistakes.noted():
         faults = _faults_of_questions(spec, example, model, whole)
         if not excuses_questions:
             mistakes.problems += chain(*faults.values())
     mistakes.raise_any()
     unanswerable = {name: problems[0] for name, problems in faults.items()}
     return Plan(
-        spec, whole.rows, template, tuple(cases), model, engine, tuple(unforecast), unanswerable
+        spec,
+        whole.rows,
+        template,
+        tuple(cases),
+        model,
+        engine,
+        tuple(unforecast),
+        unanswerable,
+        findings,
     )
 
 

@@ -1,13 +1,17 @@
 """The finished value of a run, which the report formats and the store writes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
+from math import nan
 from platform import python_version
 
 from bayesspec.analysis import study
+from bayesspec.analysis.backtest import Round, run_backtest
+from bayesspec.analysis.forecast import are_same_outcomes, shares_units
 from bayesspec.analysis.plan import Plan
+from bayesspec.analysis.scoring import Backtest
 from bayesspec.analysis.study import Study
 from bayesspec.checks.findings import Finding, Status, caution, status_of
 from bayesspec.checks.loo import Loo, compare
@@ -23,6 +27,7 @@ class Run:
     data: Data
     study: Study
     alternatives: Mapping[str, Study]
+    backtest: Backtest | None = None
 
     @property
     def spec(self) -> Spec:
@@ -45,6 +50,7 @@ class Run:
             for finding in other.findings
             if finding.level == "failed"
         ]
+        doubts += self.backtest.findings if self.backtest else ()
         return (*examine_steps(self.data, self.spec.data), *self.study.findings, *doubts)
 
     @property
@@ -63,6 +69,18 @@ class Run:
         return compare(self.study.loo, scored) if self.study.loo else {}
 
     @cached_property
+    def rival_scores(self) -> Mapping[str, Mapping[str, float]]:
+        """The held-out scores of the alternatives that forecast the main model's outcomes."""
+        main, found = self.study, {}
+        for name, other in self.alternatives.items():
+            if other.scores and main.forecasts and other.forecasts:
+                outcomes = (each.numbers["observed"] for each in (main.forecasts, other.forecasts))
+                if are_same_outcomes(*outcomes):
+                    withheld = {} if shares_units(main.spec, other.spec) else {"log_score": nan}
+                    found[name] = other.scores["model"] | withheld
+        return found
+
+    @cached_property
     def versions(self) -> dict[str, str]:
         """Of Python, and of the packages that the draws depend on."""
         fits = (fit for each in self.studies.values() for fit in each.fits)
@@ -75,8 +93,10 @@ def carry_out(
     data: Data,
     main: Plan,
     alternatives: Mapping[str, Plan],
+    rounds: Sequence[Round],
     workers: Workers,
     with_tables: bool = True,
 ) -> Run:
     first, *others = study.carry_out([main, *alternatives.values()], workers, with_tables)
-    return Run(data, first, dict(zip(alternatives, others, strict=True)))
+    backtest = run_backtest(main, rounds, workers)
+    return Run(data, first, dict(zip(alternatives, others, strict=True)), backtest)

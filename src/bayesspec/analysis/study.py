@@ -101,8 +101,8 @@ class Study:
 
 def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True) -> list[Study]:
     """The first plan is the main one, and any others are its alternatives."""
-    tasks = [_tasks(plan, with_tables and plan is plans[0], len(plans) > 1) for plan in plans]
-    seconds = sum(map(_seconds, plans))
+    tasks = [tasks_of(plan, with_tables and plan is plans[0], len(plans) > 1) for plan in plans]
+    seconds = sum(map(seconds_of, plans))
     done = iter(workers.map(perform, list(chain(*tasks)), "Fitting", seconds))
     return [
         _assemble(plan, list(chain(*islice(done, len(own)))))
@@ -110,7 +110,7 @@ def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True)
     ]
 
 
-def _tasks(plan: Plan, with_details: bool, with_loo: bool) -> list[Task]:
+def tasks_of(plan: Plan, with_details: bool, with_loo: bool) -> list[Task]:
     groups = batched(plan.cases, 1 if ENGINES[plan.engine].is_mcmc else GROUPS_PER_TASK)
     named = plan.questions
     asked, size = with_ratios(named, plan.example, named), _size(plan)
@@ -122,7 +122,7 @@ def _tasks(plan: Plan, with_details: bool, with_loo: bool) -> list[Task]:
     return [Task(plan.template, asked, named, own, *shared) for own in groups]
 
 
-def _seconds(plan: Plan) -> float:
+def seconds_of(plan: Plan) -> float:
     """What workers could share. A lone fit already uses every core, and NUTS is slow to load."""
     engine = ENGINES[plan.engine]
     if engine.compiles or len(plan.cases) == 1:
@@ -167,11 +167,13 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         if p.forecasts and p.fit.forecast_rows
     ]
     forecasts = row_table([(fit, rows, both[0]) for fit, rows, both in ahead], NOT_OF_FORECASTS)
+    measures = join_columns([both[1] for _, _, both in ahead]) if ahead else None
     findings = [
+        *plan.findings,
         *gathering.fit_findings(parts),
         *gathering.row_findings(fits, estimates, predictive),
         *gathering.left_out_findings(plan, left_out),
-        *gathering.forecast_findings(forecasts),
+        *gathering.forecast_findings(forecasts, measures),
         *gathering.answer_findings(fits, answers),
         *(examine_contrasts(fits, answers, plan.questions) if details else ()),
     ]
@@ -191,7 +193,7 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         estimates=estimates,
         curves=tuple(CurveLine(_value(fit), *line) for fit, own in details for line in own.curves),
         forecasts=forecasts,
-        scores=mean_scores(join_columns([both[1] for _, _, both in ahead])) if ahead else None,
+        scores=mean_scores(measures) if measures else None,
         loo=Pointwise(**join_columns(loos)) if loos else None,
         predictive=predictive,
         groups=_groups(fits, [own for _, own in details]),

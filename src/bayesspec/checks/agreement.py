@@ -1,7 +1,7 @@
 """Whether two runs' answers agree within their Monte Carlo error."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -70,6 +70,9 @@ def compare_answers(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> Verd
     for name, other in fresh.get("alternatives", {}).items():
         old |= _figures(stored.get("alternatives", {}).get(name, {}), f"{name}: ")
         new |= _figures(other, f"{name}: ")
+    scored = fresh.get("backtest", {})
+    old |= _backtest_figures(stored, scored)
+    new |= _backtest_figures(fresh, scored)
     names, ratio = list(old | new), SAME_ENGINE_RATIO if is_same_engine else OTHER_ENGINE_RATIO
     gaps = (_gap(name, old.get(name), new.get(name), len(names), ratio) for name in names)
     return Verdict(
@@ -106,6 +109,15 @@ def _figures(study: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Figur
             if entry.get("value") is not None:
                 where = f" [{', '.join(entry['id'].values())}]" if "id" in entry else ""
                 yield prefix + name + where, _figure(entry, answer, study)
+
+
+def _backtest_figures(run: Mapping[str, Any], names: Iterable[str]) -> Iterator[tuple[str, Figure]]:
+    scores = run.get("backtest", {})
+    for name in (name for name in names if name in scores):
+        own, model = scores[name], scores["model"]
+        errors = {"squared_error": own["mcse"], "difference": own["mcse"] + model["mcse"]}
+        for key, mcse in errors.items():
+            yield f"back-test: {name} {key}", _figure({"value": own[key], "mcse": mcse}, {}, run)
 
 
 def _figure(

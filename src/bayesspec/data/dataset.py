@@ -48,6 +48,8 @@ class Data:
     source: Source  # of the main table
     inputs: tuple[Source, ...] = ()  # every file that was read
     losses: tuple[Loss, ...] = ()
+    # The table before `define` and `where`, if a back-test must run those again for each time.
+    unfinished: Table | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -70,10 +72,12 @@ def read_data(spec: Spec, frame: object = None) -> Data:
     table, stacking = reader.stacked(table, data.stack)
     done += stacking
     refuse_innings(spec, [table, *(other for _, other in joins)])
-    hidden = _hidden_counts(table, spec)
+    hidden, unfinished = _hidden_counts(table, spec), table
     for table, step in _prepare(table, joins, reader):  # noqa: B020
         done.append(step)
         require_rows(table, done, data)
+        if step.name in ("join", "fill", "sum"):
+            unfinished = table
         if step.name != "missing":
             hidden = _hidden_counts(table, spec)
     extra, further = _read_extra(reader, joins, raw, data.stack)
@@ -86,6 +90,9 @@ def read_data(spec: Spec, frame: object = None) -> Data:
         source,
         tuple(dict.fromkeys(reader.inputs)),
         (*hidden, *_large_losses(done, sum(loss.rows for loss in hidden))),
+        unfinished.only(usage.columns_after_sum(spec))
+        if spec.backtest and usage.sums_up_rows(data)
+        else None,
     )
 
 
@@ -303,6 +310,7 @@ def _needed_cells(table: Table, spec: Spec) -> dict[str, steps.Mask]:
         (asked, held != 1),
         (filterfalse(may_be_unknown, asked), everywhere),
         (deciding, np.isnan(held)),
+        ([spec.backtest.along] if spec.backtest else [], everywhere),
     ]
     needed: dict[str, steps.Mask] = {}
     for names, rows in needs:

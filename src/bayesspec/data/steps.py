@@ -1,7 +1,7 @@
 """The steps that prepare a table. Each gives the new table and a record of what it did."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +27,7 @@ from bayesspec.language.quoting import TRUTHS, quote_text
 from bayesspec.spec.schema import DataSpec, JoinSpec, Spec
 
 type Mask = NDArray[np.bool_]
+type Evaluating = Callable[..., Evaluator]
 
 
 def join(table: Table, other: Table, how: JoinSpec, used: Iterable[str]) -> tuple[Table, Step]:
@@ -172,7 +173,9 @@ def require_agreement(
     mistakes.raise_any()
 
 
-def define(table: Table, definitions: Mapping[str, str], spec: Spec) -> tuple[Table, Step]:
+def define(
+    table: Table, definitions: Mapping[str, str], spec: Spec, evaluating: Evaluating = Evaluator
+) -> tuple[Table, Step]:
     for name, text in definitions.items():
         node = column_or_expression(text, table)
         if _is_count(name, spec) and (ends := bounds(node, table, spec.data.ranges)):
@@ -180,7 +183,7 @@ def define(table: Table, definitions: Mapping[str, str], spec: Spec) -> tuple[Ta
         else:
             refuse_bare_text(name, text, table)
             omits_blanks = spec.data.missing == "drop"
-            column = Evaluator(table, aggregates_omit_blanks=omits_blanks).column(node)
+            column = evaluating(table, aggregates_omit_blanks=omits_blanks).column(node)
         table = table.with_columns({str(name): replace(column, note=f"defined as {text}")})
     description = "computed " + listed(f"{name} = {text}" for name, text in definitions.items())
     return table, Step("define", description, len(table), len(table), len(table))
@@ -200,10 +203,10 @@ def refuse_bare_text(name: str, text: str, table: Table) -> None:
         raise SpecError(replace(problem, remedy=f"{as_text}; {problem.remedy}")) from None
 
 
-def where(table: Table, data: DataSpec) -> tuple[Table, Step]:
+def where(table: Table, data: DataSpec, evaluating: Evaluating = Evaluator) -> tuple[Table, Step]:
     text, drops_blanks = data.where or "", data.missing == "drop"
     node = column_or_expression(text, table)
-    evaluator = Evaluator(table, blank_is_a_label=True, aggregates_omit_blanks=drops_blanks)
+    evaluator = evaluating(table, blank_is_a_label=True, aggregates_omit_blanks=drops_blanks)
     truths = evaluator.truths(node)
     undecided = np.isnan(truths)
     description = f"kept the rows where {text}"

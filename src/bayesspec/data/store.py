@@ -22,15 +22,21 @@ FORECAST_FILE = "forecast_data.csv"
 
 
 def stored(spec: Spec, data: Data) -> tuple[Spec, dict[str, bytes]]:
-    """A spec with no steps left to run, and the files from which it reads the very same rows."""
-    files = {DATA_FILE: _table_bytes(data.table, spec)}
+    """A spec and the files from which it reads the very same rows.
+
+    It has no steps left to run, but those that a back-test runs again for each time.
+    """
+    table = data.table if data.unfinished is None else data.unfinished
+    files = {DATA_FILE: _table_bytes(table, spec)}
     kept: dict[str, Any] = {
         "id": spec.data.id,
         "label": spec.data.label,
         **usage.outcome_texts(spec.data),
     }
     kept |= {"ranges": spec.data.ranges, "skip": usage.NO_SKIP, "names": spec.data.names}
-    section = DataSpec.model_validate(_pinned(DATA_FILE, files, data.table) | kept)
+    if data.unfinished is not None:
+        kept |= {key: getattr(spec.data, key) for key in ("define", "where", "missing")}
+    section = DataSpec.model_validate(_pinned(DATA_FILE, files, table) | kept)
     forecast = spec.forecast
     if forecast is not None and data.extra is not None:
         files[FORECAST_FILE] = _table_bytes(data.extra, spec)

@@ -10,7 +10,7 @@ from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, TrueValue
 from bayesspec.language.parse import parse
 from bayesspec.spec.outcomes import COUNT_KEYS, OUTCOME_KEYS
-from bayesspec.spec.schema import OutcomeKeys, Spec
+from bayesspec.spec.schema import DataSpec, OutcomeKeys, Spec
 
 NO_SKIP = "none"  # `skip: none` says that every row is data, whatever it looks like.
 # The names of these functions' arguments are columns, as in `average(arm="B")`.
@@ -131,6 +131,23 @@ def copying_columns(spec: Spec, table: Table | None = None) -> list[str]:
     return [*changes, *names_in([spec.forecast.from_, *changes.values()], table)]
 
 
+def backtest_columns(spec: Spec, table: Table | None = None) -> list[str]:
+    if spec.backtest is None:
+        return []
+    return [spec.backtest.along, *spec.backtest.against, *names_in([spec.backtest.where], table)]
+
+
+def predictor_texts(spec: Spec) -> list[str]:
+    """The formulas that a forecast row needs the columns of."""
+    models = [spec.model, *spec.alternatives.values()]
+    return [text for each in models for key in ("curve", "scatter") if (text := getattr(each, key))]
+
+
+def sums_up_rows(data: DataSpec) -> bool:
+    """Whether `define` or `where` lets one row depend on others."""
+    return not all(map(_is_row_wise, [*data.define.values(), data.where or ""]))
+
+
 def columns_after_steps(spec: Spec, table: Table | None = None) -> list[str]:
     held_out = spec.forecast.where if spec.forecast else None
     return [
@@ -138,6 +155,7 @@ def columns_after_steps(spec: Spec, table: Table | None = None) -> list[str]:
         *outcome_columns(spec, table),
         *model_columns(spec, table),
         *copying_columns(spec, table),
+        *backtest_columns(spec, table),
         *names_in([held_out, *outcome_texts(spec.forecast).values()], table),
     ]
 
@@ -162,6 +180,7 @@ def naming_only_columns(spec: Spec) -> set[str]:
         *outcome_columns(spec),
         *model_columns(spec),
         *copying_columns(spec),
+        *backtest_columns(spec),
         *names_in([spec.data.skip, spec.data.where, *spec.data.define.values()]),
         *names_in([spec.forecast.where] if spec.forecast else []),
     ]

@@ -1,8 +1,10 @@
 """What `check`, `verify` and `calibrate` print."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from bayesspec.analysis.backtest import Round
 from bayesspec.analysis.plan import Plan
+from bayesspec.analysis.scoring import MODEL
 from bayesspec.checks.agreement import Verdict
 from bayesspec.checks.calibration import Calibration
 from bayesspec.data.dataset import Data
@@ -17,7 +19,9 @@ from bayesspec.report.vocabulary import Vocabulary
 BARS = " ▁▂▃▄▅▆▇█"
 
 
-def check_lines(data: Data, plan: Plan, alternatives: Mapping[str, Plan]) -> Lines:
+def check_lines(
+    data: Data, plan: Plan, alternatives: Mapping[str, Plan], rounds: Sequence[Round]
+) -> Lines:
     spec, rows = plan.spec, sum(len(case.rows) for case in plan.cases)
     if spec.title:
         yield from (line(spec.title, "bold"), "")
@@ -27,6 +31,10 @@ def check_lines(data: Data, plan: Plan, alternatives: Mapping[str, Plan]) -> Lin
     yield from _model_lines("Model", plan)
     for name, other in alternatives.items():
         yield from _model_lines(f"Alternative: {name}", other)
+    if spec.backtest:
+        yield from ("", line("Back-test", "bold"))
+        cells = [[r.fold.label, f"{len(r.plans[MODEL].rows):,}", f"{r.rows:,}"] for r in rounds]
+        yield table([spec.backtest.along, "rows to fit", "rows to score"], cells)
     yield ""
     questions = counted(len(spec.questions), "question")
     yield line(f"The spec, the data and {questions} are valid.", "green")

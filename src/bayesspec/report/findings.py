@@ -1,6 +1,6 @@
 """Findings in words, as every reader sees them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bayesspec.analysis.work import LeftOut
@@ -10,12 +10,13 @@ from bayesspec.questions.answer import Answer
 from bayesspec.questions.reading import with_named
 from bayesspec.report.numerals import counted
 from bayesspec.report.vocabulary import Vocabulary
-from bayesspec.report.wordings import answers, computation, fit, rows
+from bayesspec.report.wordings import answers, computation, fit, forecasts, rows
 from bayesspec.report.wordings.table import Said, Wordings, some_of
 from bayesspec.spec.schema import QuestionSpec
 
 WORDINGS = Wordings(computation.WORDINGS | rows.WORDINGS | fit.WORDINGS | answers.WORDINGS)
-OF_FORECASTS = ("extrapolated", "shared id")  # the topics that concern forecast rows alone
+WORDINGS |= forecasts.WORDINGS
+OF_FORECASTS = ("extrapolated", "shared id", "forecast", "back-test")  # topics of forecasts alone
 PLAIN = Vocabulary()
 
 
@@ -74,6 +75,12 @@ def _groups_left_out(words: Vocabulary, groups: Some, first: LeftOut) -> Said:
         f"For {groups.labels[0]}: {reason(first).rstrip('.')}.",
         "`left_out` in answers.json lists them all, each with its reason.",
     )
+
+
+@WORDINGS.of("back-test fit", "back-test")
+def _backtest_fit(words: Vocabulary, name: str, at: Sequence[str], finding: Finding) -> Said:
+    inner = notice(finding, words)
+    return f"In the back-test of `{name}` at {listed(at, 5)}: {inner.message}", inner.help
 
 
 @WORDINGS.of("alternative")

@@ -18,7 +18,15 @@ from bayesspec.report.blocks import Block, Card, Columns, Fold, PageSection
 from bayesspec.report.directory import Kind, kinds_of
 from bayesspec.report.listings import FORECASTS, Listing
 from bayesspec.report.payload import Live
-from bayesspec.report.sections import answers, comparisons, diagnostics, estimates, methods, views
+from bayesspec.report.sections import (
+    answers,
+    backtest,
+    comparisons,
+    diagnostics,
+    estimates,
+    methods,
+    views,
+)
 from bayesspec.report.setting import Page
 
 MOST_CHARACTERS, MOST_IN_A_CELL = 4000, 200
@@ -61,6 +69,7 @@ def _sections(page: Page) -> list[PageSection]:
     asked = [answer.question.rows for answer in page.study.answers.values()]
     return [
         answers.answer_section(page),
+        backtest.backtest_section(page),
         *([later, *fitted] if {*asked} == {"forecast"} else [*fitted, later]),
         comparisons.alternative_section(page),
         diagnostics.check_section(page),

@@ -1,14 +1,16 @@
 """Tables that the terminal and the page share."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.row_table import RowTable
+from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import CurveLine, Study
 from bayesspec.checks.loo import Loo
+from bayesspec.errors import listed
 from bayesspec.model.model import Model
 from bayesspec.questions.summaries import Columns
 from bayesspec.report import listings
@@ -238,30 +240,40 @@ def _data_columns(table: RowTable, study: Study) -> Iterator[ListingColumn]:
             yield listings.as_given(data_heading(study, key), *parts)
 
 
-def score_table(study: Study, words: Vocabulary) -> TextTable:
+def score_table(run: Run, words: Vocabulary) -> TextTable:
+    study, rivals = run.study, run.rival_scores
     assert study.scores
-    scores, interval = dict(study.scores), study.spec.inference.interval
-    # Where no row has a past of its own, that forecast is the pooled one under another name.
-    if scores["raw"]["squared_error"] == scores["pooled"]["squared_error"]:
-        del scores["raw"]
-    names = {"model": MAIN_MODEL, "raw": "its own past alone", "pooled": f"all {words.rows} pooled"}
+    scores: list[tuple[str, Mapping[str, float]]] = [(MAIN_MODEL, study.scores["model"])]
+    scores += [(model_name(name, run.alternatives[name]), own) for name, own in rivals.items()]
+    errors = {name: score["squared_error"] for name, score in study.scores.items()}
+    scores += [(text, study.scores[k]) for k, text in baseline_names(study, errors, words).items()]
     rows = [
-        [
-            names[name],
-            number(score["squared_error"]),
-            number(score["log_score"]),
-            f"{score['coverage']:.0%}",
-        ]
-        for name, score in scores.items()
+        [name, number(own["squared_error"]), number(own["log_score"]), f"{own['coverage']:.0%}"]
+        for name, own in scores
     ]
+    note = score_note(study)
+    if others := [name for name in run.alternatives if name not in rivals]:
+        note += f" Left out, as forecasts of other rows or outcomes: {listed(others)}."
+    headings = ["forecast by", "squared error", "log score", "coverage"]
+    return TextTable("How good were the forecasts?", headings, rows, note)
+
+
+def baseline_names(study: Study, errors: Mapping[str, float], words: Vocabulary) -> dict[str, str]:
+    """Where no row has a past of its own, `raw` is `pooled` under another name."""
+    whose = f"each {column}'s" if (column := study.spec.model.separately) else "all"
+    names = {"raw": "its own past alone"} if errors["raw"] != errors["pooled"] else {}
+    return names | {"pooled": f"{whose} {words.rows} pooled"}
+
+
+def score_note(study: Study) -> str:
     note = (
         "A lower squared error and a higher log score are better. Coverage is the share of "
-        f"outcomes inside their range, and should be near {share_text(interval)}."
+        "outcomes inside their range, and should be near "
+        f"{share_text(study.spec.inference.interval)}."
     )
     if study.model.outcome.is_count:
         note += " Small counts give more, since a range must take in whole numbers."
-    headings = ["forecast by", "squared error", "log score", "coverage"]
-    return TextTable("How good were the forecasts?", headings, rows, note)
+    return note
 
 
 def model_name(name: str | None, study: Study) -> str:

@@ -16,7 +16,7 @@ from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import Study
 from bayesspec.errors import printable
 from bayesspec.questions.answer import Answer
-from bayesspec.report import listings, tables, wording
+from bayesspec.report import backtest, listings, tables, wording
 from bayesspec.report.describe import law_text
 from bayesspec.report.entries import answer_listing
 from bayesspec.report.findings import Notice, notices
@@ -83,7 +83,11 @@ def result_lines(run: Run) -> Lines:
     for name in study.answers:
         yield from ("", *_stated_lines(tables.state(study, name, words), study.is_approximate))
         yield from finding_lines(finding for finding in findings if finding.answer == name)
-    for section in (_alternative_lines(run), *_listing_sections(study, words)):
+    for section in (
+        _backtest_lines(run, words),
+        _alternative_lines(run),
+        *_listing_sections(run, words),
+    ):
         if lines := list(section):
             yield from ("", *lines)
     yield from ("", line(wording.method_text(study, words), "dim"))
@@ -153,6 +157,14 @@ def _listing_lines(listing: Listing, file: str, is_approximate: bool = False) ->
         yield line(listing.note, "dim", 2)
 
 
+def _backtest_lines(run: Run, words: Vocabulary) -> Lines:
+    if run.backtest:
+        yield line(backtest.TITLE, "bold")
+        yield line(backtest.extent_text(run.backtest, words), "dim", 2)
+        yield line(backtest.verdict_text(run, run.backtest, words), "bold green", 2)
+        yield from _table_lines(backtest.score_table(run, run.backtest, words))
+
+
 def _alternative_lines(run: Run) -> Lines:
     if not run.alternatives:
         return
@@ -165,12 +177,12 @@ def _alternative_lines(run: Run) -> Lines:
     yield from _table_lines(replace(made, note=tables.LOO_MEANING))
 
 
-def _listing_sections(study: Study, words: Vocabulary) -> Iterator[Lines]:
-    is_approximate = study.is_approximate
+def _listing_sections(run: Run, words: Vocabulary) -> Iterator[Lines]:
+    study, is_approximate = run.study, run.study.is_approximate
     if study.forecasts:
         yield _listing_lines(tables.forecast_listing(study, words), "forecasts.csv", is_approximate)
     if study.scores:
-        yield _table_lines(tables.score_table(study, words), is_approximate)
+        yield _table_lines(tables.score_table(run, words), is_approximate)
     for groups in sorted(study.groups.values(), key=lambda table: -len(table.labels))[:1]:
         listing = tables.group_listing(groups, study, words)
         yield _listing_lines(listing, "groups.csv", is_approximate)

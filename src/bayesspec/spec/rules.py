@@ -15,7 +15,7 @@ _EXPRESSIONS = (
     "data.skip", "data.define.*", "data.where", "model.curve", "model.hyperpriors.*",
     "model.scatter", "model.learn_from", "alternatives.*.scatter", "alternatives.*.learn_from",
     "questions.*", "questions.*.ask", "questions.*.where", "questions.*.split.*",
-    "forecast.where", "forecast.from", "forecast.set.*",
+    "forecast.where", "forecast.from", "forecast.set.*", "backtest.where",
     "alternatives.*.curve", "alternatives.*.hyperpriors.*",
 )  # fmt: skip
 _OUTCOMES = (
@@ -40,6 +40,8 @@ def broken_rules(tree: Mapping[str, Any], meant: Collection[str]) -> Iterator[Pr
         forecast = _given(tree["forecast"])
         yield from _check_table(forecast)
         yield from _check_forecast(forecast, _outcome(data), _place(tree, "forecast"), meant)
+    if isinstance(tree.get("backtest"), Mapping) and not meant:
+        yield from _check_backtest(_given(tree["backtest"]), _place(tree, "backtest"))
     yield from _check_alternatives(_given(tree.get("alternatives")), _outcome(data), meant)
     yield from _check_expressions(tree)
 
@@ -143,6 +145,14 @@ def _check_forecast_is_whole(
     elif not has_rows and (absent := [key for key in base if key not in forecast]):
         remedy = f"add `{absent[0]}:` with the column that holds the later one"
         yield Problem(f"this later outcome needs `{absent[0]}`", remedy, place)
+
+
+def _check_backtest(backtest: Mapping[str, Any], place: Place | None) -> Iterator[Problem]:
+    if "at" in backtest and "last" in backtest:
+        yield Problem("`backtest` has both `at` and `last`", "keep one", _place(backtest, "last"))
+    elif "last" not in backtest and backtest.get("at") in (None, [], ()):
+        remedy = "add the times to forecast, as in `at: [2024, 2025]`, or `last: 3`"
+        yield Problem("`backtest` names no times", remedy, place)
 
 
 def _check_expressions(tree: Mapping[str, Any]) -> Iterator[Problem]:

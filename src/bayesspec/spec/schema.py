@@ -11,6 +11,7 @@ from bayesspec.spec.values import AS_NUMBER, Names, Range, Rows, Words, WordsOrM
 
 MAX_QUESTIONS = 1_000
 MAX_ALTERNATIVES = 100
+MAX_FOLDS = 1_000
 MAX_DRAWS = 10_000_000
 MAX_TUNE = 1_000_000
 MAX_CHAINS = 64
@@ -154,6 +155,18 @@ class ForecastSpec(OutcomeKeys, FileSpec):
     set: dict[Words, Words] = _key("Columns to change in the copies, such as age: age + 1.", {})
 
 
+class BacktestSpec(Section):
+    """Fit the rows before each of some times, and score the forecasts of those that came next."""
+
+    along: Words = _key("The column of times: numbers or dates.", ...)
+    at: Names = _key("The times from which to forecast.", (), max_length=MAX_FOLDS)
+    last: Annotated[int, Field(ge=1, le=MAX_FOLDS), AS_NUMBER] | None = _key(
+        "Instead of `at`: so many of the last times."
+    )
+    where: Words | None = _key("Score only the rows for which this expression holds.")
+    against: Names = _key("Columns that hold other people's forecasts.", ())
+
+
 class AlternativeSpec(OutcomeKeys):
     """Changes to the model, fitted beside it. `null` unsets a key."""
 
@@ -202,6 +215,7 @@ class Spec(Section):
     model: ModelSpec = Field(default_factory=ModelSpec, description="The prior and the curve.")
     questions: dict[Words, Question] = _key("Questions by name.", {}, max_length=MAX_QUESTIONS)
     forecast: ForecastSpec | None = _key("Rows to predict.")
+    backtest: BacktestSpec | None = _key("Score forecasts of the past.")
     alternatives: dict[Words, AlternativeSpec] = _key(
         "Other models by name, to set beside this one.", {}, max_length=MAX_ALTERNATIVES
     )

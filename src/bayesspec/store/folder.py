@@ -25,6 +25,7 @@ OUR_NAMES = ALWAYS_WRITTEN | {
     "estimates.csv",
     "curve.csv",
     "forecasts.csv",
+    "backtest.csv",
     "groups.csv",
     "report.html",
 }

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bayesspec.analysis.run import Run
+from bayesspec.analysis.scoring import MODEL, Backtest
 from bayesspec.analysis.study import Study
 from bayesspec.checks.findings import Finding
 from bayesspec.report.findings import Notice, notices, reason
@@ -34,7 +35,18 @@ def record(run: Run) -> dict[str, Any]:
             name: _study(other, other.findings) | {"loo": scores.get(name)}
             for name, other in run.alternatives.items()
         }
+    if run.backtest:
+        found["backtest"] = {name: _scores(run.backtest, name) for name in run.backtest.scores}
     return found
+
+
+def _scores(backtest: Backtest, name: str) -> dict[str, Any]:
+    forecaster, score = backtest.forecasters[name], vars(backtest.scores[name])
+    absent = {"log_score", "coverage"} - forecaster.numbers.keys()
+    absent |= {"verdict"} if name == MODEL else set()
+    found = {"kind": forecaster.kind, "rows": len(backtest.observed), **score}
+    found["mcse"] = float(forecaster.mcse)
+    return _finite({key: value for key, value in found.items() if key not in absent})
 
 
 def notices_of(study: Study, findings: Iterable[Finding]) -> tuple[Notice, ...]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bayesspec.analysis.backtest import plan_backtest
 from bayesspec.analysis.plan import Plan, make_plans
 from bayesspec.analysis.run import carry_out
 from bayesspec.checks.agreement import ChangedDefault, Verdict, compare_answers
@@ -56,7 +57,8 @@ def _plans(stored: Stored, settings: Sequence[str]) -> Plans:
 
 def _refit(stored: Stored, plans: Plans, workers: Workers) -> Verdict:
     alternatives = {name: plan for name, plan in plans.items() if name is not None}
-    fresh = record(carry_out(stored.data, plans[None], alternatives, workers, with_tables=False))
+    planned = plans[None], alternatives, plan_backtest(plans[None], stored.data)
+    fresh = record(carry_out(stored.data, *planned, workers, with_tables=False))
     with reading(stored.folder, "answers.json"):
         return compare_answers(stored.record, fresh)
 

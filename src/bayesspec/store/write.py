@@ -31,6 +31,8 @@ def write_results(folder: Path, run: Run, record: Mapping[str, Any], page: str |
     for name, table in (("estimates.csv", study.estimates), ("forecasts.csv", study.forecasts)):
         if table:
             files[name] = _csv(table.columns, study)
+    if run.backtest:
+        files["backtest.csv"] = _csv(run.backtest.columns, study)
     if study.groups:
         files["groups.csv"] = _csv(group_columns(study.groups), study)
     if page is not None:

@@ -139,5 +139,5 @@ def forecast_section(page: Page) -> PageSection:
             listing = replace(listing, order=np.argsort(series[0].forecast, kind="stable"))
         blocks.append(replace(listing, title="", note=luck * has_outcomes))
     if study.scores:
-        blocks.append(tables.score_table(study, page.words))
+        blocks.append(tables.score_table(page.run, page.words))
     return PageSection("forecasts", "Forecasts", blocks)

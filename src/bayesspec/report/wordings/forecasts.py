@@ -1,0 +1,80 @@
+"""Findings about whether forecasts, and their scores, can be believed."""
+
+from collections.abc import Sequence
+
+from bayesspec.errors import listed
+from bayesspec.report.numerals import number
+from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.report.wordings.table import Said, Wordings
+
+WORDINGS = Wordings()
+
+
+@WORDINGS.of("filled in", "forecast")
+def _filled_in(words: Vocabulary, time: str, first: str, backtest: str) -> Said:
+    return (
+        f"The fit has {words.rows} that come after held-out ones, from {time} {first} on. "
+        "The scores are for filling in gaps, and flatter the model as a forecaster.",
+        f"To score forecasts, replace `forecast` with `{backtest}`.",
+    )
+
+
+@WORDINGS.of("trend", "forecast")
+def _trend(words: Vocabulary, time: str, term: str, rises: bool) -> Said:
+    return (
+        f"The values have {'risen' if rises else 'fallen'} with {time} more steadily than "
+        f"`{term}` expects, and its forecasts do not carry that on.",
+        f"If the trend will last, write `{time} + {term}` in the curve.",
+    )
+
+
+@WORDINGS.of("coverage", "forecast")
+def _coverage(words: Vocabulary, inside: int, rows: int, promised: float, of: str) -> Said:
+    fact = (
+        f"In the {of}, {inside:,} of {rows:,} outcomes ({inside / rows:.0%}) are inside ranges "
+        f"that should hold {promised:.0%}."
+    )
+    if inside / rows > promised:
+        return (
+            f"{fact} The ranges look too wide, though {words.rows} that move together can do "
+            "this by chance.",
+            "Read them as cautious, or let `model.scatter` follow what has changed.",
+        )
+    return (
+        f"{fact} The forecasts are off centre, or surer than they should be.",
+        "Do not rely on their ranges. Look for what the model lacks: a trend, a level that moves "
+        f"(`walk` or `drift`), or a `prior` that lets {words.rows} scatter.",
+    )
+
+
+@WORDINGS.of("unscored", "back-test")
+def _unscored(
+    words: Vocabulary, rows: int, of: int, unknowable: int, lacking: Sequence[str]
+) -> Said:
+    reasons = [f"{unknowable:,} cannot be prepared from earlier {words.rows} alone"] * bool(
+        unknowable
+    )
+    if rows > unknowable:
+        whose = listed(f"`{name}`" for name in lacking)
+        reasons.append(f"{rows - unknowable:,} lack an exact outcome, or a forecast by {whose}")
+    return (
+        f"The back-test leaves out {rows:,} of {words.counted(of)}: {'; '.join(reasons)}.",
+        "Every forecaster is scored on the others. `backtest.where` can say which those are.",
+    )
+
+
+@WORDINGS.of("not back-tested", "back-test")
+def _not_back_tested(words: Vocabulary, name: str) -> Said:
+    return (
+        f"The alternative {name} forecasts another outcome, so the back-test leaves it out.",
+        "To score it, make it the model of a spec of its own.",
+    )
+
+
+@WORDINGS.of("other units", "back-test")
+def _other_units(words: Vocabulary, name: str, mean: float, low: float, high: float) -> Said:
+    return (
+        f"The forecasts in `{name}` average {number(mean)}, but outcomes run from {number(low)} to "
+        f"{number(high)}, so its score may mean nothing.",
+        "Put it in the outcome's units with `data.define`: a rate, not a count or a percentage.",
+    )
