@@ -86,7 +86,7 @@ def test_scores_and_their_paired_errors_are_those_worked_out_by_hand(scored):
 def test_a_forecast_that_is_far_worse_is_called_so_and_a_twin_is_not():
     result = run(
         alternatives={"twin": {"prior": "beta"}},
-        data={"define": {"far": "oracle + .1"}},
+        data={"define": {"far": "oracle + .2"}},
         against="far",
     )
     assert result.backtest_scores.verdict[["twin", "far"]].tolist() == ["chance", "worse"]

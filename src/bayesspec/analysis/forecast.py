@@ -164,7 +164,8 @@ def _kinships(model: Model, ahead: Rows) -> list[tuple[str, ...]]:
         times = curve_columns(model)[0]
     levels = {name: {*table.labels(name)} for name in ids if name not in times}
     lasting = [name for name, seen in levels.items() if seen & {*ahead.table.labels(name)}]
-    parts = [(name,) for name in sorted(lasting, key=lambda name: -len(levels[name]))]
+    sides = {name for t in model.curve.latents if not t.needs_every_column for name in t.by}
+    parts = [(n,) for n in sorted(lasting, key=lambda n: -len(levels[n])) if n not in sides]
     groups = [term.by for term in reversed(model.curve.latents) if term.needs_every_column]
     return [by for by in (*parts, *groups, tuple(lasting)) if by]
 
