@@ -1,9 +1,18 @@
-import numpy as np
-import pytest
-from fitting import BINOMIAL, COBB, KNOWN_ERROR, POISSON, BetaGrid, planted, run
-from scipy import integrate, special, stats
+import json
+from dataclasses import replace
 
-from bayesspec.checks.loo import log_predictive
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from fitting import BINOMIAL, COBB, KNOWN_ERROR, POISSON, BetaGrid, planted, run, spec
+from scipy import integrate, sparse, special, stats
+
+from bayesspec.checks.cavity import integrated
+from bayesspec.checks.loo import Loo, Pointwise, compare, log_predictive
+from bayesspec.model.parameters import draw_from_prior
+from bayesspec.model.priors.prior import Prior
+from bayesspec.runtime.threads import computing
 
 
 def test_loo_matches_leaving_each_row_out_by_quadrature():
@@ -20,9 +29,15 @@ def test_loo_matches_leaving_each_row_out_by_quadrature():
     assert found.difference_se == pytest.approx(np.std(tight - main) * 24**0.5, rel=0.15)
 
 
-def test_a_row_that_decides_the_fit_is_counted_as_unreliable():
+def test_a_row_that_decides_the_fit_has_the_score_that_quadrature_gives():
     data = COBB.assign(H=COBB.H.where(COBB.year != 1911, 590))
-    assert run(data, prior="none", alternatives={"a": {"curve": "1"}}).loo["a"].unreliable_rows
+    held = {"intercept": "normal(0, 1)"}
+    result = run(data, prior="none", hyperpriors=held, alternatives={"a": {"curve": "1"}})
+    x = np.linspace(-1, 0, 2001)
+    rows = stats.binom.logpmf(data[["H"]], data[["AB"]], special.expit(x))
+    joint = stats.norm.logpdf(x) + rows.sum(axis=0)
+    exact = special.logsumexp(joint) - special.logsumexp(joint - rows, axis=1)
+    assert result.loo[None].elpd == pytest.approx(exact.sum(), abs=0.3)
 
 
 def test_only_alternatives_with_the_same_outcome_are_compared():
@@ -75,3 +90,100 @@ def test_loo_and_forecast_scores_under_a_walk_match_dense_algebra():
     assert result.study.engine == "sparse"
     assert result.study.loo.log_score == pytest.approx(left_out(23), abs=0.25)
     assert result.study.scores["model"]["log_score"] == pytest.approx(left_out(24)[-1], abs=0.1)
+
+
+def league(rows=120):
+    rng = np.random.default_rng(5)
+    team, year = np.divmod(np.arange(rows), 4)
+    rival = (team + rng.integers(1, rows // 4, rows)) % (rows // 4)
+    columns = {"team": team, "year": year, "rival": rival, "x": rng.normal(size=rows)}
+    return pd.DataFrame(columns | {"y": rng.normal(size=rows), "se": rng.uniform(0.1, 0.4, rows)})
+
+
+@pytest.mark.parametrize(
+    "curve",
+    [
+        "x + (1 + x | team)",
+        "versus(team, rival) + (1 | team:year)",
+        "smooth(x) + drift(year | team)",
+        "smooth(x | year) + season(team, 7) + drift(year | versus(team, rival))",
+        "factor(team) + walk(year | team)",
+    ],
+)
+def test_integrating_the_latent_values_out_matches_dense_algebra(curve):
+    data, keys = (
+        league(600 if "drift(year | team)" in curve else 120),
+        {"prior": "none", "curve": curve},
+    )
+    fit = planted(data, outcome={"value": "y", "se": "se"}, id=["team", "year"], draws=100, **keys)
+    count = len(fit.model.priors.coefficients)
+    priors = replace(fit.model.priors, coefficients=(Prior("normal", (0.0, 2.0)),) * count)
+    model, rng = fit.model.with_priors(priors), np.random.default_rng(0)
+    parameters = draw_from_prior(model, rng, 3)
+    covariance = 4 * model.design.matrix @ model.design.matrix.T + np.diag(data.se**2)
+    for term, loading in zip(model.curve.latents, model.design.loadings, strict=True):
+        upper = sparse.coo_array((term.precision(parameters)[0][:, 1], term.pattern)).toarray()
+        design = loading.matrix(term.size).toarray()
+        covariance += design @ np.linalg.solve(upper + np.triu(upper, 1).T, design.T)
+    precision = np.linalg.inv(covariance)
+    diagonal = np.diag(precision)
+    expected = stats.norm.logpdf(precision @ data.y / diagonal, 0, diagonal**-0.5)
+    with computing(1):
+        rows, logs = integrated(model, parameters, np.arange(len(data)))
+    assert len(rows) == len(data)
+    assert logs[:, 1] == pytest.approx(expected, abs=0.002, rel=1e-4)
+
+
+def test_counts_in_pairs_match_leaving_each_out_by_quadrature():
+    rng = np.random.default_rng(2)
+    y = rng.poisson(np.exp(rng.normal(2, 1.5, (20, 1))), (20, 2))
+    data = pd.DataFrame({"y": y.ravel(), "pair": np.arange(40) // 2, "row": range(40)})
+    held = {"intercept": 2, "sd(pair)": "log_normal(0, .5)"}
+    keys = {"prior": "none", "curve": "(1 | pair)", "hyperpriors": held, "id": "row"}
+    outcome, other = {"events": "y", "exposure": 1}, {"a": {"prior": "none"}}
+    result = run(data, outcome=outcome, alternatives=other, **keys)
+    x, log_sd = np.linspace(-12, 10, 2201), np.linspace(-1, 1.5, 60)
+    law = stats.norm.pdf(x[:, None], 2, np.exp(log_sd)) * 0.01
+    each = stats.poisson.pmf(y[..., None], np.exp(x))
+    both, partner = each.prod(axis=1) @ law, each[:, ::-1] @ law
+    weights = special.softmax(np.log(both).sum(axis=0) + stats.norm.logpdf(log_sd, 0, 0.5))
+    exact = -np.log(partner / both[:, None] @ weights).ravel()
+    # A normal cavity misses the skew of small counts, which errs one way in each row of a pair.
+    assert result.study.loo.log_score == pytest.approx(exact, rel=0.1)
+    assert result.loo[None].elpd == pytest.approx(exact.sum(), abs=0.6)
+
+
+def test_a_row_that_only_the_prior_predicts_is_refitted():
+    data = pd.DataFrame({"H": [300, 310, 400], "AB": 1000, "year": [1, 2, 3], "x": [0.0, 0, 1]})
+    held = {"intercept": "normal(0, 100)", "x": "student_t(1, 0, .05)"}
+    keys = {"outcome": KNOWN_ERROR, "prior": "none", "curve": "x", "hyperpriors": held}
+    result = run(data, alternatives={"a": {"prior": "none"}}, draws=8000, **keys)
+    exact = special.voigt_profile(0.4 - 0.305, (1.5 * 0.00023) ** 0.5, 0.05)  # Cauchy plus normal
+    assert result.study.loo.is_reliable.all()
+    assert result.study.loo.log_score[2] == pytest.approx(np.log(exact), abs=0.2)
+
+
+@pytest.mark.parametrize("is_main", [True, False])
+def test_a_score_that_cannot_be_trusted_is_withheld_everywhere(command, tmp_path, is_main):
+    curves = ["factor(year)", "1"][:: 1 if is_main else -1]
+    given = spec(prior="none", curve=curves[0], alternatives={"other": {"curve": curves[1]}})
+    COBB[:12].to_csv(tmp_path / "d.csv", index=False)
+    given["data"]["file"] = "d.csv"
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump(given))
+    printed = command("run", str(tmp_path / "s.yaml")).words
+    record = json.loads((tmp_path / "s.results" / "answers.json").read_text())
+    page = (tmp_path / "s.results" / "report.html").read_text()
+    both = record["loo"], record["alternatives"]["other"]["loo"]
+    doubted, sound = both[:: 1 if is_main else -1]
+    assert (doubted["elpd"], doubted["withheld"]) == (None, "unreliable rows")
+    assert sound["elpd"] < 0
+    assert both[1]["difference"] is None
+    reason = f"of {'this model' if is_main else 'the alternative other'} is withheld. For 12 of"
+    assert all(reason in text for text in (printed, page, str(record["findings"])))
+    assert "nothing is said here about which model predicts best" in page
+
+
+def test_a_failed_fit_has_no_score_and_gives_no_gain():
+    sure = Pointwise(np.zeros((2, 3)), np.array(["a", "b"]), np.array([-1.0, -3]), np.ones(2, bool))
+    found = compare({None: sure, "a": sure}, None, failed=[None])
+    assert found == {None: Loo(withheld="failed fit"), "a": Loo(-4, 2**0.5, withheld="main model")}

@@ -14,7 +14,7 @@ from bayesspec.analysis.plan import Plan
 from bayesspec.analysis.scoring import Backtest
 from bayesspec.analysis.study import Study
 from bayesspec.checks.findings import Finding, Status, caution, status_of
-from bayesspec.checks.loo import Loo, compare
+from bayesspec.checks.loo import Loo, Pointwise, compare, examine_loo
 from bayesspec.checks.omissions import examine_steps
 from bayesspec.data.dataset import Data
 from bayesspec.questions.answer import Answer
@@ -51,6 +51,7 @@ class Run:
             if finding.level == "failed"
         ]
         doubts += self.backtest.findings if self.backtest else ()
+        doubts += examine_loo(self.loo, self._scored)
         return (*examine_steps(self.data, self.spec.data), *self.study.findings, *doubts)
 
     @property
@@ -65,8 +66,12 @@ class Run:
     @cached_property
     def loo(self) -> Mapping[str | None, Loo]:
         """By alternative, for those with the main model's rows and outcome. Its key is None."""
-        scored = {name: each.loo for name, each in self.studies.items() if each.loo}
-        return compare(self.study.loo, scored) if self.study.loo else {}
+        failed = [name for name, each in self.studies.items() if each.status == "failed"]
+        return compare(self._scored, None, failed)
+
+    @property
+    def _scored(self) -> dict[str | None, Pointwise]:
+        return {name: each.loo for name, each in self.studies.items() if each.loo}
 
     @cached_property
     def rival_scores(self) -> Mapping[str, Mapping[str, float]]:

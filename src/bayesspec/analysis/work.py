@@ -127,7 +127,7 @@ def _part(task: Task, case: Case) -> Part:
         findings=(*findings, *(details.findings if details else ())),
         details=details,
         forecasts=forecast_table(fit, fit.forecast) if fit.forecast else None,
-        loo=loo.pointwise(model, fit.posterior, case.settings.rows) if with_loo else None,
+        loo=loo.pointwise(model, fit.posterior, case.settings) if with_loo else None,
         fit=fit if details and not case.group else fit.lightened(),
     )
 

@@ -29,6 +29,8 @@ BASELINE = 1_000  # of a forecast that takes the past for the truth
 
 # Checks, which thin the fit's draws.
 LOO = Budget(2_000_000, 500, 4_000)
+INTEGRATED_LOO = Budget(50_000, 100, 1_000)  # Only the scales are left to average over.
+LOO_REFITS = Budget(10_000, 0, 5)  # fits, each without one row
 # An outcome and its replicas together. In steps of 20, so that ranks fill 20 bins evenly.
 REPLICAS = Budget(20_000, 20, 1_000, step=20)
 DISPERSION, OVERFLOW = 200, 8

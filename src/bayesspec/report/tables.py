@@ -17,7 +17,7 @@ from bayesspec.report import listings
 from bayesspec.report.describe import prior_lines
 from bayesspec.report.formats import RATIO, WHOLE, Format
 from bayesspec.report.listings import FORECASTS, ROWS, Listing, ListingColumn, TextTable
-from bayesspec.report.numerals import MISSING, number
+from bayesspec.report.numerals import MISSING, counted, number
 from bayesspec.report.stated import Stated
 from bayesspec.report.units import RATIO_NAMES
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
@@ -300,7 +300,24 @@ def words_of(study: Study) -> Vocabulary:
 def loo_gain_text(name: str | None, loo: Loo | None) -> str:
     if name is None:
         return ""
-    return f"{loo.difference:+,.1f} ± {loo.difference_se:,.1f}" if loo else "not comparable"
+    if loo is None:
+        return "not comparable"
+    return "withheld" if loo.withheld else f"{loo.difference:+,.1f} ± {loo.difference_se:,.1f}"
+
+
+def loo_note(scores: Mapping[str | None, Loo]) -> str:
+    """What a gain means, and why any is withheld."""
+    reasons = [
+        f"The score of {'this model' if name is None else name} is withheld: "
+        + (
+            f"it is unreliable in {counted(loo.unreliable_rows, 'row')}."
+            if loo.unreliable_rows
+            else "its fit failed."
+        )
+        for name, loo in scores.items()
+        if loo.elpd is None
+    ]
+    return " ".join([LOO_MEANING, *reasons])
 
 
 def prior_table(model: Model, words: Vocabulary | None = None) -> TextTable:

@@ -174,7 +174,7 @@ def _alternative_lines(run: Run) -> Lines:
         columns.append((name, tables.in_each(studies, name, Stated.headline)))
     columns.append(("LOO gain", [tables.loo_gain_text(n, run.loo.get(n)) for n in run.studies]))
     made = listings.TextTable.of_columns("Alternatives", columns)
-    yield from _table_lines(replace(made, note=tables.LOO_MEANING))
+    yield from _table_lines(replace(made, note=tables.loo_note(run.loo)))
 
 
 def _listing_sections(run: Run, words: Vocabulary) -> Iterator[Lines]:

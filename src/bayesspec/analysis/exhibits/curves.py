@@ -112,7 +112,7 @@ def rival_lines(run: Run, trends: Sequence[Trend]) -> dict[str | None, CurveLine
 def _is_rival(other: Study, main: Study, column: str) -> bool:
     """Whether it has another curve for the same rows. One with levels of `column` has no line."""
     has_same_rows = other.spec.data == main.spec.data and not other.fits.column
-    has_line = column not in curve_columns(other.model)[1]
+    has_line = all(column not in curve_columns(each.model)[1] for each in (other, main))
     return has_same_rows and has_line and other.spec.model.curve != main.spec.model.curve
 
 

@@ -117,12 +117,12 @@ def fit_surrogate(
     height, first, second, third, fourth = HERMITE @ (logs - logs[2])
     weights = np.clip(-second / sd**2, LIGHTEST / variances, HEAVIEST / variances)
     rows = Sites(weights, mean + first / sd / weights, mean, sd)
-    priors, prior_height = _coefficient_sites(field, *coefficients)
+    priors, prior_height = coefficient_sites(field, *coefficients)
     total = float(np.sum(height + logs[2]) + prior_height)
     return Surrogate(rows, priors, true, variances, third / (2 * sd), fourth / (6 * sd), total)
 
 
-def _coefficient_sites(field: Field, mean: NDArray, sd: NDArray) -> tuple[Sites, float]:
+def coefficient_sites(field: Field, mean: NDArray, sd: NDArray) -> tuple[Sites, float]:
     """A bound adds the log of its distance: an exponential's own mean and sd then come out."""
     low, high = field.coefficients.bounds
 

@@ -13,7 +13,6 @@ from bayesspec.report.blocks import Block, PageSection, Words
 from bayesspec.report.charts.along import rivals_chart
 from bayesspec.report.describe import prior_lines
 from bayesspec.report.listings import Listing, TextTable
-from bayesspec.report.numerals import counted
 from bayesspec.report.setting import Page
 from bayesspec.report.stated import Stated
 
@@ -44,7 +43,7 @@ def _alternative_blocks(page: Page) -> Iterator[Block]:
             yield compare(page, tables.state(main, name, page.words))
     if len(loo) > 1:
         yield _loo_table(studies, loo)
-        yield Words(_loo_verdict(studies, loo))
+        yield Words(_loo_verdict(loo))
     else:
         yield Words(
             "The models' predictions are not compared: that takes the same rows and outcome, "
@@ -103,30 +102,35 @@ def _entry_answers(page: Page, stated: Stated) -> Listing:
 def _loo_table(studies: Studies, scores: Mapping[str | None, Loo]) -> TextTable:
     def cells(name: str | None, study: Study) -> list[str]:
         loo, label = scores.get(name), tables.model_name(name, study)
-        score = f"{loo.elpd:,.1f} ± {loo.se:,.1f}" if loo else "–"
-        unreliable = f"{loo.unreliable_rows:,}" if loo else "–"
-        return [label, score, tables.loo_gain_text(name, loo), unreliable]
+        score = "–"
+        if loo:
+            score = "withheld" if loo.elpd is None else f"{loo.elpd:,.1f} ± {loo.se:,.1f}"
+        return [label, score, tables.loo_gain_text(name, loo)]
 
-    note = (
-        f"{tables.LOO_MEANING} ± is one standard error. For an unreliable row, leaving it out "
-        "changes the fit too much for the score to be sure."
-    )
-    headings = ["model", "LOO score", "LOO gain", "unreliable rows"]
+    note = f"{tables.loo_note(scores)} ± is one standard error."
+    headings = ["model", "LOO score", "LOO gain"]
     return TextTable("Which predicts best?", headings, [cells(*p) for p in studies.items()], note)
 
 
-def _loo_verdict(studies: Studies, scores: Mapping[str | None, Loo]) -> str:
-    verdicts = [
-        f"{name} predicts clearly {'better' if loo.difference > 0 else 'worse'} than this model"
+def _loo_verdict(scores: Mapping[str | None, Loo]) -> str:
+    """Of the alternatives whose gain is known, and of no others."""
+    gains = {
+        name: (loo.difference, loo.difference_se)
         for name, loo in scores.items()
-        if abs(loo.difference) > max(CLEAR_ERRORS * loo.difference_se, CLEAR_POINTS)
-        and studies[name].status != "failed"
+        if name is not None and loo.difference is not None and loo.difference_se is not None
+    }
+    if not gains:
+        return "With the scores withheld, nothing is said here about which model predicts best."
+    verdicts = [
+        f"{name} predicts clearly {'better' if gain > 0 else 'worse'} than this model"
+        for name, (gain, se) in gains.items()
+        if abs(gain) > max(CLEAR_ERRORS * se, CLEAR_POINTS)
     ]
-    text = f"The alternative {'; '.join(verdicts)}." if verdicts else ""
-    text = text or "No alternative predicts clearly better or worse: the data cannot choose."
-    if unreliable := max(loo.unreliable_rows for loo in scores.values()):
-        text += f" Take this as rough, with up to {counted(unreliable, 'unreliable row')}."
-    return text
+    if verdicts:
+        return f"The alternative {'; '.join(verdicts)}."
+    if len(gains) < len(scores) - 1:
+        return "No alternative that has a score predicts clearly better or worse."
+    return "No alternative predicts clearly better or worse: the data cannot choose."
 
 
 def forecast_section(page: Page) -> PageSection:

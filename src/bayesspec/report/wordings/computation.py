@@ -1,8 +1,9 @@
 """Findings about the draws."""
 
+from bayesspec.checks.findings import Some
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.report.vocabulary import Vocabulary
-from bayesspec.report.wordings.table import Said, Wordings
+from bayesspec.report.wordings.table import Said, Wordings, some_of
 
 WORDINGS = Wordings()
 
@@ -63,4 +64,16 @@ def _approximate(words: Vocabulary, engine: str) -> Said:
     return (
         f"These numbers are approximate: {ENGINES[engine].approximation}.",
         "The engine `auto` gives the exact answer.",
+    )
+
+
+@WORDINGS.of("loo withheld", "loo")
+def _loo_withheld(words: Vocabulary, name: str | None, rows: Some) -> Said:
+    whose = "this model" if name is None else f"the alternative {name}"
+    return (
+        f"The LOO score of {whose} is withheld. For {some_of(rows, words.rows)}, the fit "
+        "without the row cannot be told from the fit with it, as when a row lies far from all "
+        "others or is alone in its level.",
+        "Check those rows. To compare the models by refitting, hold rows out with "
+        "`forecast.where`.",
     )
