@@ -413,7 +413,7 @@ CASES = {
 # These say what happened, or ask for judgement; their help names no change that a test could make.
 ONLY_INFORM = {"prior", "no outcome", "learn from", "omitted", "no mean", "unanswered"}
 ONLY_INFORM |= {"groups left out", "alternative", "forecast extrapolated", "earlier meaning"}
-ONLY_INFORM |= {"loo withheld"}
+ONLY_INFORM |= {"loo withheld", "new groups", "new ids", "near misses"}
 # These share the help of another kind, or are about the sampler, and are provoked further down.
 ELSEWHERE = {"scattered", "mode", "effective draws", "Pareto k", "R-hat", "divergences"}
 # Those about forecasts are followed in checks/test_times.py and analysis/test_backtest.py.

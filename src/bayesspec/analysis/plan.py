@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesspec.analysis.fit import Fit, Group
 from bayesspec.checks.findings import Finding
+from bayesspec.checks.new_groups import examine_new_groups
 from bayesspec.checks.times import examine_order
 from bayesspec.data.dataset import Data, split_rows
 from bayesspec.data.rows import Rows
@@ -107,6 +108,7 @@ def make_plan(
         _refuse_too_many_forecasts(whole)
     with mistakes.noted():
         findings = tuple(examine_order(spec, model, whole.rows, whole.forecast_rows))
+        findings += tuple(examine_new_groups(spec, model, whole.rows, whole.forecast_rows))
     with mistakes.noted():
         faults = _faults_of_questions(spec, example, model, whole)
         if not excuses_questions:

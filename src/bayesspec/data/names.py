@@ -19,7 +19,7 @@ _BETWEEN_DIGITS = re.compile(r"\s(?<=\d\s)\s*(?=\d)")  # `1 23` is not `12 3`.
 _OTHER_WIDTH = re.compile("[\uff01-\uffee]+")  # NFKC alone would also make m² into m2.
 
 
-def _key(name: str, rule: NameRule) -> str:
+def spelling_key(name: str, rule: NameRule = "ignore-case") -> str:
     """What the spellings of one name have in common."""
     if not name.isascii():
         name = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), name)
@@ -42,7 +42,7 @@ class Spellings:
             if column.kind != "text" or column.holds_dates:
                 continue
             codes, written = factorize(column.labels.tolist())
-            meant = [self.first.setdefault(_key(text, self.rule), text) for text in written]
+            meant = [self.first.setdefault(spelling_key(text, self.rule), text) for text in written]
             if meant != written:
                 texts = np.where(column.words, np.array(meant, object)[codes], column.labels)
                 pairs = zip(written, meant, strict=True)
@@ -62,8 +62,8 @@ class Spellings:
             seen: dict[str, tuple[str, Table]] = {}
             for table in (each for each in given if name in each and not each.is_numeric(name)):
                 for text in dict.fromkeys(table.labels(name).tolist()):
-                    other, where = seen.setdefault(_key(text, "ignore-case"), (text, table))
-                    if other != text and _key(other, "ask") != _key(text, "ask"):
+                    other, where = seen.setdefault(spelling_key(text), (text, table))
+                    if other != text and spelling_key(other, "ask") != spelling_key(text, "ask"):
                         fact = f"{_first(table, name, text)}: `{name}` is `{shorten(text)}`, but "
                         fact += f"`{shorten(other)}` in {_first(where, name, other)}"
                         raise _which_case(fact, place_of(name))
@@ -77,9 +77,9 @@ def _spelled(rule: NameRule, text: str, labels: NDArray, place: Place | None) ->
     """A name that a spec quotes, as these cells spell it."""
     if (labels == text).any():
         return text
-    loose = _key(text, "ignore-case")
-    alike = [each for each in dict.fromkeys(labels.tolist()) if _key(each, "ignore-case") == loose]
-    same = [each for each in alike if _key(each, rule) == _key(text, rule)]
+    loose = spelling_key(text)
+    alike = [each for each in dict.fromkeys(labels.tolist()) if spelling_key(each) == loose]
+    same = [each for each in alike if spelling_key(each, rule) == spelling_key(text, rule)]
     if alike and not same and rule == "ask":
         raise _which_case(f"no row has `{shorten(text)}`, but one has `{shorten(alike[0])}`", place)
     return same[0] if same else text

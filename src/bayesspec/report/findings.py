@@ -16,7 +16,8 @@ from bayesspec.spec.schema import QuestionSpec
 
 WORDINGS = Wordings(computation.WORDINGS | rows.WORDINGS | fit.WORDINGS | answers.WORDINGS)
 WORDINGS |= forecasts.WORDINGS
-OF_FORECASTS = ("extrapolated", "shared id", "forecast", "back-test")  # topics of forecasts alone
+# The topics that concern forecasts alone.
+OF_FORECASTS = ("extrapolated", "shared id", "new groups", "forecast", "back-test")
 PLAIN = Vocabulary()
 
 

@@ -153,6 +153,7 @@ class ForecastSpec(OutcomeKeys, FileSpec):
     rows: Rows = _key("New rows, each a mapping of columns to values.", ())
     from_: Words | None = _key("Copy the fitted rows for which this holds.", alias="from")
     set: dict[Words, Words] = _key("Columns to change in the copies, such as age: age + 1.", {})
+    new: Names = _key("Names that are new, though they resemble fitted ones; or `all`.", ())
 
 
 class BacktestSpec(Section):

@@ -9,6 +9,7 @@ from bayesspec.analysis.run import Run
 from bayesspec.analysis.scoring import MODEL, Backtest
 from bayesspec.analysis.study import Study
 from bayesspec.checks.findings import Finding
+from bayesspec.checks.new_groups import new_groups
 from bayesspec.report.findings import Notice, notices, reason
 from bayesspec.report.vocabulary import Vocabulary
 
@@ -71,6 +72,8 @@ def _study(study: Study, findings: Iterable[Finding]) -> dict[str, Any]:
         "answers": {name: answer.to_json() for name, answer in study.answers.items()},
         "findings": [notice.to_json() for notice in notices_of(study, findings)],
     }
+    if study.forecasts:
+        found["new_groups"] = new_groups(study.findings)
     if study.scores:
         found["scores"] = {name: _finite(scores) for name, scores in study.scores.items()}
     if study.spec.model.separately:

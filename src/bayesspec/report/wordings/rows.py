@@ -10,6 +10,7 @@ from bayesspec.report.vocabulary import Vocabulary, capitalised
 from bayesspec.report.wordings.table import MOST_NAMED, Said, Wordings, some_of
 
 WORDINGS = Wordings()
+MOST_NEW = 12
 
 
 @WORDINGS.of("rare events")
@@ -89,6 +90,35 @@ def _no_forecast(words: Vocabulary, groups: Some) -> Said:
     return (
         f"Groups with no fitted rows get no forecast: {listed(groups.labels, 8)}.",
         "To forecast new groups, use a group term in place of `separately`.",
+    )
+
+
+@WORDINGS.of("new groups")
+def _new_groups(words: Vocabulary, groupings: Sequence[str], groups: Some) -> Said:
+    return (
+        f"No fitted row has {len(groups):,} of the forecast's {groups.total:,} values of "
+        f"{' and '.join(groupings)}: {listed(groups.labels, MOST_NEW)}.",
+        "Each is forecast as an unknown one of its kind."
+        + " `new_groups` in answers.json lists them all." * (len(groups) > MOST_NEW),
+    )
+
+
+@WORDINGS.of("new ids", "new groups")
+def _new_ids(words: Vocabulary, rows: Some) -> Said:
+    return (
+        f"No fitted row has the id of {len(rows):,} of {rows.total:,} forecast rows: "
+        f"{listed(rows.labels, MOST_NEW)}.",
+        "Each is a new draw around the curve."
+        + " `new_groups` in answers.json lists them all." * (len(rows) > MOST_NEW),
+    )
+
+
+@WORDINGS.of("near misses", "new groups")
+def _near_misses(words: Vocabulary, pairs: Sequence[tuple[str, str]]) -> Said:
+    named = listed((f"{name} (like {match})" for name, match in pairs), MOST_NEW)
+    return (
+        f"Names in the forecast are taken as new, but resemble fitted ones: {named}.",
+        "If two are one, spell them alike. List those that are really new in `forecast.new`.",
     )
 
 
