@@ -81,6 +81,14 @@ def test_each_groups_bends_bring_what_the_curve_lacks(curve, terms):
     assert [term.name for term in built.curve.latents] == terms
 
 
+def test_a_group_that_is_coded_as_a_number_has_its_own_curve():
+    rows = growth().assign(sex=lambda rows: (rows.sex == "m") * 1)
+    keys = {"outcome": MEASURED, "id": ["sex", "age"], "prior": "none", "draws": 200}
+    fit = planted(rows, curve="sex + smooth(age | sex)", **keys)
+    own = ask(fit, "curve[sex == 1 and age == 3]")
+    assert ask(fit, "curve(sex=1, age=3)").value == pytest.approx(own.value)
+
+
 def test_a_sides_line_in_the_table_is_its_curve_against_an_average_side():
     rows = games().assign(H=1, AB=2)
     curve = "0 + walk(week | versus(home, away)) + drift(week | versus(home, away))"

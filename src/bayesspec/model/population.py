@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from bayesspec.model.model import Model
 from bayesspec.model.terms.algebra import Piece
 from bayesspec.model.terms.columns import columns_in
 from bayesspec.model.terms.curve import Design
+from bayesspec.model.terms.smooth import Penalised
 
 
 def curve_columns(model: Model) -> tuple[list[str], list[str]]:
@@ -67,7 +69,8 @@ def missing_partners(model: Model, column: str, named: Collection[str]) -> list[
 def typical_design(model: Model, chosen: Mapping[str, NDArray], per: str | None = None) -> Design:
     """The curve at chosen values of some columns, and at the weighted means of the rest.
 
-    In `year + (1 | year)` a chosen year is on the trend, unless answers are `per` year.
+    In `year + (1 | year)` a chosen year is on the trend, unless answers are `per` year. In
+    `sex + smooth(age | sex)` a sex names its group, even if it is coded as a number.
     """
     count, numeric = len(next(iter(chosen.values()), [0])), curve_columns(model)[0]
     table = model.rows.table
@@ -75,7 +78,9 @@ def typical_design(model: Model, chosen: Mapping[str, NDArray], per: str | None 
         name: np.full(count, mean) for name, mean in model.curve.predictors.column_means.items()
     }
     stated = _columns(table, chosen)
-    groups = {name: stated[name] for name in stated if name not in numeric or name == per}
+    bent = (term.by for term in model.curve.latents if isinstance(term, Penalised))
+    trends = {*numeric} - {per, *chain(*bent)}
+    groups = {name: stated[name] for name in stated if name not in trends}
     traits = {name: own for name, own in _traits(model, groups) if name not in stated}
     first = np.full(count, model.informative[0] if model.informative.size else 0)
     asked = table.take(first).with_columns(_columns(table, means) | traits | stated)
