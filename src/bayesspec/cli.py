@@ -202,7 +202,7 @@ def ask(
             metavar="COLUMN", help="Answer for each of its values. Repeat it for several."
         ),
     ] = None,
-    rows: Annotated[str | None, typer.Option(help="fitted, or forecast.")] = None,
+    rows: Annotated[str | None, typer.Option(help="fitted, forecast or all.")] = None,
     as_json: AsJson = False,
     jobs: Jobs = None,
 ) -> None:

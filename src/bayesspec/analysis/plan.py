@@ -71,6 +71,10 @@ class Plan:
     def questions(self) -> dict[str, QuestionSpec]:
         return {k: v for k, v in self.spec.questions.items() if k not in self.unanswerable}
 
+    @property
+    def shown(self) -> dict[str, QuestionSpec]:
+        return {name: question for name, question in self.questions.items() if question.show}
+
 
 def make_plans(
     spec: Spec, data: Data, asker_type: type[Asker] = Asker

@@ -113,7 +113,7 @@ def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True)
 def tasks_of(plan: Plan, with_details: bool, with_loo: bool) -> list[Task]:
     groups = batched(plan.cases, 1 if ENGINES[plan.engine].is_mcmc else GROUPS_PER_TASK)
     named = plan.questions
-    asked, size = with_ratios(named, plan.example, named), _size(plan)
+    asked, size = with_ratios(plan.shown, plan.example, named), _size(plan)
     y, n = (
         {*names_in(behind_outcome(plan.spec, [key]), plan.rows.table)}
         for key in plan.example.outcome.keys
@@ -156,7 +156,7 @@ def _assemble(plan: Plan, outcomes: Sequence[Part | LeftOut]) -> Study:
         fact = f"no group could be fitted; for {first.group.label}: {_cause(first)}"
         raise FitError(Problem(fact, "fit that group alone, with `data.where`, to see more"))
     fits, named = Fits(part.fit for part in parts), plan.questions
-    asked = with_ratios(named, plan.example, named)
+    asked = with_ratios(plan.shown, plan.example, named)
     answers = fits.gather(asked, named, [part.answers for part in parts])
     details = [(part.fit, part.details) for part in parts if part.details]
     estimates = row_table([(fit, fit.model.rows, own.estimates) for fit, own in details])

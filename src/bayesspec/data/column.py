@@ -272,3 +272,16 @@ def match_rows(
     codes, firsts = group_rows([np.concatenate(pair) for pair in zip(among, wanted, strict=True)])
     found = firsts[codes[len(among[0]) :]]
     return np.where(found < len(among[0]), found, -1)
+
+
+def end_to_end(parts: list[Column]) -> Column:
+    """One column. What is in doubt about any part is in doubt about it."""
+    manner = max(parts, key=lambda part: (part.is_ambiguous, part.holds_dates))
+    texts = withheld = None
+    if any(part.texts is not None for part in parts):
+        texts = np.concatenate([part.labels for part in parts])
+    if any(part.withheld is not None for part in parts):
+        nothing = np.full(len(manner.numbers), "", dtype=object)
+        withheld = np.concatenate([nothing if p.withheld is None else p.withheld for p in parts])
+    numbers = np.concatenate([part.numbers for part in parts])
+    return replace(manner, numbers=numbers, texts=texts, withheld=withheld)

@@ -1,12 +1,13 @@
 """The rows that a fit does not see, in each of the four ways that a spec can give them."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data import times, usage
-from bayesspec.data.column import Column, match_rows
+from bayesspec.data.column import Column, end_to_end, match_rows
 from bayesspec.data.dates import looks_like_date
 from bayesspec.data.expressions import (
     Evaluator,
@@ -68,6 +69,33 @@ def forecast_rows(
     if not fitted.has_id:
         return rows
     return replace(rows, same_as=match_rows([*rows.ids.T], [*fitted.ids.T]))
+
+
+def with_fitted(ahead: Rows, fitted: Rows) -> Rows:
+    """The forecast rows and then the fitted ones, which keep their true values.
+
+    A column that the forecast lacks, as fixtures lack goals, is blank there.
+    """
+
+    def column(name: str, own: Column) -> Column:
+        everywhere = np.ones(len(ahead), bool)
+        blank = own.take(np.zeros(len(ahead), int)).blanked(everywhere)
+        return end_to_end(
+            [ahead.table.column(name) if name in ahead.table else blank, own]
+        ).retyped()
+
+    def joined(first: Any, second: Any) -> Any:
+        pairs = {f.name: (getattr(first, f.name), getattr(second, f.name)) for f in fields(first)}
+        arrays = {k: v for k, v in pairs.items() if all(isinstance(x, np.ndarray) for x in v)}
+        return replace(first, **{name: np.concatenate(pair) for name, pair in arrays.items()})
+
+    exact = (
+        fitted.y if fitted.y_high is None else np.where(fitted.y == fitted.y_high, fitted.y, np.nan)
+    )
+    past = replace(fitted, y=exact, same_as=np.arange(len(fitted)), names=fitted.shared_labels)
+    columns = {name: column(name, own) for name, own in fitted.table.columns.items()}
+    table = replace(joined(ahead.table, fitted.table), columns=columns, known=fitted.table.known)
+    return replace(joined(replace(ahead, names=ahead.shared_labels), past), table=table)
 
 
 def _changed_copies(

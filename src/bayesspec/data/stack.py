@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesspec.data import dates
 from bayesspec.data.cells import fold
-from bayesspec.data.column import Column, read_column
+from bayesspec.data.column import Column, end_to_end, read_column
 from bayesspec.data.reading.sheet import Request
 from bayesspec.data.record import Step
 from bayesspec.data.table import Table, yaml_key
@@ -115,7 +115,7 @@ def stack(table: Table, how: StackSpec, request: Request) -> tuple[Table, Step]:
     for name, headings in how.columns.items():
         parts = [table.column(heading) for heading in headings]
         _refuse_total(parts, headings)
-        column, flagged = _unflagged(_end_to_end(parts))
+        column, flagged = _unflagged(end_to_end(parts))
         column = column.take(side * len(table) + old)
         made.append(f"{name} from {_briefly(headings)}{flagged}")
         columns[str(name)] = replace(column, note=f"stacked from {_briefly(headings)}").retyped()
@@ -182,19 +182,6 @@ def _refuse_total(parts: list[Column], headings: Sequence[str]) -> None:
         total = headings[is_total.argmax()]
         fact = f"`{total}` is the sum of the other columns that are stacked with it"
         raise mistake(fact, "leave it out of `stack`", place_of(total))
-
-
-def _end_to_end(parts: list[Column]) -> Column:
-    """One column. What is in doubt about any part is in doubt about it."""
-    manner = max(parts, key=lambda part: (part.is_ambiguous, part.holds_dates))
-    texts = withheld = None
-    if any(part.texts is not None for part in parts):
-        texts = np.concatenate([part.labels for part in parts])
-    if any(part.withheld is not None for part in parts):
-        nothing = np.full(len(manner.numbers), "", dtype=object)
-        withheld = np.concatenate([nothing if p.withheld is None else p.withheld for p in parts])
-    numbers = np.concatenate([part.numbers for part in parts])
-    return replace(manner, numbers=numbers, texts=texts, withheld=withheld)
 
 
 def _unflagged(column: Column) -> tuple[Column, str]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.errors import SpecError
-from bayesspec.language.nodes import Name, Node, Number, Operation, String
+from bayesspec.language.nodes import Name, Node, Number, String, listed_in
 from bayesspec.language.quoting import quote_text
 from bayesspec.language.spacing import Spacing
 from bayesspec.language.tables import Cells, TableLike, refuse_undefined
@@ -145,8 +145,7 @@ class Context(ABC):
     def group_codes(self, per: Node | None) -> NDArray:
         """Each row's group under `per=column` or `per=[column, column]`."""
         codes = np.zeros(len(self.table), dtype=np.intp)
-        is_list = isinstance(per, Operation) and per.operator == "list"
-        for node in () if per is None else per.children if is_list else (per,):
+        for node in listed_in(per):
             labels = self.cells(self.known(node, as_number=False)).labels.tolist()
             code_of = {label: code for code, label in enumerate(dict.fromkeys(labels))}
             own = np.fromiter(map(code_of.__getitem__, labels), np.intp, len(labels))

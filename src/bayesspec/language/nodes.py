@@ -96,3 +96,10 @@ class Call(Node):
 QUESTION_WORDS = frozenset(
     {"curve", "observed", "shrinkage", "precision", "spread", "noise", "nu", "intercept"}
 )
+
+
+def listed_in(node: Node | None) -> tuple[Node, ...]:
+    """The values of an argument that takes one or a list, as `per=[year, league]` does."""
+    if isinstance(node, Operation) and node.operator == "list":
+        return node.operands
+    return () if node is None else (node,)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bayesspec.language.aggregates import arguments_of, kind_kept, omits_blanks
 from bayesspec.language.context import Context, checked, lazily
 from bayesspec.language.grouped import Grouped, with_draws
-from bayesspec.language.nodes import Call
+from bayesspec.language.nodes import Call, Node, listed_in
 from bayesspec.language.values import Value
 from bayesspec.runtime.randomness import Stream
 
@@ -16,16 +16,31 @@ from bayesspec.runtime.randomness import Stream
 def rank(context: Context, call: Call) -> Value:
     """1 is the highest. Tied data share the better rank.
 
-    Tied draws are put in a random order, so that the rows' chances of being first add up to 1.
+    Ties go by `then`, a value or a list of them. Draws that still tie are put in a random order,
+    so that the rows' chances of being first add up to 1.
     """
-    given = arguments_of(call, ["x"])
-    over = context.number(given["x"])
-    if over.is_single and over.varies:
+    given = arguments_of(call, ["x"], "then")
+    per, over = given.get("per"), _rankable(context, call, given["x"])
+    for node in listed_in(given.get("then")):
+        both = over, _rankable(context, call, node)
+        ranks = [_ranks(context, call, value, per, shares_ties=True) for value in both]
+        # No rank exceeds the number of rows, so the second orders only what the first ties.
+        over = context.combine(call, lambda a, b: -(np.float64(len(context.table)) * a + b), ranks)
+    return _ranks(context, call, over, per, shares_ties=not over.varies)
+
+
+def _rankable(context: Context, call: Call, node: Node) -> Value:
+    value = context.number(node)
+    if value.is_single and value.varies:
         raise call.mistake(
-            f"`{given['x'].text}` is one value, so it cannot be ranked",
+            f"`{node.text}` is one value, so it cannot be ranked",
             'rank first and select afterwards, as in `rank(x)[name == "A"]`',
         )
-    grouped = Grouped.of(context, call, over, given.get("per"))
+    return replace(value, at=checked(node, value))
+
+
+def _ranks(context: Context, call: Call, over: Value, per: Node | None, shares_ties: bool) -> Value:
+    grouped = Grouped.of(context, call, over, per)
     classes, stream = grouped.by_size(), context.ties()
     residuals = over.residual and lazily(grouped.gathered(with_draws(over, over.residual)))
 
@@ -37,7 +52,7 @@ def rank(context: Context, call: Call) -> Value:
             ordered = np.take_along_axis(keys, order, 2)
             is_tied = ordered[..., 1:] == ordered[..., :-1]
             found = np.arange(1, places.shape[1] + 1)
-            if not over.varies:
+            if shares_ties:
                 found = np.maximum.accumulate(
                     np.where(np.insert(is_tied, 0, False, 2), 0, found), 2
                 )
@@ -49,8 +64,7 @@ def rank(context: Context, call: Call) -> Value:
             ranks[places] = np.moveaxis(own, 2, 1)
         return np.where(np.isnan(values), np.nan, ranks)
 
-    sorted_value = replace(over, at=checked(given["x"], over))
-    compute = grouped.by_draws(sorted_value, of_tile, len(grouped.rows), np.float32)
+    compute = grouped.by_draws(over, of_tile, len(grouped.rows), np.float32)
     return grouped.for_rows(compute, replace(over, is_discrete=False), "number")
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import partial
+from functools import cached_property, partial
 from itertools import batched, islice, takewhile
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.data.forecast import with_fitted
 from bayesspec.data.usage import names_in
 from bayesspec.errors import Problem, mistake, place_of, suggest
 from bayesspec.language.nodes import Name
@@ -145,11 +146,21 @@ class Asker:
         return Estimator(batches, self._weights, interval, tail, is_among_many).columns(reading)
 
     def source(self, question: QuestionSpec) -> RowSource:
-        """The fitted rows or the forecast ones, whichever it is about."""
-        if (source := self._sources.get(self._rows_of(question))) is None:
+        """The fitted rows, the forecast ones or both, whichever it is about."""
+        if (rows := self._rows_of(question)) == "all":
+            return self._all_rows
+        if (source := self._sources.get(rows)) is None:
             fact = "this question is about forecast rows, and there are none"
             raise NoRows(Problem(fact, "add a `forecast` section", place_of(question.ask)))
         return source
+
+    @cached_property
+    def _all_rows(self) -> RowSource:
+        """Forecast rows come first, and so have the same draws as they do alone."""
+        if self.forecast is None:
+            return self._sources["fitted"]
+        rows = with_fitted(self.forecast.rows, self.fitted.rows)
+        return RowSource(self.fitted.forecast(rows), self.separately)
 
     def _quantities(self, source: RowSource, has_data: bool) -> Quantities:
         make = partial(Quantities.of_model, self.fitted.model, self.questions, has_data)
@@ -209,8 +220,8 @@ class Asker:
         return dict(takewhile(lambda pair: pair[1] != question, self.questions.items()))
 
     def _rows_of(self, question: QuestionSpec) -> str:
-        """A question about nothing but answers for forecast rows is about those rows too."""
-        if self.forecast is None or question.rows == "forecast":
+        """A question about nothing but answers for forecast rows, or all, is about those too."""
+        if self.forecast is None or question.rows != "fitted":
             return question.rows
         wording, table = wording_of(question), self.fitted.rows.table
         before = self._before(question)
@@ -218,8 +229,8 @@ class Asker:
         for name in used:
             if name not in self._rows:
                 self._rows[name] = self._rows_of(before[name])
-        is_ahead = {self._rows[name] for name in used} == {"forecast"}
-        return "forecast" if is_ahead and not wording.needs_rows else "fitted"
+        kinds = {self._rows[name] for name in used}
+        return kinds.pop() if len(kinds) == 1 and not wording.needs_rows else "fitted"
 
     def _earlier(self, asking: QuestionSpec, node: Name, scope: Scope) -> Value | None:
         name = node.name

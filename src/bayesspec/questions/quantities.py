@@ -130,7 +130,7 @@ class Quantities:
         if name not in self.questions:
             return Quantity("column", ANY, Tail.NONE, name, is_of_rows=True)
         named = self.questions[name]
-        is_ahead = named.rows == "forecast" and self.of_true != Tail.OPEN
+        is_ahead = named.rows != "fitted" and self.of_true != Tail.OPEN
         among = replace(self, of_true=Tail.OPEN, of_curve=Tail.OPEN) if is_ahead else self
         return replace(among.of(parse(named.ask)), is_of_rows=True)
 

@@ -54,7 +54,7 @@ def with_findings(
     own: Iterable[Notice],
 ) -> Answer:
     """A new answer with the run's findings that concern it too, and then its own."""
-    is_ahead = any(each.rows == "forecast" for each in with_named(answer.question, named))
+    is_ahead = any(each.rows != "fitted" for each in with_named(answer.question, named))
     general = (f for f in of_run if f.answer is None and (is_ahead or f.topic not in OF_FORECASTS))
     return replace(answer, findings=(*general, *own))
 

@@ -42,9 +42,10 @@ def paraphrase(question: QuestionSpec, words: Vocabulary) -> str | None:
 
 
 def _limits(question: QuestionSpec, phrases: Phrases) -> str:
-    rows = "forecast " * (question.rows == "forecast") + phrases.words.rows
+    which = {"fitted": "", "forecast": "forecast ", "all": "fitted and forecast "}[question.rows]
+    rows = which + phrases.words.rows
     if not question.where:
-        return f" (among the {rows})" * (question.rows == "forecast")
+        return f" (among the {rows})" * bool(which)
     where = str(question.where)
     with suppress(NoPlainWords, SpecError):
         where = phrases.clause(parse(question.where)) if len(where) <= LONGEST_PHRASE else where

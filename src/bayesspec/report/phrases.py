@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass
 
-from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
+from bayesspec.language.nodes import (
+    Call,
+    Name,
+    Node,
+    Number,
+    Operation,
+    String,
+    TrueValue,
+    listed_in,
+)
 from bayesspec.questions.reading import Wording
 from bayesspec.report.formats import PLAIN, UNGROUPED
 from bayesspec.report.units import change_of, effect_name
@@ -183,6 +192,8 @@ class Phrases:
     def _of_rows(self, call: Call) -> str:
         named, rows = dict(call.keywords), self.words.rows
         within = f" within the same {self._columns(named['per'])}" if "per" in named else ""
+        if ties := listed_in(named.get("then")):
+            within += f", with ties broken by {' and then '.join(map(self._term, ties))}"
         match call.function, call.arguments:
             case "max" | "min", (first, second):
                 end = "larger" if call.function == "max" else "smaller"

@@ -93,7 +93,7 @@ class Stated:
         question = self.asked.question
         per = ", ".join(question.per)
         limits = [f"where {question.where}"] * bool(question.where) + [f"per {per}"] * bool(per)
-        limits += ["forecast rows"] * (question.rows == "forecast")
+        limits += [f"{question.rows} rows"] * (question.rows != "fitted")
         return question.ask + (f" ({'; '.join(limits)})" if limits else "")
 
     @property

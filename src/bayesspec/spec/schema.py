@@ -134,7 +134,8 @@ class QuestionSpec(Section):
         "A column, or named conditions, over which contributions are summed."
     )
     fdr: Fraction | None = _key("List the rows that pass at this false-discovery rate.")
-    rows: Literal["fitted", "forecast"] = _key("The rows that the question is about.", "fitted")
+    rows: Literal["fitted", "forecast", "all"] = _key("The rows that it is about.", "fitted")
+    show: bool = _key("False for a step that only later questions use, by its name.", True)
 
 
 def _asked(question: Any) -> Any:
