@@ -186,6 +186,14 @@ def test_calibrate_runs_on_a_cluster(cluster, command, shipped):
     assert sum(cluster.done().values()) > before
 
 
+def test_a_back_test_runs_on_a_cluster(cluster, shipped):
+    settings = ["backtest={along: year, last: 3}", "inference.draws=400"]
+    spec, before = bayesspec.load(shipped / "ty_cobb.yaml", settings), sum(cluster.done().values())
+    found = bayesspec.run(spec, scheduler=cluster.address).backtest
+    assert found.equals(bayesspec.run(spec, jobs=1).backtest)
+    assert sum(cluster.done().values()) >= before + 3
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_local_answers(
     cluster, careers, careers_alone, tmp_path
 ):

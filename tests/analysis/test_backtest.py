@@ -157,6 +157,21 @@ def test_a_step_gives_a_forecast_row_what_was_known_before_it():
     assert "leaves out 48 of 96 rows" in messages(result) and result.status == "caution"
 
 
+def test_an_outcome_relative_to_its_own_time_is_scored_as_it_turned_out():
+    outcome = {"successes": None, "trials": None, "value": "plus"}
+    result = run(data=outcome | {"define": {"plus": "SO / PA - mean(SO / PA, per=year)"}}, at=2024)
+    rates = LEAGUE.query("year == 2024").eval("SO / PA")
+    assert of(result, "model").observed.tolist() == pytest.approx((rates - rates.mean()).tolist())
+
+
+def test_single_trials_are_counted_within_each_fold_and_clustered_by_their_id():
+    trials = LEAGUE.assign(won=LEAGUE.SO % 2)
+    result = run(trials, data={"id": "player", "successes": "won", "trials": None}, at=[2021, 2023])
+    later = trials.query("year >= 2023").groupby("player", sort=False).won.mean()
+    assert of(result, "model").query("at == '2023'").observed.tolist() == later.tolist()
+    assert result.run.backtest.unit == "player"
+
+
 @pytest.mark.parametrize(
     ("times", "first", "last"),
     [
@@ -212,6 +227,8 @@ def test_clustered_errors_hold_their_level_where_rows_move_together():
     ("keys", "words"),
     [
         ({"at": []}, "names no times"),
+        ({"along": None}, "needs `along`"),
+        ({"agianst": "oracle"}, "`against`"),
         ({"at": [2022], "last": 2}, "both `at` and `last`"),
         ({"along": "yaer"}, "no column `yaer`"),
         ({"along": "player"}, "not a number"),

@@ -243,9 +243,14 @@ def _unit(main: Plan, along: str, tables: Sequence[Table]) -> str | None:
             whole.resolve(name) for name in names if name and whole.spelling(name) not in times
         ]
         sizes = {name: len({*_stacked(tables, name, "labels")}) for name in usable}
-        if repeated := [n for n in usable if sizes[n] > 1 and len({*whole.labels(n)}) < len(whole)]:
-            return max(repeated, key=sizes.__getitem__)
+        is_row = {n: sizes[n] == sum(map(len, tables)) and _is_unique(whole, n) for n in usable}
+        if groups := [name for name in usable if sizes[name] > 1 and not is_row[name]]:
+            return max(groups, key=sizes.__getitem__)
     return None
+
+
+def _is_unique(table: Table, name: str) -> bool:
+    return len({*table.labels(name)}) == len(table)
 
 
 def _unscored(rounds: Sequence[Round], is_scored: NDArray, lacking: list[str]) -> Iterator[Finding]:

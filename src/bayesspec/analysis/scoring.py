@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import hypot, inf, nan, sqrt
+from math import hypot, isqrt, nan, sqrt
 from typing import Literal
 
 import numpy as np
@@ -19,7 +19,7 @@ type Verdict = Literal["better", "worse", "chance", "unknown"]
 
 MODEL, BASELINES = "model", ("raw", "pooled")
 FALSE_ALARM_RATE = 0.05  # of calling a gap more than chance, on either side
-MOST_BINS, FEWEST_IN_A_BIN = 10, 10
+MOST_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -108,15 +108,16 @@ class Backtest:
     def calibration(self, name: str, interval: float) -> Columns:
         """The rows in bins of like forecasts: each bin's mean `forecast`, and its mean outcome.
 
-        `lower` and `upper` bound where that mean could be but for chance.
+        `lower` and `upper` bound that mean, in a bin of 3 clusters or more.
         """
         points = self.forecasters[name].numbers["point"]
-        count = int(np.clip(len(points) // FEWEST_IN_A_BIN, 1, MOST_BINS))
+        count = min(isqrt(len(points)), MOST_BINS)
         bins = np.searchsorted(np.quantile(points, np.arange(1, count) / count), points)
         lines = []
         for own in (bins == each for each in np.unique(bins)):
             error, freedom = clustered_error((self.observed - points)[own], self.clusters[own])
-            mean, reach = self.observed[own].mean(), error * _reach(1 - interval, freedom)
+            mean = self.observed[own].mean()
+            reach = error * _reach(1 - interval, freedom) if freedom > 1 else nan
             lines.append((points[own].mean(), mean, mean - reach, mean + reach))
         return dict(
             zip(("forecast", "observed", "lower", "upper"), np.transpose(lines), strict=True)
@@ -135,4 +136,4 @@ def clustered_error(values: NDArray, clusters: NDArray) -> tuple[float, int]:
 
 def _reach(chance: float, freedom: int) -> float:
     """How many standard errors a mean strays, either way, with that chance."""
-    return float(-scipy.special.stdtrit(freedom, chance / 2)) if freedom else inf
+    return float(-scipy.special.stdtrit(freedom, chance / 2))

@@ -1,7 +1,7 @@
 """A back-test's folds: the data as they stood before each time, and the rows that came next."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
@@ -151,12 +151,27 @@ def _as_of(start: float, end: float, spec: Spec, along: str, data: Data) -> tupl
     later = data.unfinished.row_numbers[times >= start]
     lenient = spec.model_copy(update={"data": spec.data.model_copy(update={"missing": "drop"})})
     if np.any(times < start):
+        hindsight = steps.define(table, spec.data.define, lenient)[0]
         table = steps.define(table, spec.data.define, lenient, blind)[0]
+        table = _with_later_outcomes(table, hindsight, np.isin(table.row_numbers, later), spec)
         table = steps.where(table, lenient.data, blind)[0] if spec.data.where else table
         table = _complete(table.only(data.table.names), spec)
     else:
         table = data.table.take(slice(0))
     return table, np.isin(table.row_numbers, later)
+
+
+def _with_later_outcomes(table: Table, hindsight: Table, is_later: Mask, spec: Spec) -> Table:
+    """An outcome such as `x - mean(x, per=year)` is scored as it turned out. No fit sees these."""
+    predictors = table.only(usage.curve_columns(spec, table)).names
+    for name in {*table.only(usage.outcome_columns(spec, table)).names} - {*predictors}:
+        is_open = is_later & ~np.isfinite(table.column(name).numbers)
+        if name in spec.data.define and is_open.any() and table.is_numeric(name):
+            numbers = np.where(is_open, hindsight.column(name).numbers, table.column(name).numbers)
+            table = table.with_columns(
+                {name: replace(table.column(name), numbers=numbers, texts=None)}
+            )
+    return table
 
 
 @dataclass(eq=False)

@@ -12,7 +12,7 @@ from bayesspec.report.vocabulary import Vocabulary
 from bayesspec.report.wording import labelled
 
 TITLE = "Back-test"
-VERDICTS = {"better": "better", "worse": "worse", "chance": "too close", "unknown": MISSING}
+VERDICTS = {"better": "better", "worse": "worse", "chance": "unclear", "unknown": MISSING}
 
 
 def forecaster_names(run: Run, backtest: Backtest, words: Vocabulary) -> dict[str, str]:
@@ -31,10 +31,10 @@ def forecaster_names(run: Run, backtest: Backtest, words: Vocabulary) -> dict[st
 def extent_text(backtest: Backtest, words: Vocabulary) -> str:
     times, starts = backtest.names[backtest.along], [*backtest.starts]
     first, last = times[backtest.times.argmin()], times[backtest.times.argmax()]
-    span = f"of {backtest.along} {first}" + f" to {last}" * (first != last)
+    span = f"{backtest.along} {first}" + f" to {last}" * (first != last)
     before = starts[0] if len(starts) == 1 else f"each of {counted(len(starts), 'time')}"
     return (
-        f"Forecasts for {words.counted(len(backtest.observed))} {span}, "
+        f"Forecasts for {words.counted(len(backtest.observed))} ({span}), "
         f"from fits to the {words.rows} before {before}."
     )
 

@@ -19,6 +19,7 @@ _SECTIONS: dict[str, type[schema.Section]] = {
     "inference": schema.InferenceSpec,
     "questions.NAME": schema.QuestionSpec,
     "forecast": schema.ForecastSpec,
+    "backtest": schema.BacktestSpec,
     "data.join": schema.JoinSpec,
     "data.stack": schema.StackSpec,
     "data.join.stack": schema.StackSpec,
@@ -39,6 +40,7 @@ _EXAMPLES = {
     "inference": "seed: 1",
     "questions": "best: P(rank(true value) == 1)",
     "forecast": "where: year == 1928",
+    "backtest": "along: year",
     "alternatives": "flat: {curve: 1}",
     "hyperpriors": "precision: pareto(1, 1.5)",
     "define": "PA: AB + BB",
@@ -151,6 +153,7 @@ def _missing_key(spot: _Spot, key: str) -> Problem:
     remedies = {
         "data": "add `data:`, and under it `file:` and an outcome such as `successes` and `trials`",
         "ask": "write the question, such as `P(true value > 0.3)`, after its name or after `ask:`",
+        "along": "add `along:` with the column of times, as in `along: year`",
         "on": "add `on:` with the column that both tables share",
         "name": "add `name:` for the column that tells the new rows apart, as in `name: year`",
         "columns": "add `columns: {deaths: 2019..2023}`, with the new column and the old ones",

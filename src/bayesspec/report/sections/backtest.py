@@ -57,9 +57,8 @@ def _calibration_chart(page: Page, backtest: Backtest, names: Mapping[str, str])
         x, y, low, high = map(axis.place, own.values())
         style = f"hue-{[*names].index(name)}"
         if name == MODEL:
-            meaning = f"{names[name]}, with its {page.range_name}"
-            marks.append(mark("segments", style, x, low, x, high, meaning=meaning))
-            marks.append(mark("dots", style, x, y, meaning=meaning))
+            marks.append(mark("dots", style, x, y, meaning=names[name]))
+            marks.append(mark("segments", style, x, low, x, high, meaning=page.range_name))
         else:
             marks.append(mark("dots", f"small {style}", x, y, meaning=names[name]))
     marks.append(mark("line", "likelihood", [0, SIDE], [0, SIDE], meaning="as forecast"))
