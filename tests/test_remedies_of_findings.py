@@ -417,8 +417,8 @@ ONLY_INFORM |= {"loo withheld", "new groups", "new ids", "near misses"}
 # These share the help of another kind, or are about the sampler, and are provoked further down.
 ELSEWHERE = {"scattered", "mode", "effective draws", "Pareto k", "R-hat", "divergences"}
 # Those about forecasts are followed in checks/test_times.py and analysis/test_backtest.py.
-ELSEWHERE |= {"filled in", "trend", "coverage", "other units"}
-ONLY_INFORM |= {"unscored", "not back-tested", "back-test fit"}
+ELSEWHERE |= {"filled in", "trend", "coverage", "other units", "back-test near misses"}
+ONLY_INFORM |= {"unscored", "not back-tested", "back-test fit", "back-test newcomers"}
 
 
 def run(data, given, kind):

@@ -210,6 +210,16 @@ def test_a_fit_that_fails_gives_no_verdict(monkeypatch):
     assert {*result.backtest_scores.verdict.dropna()} == {"unknown"}
 
 
+def test_a_name_that_changes_its_spelling_is_a_caution_until_it_is_called_new():
+    names = {"p0": "Wolverhampton", "p1": "Arsenal", "p2": "Liverpool", "p3": "Everton"}
+    table = league(4).replace(names)
+    table.loc[(table.player == "Arsenal") & (table.year == 2024), "player"] = "Arsneal"
+    keys = {"model": {"prior": "none", "curve": "(1 | player)"}, "last": 1}
+    assert "Arsneal (like Arsenal)" in messages(run(table, **keys))
+    told = messages(run(table, new="Arsneal", **keys))
+    assert "resemble" not in told and "1 group with no earlier row: Arsneal" in told
+
+
 def test_a_column_in_other_units_is_pointed_out():
     assert "`percent` average" in messages(
         run(data={"define": {"percent": "100 * oracle"}}, against="percent")

@@ -65,7 +65,8 @@ def plan_backtest(main: Plan, data: Data) -> tuple[Round, ...]:
         return ()
     _refuse_shared_names([*spec.alternatives, *spec.backtest.against])
     refuse_outcome_as_predictor(spec, main.example.outcome.keys, data.table)
-    forecasting = spec.model_copy(update={"questions": {}, "forecast": ForecastSpec()})
+    forecast = ForecastSpec(new=spec.backtest.new)
+    forecasting = spec.model_copy(update={"questions": {}, "forecast": forecast})
     rounds = []
     for fold in make_folds(spec, spec.backtest, data):
         try:
@@ -181,6 +182,7 @@ def _assemble(
         *_unscored(rounds, is_scored, lacking),
         *(note("not back-tested", name=name) for name in unlike),
         *chain(*(_doubts(name, rounds, fits[name]) for name in models)),
+        *_newcomers(rounds),
         *_other_units(main, {name: x[is_scored] for name, x in columns.items()}),
         *examine_coverage(
             forecasters[MODEL].numbers["coverage"],
@@ -274,6 +276,17 @@ def _doubts(
     for found in alike.values():
         first = next(iter(found.values()))
         yield caution("back-test fit", name=name, at=[*found], finding=first)
+
+
+def _newcomers(rounds: Sequence[Round]) -> Iterator[Finding]:
+    """The groups that were new when they were forecast, and any that look like a slip."""
+    found = [finding for each in rounds for finding in each.plans[MODEL].findings]
+    of_groups = (finding.values["groups"] for finding in found if finding.kind == "new groups")
+    if labels := [*dict.fromkeys(label for groups in of_groups for label in groups.labels)]:
+        yield note("back-test newcomers", labels=labels)
+    misses = (f for f in found if f.kind == "near misses" and f.level == "caution")
+    if pairs := [pair for finding in misses for pair in finding.values["pairs"]]:
+        yield caution("back-test near misses", pairs=pairs)
 
 
 def _other_units(main: Plan, columns: Columns) -> Iterator[Finding]:

@@ -167,6 +167,7 @@ class BacktestSpec(Section):
     )
     where: Words | None = _key("Score only the rows for which this expression holds.")
     against: Names = _key("Columns that hold other people's forecasts.", ())
+    new: Names = _key("Names that are really new, though like earlier ones; or `all`.", ())
 
 
 class AlternativeSpec(OutcomeKeys):

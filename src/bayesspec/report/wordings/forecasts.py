@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from bayesspec.errors import listed
-from bayesspec.report.numerals import number
+from bayesspec.report.numerals import counted, number
 from bayesspec.report.vocabulary import Vocabulary
-from bayesspec.report.wordings.table import Said, Wordings
+from bayesspec.report.wordings.table import MOST_NAMED, Said, Wordings
 
 WORDINGS = Wordings()
 
@@ -68,6 +68,24 @@ def _not_back_tested(words: Vocabulary, name: str) -> Said:
     return (
         f"The alternative {name} forecasts another outcome, so the back-test leaves it out.",
         "To score it, make it the model of a spec of its own.",
+    )
+
+
+@WORDINGS.of("back-test newcomers", "back-test")
+def _newcomers(words: Vocabulary, labels: Sequence[str]) -> Said:
+    return (
+        f"The back-test meets {counted(len(labels), 'group')} with no earlier {words.row}: "
+        f"{listed(labels, MOST_NAMED)}.",
+        "Each is first forecast as an unknown one of its kind.",
+    )
+
+
+@WORDINGS.of("back-test near misses", "back-test")
+def _near_misses(words: Vocabulary, pairs: Sequence[tuple[str, str]]) -> Said:
+    named = listed((f"{name} (like {match})" for name, match in pairs), MOST_NAMED)
+    return (
+        f"The back-test takes names as new that resemble earlier ones: {named}.",
+        "If two are one, spell them alike. List those that are really new in `backtest.new`.",
     )
 
 
