@@ -14,6 +14,7 @@ import bayesspec
 from bayesspec import cli
 from bayesspec.language.functions import OVER_ROWS, ROW_WISE
 from bayesspec.model.likelihood.families import FAMILIES
+from bayesspec.model.likelihood.outcomes import LIKELIHOODS
 from bayesspec.model.priors.distributions import DISTRIBUTIONS
 from bayesspec.model.terms.algebra import CURVE_FUNCTIONS
 from bayesspec.questions.pieces import CALLS
@@ -21,6 +22,7 @@ from bayesspec.spec.load import json_schema
 
 ROOT = Path(__file__).parents[1]
 README, PAGES = ROOT / "README.md", sorted((ROOT / "docs").glob("*.md"))
+VALUES = [name for name, each in LIKELIHOODS.items() if each.has_noise]
 COBB = (ROOT / "specs" / "ty_cobb.yaml").read_text()
 
 
@@ -93,12 +95,12 @@ def test_the_readme_shows_the_real_spec_and_output_and_lists_every_page(command,
 def test_every_key_is_documented():
     schema = json_schema()
     keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
-    assert keys - in_code("spec", "data", "questions", "report") == set()
+    assert keys - in_code("spec", "data", "outcomes", "questions", "report") == set()
 
 
 def test_every_word_of_the_language_is_documented():
-    words = {*FAMILIES, *DISTRIBUTIONS, *CURVE_FUNCTIONS, *CALLS, *ROW_WISE, *OVER_ROWS}
-    assert words - in_code("spec", "questions", "models") == set()
+    words = {*FAMILIES, *VALUES, *DISTRIBUTIONS, *CURVE_FUNCTIONS, *CALLS, *ROW_WISE, *OVER_ROWS}
+    assert words - in_code("spec", "questions", "outcomes", "models") == set()
 
 
 def test_every_command_and_option_is_documented():

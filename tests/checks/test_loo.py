@@ -184,6 +184,8 @@ def test_a_score_that_cannot_be_trusted_is_withheld_everywhere(command, tmp_path
 
 
 def test_a_failed_fit_has_no_score_and_gives_no_gain():
-    sure = Pointwise(np.zeros((2, 3)), np.array(["a", "b"]), np.array([-1.0, -3]), np.ones(2, bool))
+    sure = Pointwise(
+        np.zeros((2, 3)), np.array(["a", "b"]), np.ones(2), np.array([-1.0, -3]), np.ones(2, bool)
+    )
     found = compare({None: sure, "a": sure}, None, failed=[None])
     assert found == {None: Loo(withheld="failed fit"), "a": Loo(-4, 2**0.5, withheld="main model")}

@@ -7,7 +7,7 @@ from fitting import BINOMIAL, POISSON, model, near, refusal, run
 from scipy import special, stats
 
 from bayesspec.model.likelihood import evidence
-from bayesspec.model.likelihood.conditional import draw_count, draw_true
+from bayesspec.model.likelihood.conditional import draw_outcome, draw_true
 
 TRIALS = 5000
 LAWS = {
@@ -47,7 +47,7 @@ def test_both_ways_give_the_sum_over_a_range(family, precision, narrow, monkeypa
 @pytest.mark.parametrize("ends", [(0, 999), (1300, 1400), (2500, 5000), (3, 30)], ids=str)
 def test_a_count_is_drawn_from_its_law_within_the_range(family, precision, ends):
     row, rng = rows_of(family, [ends]).take(np.arange(1)), np.random.default_rng(1)
-    drawn = draw_count(row, np.full((1, 4000), -1.0), {"precision": precision}, rng)
+    drawn = draw_outcome(row, np.full((1, 4000), -1.0), {"precision": precision}, rng)[0]
     counts = np.arange(ends[0], ends[1] + 1)
     cdf = special.softmax(LAWS[family][1](-1.0, precision).logpmf(counts)).cumsum()
     found = np.searchsorted(np.sort(drawn), counts, "right") / len(drawn)

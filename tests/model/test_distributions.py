@@ -23,6 +23,7 @@ REFERENCES = {
     "log_logistic(500)": stats.fisk(1, scale=500),
     "log_logistic(5, 2)": stats.fisk(2, scale=5),
     "pareto(2, 1.5)": stats.pareto(1.5, scale=2),
+    "beta(2, 5)": stats.beta(2, 5),
     "uniform(-1, 2)": stats.uniform(-1, 3),
 }
 SHARES = np.array([1e-4, 0.05, 0.3, 0.5, 0.9, 1 - 1e-4])

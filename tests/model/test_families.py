@@ -7,7 +7,13 @@ from scipy import integrate, special, stats
 
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.likelihood.families import FAMILIES
-from bayesspec.model.likelihood.outcomes import OUTCOMES
+from bayesspec.model.likelihood.outcomes import LIKELIHOODS as EVERY
+
+OUTCOMES = {
+    each.outcome: each()
+    for each in EVERY.values()
+    if len(each.families) > 1 and each.name != "categories"
+}
 
 SCALES = {"precision": 30.0, "spread": 0.4, "nu": 4.0, "noise": 1.5}
 ETA, Y, SIZE = -0.8, 7.0, 20.0

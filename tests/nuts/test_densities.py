@@ -14,10 +14,10 @@ from bayesspec.engines.nuts.density import log_density
 from bayesspec.engines.nuts.distributions import PRIORS, TENSOR, with_prior
 from bayesspec.engines.nuts.obstacles import bambi_obstacle
 from bayesspec.model.arrays import NUMPY, log_rising
-from bayesspec.model.likelihood.evidence import SCATTER
 from bayesspec.model.parameters import COEFFICIENTS, LATENT, linear_predictor
 from bayesspec.model.priors.distributions import DISTRIBUTIONS
 from bayesspec.model.priors.prior import Prior
+from bayesspec.model.terms.scatter import SCATTER
 
 ROWS = COBB.iloc[::2].assign(
     half=list("xy") * 6,
@@ -89,7 +89,7 @@ def log_posterior(model, parameters):
     priors, evidence, family = model.priors, model.evidence, model.family
     total = sum(map(log_prior, priors.coefficients, parameters[COEFFICIENTS]))
     total += sum(log_prior(belief, parameters[name]) for name, belief in priors.scales.items())
-    total += log_prior(priors.scatter, parameters.get(SCATTER))
+    total += log_prior(priors.formulas.get(SCATTER), parameters.get(SCATTER))
     for term in model.curve.latents:
         total += log_latent(term, parameters, priors.correlations.get(term.correlation))
     eta = linear_predictor(model.curve, evidence.design, parameters)

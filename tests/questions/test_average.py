@@ -6,7 +6,7 @@ import pytest
 from fitting import BINOMIAL, POISSON, ask, near, planted, refusal, run
 from scipy import integrate, special, stats
 
-from bayesspec.model.likelihood.outcomes import LOGIT
+from bayesspec.model.likelihood.links import LOGIT
 
 RNG = np.random.default_rng(5)
 CELLS = pd.DataFrame({"year": range(48), "g": np.arange(48) // 8, "arm": ["A", "B"] * 24})

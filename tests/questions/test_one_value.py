@@ -7,10 +7,11 @@ from fitting import BINOMIAL, KNOWN_ERROR, POISSON, WEIGHTED, agree, run
 from scipy import special
 
 from bayesspec.analysis.exhibits import exhibit
-from bayesspec.model.likelihood.outcomes import OUTCOMES
+from bayesspec.model.likelihood.outcomes import LIKELIHOODS
 from bayesspec.runtime.threads import computing
 
 KEYS = {"binomial": BINOMIAL, "poisson": POISSON, "known-error": KNOWN_ERROR, "weighted": WEIGHTED}
+OUTCOMES = {name: LIKELIHOODS["normal" if name == "weighted" else name] for name in KEYS}
 MODELS = [(name, family) for name, outcome in OUTCOMES.items() for family in outcome.families]
 SAME = [
     ["P(any(true value > {t}))", "P(any(true value + 0 > {t}))", "P(max true value > {t})"],

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bayesspec.model.likelihood.outcomes import LOGIT
+from bayesspec.model.likelihood.links import LOGIT
 from bayesspec.questions.quantities import Quantities
 from bayesspec.report.paraphrase import paraphrase
 from bayesspec.report.vocabulary import Vocabulary

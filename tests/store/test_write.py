@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 import bayesspec
-from bayesspec.model.model import ModelTemplate
 from bayesspec.model.priors import defaults
+from bayesspec.model.template import ModelTemplate
 from bayesspec.model.terms import columns, splines
 from bayesspec.runtime.randomness import Stream
 from bayesspec.store import inference_data, netcdf

@@ -28,8 +28,8 @@ from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Name, Node, Operation
 from bayesspec.language.parse import parse
 from bayesspec.model.identify import spans
-from bayesspec.model.model import read_template
 from bayesspec.model.population import curve_columns
+from bayesspec.model.template import read_template
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.comparisons import Division, divisions
 from bayesspec.questions.quantities import Quantities

@@ -17,6 +17,7 @@ from bayesspec.errors import SpecError
 from bayesspec.language.parse import parse
 from bayesspec.language.values import NoRows
 from bayesspec.model.model import Model
+from bayesspec.model.parameters import by_link
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.asking import Asker
@@ -24,6 +25,7 @@ from bayesspec.questions.quantities import Quantities
 from bayesspec.questions.summaries import Columns, summarise
 from bayesspec.spec.schema import ModelSpec, QuestionSpec
 
+MOST_CHECKED = 20_000
 AS_RATIO = "\0ratio"  # ends the name of the question that asks for `exp` of another
 
 
@@ -52,6 +54,33 @@ class Fit:
     @cached_property
     def forecast(self) -> Simulation | None:
         return self.simulation.forecast(self.forecast_rows) if self.forecast_rows else None
+
+    @property
+    def parts(self) -> dict[str | None, "Fit"]:
+        """Under `categories`, each link's own fit; and else this one, under None."""
+        if not self.model.links:
+            return {None: self}
+        each = by_link(self.model, self.posterior.parameters)
+        return {
+            name: replace(
+                self,
+                model=link,
+                posterior=replace(self.posterior, parameters=each[name]),
+                settings=self.settings.of_link(name),
+            )
+            for name, link in self.model.links.items()
+        }
+
+    def as_single_rows(self) -> tuple["Fit", NDArray]:
+        """For checks: the table written out in a random order, or a sample of it; and its rows."""
+        count, rng = self.model.rows.count, (self.settings.stream / "copies").generator()
+        if count is None:
+            return self, np.arange(len(self.model.rows))
+        ends = np.cumsum(count).astype(np.int64)
+        chosen = rng.choice(ends[-1], min(ends[-1], max(MOST_CHECKED, len(count))), replace=False)
+        copies = ends.searchsorted(chosen, "right")
+        settings = replace(self.settings, rows=self.settings.rows * len(copies) // len(count))
+        return replace(self, model=self.model.repeated(copies), settings=settings), copies
 
     def lightened(self) -> "Fit":
         """The same fit without its kept draws of true values."""

@@ -1,6 +1,7 @@
 """Forecasts, and their scores against two baselines where outcomes are known."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,9 +17,11 @@ from bayesspec.data.usage import outcome_texts
 from bayesspec.engines import budget
 from bayesspec.errors import SpecError, listed, mistake
 from bayesspec.model.arrays import log_sum_exp
+from bayesspec.model.likelihood.law import Law
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
 from bayesspec.model.simulation import Simulation
+from bayesspec.model.template import MOST_WRITTEN_OUT
 from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
 from bayesspec.runtime.threads import blocks, in_order
@@ -55,9 +58,12 @@ def forecast_table(fit: Fit, forecast: Simulation) -> tuple[Columns, Columns]:
 
 
 def _has_outside_scatter(forecast: Simulation) -> NDArray:
-    """Whether each row has a predictor of `scatter` beyond its fitted range."""
-    fitted, own = forecast.model.design.scatter, forecast.design.scatter
-    return ((own < fitted.min(axis=0)) | (own > fitted.max(axis=0))).any(axis=1)
+    """Whether each row has a predictor of `scatter` or `zeros` beyond its fitted range."""
+    is_outside = np.zeros(len(forecast.rows), bool)
+    for name, own in forecast.design.formulas.items():
+        fitted = forecast.model.design.formulas[name]
+        is_outside |= ((own < fitted.min(axis=0)) | (own > fitted.max(axis=0))).any(axis=1)
+    return is_outside
 
 
 def mean_scores(measures: Columns) -> Scores | None:
@@ -90,7 +96,7 @@ def _measures(fit: Fit, forecast: Simulation, predicted: Columns, observed: NDAr
     known = np.flatnonzero(np.isfinite(observed))
     guesses = {"model": {name: values[known] for name, values in predicted.items()}}
     for name, past in _pasts(fit, forecast, known).items():
-        guesses[name] = _plug_in(fit, forecast, known, *past)
+        guesses[name] = _plug_in(fit, forecast, known, past)
     actual = observed[known]
     measures = {"row": known, "observed": actual, "promised": predicted["promised"][known]}
     for name, guess in guesses.items():
@@ -98,7 +104,8 @@ def _measures(fit: Fit, forecast: Simulation, predicted: Columns, observed: NDAr
         measures[f"{name} squared_error"] = (guess["point"] - actual) ** 2
         measures[f"{name} log_score"] = guess["log_score"]
         measures[f"{name} coverage"] = (guess["lower"] <= actual) & (actual <= guess["upper"])
-    return measures
+    copies = forecast.rows.take(known).copies(MOST_WRITTEN_OUT) if known.size else known
+    return measures if forecast.rows.count is None else {k: x[copies] for k, x in measures.items()}
 
 
 def _predict_all(fit: Fit, forecast: Simulation) -> Columns:
@@ -116,10 +123,8 @@ def _predict_all(fit: Fit, forecast: Simulation) -> Columns:
 def _predict(fit: Fit, forecast: Simulation, index: NDArray) -> Columns:
     outcome, rows = fit.model.outcome, forecast.rows
     future = forecast.future(index, rows.size[index])
-    x = outcome.link.forward(outcome.off_bounds(forecast.true(index)))
-    logs = outcome.log_likelihood(
-        rows.y[index, None], rows.size[index, None], x, forecast.scales(index)
-    )
+    y = outcome.observations(rows)[..., index, None]
+    logs = forecast.true_law(index).log_density(y, rows.size[index, None])
     score = log_sum_exp(logs, axis=1) - np.log(forecast.draws)
     return _interval(fit, future) | {"log_score": score}
 
@@ -132,15 +137,14 @@ def _interval(fit: Fit, draws: NDArray) -> Columns:
     return {"lower": lower, "upper": upper, "promised": promised}
 
 
-def _pasts(fit: Fit, forecast: Simulation, known: NDArray) -> dict[str, tuple[NDArray, NDArray]]:
-    """Each baseline's summed outcome and weight: the row's own past, and all rows' together.
+def _pasts(fit: Fit, forecast: Simulation, known: NDArray) -> dict[str, NDArray]:
+    """Each baseline's sums of `Likelihood.summands`: the row's own past, and all rows' together.
 
     A row's own past is the fitted row that it is, or else its closest kin, or else everyone's.
     """
-    model, outcome = fit.model, fit.model.outcome
-    y, size = fit.simulation.evidence.y, model.rows.size
-    weight = size if outcome.is_count else 1 / outcome.relative_variance(y, size)
-    past = np.array([y if outcome.is_count else y * weight, weight])
+    model = fit.model
+    past = model.outcome.summands(replace(model.rows, y=fit.simulation.evidence.y))
+    past *= model.rows.frequencies
     pooled = np.tile(past.sum(axis=1, keepdims=True), len(known))
     raw = pooled.copy()
     for by in _kinships(model, forecast.rows):
@@ -150,7 +154,7 @@ def _pasts(fit: Fit, forecast: Simulation, known: NDArray) -> dict[str, tuple[ND
         raw = np.where(own[1, wanted[known]] > 0, own[:, wanted[known]], raw)
     same = forecast.rows.same_as[known]
     raw = np.where((same >= 0) & (past[1, same] > 0), past[:, same], raw)
-    return {"raw": (raw[0], raw[1]), "pooled": (pooled[0], pooled[1])}
+    return {"raw": raw, "pooled": pooled}
 
 
 def _kinships(model: Model, ahead: Rows) -> list[tuple[str, ...]]:
@@ -170,21 +174,17 @@ def _kinships(model: Model, ahead: Rows) -> list[tuple[str, ...]]:
     return [by for by in (*parts, *groups, tuple(lasting)) if by]
 
 
-def _plug_in(
-    fit: Fit, forecast: Simulation, known: NDArray, total: NDArray, weight: NDArray
-) -> Columns:
-    """A forecast that takes the past rate for the true one."""
+def _plug_in(fit: Fit, forecast: Simulation, known: NDArray, past: NDArray) -> Columns:
+    """A forecast that takes the past mean for the true one. It has the model's own noise."""
     outcome, rng = fit.model.outcome, (forecast.stream / "baseline").generator()
-    y, size = forecast.rows.y[known], forecast.rows.size[known]
-    # A rate of exactly 0 would score minus infinity at the first event.
-    true = outcome.rough(total, weight) if outcome.is_count else total / weight
-    noise = {name: np.median(forecast.parameters[name]) for name in outcome.scales}
-    ends = []
+    y, size = outcome.observations(forecast.rows)[..., known], forecast.rows.size[known]
+    names = (*outcome.scales, *["zeros"] * fit.simulation.evidence.is_hurdle)
+    scales = {name: np.median(forecast.parameters[name]) for name in names}
+    mu, ends = outcome.suggested(past, scales), []
     for block in blocks(len(known), budget.BASELINE) or [slice(0)]:
-        repeated = np.repeat(true[block, None], budget.BASELINE, axis=1)
-        future = outcome.observed(
-            outcome.simulate(rng, repeated, size[block, None], noise), size[block, None]
+        law = Law(outcome, np.repeat(mu[..., block, None], budget.BASELINE, axis=-1), scales)
+        ends.append(
+            _interval(fit, outcome.observed(law.draw(rng, size[block, None]), size[block, None]))
         )
-        ends.append(_interval(fit, future))
-    score = outcome.log_likelihood(y, size, outcome.link.forward(true), noise)
-    return {"point": total / weight, "log_score": score} | summaries.join_columns(ends)
+    score = Law(outcome, mu, scales).log_density(y, size)
+    return {"point": past[0] / past[1], "log_score": score} | summaries.join_columns(ends)

@@ -10,8 +10,8 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.fits import Fits
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.data.rows import Rows
-from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
+from bayesspec.model.population import typical_design
 from bayesspec.model.terms.curve import Design
 from bayesspec.model.terms.latent import LatentTerm, Loading, memberships
 from bayesspec.questions.partition import Partition
@@ -53,8 +53,8 @@ def average_curve(fit: Fit) -> Columns:
 def separate_groups(fits: Fits, averages: Sequence[Columns]) -> RowTable:
     groups = [fit.group for fit in fits if fit.group]
     members = np.repeat(np.arange(len(fits)), [len(fit.model.rows) for fit in fits])
-    y, size = np.concatenate([_outcomes(fit.model.rows) for fit in fits], axis=1)
-    counts, data = _totals(fits.model, members, y, size)
+    outcomes = np.concatenate([_outcomes(fit.model.rows) for fit in fits], axis=1)
+    counts, data = _totals(fits.model, members, *outcomes)
     names = {groups[0].column: np.array([group.value for group in groups], object)}
     labels = np.array([group.label for group in groups], object)
     return RowTable(names, labels, counts | join_columns(list(averages)), data)
@@ -72,18 +72,21 @@ def _of_grouping(fit: Fit, term: LatentTerm) -> RowTable:
     model, simulation = fit.model, fit.simulation
     groups = Partition.of(model.rows, term.by)
     members, order = groups.codes, np.argsort(groups.codes, kind="stable")
-    shares, inverse, without = (
-        _shares(model, members),
-        model.outcome.link.inverse,
-        _without(model, term),
-    )
+    shares, without = _shares(model, members), _without(model, term)
 
     def of_block(block: slice) -> tuple[NDArray, ...]:
         rows = order[block]
-        eta, rest = simulation.linear(rows), simulation.linear_at(without.take(rows))
+        design = simulation.design.take(rows)
+        eta, rest = simulation.linear_at(design), simulation.linear_at(without.take(rows))
+        curve, other = simulation.curve_at(design, eta), simulation.curve_at(design, rest)
         present, codes = np.unique(members[rows], return_inverse=True)
         weights = (codes == np.arange(len(present))[:, None]) * shares[rows]
-        parts = inverse(NUMPY, eta), inverse(NUMPY, rest).mean(axis=1, keepdims=True), eta - rest
+        # Categories have no one link scale, so their effect is on the score itself.
+        parts = (
+            curve,
+            other.mean(axis=1, keepdims=True),
+            curve - other if model.links else eta - rest,
+        )
         return present, *(weights @ part for part in parts)
 
     estimate, effect = np.zeros((2, len(groups.ids), simulation.draws))
@@ -111,47 +114,47 @@ def _of_sides(fit: Fit, terms: Sequence[LatentTerm]) -> RowTable:
 
     A strength that changes is averaged over the side's games.
     """
-    model, link, term = fit.model, fit.model.outcome.link, terms[0]
-    parts = [own.of_each_group.times([fit.posterior.parameters[own.name]]) for own in terms]
-    strength, count = np.sum(parts, axis=0), len(term.levels)
+    model, term, typical = fit.model, terms[0], typical_design(fit.model, {})
+    each = [
+        np.sum([own.of_each_group.times([part.posterior.parameters[own.name]]) for own in terms], 0)
+        for part in fit.parts.values()
+    ]
+    strength = np.array(each) if model.links else each[0]
     known = {label: place for place, label in enumerate(term.levels)}
     sides = memberships(term.spec, model.rows.table, known)[0].ravel()
-    y, size = _outcomes(model.rows)
-    # What the second side saw: the failures, or the margin reversed. Its events are not known.
-    mirrored = size - y if model.outcome.has_trials else -y if link.has_units else y * np.nan
-    is_seen = sides < count
-    both = sides, np.append(y, mirrored), np.tile(size, 2)
-    counts, data = _totals(model, *(part[is_seen] for part in both))
-    numbers = counts | {"expected": link.inverse(NUMPY, np.zeros(count))}
-    numbers |= _estimate(fit, link.inverse(NUMPY, strength)) | _effects(fit, strength)
+    y, size, count = _outcomes(model.rows)
+    both = sides, np.append(y, model.outcome.mirrored(y, size)), *np.tile([size, count], 2)
+    counts, data = _totals(model, *(part[sides < len(known)] for part in both))
+    estimate, even = (fit.simulation.curve_at(typical, x) for x in (strength, 0 * strength))
+    numbers = counts | {"expected": even.mean(axis=1)} | _estimate(fit, estimate)
+    numbers |= _effects(fit, estimate - even if model.links else strength)
     labels = np.array(term.levels, object)
     return RowTable({"side": labels}, labels, numbers, data)
 
 
-def _outcomes(rows: Rows) -> tuple[NDArray, NDArray]:
-    """Each row's outcome and size. A count that is known as a range has no one value."""
+def _outcomes(rows: Rows) -> tuple[NDArray, NDArray, NDArray]:
+    """Each row's outcome, size and count. An outcome that is known as a range has no one value."""
     y = rows.y if rows.y_high is None else np.where(rows.y == rows.y_high, rows.y, np.nan)
-    return np.where(rows.size > 0, y, 0), rows.size
-
-
-def _weights(model: Model, size: NDArray) -> NDArray:
-    return np.where(size > 0, model.outcome.weights(size), 0)
+    return np.where(rows.size > 0, y, 0), rows.size, rows.frequencies
 
 
 def _shares(model: Model, members: NDArray) -> NDArray:
     """Each row's share of its group, by trials or exposure; equal where the group has none."""
-    weights = _weights(model, model.rows.size)
+    weights = model.weights(model.rows)
     weights = np.where(np.bincount(members, weights)[members] > 0, weights, 1)
     return weights / np.bincount(members, weights)[members]
 
 
-def _totals(model: Model, members: NDArray, y: NDArray, size: NDArray) -> tuple[Columns, Columns]:
-    """Each group's number of rows and observed value; and its summed counts, if they are counts."""
-    outcome, weights = model.outcome, _weights(model, size)
-    total = np.bincount(members, y if outcome.is_count else y * weights)
-    weight = np.bincount(members, size if outcome.is_count else weights)
-    data = dict(zip(outcome.keys, (total, weight), strict=True)) if outcome.is_count else {}
-    return {"rows": np.bincount(members), "observed": total / weight}, data
+def _totals(
+    model: Model, members: NDArray, y: NDArray, size: NDArray, count: NDArray
+) -> tuple[Columns, Columns]:
+    """Each group's number of rows and observed value; and its sums, if outcomes add up."""
+    outcome = model.outcome
+    weights = np.where(size > 0, outcome.weights(size), 0) * count
+    total = np.bincount(members, y * (count if outcome.is_total else weights))
+    weight = np.bincount(members, size * count if outcome.is_total else weights)
+    data = dict(zip(outcome.keys, (total, weight), strict=True)) if outcome.is_total else {}
+    return {"rows": np.bincount(members, count).astype(int), "observed": total / weight}, data
 
 
 def _estimate(fit: Fit, draws: NDArray) -> Columns:
@@ -165,7 +168,7 @@ def _effects(fit: Fit, effect: NDArray) -> Columns:
     places = np.arange(1, len(effect) + 1)[:, None]
     np.put_along_axis(ranks, np.argsort(-effect, axis=0), places, axis=0)
     quantities = {"effect": (effect, "intercept"), "rank": (ranks, "rank(curve)")}
-    if not fit.model.outcome.link.has_units:
+    if not (fit.model.outcome.link.has_units or fit.model.links):
         quantities["ratio"] = np.exp(effect), "exp(intercept)"
     numbers: Columns = {}
     for name, (draws, like) in quantities.items():

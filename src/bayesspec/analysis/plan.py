@@ -12,13 +12,15 @@ from bayesspec.checks.new_groups import examine_new_groups
 from bayesspec.checks.times import examine_order
 from bayesspec.data.dataset import Data, split_rows
 from bayesspec.data.rows import Rows
+from bayesspec.data.usage import outcome_texts
 from bayesspec.engines import registry
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.errors import Mistakes, Problem, SpecError, mistake
 from bayesspec.language.values import NoRows
-from bayesspec.model.model import Model, ModelTemplate, read_template
+from bayesspec.model.model import Model
 from bayesspec.model.parameters import draw_from_prior
 from bayesspec.model.priors.prior import Held, Prior
+from bayesspec.model.template import ModelTemplate, read_template
 from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.asking import Asker
 from bayesspec.questions.partition import Partition
@@ -103,6 +105,9 @@ def make_plan(
     whole = _whole(spec, data, asker_type)
     cases, unforecast = _separate(whole, spec.model.separately)
     template = read_template(spec.model, whole.rows)
+    text = outcome_texts(spec.data)[template.outcome.keys[0]]
+    for rows in filter(None, (whole.rows, whole.forecast_rows)):
+        template.outcome.refuse_impossible(rows, text, has_zeros=bool(spec.model.zeros))
     position, model = _first_buildable(template, cases)
     example = cases[position] = replace(cases[position], model=model)
     mistakes = Mistakes()
@@ -186,8 +191,11 @@ def _unfitted(case: Case, model: Model) -> Fit:
     """A stand-in with the shape of a fit, against which questions can be checked."""
     # Held values, since a prior's quantiles need SciPy, whose import is a fifth of a small run.
     coefficients, scales = model.priors.coefficients, dict.fromkeys(model.priors.scales, Held(1.0))
-    zeros, scatter = (Held(0.0),) * len(coefficients), model.priors.scatter and UNIT_RANGE
-    held = replace(model.priors, coefficients=zeros, scales=scales, scatter=scatter)
+    zeros, formulas = (
+        (Held(0.0),) * len(coefficients),
+        dict.fromkeys(model.priors.formulas, UNIT_RANGE),
+    )
+    held = replace(model.priors, coefficients=zeros, scales=scales, formulas=formulas)
     one = draw_from_prior(model.with_priors(held), np.random.default_rng(0), 1)
     draws = case.settings.draws
     parameters = {name: np.broadcast_to(v, (*v.shape[:-1], draws)) for name, v in one.items()}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.data.rows import Rows
-from bayesspec.model.likelihood.outcomes import OUTCOMES
+from bayesspec.model.likelihood.outcomes import likelihood_of
 from bayesspec.questions.answer import side_by_side
 from bayesspec.questions.asking import Asker
 from bayesspec.questions.scope import observed_values
@@ -40,8 +40,8 @@ def true_value_table(fit: Fit, rows: Literal["fitted", "forecast"]) -> Columns:
     asker, model = fit.asker(), fit.model
     true = of_every_row(asker, "true value", rows, with_spread=True)
     curve = of_every_row(asker, "curve", rows) if model.family.scales else true
-    shrinkage = np.full(len(true["value"]), np.nan if model.traits else 1.0)
-    if model.family.scales and not model.traits:
+    shrinkage = np.full(len(true["value"]), np.nan if model.traits or model.links else 1.0)
+    if model.family.scales and not (model.traits or model.links):
         shrinkage = of_every_row(asker, "shrinkage", rows)["value"]
     simulation = fit.forecast if fit.forecast and rows == "forecast" else fit.simulation
     table = {"observed": observed_values(simulation.rows), "has data": simulation.updated}
@@ -100,6 +100,7 @@ def _names(fit: Fit, rows: Rows) -> Columns:
 
 
 def _data(rows: Rows, has_ranges: bool) -> Columns:
-    y_key, size_key = OUTCOMES[rows.outcome].keys
+    y_key, size_key = likelihood_of(rows).keys
     high = {f"{y_key}_high": rows.y if rows.y_high is None else rows.y_high} if has_ranges else {}
-    return {y_key: rows.y} | high | {size_key: rows.size}
+    count = {} if rows.count is None else {"count": rows.count}
+    return {y_key: rows.y} | high | {size_key: rows.size} | count

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
-from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import own_units
 from bayesspec.model.population import common_columns, curve_columns, typical_design
@@ -34,8 +33,9 @@ def curve_tables(fit: Fit) -> Iterator[tuple[str, NDArray, Columns]]:
 
 def curve_line(fit: Fit, chosen: Mapping[str, NDArray]) -> Columns:
     """The answer to `curve(...)` at each of some points: `curve`, `lower` and `upper`."""
-    eta = fit.simulation.linear_at(typical_design(fit.model, chosen))
-    found = fit.summarise(fit.model.outcome.link.inverse(NUMPY, eta), like="curve()")
+    found = fit.summarise(
+        fit.simulation.curve_at(typical_design(fit.model, chosen)), like="curve()"
+    )
     return {"curve": found["value"], "lower": found["lower"], "upper": found["upper"]}
 
 
@@ -73,7 +73,9 @@ def parameter_table(fit: Fit) -> dict[str, dict[str, Any]]:
     batches, table = fit.posterior.batches, dict[str, dict[str, Any]]()
     for name, draws in own_units(fit.model, fit.posterior.parameters).items():
         values = np.array([draws], float)
-        found = fit.summarise(values, like="precision" if name == "precision" else "intercept")
+        found = fit.summarise(
+            values, like="precision" if name.split("[")[0] == "precision" else "intercept"
+        )
         is_median = np.isnan(found.pop("sd")[0])
         found["mcse"] = error(values, batches, np.sort(values) if is_median else None)
         table[name] = {key: float(x[0]) for key, x in found.items()}

@@ -1,7 +1,7 @@
 """Everything that is computed for one case. This is what a worker process runs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +30,9 @@ from bayesspec.checks.stopping import examine_stopping
 from bayesspec.data.usage import names_in
 from bayesspec.engines import budget, registry
 from bayesspec.errors import FitError, Problem, SpecError
-from bayesspec.model.model import Model, ModelTemplate
+from bayesspec.model.model import Model
 from bayesspec.model.parameters import thin
+from bayesspec.model.template import ModelTemplate
 from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.reading import wording_of
@@ -133,29 +134,38 @@ def _part(task: Task, case: Case) -> Part:
 
 
 def _details(fit: Fit, task: Task) -> Details:
-    model = fit.model
-    predictive = replicate(model, fit.posterior.parameters, fit.settings)
-    findings = []
-    if predictive and not fit.group:  # Among many fits, some would show a pattern by chance.
-        findings += [*examine_dispersion(fit.simulation), *examine_outlier(fit.simulation)]
-        findings += [*examine_leverage(model), *examine_levels(model)]
-        findings += [*examine_sides(model), *examine_stopping(model)]
-        learned = predictive.among(model.informative)
-        ahead = fit.forecast_rows.table if fit.forecast_rows else None
-        findings += examine_residuals(model, learned, task.size, ahead)
-        if chosen := fit.spec.learn_from:  # A term in the outcome would condition on it.
-            is_of_outcome = {*names_in([chosen], model.rows.table)} & {*task.outcome}
-            findings += examine_outside(fit.simulation, None if is_of_outcome else f"I({chosen})")
-        asked = {
-            word for question in task.questions.values() for word in wording_of(question).words
-        }
-        if fit.forecast or asked & {"future()", "future_count()"}:
-            findings += examine_shape(model, learned)
+    single, copies = fit.as_single_rows()
+    predictive = replicate(single.model, fit.posterior.parameters, single.settings)
+    findings: dict[str, Finding] = {}
+    # Among many fits, some would show a pattern by chance.
+    for category, part in single.parts.items() if predictive and not fit.group else ():
+        own = (
+            replicate(part.model, part.posterior.parameters, part.settings)
+            if category
+            else predictive
+        )
+        for finding in _examine_rows(part, own, task) if own else ():
+            findings.setdefault(finding.kind, replace(finding, category=category))
     return Details(
         true_value_table(fit, "fitted"),
         tuple(curve_tables(fit)),
         {} if fit.group else group_tables(fit),
         average_curve(fit) if fit.group else {},
-        predictive,
-        tuple(findings),
+        predictive and replace(predictive, rows=copies[predictive.rows]),
+        tuple(findings.values()),
     )
+
+
+def _examine_rows(fit: Fit, predictive: Predictive, task: Task) -> Iterator[Finding]:
+    model, learned = fit.model, predictive.among(fit.model.informative)
+    yield from (*examine_dispersion(fit.simulation), *examine_outlier(fit.simulation))
+    yield from (*examine_leverage(model), *examine_levels(model))
+    yield from (*examine_sides(model), *examine_stopping(model))
+    ahead = fit.forecast_rows.table if fit.forecast_rows else None
+    yield from examine_residuals(model, learned, task.size, ahead)
+    if chosen := fit.spec.learn_from:  # A term in the outcome would condition on it.
+        is_of_outcome = {*names_in([chosen], model.rows.table)} & {*task.outcome}
+        yield from examine_outside(fit.simulation, None if is_of_outcome else f"I({chosen})")
+    asked = {word for question in task.questions.values() for word in wording_of(question).words}
+    if fit.forecast or asked & {"future()", "future_count()", "share()", "quantile()"}:
+        yield from examine_shape(model, learned)

@@ -21,8 +21,7 @@ from bayesspec.engines import budget, registry
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.engines.posterior import Settings
 from bayesspec.errors import FitError, mistake
-from bayesspec.model.arrays import NUMPY
-from bayesspec.model.likelihood.outcomes import dispersion
+from bayesspec.model.links import tagged
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import TRUE_LINEAR, draw_from_prior, own_units, thin
 from bayesspec.model.simulation import Simulation
@@ -34,7 +33,7 @@ RANK_BINS = 10
 WATCHED_ROWS, JUDGING_ROWS = 50, 150
 FALSE_ALARM_RATE = 0.001
 LARGEST_OUTCOME, FARTHEST_LINEAR = 1e9, 30
-MOST_ATTEMPTS = 400
+MOST_ATTEMPTS, MOST_WRITTEN_OUT = 400, 1_000
 FARTHEST_LEVEL, WIDEST = 2.5, 3  # on the link scale, and as a multiple of the real scatter
 MCMC_COST = 20  # as a multiple of the time of `direct`
 FEWEST_SIMULATIONS, SIMULATIONS_PER_TASK = 20, 5
@@ -73,6 +72,8 @@ def simulate_and_refit(
         fact = f"{simulations} simulations are too few to judge by"
         raise mistake(fact, f"ask for {FEWEST_SIMULATIONS} or more")
     engine = registry.choose(model, inference.engine)
+    if model.rows.count is not None:  # Its rows' copies would each have an outcome of their own.
+        model = model.repeated(model.rows.copies(MOST_WRITTEN_OUT))
     able = ENGINES[engine]
     draws = inference.draws or (budget.MCMC_CALIBRATION if able.is_mcmc else budget.CALIBRATION)
     inference = inference.model_copy(update={"engine": engine, "draws": draws})
@@ -113,6 +114,10 @@ def _trials(
 
 def _trial(model: Model, settings: Settings) -> dict[str, float] | None:
     """Each quantity's rank, from 0 to 1."""
+    if model.links:
+        each = {name: _trial(link, settings.of_link(name)) for name, link in model.links.items()}
+        trusted = {name: ranks for name, ranks in each.items() if ranks is not None}
+        return tagged(trusted) if len(trusted) == len(each) else None
     simulated, truth = _simulate(model, settings.stream)
     try:
         posterior = registry.fit(simulated, settings)
@@ -172,20 +177,26 @@ def _draw_outcomes(
         return np.empty((0, truths.draws)), np.empty((0, truths.draws)), np.ones(truths.draws, bool)
     # All rows from one stream: `truths.true` would start a generator for each.
     outcome, scales = truths.model.outcome, truths.scales(rows)
-    linear = truths.model.family.draw_linear(rng, truths.linear(rows), scales)
+    linear = truths.new_linear(rows, rng)
     is_finite = np.isfinite(linear).all(axis=0)
-    true = outcome.link.inverse(NUMPY, np.where(is_finite, linear, 0))
-    y = outcome.simulate(rng, true, truths.rows.size[rows, None], scales)
+    y = truths.law_of(np.where(is_finite, linear, 0), scales).draw(
+        rng, truths.rows.size[rows, None]
+    )
+    is_finite &= np.isfinite(y).all(axis=0)
     return linear, y, is_finite & ((y.max(axis=0) <= LARGEST_OUTCOME) | (not outcome.is_count))
 
 
 def _are_alike(model: Model, y: NDArray, among: NDArray) -> NDArray:
     """Whether each draw's outcomes have roughly the real ones' level, and no more scatter."""
-    outcome, real, size = model.outcome, model.evidence.y[among], model.evidence.size[among]
-    theirs = outcome.link.forward(outcome.rough(y, size[:, None]))
-    shift = theirs.mean(axis=0) - outcome.link.forward(outcome.rough(real, size)).mean()
+    outcome, real = model.outcome, model.evidence.take(among)
+    is_telling = y > 0 if real.is_hurdle else np.ones(y.shape, bool)
+    theirs = outcome.link.forward(outcome.rough(y, real.size[:, None]))
+    count = np.maximum(is_telling.sum(axis=0), 1)
+    level = np.sum(theirs, axis=0, where=is_telling) / count
+    sd = np.sqrt(np.sum((theirs - level) ** 2, axis=0, where=is_telling) / count)
+    shift = level - outcome.link.forward(real.rough).mean()
     is_near = outcome.link.has_units | (np.abs(shift) < FARTHEST_LEVEL)
-    return is_near & (theirs.std(axis=0) < WIDEST * dispersion(outcome, real, size))
+    return is_near & (sd < WIDEST * real.dispersion) & (2 * count >= len(real.y[real.telling]))
 
 
 def _reported(rows: Rows, y: NDArray) -> Rows:
@@ -205,7 +216,7 @@ def _quantities(model: Model, simulation: Simulation) -> dict[str, NDArray]:
     rows = (model.informative if model.informative.size else np.arange(1))[:WATCHED_ROWS]
     true, evidence = simulation.true_linear(rows), model.evidence_of(model.rows, model.design)
     # Beyond this, rounding in the likelihood would decide the rank.
-    x = true if model.outcome.link.has_units else true.clip(-FARTHEST_LINEAR, FARTHEST_LINEAR)
+    x = true if not model.outcome.is_discrete else true.clip(-FARTHEST_LINEAR, FARTHEST_LINEAR)
     logs = evidence.log_likelihood(x, simulation.parameters, rows, given_true=True)
     return own_units(model, simulation.parameters) | {
         "first true value": true[0],

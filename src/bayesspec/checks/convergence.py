@@ -1,6 +1,7 @@
 """Findings about one fit: whether its draws, and the data behind them, can be relied on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, Posterior
 from bayesspec.model.arrays import median
 from bayesspec.model.identify import spans, without_family
 from bayesspec.model.model import Model
+from bayesspec.model.template import MOST_WRITTEN_OUT
 
 # Under `prior: none` rows share all their information, so only the total count matters.
 FEWEST_EVENTS_IN_ALL = 5
@@ -29,10 +31,13 @@ def examine_fit(model: Model, posterior: Posterior, is_alone: bool = True) -> It
         yield note("short run", effective=effective, enough=ENOUGH_EFFECTIVE)
     if posterior.is_approximate:
         yield note("approximate", engine=posterior.engine)
-    yield from _rare_events(model)
+    for category, part in model.links.items() or [(None, model)]:
+        yield from (replace(each, category=category) for each in _rare_events(part))
 
 
 def _rare_events(model: Model) -> Iterator[Finding]:
+    if model.rows.count is not None:
+        model = model.repeated(model.rows.copies(MOST_WRITTEN_OUT))
     outcome, evidence = model.outcome, model.evidence
     if not outcome.is_count or not len(evidence.y):
         return

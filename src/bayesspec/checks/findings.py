@@ -34,6 +34,7 @@ class Finding:
     values: Mapping[str, Any] = field(default_factory=dict)
     answer: str | None = None  # the question that it concerns; None for all of them
     groups: Some | None = None  # under `separately`, those it concerns; `values` are the first's
+    category: str | None = None  # under `categories`, the one that it concerns
     refusal: Problem | None = None  # if it is grave enough to withhold the answer
 
 

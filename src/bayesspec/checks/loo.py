@@ -24,12 +24,12 @@ from bayesspec.model.arrays import log_sum_exp
 from bayesspec.model.likelihood.derivatives import differences
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.likelihood.marginal import log_marginal
-from bayesspec.model.likelihood.outcomes import OUTCOMES
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import Parameters, count_draws, thin
+from bayesspec.model.parameters import Parameters, by_link, count_draws, thin
 from bayesspec.model.simulation import Simulation
 from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.threads import blocks, in_order
+from bayesspec.spec.outcomes import KEYS
 
 # For a normal row, the Pareto k of its weights is its leverage. Below a third they have a third
 # moment, and their mean converges as fast as the central limit theorem says.
@@ -45,8 +45,9 @@ type Withheld = Literal["failed fit", "unreliable rows", "main model"]
 class Pointwise:
     """Each fitted row's outcome, how well the others predict it, and whether that is sure."""
 
-    outcome: NDArray  # (row, 3): y, size, and the likelihood's place in `OUTCOMES`
+    outcome: NDArray  # (row, part): what must be the same for two models' scores to compare
     labels: NDArray
+    count: NDArray  # of the rows that each stands for, of which one is left out
     log_score: NDArray
     is_reliable: NDArray
 
@@ -64,7 +65,28 @@ class Loo:
 
 
 def pointwise(model: Model, posterior: Posterior, settings: Settings) -> Pointwise:
-    evidence, index = model.evidence, np.arange(len(model.informative))
+    rows = model.rows.take(model.informative)
+    # A zero's probability under a hurdle is not its density under another likelihood.
+    kind = [*KEYS].index(rows.outcome) + len(KEYS) * (model.evidence.is_hurdle & (rows.y == 0))
+    outcome = np.column_stack(
+        [rows.y, rows.y if rows.y_high is None else rows.y_high, rows.size, kind]
+    )
+    return Pointwise(outcome, rows.labels, rows.frequencies, *_scores(model, posterior, settings))
+
+
+def _scores(model: Model, posterior: Posterior, settings: Settings) -> tuple[NDArray, NDArray]:
+    """Each row's, and whether it is reliable. The links of `categories` are independent."""
+    index = np.arange(len(model.informative))
+    if model.links:
+        score, reliable = np.zeros(len(index)), np.ones(len(index), bool)
+        for name, parameters in by_link(model, posterior.parameters).items():
+            link, own = model.links[name], replace(posterior, parameters=parameters)
+            linked, at = (
+                _scores(link, own, settings.of_link(name)),
+                np.isin(model.informative, link.informative),
+            )
+            score[at], reliable[at] = score[at] + linked[0], reliable[at] & linked[1]
+        return score, reliable
     parameters = thin(posterior.parameters, LOO.draws(settings.rows))
     parts = in_order(
         lambda block: _reweighted(model, parameters, index[block]),
@@ -73,20 +95,24 @@ def pointwise(model: Model, posterior: Posterior, settings: Settings) -> Pointwi
     score, reliable, leverage = (np.concatenate(part) for part in zip(*parts, strict=True))
     if posterior.is_trusted:
         fewer = thin(posterior.parameters, INTEGRATED_LOO.draws(settings.rows))
-        for rows, logs in _integrated(model, fewer, index[~reliable | (leverage > HIGH_LEVERAGE)]):
+        is_alone = model.rows.frequencies[model.informative] == 1  # Else its copies stay in.
+        doubtful = index[is_alone & (~reliable | (leverage > HIGH_LEVERAGE))]
+        for rows, logs in _integrated(model, fewer, doubtful):
             score[rows], reliable[rows] = _leave_out(logs)
-        for row, found in _refitted(model.learning, posterior, settings, index[~reliable]):
+        for row, found in _refitted(
+            model.learning, posterior, settings, index[is_alone & ~reliable]
+        ):
             score[row], reliable[row] = found, True
-    kind = np.full(len(index), list(OUTCOMES).index(model.rows.outcome))
-    outcome = np.column_stack([evidence.y, evidence.size, kind])
-    return Pointwise(outcome, model.rows.labels[model.informative], score, reliable)
+    return score, reliable
 
 
 def compare[K](scored: Mapping[K, Pointwise], main: K, failed: Collection[K]) -> dict[K, Loo]:
     """Scores for the models that have the same rows and outcome as the `main` one."""
 
     def total(values: NDArray) -> tuple[float, float]:
-        return float(values.sum()), float(np.std(values) * np.sqrt(len(values)))
+        count = scored[main].count
+        whole = float(values @ count)
+        return whole, float(np.sqrt((values - whole / count.sum()) ** 2 @ count))
 
     def loo(name: K, own: Pointwise) -> Loo:
         if name in failed:
@@ -117,6 +143,13 @@ def examine_loo(
 
 def log_predictive(model: Model, parameters: Parameters, index: NDArray) -> NDArray:
     """The log probability of informative rows' outcomes given the parameters: (row, draw)."""
+    if model.links:
+        total, wanted = np.zeros((len(index), count_draws(parameters))), model.informative[index]
+        for name, own in by_link(model, parameters).items():
+            link = model.links[name]
+            at = np.flatnonzero(np.isin(link.informative, wanted))
+            total[np.isin(wanted, link.informative)] += log_predictive(link, own, at)
+        return total
     rows, eta = _rows_and_curve(model, parameters, index)
     return log_marginal(rows, eta, parameters) + rows.log_constant[:, None]
 
@@ -124,7 +157,7 @@ def log_predictive(model: Model, parameters: Parameters, index: NDArray) -> NDAr
 def _rows_and_curve(
     model: Model, parameters: Parameters, index: NDArray
 ) -> tuple[Evidence, NDArray]:
-    rows = model.evidence.take(index)
+    rows = replace(model.evidence.take(index), count=None)
     return rows, Simulation.posterior(model, parameters, Stream.seeded(0)).linear_at(rows.design)
 
 

@@ -87,7 +87,7 @@ def examine_dispersion(simulation: Simulation) -> Iterator[Finding]:
     """
     model = simulation.model
     outcome, evidence = model.outcome, model.evidence
-    if model.family.scales or outcome.scales or stopped_by(model):
+    if model.family.scales or model.has_zeros or not outcome.has_known_error or stopped_by(model):
         return
     mean, spread = _curve_moments(simulation)
     true = outcome.off_bounds(outcome.link.inverse(NUMPY, mean))
@@ -98,7 +98,7 @@ def examine_dispersion(simulation: Simulation) -> Iterator[Finding]:
     squares = residual**2 * error if outcome.is_count else residual**2 / error
     # One trial cannot scatter more than it must, and a range has no one residual.
     is_usable = (evidence.size > 1) | (not outcome.has_trials)
-    is_usable &= evidence.y == model.rows.y[model.informative]
+    is_usable &= evidence.widths == 0
     weight = np.where(is_usable, 2 / (2 + kurtosis), 0)
     expected = np.sum(weight * np.maximum(1 - spread / error, 0))
     if expected < 1:
@@ -118,7 +118,7 @@ def examine_outlier(simulation: Simulation) -> Iterator[Finding]:
     freedom. This is the test of the largest studentised residual, with Bonferroni's correction.
     """
     model, evidence = simulation.model, simulation.model.evidence
-    if model.family.scales or not model.outcome.scales:
+    if model.family.scales or not (model.outcome.has_noise and evidence.is_gaussian):
         return
     few = thin(simulation.parameters, budget.DISPERSION)
     error = model.outcome.error_variance(0.0, evidence.size[:, None], evidence.scales(few))
@@ -168,7 +168,8 @@ def examine_levels(model: Model) -> Iterator[Finding]:
             rate = min(rate, 1 - rate) if outcome.has_trials else rate
             is_thin = float(rate * np.median(np.bincount(members, evidence.size))) < FEWEST_EVENTS
         else:
-            is_thin = bool(outcome.scales) and int(np.median(np.bincount(members))) < FEWEST_VALUES
+            is_few = int(np.median(np.bincount(members))) < FEWEST_VALUES
+            is_thin = is_few and not outcome.has_known_error
         if is_thin:
             yield caution(
                 "levels", column=name, levels=len(levels), term=f"(1 | {quote_name(name)})"
@@ -203,6 +204,6 @@ def _wider_family(model: Model) -> str | None:
         return None
     if model.is_fixed:
         return model.family_name
-    if not (model.family.scales or model.outcome.scales):
+    if not model.family.scales and model.outcome.has_known_error:
         return families[0]
     return "student-t" if "student-t" in families and model.family_name != "student-t" else None

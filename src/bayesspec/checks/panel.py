@@ -11,8 +11,9 @@ from typing import Literal
 import numpy as np
 
 from bayesspec.model.arrays import median
+from bayesspec.model.links import of_links
 from bayesspec.model.model import Model
-from bayesspec.model.parameters import Parameters
+from bayesspec.model.parameters import Parameters, by_link
 from bayesspec.model.priors.hyperpriors import Hyperpriors
 from bayesspec.model.priors.prior import Belief, Held, Prior
 
@@ -35,6 +36,8 @@ class Variation:
 
 def panel(model: Model, parameters: Parameters | None = None) -> list[Variation]:
     """Without `parameters`, every sd counts as weakly informed."""
+    if model.links:
+        return _of_links(model, parameters)
     # A joint prior has no part that could be changed alone.
     base = model.defaults if model.priors.joint else model.priors
     variations = [*_of_rows(model, base)]
@@ -46,6 +49,24 @@ def panel(model: Model, parameters: Parameters | None = None) -> list[Variation]
         label = f"coefficients: {FACTOR}× wider"
         variations.append(Variation(label, "coefficients", "coefficients", priors))
     return variations
+
+
+def _of_links(model: Model, parameters: Parameters | None) -> list[Variation]:
+    """Each other prior is tried in all of the categories that have it, at once."""
+    draws = by_link(model, parameters) if parameters else {}
+    each = {
+        name: {variation.label: variation for variation in panel(link, draws.get(name))}
+        for name, link in model.links.items()
+    }
+    return [
+        replace(
+            variation,
+            priors=of_links(
+                {k: each[k].get(label, link).priors for k, link in model.links.items()}
+            ),
+        )
+        for label, variation in {k: v for own in each.values() for k, v in own.items()}.items()
+    ]
 
 
 def _of_rows(model: Model, base: Hyperpriors) -> Iterator[Variation]:
@@ -90,9 +111,9 @@ def _shapes(name: str, default: Belief, power: float) -> dict[str, Belief]:
 def _uniform_shrinkage(model: Model, name: str) -> dict[str, Belief]:
     """The prior under which a row of median size is as likely to be shrunk by any share."""
     outcome, family, evidence = model.outcome, model.family, model.evidence
-    if outcome.scales:  # The rows' error is itself unknown.
+    if not outcome.has_known_error:  # The rows' error is itself unknown.
         return {}
-    pooled = outcome.pooled(evidence.y, evidence.size)
+    pooled = evidence.pooled
     error = np.sqrt(outcome.relative_variance(pooled, median(evidence.size)))
     arguments = family.scale_giving(error, pooled), 2 * abs(family.power)
     return {f"{name}: uniform shrinkage": Prior("log_logistic", arguments)}

@@ -139,7 +139,7 @@ def total_gaps(model: Model, parameters: Parameters, rows: NDArray, stream: Stre
     """By how much the rows' replicated total exceeds their own, in each draw of the parameters."""
     simulate = _replicator(model, parameters, MOST_PARAMETER_DRAWS, stream)
     size, outcome = model.rows.size[rows], model.outcome
-    weights = np.ones(len(rows)) if outcome.is_count else 1 / outcome.relative_variance(0.0, size)
+    weights = np.ones(len(rows)) if outcome.is_total else 1 / outcome.relative_variance(0.5, size)
     parts = blocks(len(rows), MOST_PARAMETER_DRAWS)
     return np.sum([weights[part] @ simulate(rows[part], 1, part.start)[0] for part in parts], 0)
 
@@ -154,10 +154,7 @@ def _replicator(
     y_high = y if model.rows.y_high is None else model.rows.y_high
 
     def simulate(index: NDArray, repeats: int, key: int) -> NDArray:
-        eta, rng = simulation.linear(index), (stream / key).generator()
-        eta, scales = np.broadcast_to(eta, (repeats, *eta.shape)), simulation.scales(index)
-        true = model.family.draw(rng, eta, scales, model.outcome.link)
-        replica = model.outcome.simulate(rng, true, model.rows.size[index, None], scales)
+        replica = simulation.replicas(index, (stream / key).generator(), (repeats,))
         return replica - replica.clip(y[index, None], y_high[index, None])
 
     return simulate

@@ -220,7 +220,7 @@ def _unequal_scatter(
     if len(residual) < FEWEST_TO_COMPARE_SCATTER:
         return
     if model.curve.scatter or not any(
-        name in model.free_scales for name in (*model.family.scales, *model.outcome.scales)
+        name in model.free_scales for name in (*model.family.scales, "noise")
     ):
         return
     distance = np.abs(residual) - np.abs(residual).mean()

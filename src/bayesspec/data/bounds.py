@@ -1,4 +1,4 @@
-"""Arithmetic on counts of which some are known only as ranges."""
+"""Arithmetic on numbers of which some are known only as ranges."""
 
 from itertools import product
 
@@ -18,11 +18,11 @@ type Ends = tuple[NDArray[np.float64], NDArray[np.float64]]
 MOST_COLUMNS = 8
 
 
-def column_bounds(column: Column, stated: Ranges) -> Ends | None:
-    """Each cell's lowest and highest count. None if no cell is a range, or one is another word."""
+def column_bounds(column: Column, stated: Ranges, is_count: bool = True) -> Ends | None:
+    """Each cell's lowest and highest number. None if no cell is a range, or one is another word."""
     if column.doubt or not (column.kind == "text" or any(map(is_number, stated))):
         return None
-    ends = _ends(column, stated)
+    ends = _ends(column, stated, is_count)
     hidden = ~np.isnan(ends[0])
     if not hidden.any() or (column.words & ~hidden).any():
         return None
@@ -30,23 +30,25 @@ def column_bounds(column: Column, stated: Ranges) -> Ends | None:
     return low, high
 
 
-def is_range(column: Column, stated: Ranges) -> NDArray[np.bool_]:
+def is_range(column: Column, stated: Ranges, is_count: bool) -> NDArray[np.bool_]:
     if column.kind != "text":
         return np.zeros(len(column.numbers), dtype=bool)
-    return ~np.isnan(_ends(column, stated)[0])
+    return ~np.isnan(_ends(column, stated, is_count)[0])
 
 
-def _ends(column: Column, stated: Ranges) -> NDArray[np.float64]:
+def _ends(column: Column, stated: Ranges, is_count: bool) -> NDArray[np.float64]:
     """(end, row), with NaN where a cell is not a range."""
     codes, texts = factorize(column.labels.tolist())
-    found = [range_in(text, stated) or (np.nan, np.nan) for text in texts]
+    found = [range_in(text, stated, is_count) or (np.nan, np.nan) for text in texts]
     return np.array(found, dtype=float).reshape(-1, 2)[codes].T
 
 
-def bounds(node: Node, table: Table, stated: Ranges) -> Ends | None:
+def bounds(node: Node, table: Table, stated: Ranges, is_count: bool = True) -> Ends | None:
     """The ends of a sum, difference or product, which are found at the ends of its columns."""
     columns = table.only(amounts_of(node)).columns
-    ranged = {name: ends for name, c in columns.items() if (ends := column_bounds(c, stated))}
+    ranged = {
+        name: ends for name, c in columns.items() if (ends := column_bounds(c, stated, is_count))
+    }
     if not 0 < len(ranged) <= MOST_COLUMNS:
         return None
     corners = []

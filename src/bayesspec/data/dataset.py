@@ -215,9 +215,12 @@ def _hidden_counts(table: Table, spec: Spec) -> tuple[Loss, ...]:
 
 
 def _range_steps(table: Table, spec: Spec) -> Iterator[Step]:
-    for name, column in _count_columns(table, spec)[0].columns.items():
-        if (ends := column_bounds(column, spec.data.ranges)) and (ends[0] < ends[1]).any():
-            yield change("read", f"read {name} as a range of counts", table, ends[0] < ends[1])
+    for keys, noun in ((("successes", "events"), "counts"), (("value",), "values")):
+        named = table.only(usage.amounts_in(usage.behind_outcome(spec, keys), table))
+        for name, column in named.columns.items():
+            ends = column_bounds(column, spec.data.ranges, noun == "counts")
+            if ends and (ends[0] < ends[1]).any():
+                yield change("read", f"read {name} as a range of {noun}", table, ends[0] < ends[1])
 
 
 def _large_losses(done: list[Step], hidden: int) -> tuple[Loss, ...]:
@@ -252,6 +255,9 @@ def _prepare(table: Table, joins: Joins, reader: _Reader) -> Iterator[tuple[Tabl
     if data.where is not None:
         table, step = steps.where(table, data)
         yield table, step
+    if data.count is not None:
+        table, step = steps.drop_uncounted(table, data.count)
+        yield from [(table, step)] * bool(step.changed)
     needed = _needed_cells(table, spec)
     if data.missing == "drop":
         yield steps.drop_blanks(table, needed)
@@ -284,8 +290,8 @@ def _blanks_as_ranges(table: Table, spec: Spec) -> dict[str, str]:
 
 
 def _count_columns(table: Table, spec: Spec) -> tuple[Table, Table]:
-    """The columns behind the successes or events, and those behind the trials or exposure."""
-    counts = usage.amounts_in(usage.behind_outcome(spec, ("successes", "events")), table)
+    """The columns behind the outcome, and those behind its trials or exposure."""
+    counts = usage.amounts_in(usage.behind_outcome(spec, ("successes", "events", "value")), table)
     sizes = usage.names_in(usage.behind_outcome(spec, ("trials", "exposure")), table)
     return table.only(counts), table.only(sizes)
 

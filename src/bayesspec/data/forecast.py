@@ -15,7 +15,7 @@ from bayesspec.data.expressions import (
     condition,
     refuse_undefined,
 )
-from bayesspec.data.outcome import read_outcome
+from bayesspec.data.outcome import Observations, read_amount
 from bayesspec.data.rows import Rows, make_rows, name_rows, refuse_repeated_ids
 from bayesspec.data.steps import refuse_bare_text
 from bayesspec.data.table import Table
@@ -49,22 +49,22 @@ def forecast_rows(
         return None
     y_key, size_key = KEYS[fitted.outcome]
     stated = usage.outcome_texts(forecast)
-    if not stated.keys() <= {y_key, size_key}:
+    if not stated.keys() <= {y_key, size_key, "censored"}:
         stated = {}  # They describe another outcome than this alternative's.
     texts = usage.outcome_texts(spec.data) | stated
     if forecast.from_ is not None or forecast.set:
         rows = _changed_copies(spec, forecast, fitted, stated)
     elif extra is not None:
-        rows = make_rows(extra, texts, spec, is_fitted=False)
+        rows = make_rows(extra, texts, spec, fitted)
     elif forecast.where is not None:
         _require_names(stated, table)
         _require_some(held, "where", forecast.where)
-        rows = make_rows(table.take(held), texts, spec, is_fitted=False)
+        rows = make_rows(table.take(held), texts, spec, fitted)
     else:
         _require_names(stated, table)
         if y_key not in stated:
             del texts[y_key]
-        rows = make_rows(table, texts, spec, is_fitted=False)
+        rows = make_rows(table, texts, spec, fitted)
         return replace(rows, same_as=np.arange(len(rows)))
     if not fitted.has_id:
         return rows
@@ -116,8 +116,9 @@ def _changed_copies(
     size = fitted.size[chosen]
     if (text := stated.get(size_key, getattr(spec.data, size_key))) is not None:
         _require_names({size_key: text}, copies)
-        size = read_outcome(copies, fitted.outcome, {size_key: text}, False, {})[1]
-    return name_rows(copies, np.full(len(copies), np.nan), size, spec)
+        size = read_amount(size_key, text, copies, is_fitted=False)
+    unknown = Observations(np.full(len(copies), np.nan), size, levels=fitted.levels)
+    return replace(name_rows(copies, unknown, spec), count=fitted.take(chosen).count)
 
 
 def _set_column(name: str, text: str, table: Table, chosen: Mask) -> Column:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,80 +13,165 @@ from bayesspec.data.column import Column
 from bayesspec.data.expressions import (
     Evaluator,
     column_or_expression,
+    condition,
     numbers,
     refuse_undefined,
 )
-from bayesspec.data.ranges import Ranges
+from bayesspec.data.levels import Levels, category_levels, rating_levels, read_rating
 from bayesspec.data.table import Table, shorten, yaml_value
 from bayesspec.data.usage import amounts_of
-from bayesspec.errors import Mistakes, SpecError, place_of
+from bayesspec.errors import Mistakes, SpecError, mistake, place_of
 from bayesspec.language.nodes import Name, Node, Operation, String
 from bayesspec.language.quoting import TRUTHS, quote_name, quote_text
 from bayesspec.spec.outcomes import COUNT_KEYS, KEYS, Outcome
+from bayesspec.spec.schema import DataSpec
 
 type Floats = NDArray[np.float64]
 
 MAX_COUNT = 1e12
 _INNINGS = re.compile(r"^(?:ip|inn)\b|innings|投球回")
+_REMEDIES_FOR_FRACTIONS = {
+    "count": "`count` is a number of rows; a survey's weight belongs in a question, as in "
+    "`average(weight=w)`",
+    "categories": "give the number of trials that ended in it, and not their share",
+}
 _CORRECT = "correct the cell, or leave the row out with `data.where`"
 
 
-def read_outcome(
-    table: Table, outcome: Outcome, texts: Mapping[str, str], is_fitted: bool, ranges: Ranges
-) -> tuple[Floats, Floats, Floats | None]:
-    """`y`, `size`, and the high end of `y` if some count is known only as a range.
+@dataclass(frozen=True)
+class Observations:
+    y: Floats
+    size: Floats
+    y_high: Floats | None = None  # if some outcome is known only as a range
+    levels: Levels | None = None
+    tallies: Floats | None = None  # (row, category)
 
-    Without an expression `y` is unknown and `size` is 1. Only a forecast row may be blank.
+
+def read_outcome(
+    table: Table,
+    outcome: Outcome,
+    texts: Mapping[str, str],
+    data: DataSpec,
+    is_fitted: bool,
+    levels: Levels | None = None,
+) -> Observations:
+    """Without an expression `y` is unknown and `size` is 1. Only a forecast row may be blank.
+
+    A forecast's `levels` are those of the fitted rows.
     """
     y_key, size_key = KEYS[outcome]
-    is_one_trial = outcome == "binomial" and size_key not in texts
-    found = {y_key: np.full(len(table), np.nan), size_key: np.ones(len(table))}
-    mistakes, high = Mistakes(), None
-    for key in [key for key in found if key in texts]:
-        found[key] = np.full(len(table), np.nan)
-        with mistakes.noted():
-            if not (node := _node(texts[key], table, is_fitted)):
-                continue
-            if is_one_trial:
-                found[key] = _one_trial(node, table, is_fitted)
-            elif key == y_key and key in COUNT_KEYS:
-                found[key], high = _counts(node, table, is_fitted, ranges)
-            else:
-                found[key] = _values(node, table, is_fitted)
-            if key in COUNT_KEYS:
-                found[key] = _without_rounding_error(found[key])
-            _check_range(key, node, table, found[key], texts.get("trials", "1"))
-    y, size = found.values()
+    unknown = np.full(len(table), np.nan)
+    found, mistakes = Observations(unknown, np.ones(len(table)), levels=levels), Mistakes()
     with mistakes.noted():
-        _check_together(outcome, table, y, size, texts)
+        if y_key in texts and (node := _node(texts[y_key], table, is_fitted)):
+            found = _outcomes(found, node, table, y_key, texts, data, is_fitted)
+            if y_key in ("successes", "events"):
+                _check_range(y_key, node, table, found.y, texts.get("trials", "1"))
+    if size_key in texts:
+        found = replace(found, size=unknown)
+        with mistakes.noted():
+            found = replace(found, size=read_amount(size_key, texts[size_key], table, is_fitted))
+    with mistakes.noted():
+        _check_together(outcome, table, found, texts)
     mistakes.raise_any()
-    y = np.where(np.isnan(size), np.nan, y)
-    if high is None:
-        return y, size, None
-    high = np.minimum(high, size if outcome == "binomial" else np.where(size > 0, high, 0))
+    if data.categories and outcome == "categories" and is_fitted:
+        assert found.tallies is not None
+        has_rest = bool((found.tallies.sum(axis=1) < found.size).any())
+        found = replace(found, levels=category_levels(data.categories, has_rest))
+    found = replace(found, y=np.where(np.isnan(found.size), np.nan, found.y))
+    return _with_ranges(found, table, y_key, texts, is_fitted)
+
+
+def read_amount(key: str, text: str, table: Table, is_fitted: bool) -> Floats:
+    """Trials, an exposure, an se, a weight, a count, or one category."""
+    if not (node := _node(text, table, is_fitted)):
+        return np.full(len(table), np.nan)
+    values = _values(node, table, is_fitted)
+    values = _without_rounding_error(values) if key in COUNT_KEYS else values
+    _check_range(key, node, table, values, "1")
+    return values
+
+
+def _outcomes(
+    found: Observations,
+    node: Node,
+    table: Table,
+    key: str,
+    texts: Mapping[str, str],
+    data: DataSpec,
+    is_fitted: bool,
+) -> Observations:
+    if key == "rating":
+        levels = found.levels or rating_levels(node, table, data.levels)
+        return replace(found, y=read_rating(node, table, levels, is_fitted), levels=levels)
+    if key == "categories":
+        return _categories(found, node, table, data.categories or {}, is_fitted)
+    if key == "successes" and "trials" not in texts:
+        return replace(found, y=_one_trial(node, table, is_fitted))
+    y, high = _low_and_high(node, table, is_fitted, data, key in COUNT_KEYS)
+    return replace(found, y=y, y_high=high)
+
+
+def _categories(
+    found: Observations, node: Node, table: Table, scores: Mapping[str, float], is_fitted: bool
+) -> Observations:
+    """`node` is the sum of their columns. Without `trials`, that is the number of trials."""
+    if len(names := amounts_of(node)) != len(scores):
+        fact = f"the forecast has {len(names)} categories, and the data {len(scores)}"
+        raise node.mistake(fact, "list a column for each, in the same order")
+    tallies = np.column_stack([read_amount("categories", name, table, is_fitted) for name in names])
+    y = tallies @ np.array([*scores.values()], float)
+    return replace(found, y=y, size=tallies.sum(axis=1), tallies=tallies)
+
+
+def _with_ranges(
+    found: Observations, table: Table, key: str, texts: Mapping[str, str], is_fitted: bool
+) -> Observations:
+    """Censored rows become ranges too, and each range keeps within what is possible."""
+    y, size, high = found.y, found.size, found.y if found.y_high is None else found.y_high
+    most = size if key == "successes" else np.where(size > 0, np.inf, 0)
+    high = np.minimum(high, most) if key in COUNT_KEYS and found.y_high is not None else high
+    if key in COUNT_KEYS and is_fitted and found.y_high is not None:
+        table.refuse(
+            high > MAX_COUNT,
+            lambda row: f"`{texts[key]}` is known only to be {_shown(y[row])} or more",
+            "give the cell's text a highest count too, as in `ranges: {'>100': [101, 500]}`",
+            place_of(texts[key]),
+        )
+    if "censored" in texts and (node := _node(texts["censored"], table, is_fitted)):
+        is_censored = condition(node, table) if is_fitted else Evaluator(table).truths(node) == 1
+        if is_fitted and is_censored.all():
+            raise node.mistake(
+                f"`{node.text}` holds in every row, so no outcome was seen to end",
+                "`censored` marks the rows that were still going when last seen; check its coding",
+            )
+        high = np.where(
+            is_censored, np.minimum(most, MAX_COUNT) if key in COUNT_KEYS else np.inf, high
+        )
     if not is_fitted:  # A forecast is scored only against an exact outcome.
-        return np.where(high == y, y, np.nan), size, None
-    table.refuse(
-        high > MAX_COUNT,
-        lambda row: f"`{texts[y_key]}` is known only to be {_shown(y[row])} or more",
-        "give the cell's text a highest count too, as in `ranges: {'>100': [101, 500]}`",
-        place_of(texts[y_key]),
-    )
-    return y, size, high if (high > y).any() else None
+        return replace(found, y=np.where(high == y, y, np.nan), y_high=None)
+    return replace(found, y_high=high if (high > y).any() else None)
 
 
-def _counts(
-    node: Node, table: Table, is_fitted: bool, ranges: Ranges
+def _low_and_high(
+    node: Node, table: Table, is_fitted: bool, data: DataSpec, is_count: bool
 ) -> tuple[Floats, Floats | None]:
-    """The lowest count that each row allows, and the highest unless all are exact."""
-    if (ends := bounds(node, table, ranges)) is None:
+    """The lowest number that each row allows, and the highest unless all are exact."""
+    for text, ends in data.ranges.items():
+        if is_count and any(end % 1 or not 0 <= end <= MAX_COUNT for end in ends):
+            remedy = "give the lowest and the highest count that it can stand for, as in `[0, 9]`"
+            raise mistake(f"the range for `{text}` is not one of counts", remedy, place_of(text))
+    if (found := bounds(node, table, data.ranges, is_count)) is None:
         for name in filter(table.__contains__, amounts_of(node)):
-            unexplained = table.take(~is_range(table.column(name), ranges))
-            unexplained.refuse_words(name, place_of(name), is_count=True)
-        return _values(node, table, is_fitted), None
+            unexplained = table.take(~is_range(table.column(name), data.ranges, is_count))
+            unexplained.refuse_words(name, place_of(name), is_count=is_count)
+        values = _values(node, table, is_fitted)
+        return _without_rounding_error(values) if is_count else values, None
     if is_fitted:
-        refuse_undefined(node, table, np.isnan(ends[0]))
-    low, high = map(_without_rounding_error, ends)
+        refuse_undefined(node, table, np.isnan(found[0]))
+    if not is_count:
+        return found
+    low, high = map(_without_rounding_error, found)
     # `n - failures` can reach below zero at one end of a range.
     return np.where(high > low, np.ceil(np.maximum(low, 0)), low), np.floor(high)
 
@@ -179,15 +265,18 @@ def _check_range(key: str, node: Node, table: Table, values: Floats, trials: str
                 node.place,
             )
 
+    noun = "rows" if key == "count" else key
     if key == "se":
         refuse(values <= 0, "but a standard error is above 0")
     elif key != "value":
-        refuse(values < 0, f"but {key} cannot be negative")
+        refuse(values < 0, f"but {noun} cannot be negative")
     if key in COUNT_KEYS:
         refuse(values > MAX_COUNT, "and the limit for a count is 1e12")
         if (fractional := (values > 0) & (values % 1 > 0)).any():
-            remedy = _remedy_for_fraction(key, node, values, trials)
-            refuse(fractional, f"but {key} are counted in whole numbers", remedy)
+            remedy = _REMEDIES_FOR_FRACTIONS.get(key) or _remedy_for_fraction(
+                key, node, values, trials
+            )
+            refuse(fractional, f"but {noun} are counted in whole numbers", remedy)
     mistakes.raise_any()
 
 
@@ -215,10 +304,17 @@ def _remedy_for_fraction(key: str, node: Node, values: Floats, trials: str) -> s
 
 
 def _check_together(
-    outcome: Outcome, table: Table, y: Floats, size: Floats, texts: Mapping[str, str]
+    outcome: Outcome, table: Table, found: Observations, texts: Mapping[str, str]
 ) -> None:
     y_text, size_text = (texts.get(key) for key in KEYS[outcome])
-    if outcome == "binomial" and size_text is not None:
+    y, size, remedy = found.y, found.size, "check that the two columns are not swapped"
+    if found.tallies is not None:
+        y, remedy = (
+            found.tallies.sum(axis=1),
+            "take out of each category any other that it includes",
+        )
+        bad, rule = (y > size) & (size >= 0), "each trial ends in one category at most"
+    elif outcome == "binomial" and size_text is not None:
         bad, rule = (y > size) & (size >= 0), "there cannot be more successes than trials"
     elif outcome == "poisson":
         bad, rule = (y > 0) & (size == 0), "there can be no events without exposure"
@@ -229,7 +325,7 @@ def _check_together(
         lambda row: (
             f"`{y_text}` is {_shown(y[row])} and `{size_text}` is {_shown(size[row])}, but {rule}"
         ),
-        "check that the two columns are not swapped; or " + _CORRECT,
+        f"{remedy}; or {_CORRECT}",
         place_of(y_text),
     )
 

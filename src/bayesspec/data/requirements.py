@@ -58,7 +58,9 @@ def require_columns(
             refuse_bare_text(name, text, table)
             require([], [text])
         table = table.with_columns({str(name): Column(np.empty(0))})
-    require([*data.id, *data.label, *data.dates], [data.where, *usage.outcome_texts(data).values()])
+    texts = usage.outcome_texts(data) | {"categories": None}
+    named = [*data.id, *data.label, *data.dates, *(data.categories or ())]
+    require(named, [data.where, data.count, *texts.values()])
     if not data.stack and any(isinstance(each, UnknownColumn) for each in mistakes.problems):
         mistakes.problems += advice_to_stack(wide)
     mistakes.raise_any()

@@ -221,6 +221,15 @@ def where(table: Table, data: DataSpec, evaluating: Evaluating = Evaluator) -> t
     return table.take(truths == 1), step
 
 
+def drop_uncounted(table: Table, count: str) -> tuple[Table, Step]:
+    """A row with a count of zero stands for no row."""
+    is_none = (
+        Evaluator(table, words_are_blank=True).numbers(column_or_expression(count, table)) == 0
+    )
+    step = removal("count", f"left out the rows whose {count} is 0", table, is_none)
+    return table.take(~is_none), step
+
+
 def drop_blanks(table: Table, needed: Mapping[str, Mask]) -> tuple[Table, Step]:
     """`needed` gives, for each column, the rows that must have a value in it."""
     blanks = {table.resolve(name): table.column(name).blank & rows for name, rows in needed.items()}

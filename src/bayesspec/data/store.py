@@ -15,6 +15,7 @@ from bayesspec.data.dataset import Data
 from bayesspec.data.dates import ISO, NOT_DATES
 from bayesspec.data.reading.sheet import ROW_NUMBER
 from bayesspec.data.table import Table
+from bayesspec.spec.outcomes import OUTCOME_KEYS
 from bayesspec.spec.schema import DataSpec, FileSpec, Spec
 
 DATA_FILE = "data.csv"
@@ -31,7 +32,7 @@ def stored(spec: Spec, data: Data) -> tuple[Spec, dict[str, bytes]]:
     kept: dict[str, Any] = {
         "id": spec.data.id,
         "label": spec.data.label,
-        **usage.outcome_texts(spec.data),
+        **{key: getattr(spec.data, key) for key in (*OUTCOME_KEYS, "count")},
     }
     kept |= {"ranges": spec.data.ranges, "skip": usage.NO_SKIP, "names": spec.data.names}
     if data.unfinished is not None:

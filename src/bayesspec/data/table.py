@@ -267,8 +267,9 @@ def remedy_for_words(name: str, text: str, column: Column, is_count: bool = Fals
         )
     if hides_a_count(text) and not _is_band(text):
         return (
-            "a hidden count has no one value, and can only be the `successes` or `events`, where "
-            "it is fitted as a range; use another column here, or write a number in the cell"
+            "a hidden number has no one value, and can only be the `successes`, `events` or "
+            "`value`, where it is fitted as a range, which `data.ranges` can state; use another "
+            "column here, or write a number in the cell"
         )
     if cells.means_no_value(text):
         remedy = f"under `data`, add `blank: [{quoted}]` if it means no value"

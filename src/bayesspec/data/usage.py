@@ -5,16 +5,18 @@ from contextlib import suppress
 
 from bayesspec.data.cells import fold
 from bayesspec.data.table import Table
-from bayesspec.errors import SpecError, Text
+from bayesspec.errors import SpecError, Text, place_of
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, TrueValue
 from bayesspec.language.parse import parse
+from bayesspec.language.quoting import quote_name
 from bayesspec.spec.outcomes import COUNT_KEYS, OUTCOME_KEYS
 from bayesspec.spec.schema import DataSpec, OutcomeKeys, Spec
 
 NO_SKIP = "none"  # `skip: none` says that every row is data, whatever it looks like.
 # The names of these functions' arguments are columns, as in `average(arm="B")`.
-_SETTING_COLUMNS = {"curve", "average", "peak", "trough"}
+_SETTING_COLUMNS = {"curve", "average", "peak", "trough", "share", "quantile"}
+_FORMULA_KEYS = ("curve", "scatter", "zeros", "learn_from")
 
 
 def names_in(texts: Iterable[str | None], table: Table | None = None) -> list[str]:
@@ -44,20 +46,27 @@ def nodes_of(text: str) -> list[Node]:
 
 
 def outcome_texts(keys: OutcomeKeys | None) -> dict[str, str]:
-    stated = {key: getattr(keys, key, None) for key in OUTCOME_KEYS}
+    """The expression of each key that has one. That of `categories` is their sum."""
+    stated = {key: getattr(keys, key, None) for key in OUTCOME_KEYS if key != "levels"}
+    if names := stated["categories"]:
+        stated["categories"] = Text.at(
+            " + ".join(map(quote_name, names)), place_of(next(iter(names)))
+        )
     return {key: text for key, text in stated.items() if text is not None}
 
 
 def outcome_columns(spec: Spec, table: Table | None = None) -> list[str]:
     """The columns behind the outcome of the spec and of its alternatives."""
     sections = [spec.data, *spec.alternatives.values()]
-    return names_in((text for keys in sections for text in outcome_texts(keys).values()), table)
+    texts = [text for keys in sections for text in outcome_texts(keys).values()]
+    return names_in([*texts, spec.data.count], table)
 
 
 def behind_outcome(spec: Spec, keys: Iterable[str] = OUTCOME_KEYS) -> list[str]:
     """The expressions of these outcome keys, and of the definitions that they depend on."""
     sections = [spec.data, spec.forecast, *spec.alternatives.values()]
     texts = [text for each in sections for key, text in outcome_texts(each).items() if key in keys]
+    texts += [spec.data.count] if spec.data.count and "count" in keys else []
     return with_definitions(texts, spec.data.define)
 
 
@@ -70,7 +79,8 @@ def with_definitions(texts: list[str], definitions: Mapping[str, str]) -> list[s
 
 def outcome_amounts(spec: Spec) -> list[str]:
     """The columns that are counts, sizes or measurements. Dates may be subtracted to give one."""
-    texts = [text for text in behind_outcome(spec) if not _subtracts(text)]
+    measured = behind_outcome(spec, {*OUTCOME_KEYS} - {"rating", "censored"})
+    texts = [text for text in measured if not _subtracts(text)]
     return [*amounts_in([*texts, *behind_outcome(spec, COUNT_KEYS)]), *spec.data.sum]
 
 
@@ -108,7 +118,9 @@ def naming_columns(spec: Spec) -> list[str]:
 
 def curve_columns(spec: Spec, table: Table | None = None) -> list[str]:
     models = [spec.model, *spec.alternatives.values()]
-    curves = [getattr(model, key) for model in models for key in ("curve", "scatter", "learn_from")]
+    curves = [getattr(model, key) for model in models for key in _FORMULA_KEYS]
+    priors = [spec.model.prior, *(each.prior for each in spec.alternatives.values())]
+    curves += [prior for prior in priors if "(" in (prior or "")]
     # The usual curve, `1`, is the intercept even where a column has that name.
     return names_in([*(curve for curve in curves if curve != "1"), spec.model.separately], table)
 

@@ -13,7 +13,7 @@ NUTS_PACKAGES = ("pymc", "pytensor", "nutpie")
 @dataclass(frozen=True)
 class Engine:
     entry: str  # `module:function` within `engines`, imported only when it is chosen
-    obstacle: Callable[[Model], str | None]  # why it cannot fit a model, if it cannot
+    objection: Callable[[Model], str | None]  # to one of a model's `parts`
     method: str  # a few words for readers
     approximation: str = ""  # what its numbers leave out, if they are not exact
     uses_hyperpriors: bool = True  # without them, there is no prior to vary and no LOO
@@ -22,6 +22,10 @@ class Engine:
     packages: tuple[str, ...] = ()  # what its draws depend on, beside NumPy and SciPy
     always_draws_true_values: bool = False
     most_coefficients: float = math.inf  # beyond which `auto` prefers the next engine
+
+    def obstacle(self, model: Model) -> str | None:
+        """Why it cannot fit a model, if it cannot."""
+        return next(filter(None, map(self.objection, model.parts)), None)
 
     @property
     def is_approximate(self) -> bool:
@@ -37,9 +41,9 @@ def _direct_obstacle(model: Model) -> str | None:
         return f"its {model.family_name} true values cannot be integrated out"
     if model.curve.latents:
         return f"it has the latent term `{model.curve.latents[0].spec.written.text}`"
-    if model.curve.scatter:
-        scale, formula = model.curve.scatter.scale, model.curve.scatter.formula
-        return f"its {scale} varies with `{formula}` (`scatter: 1` gives all rows the same)"
+    for each in model.curve.formulas:
+        same = f"`{each.key}: 1` gives all rows the same"
+        return f"its {each.scale} varies with `{each.formula}` ({same})"
     if len(model.free_scales) > 1:
         return f"it learns both {' and '.join(model.free_scales)}"
     return None
@@ -62,6 +66,8 @@ def _sparse_obstacle(model: Model) -> str | None:
 def _morris_obstacle(model: Model) -> str | None:
     if model.rows.outcome != "known-error" or model.family_name != "normal" or model.is_fixed:
         return "it needs `value` and `se`, with `prior: normal`"
+    if model.rows.count is not None or not model.evidence.is_gaussian:
+        return "it takes no `count`, `zeros` or ranges"
     if reason := _mode_obstacle(model):
         return reason
     if len(model.informative) < len(model.priors.coefficients) + 3:

@@ -12,10 +12,8 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from bayesspec.model.arrays import NUMPY
+from bayesspec.model.arrays import NUMPY, Array
 from bayesspec.model.likelihood.derivatives import row_derivatives
-from bayesspec.model.likelihood.evidence import SCATTER
-from bayesspec.model.likelihood.outcomes import data_scale
 from bayesspec.model.model import Model
 from bayesspec.model.priors.prior import Held
 from bayesspec.model.terms.latent import Effect, LatentTerm, Loading
@@ -79,9 +77,9 @@ class _Backfit:
 
 def pilot_fit(model: Model, rounds: int) -> Pilot:
     outcome, family, held = model.outcome, model.family, model.held_scales
-    y, size, design = model.evidence.y, model.evidence.size, model.evidence.design
-    unit, pooled = data_scale(outcome, y, size), outcome.pooled(y, size)
-    noise = {name: held.get(name, unit * math.sqrt(np.median(size))) for name in outcome.scales}
+    evidence = model.evidence
+    design, unit, pooled = evidence.design, evidence.unit, evidence.pooled
+    own = {name: held.get(name, rough) for name, rough in evidence.rough_scales(unit).items()}
     learns_spread = any(name not in held for name in family.scales[:1])
     spread = (0.3 * unit) ** 2 if learns_spread else family.variance(pooled, held)  # τ²
     backfits = [
@@ -96,9 +94,9 @@ def pilot_fit(model: Model, rounds: int) -> Pilot:
     ridge = np.eye(len(free)) / (100 * unit) ** 2 * (not outcome.link.has_units)
     jitter = 1 + 1e-12 * np.eye(len(free))  # so that weights of any size leave an inverse
     curve = design.offset + design.matrix @ coefficients
-    true = outcome.link.forward(outcome.rough(y, size))
+    true = outcome.link.forward(evidence.rough)
     for _ in range(rounds):
-        measured, error = _linearise(model, true, noise)
+        measured, error = _linearise(model, true, own)
         weights = 1 / (error + spread)
         residual = measured - curve + matrix @ coefficients[free]
         inverse = np.linalg.inv((matrix.T * weights) @ matrix * jitter + ridge)
@@ -110,12 +108,13 @@ def pilot_fit(model: Model, rounds: int) -> Pilot:
             excess = (squares - error) @ weights**2 / (weights @ weights)
             # Below about its own standard error, the data cannot tell τ² from zero.
             spread = max(float(excess), 0.1 * spread, 0.3 / float(np.linalg.norm(weights)))
-        for name in noise.keys() - held.keys():
-            noise[name] = math.sqrt(np.mean(size * squares * error * weights)) or unit
+        if outcome.has_noise and "noise" not in held:
+            relative = squares * error * weights / outcome.relative_variance(pooled, evidence.size)
+            own["noise"] = math.sqrt(np.average(relative, weights=evidence.weights)) or unit
         curve = measured - residual
         shrunk = measured - residual * error * weights
         true = shrunk.clip(true - LONGEST_STEP, true + LONGEST_STEP)
-    scales = noise | {b.effect.sd: math.sqrt(b.variance) for b in backfits}
+    scales = own | {b.effect.sd: math.sqrt(b.variance) for b in backfits}
     if learns_spread:
         scales[family.scales[0]] = family.scale_giving(math.sqrt(spread), pooled)
     covariance = np.zeros((len(beliefs), len(beliefs)))
@@ -128,14 +127,15 @@ def by_effect(loading: Loading) -> list[Loading]:
     return [Loading(loading.index, weights[None]) for weights in loading.weights]
 
 
-def _linearise(model: Model, true: NDArray, noise: dict[str, float]) -> tuple[NDArray, NDArray]:
+def _linearise(model: Model, true: NDArray, own: dict[str, float]) -> tuple[NDArray, NDArray]:
     """The normal measurement, and its variance, with the likelihood's derivatives at `true`."""
-    evidence = model.evidence
-    if model.outcome.link.has_units:
-        return evidence.y, model.outcome.error_variance(evidence.y, evidence.size, noise)
-    # Given its true value, a count depends on none of these.
-    unused = dict.fromkeys(model.family.scales, 1.0)
-    unused |= {SCATTER: np.zeros((evidence.design.scatter.shape[1], 1))}  # type: ignore[dict-item]
+    evidence, outcome = model.evidence, model.outcome
+    if not outcome.is_discrete:
+        error = outcome.error_variance(evidence.pooled, evidence.size, own) / evidence.weights
+        return outcome.link.forward(evidence.rough), error
+    # Given its true value, a row depends on none of the family's scales.
+    unused: dict[str, Array] = dict.fromkeys(model.family.scales, 1.0) | own
+    unused |= {each.name: np.zeros((len(each.columns), 1)) for each in evidence.formulas}
     _, slope, curvature = row_derivatives(evidence, true[:, None], unused, given_true=True)
     error = 1 / np.fmax(-curvature[:, 0], LEAST_INFORMATION)
     return true + slope[:, 0] * error, error

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,9 @@ class Settings:
     def draws(self) -> int:
         """How many to make, where they are nearly independent."""
         return self.inference.draws or budget.FIT.draws(self.rows)
+
+    def of_link(self, category: str) -> "Settings":
+        return replace(self, stream=self.stream / "category" / category)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesspec.engines import budget
 from bayesspec.engines.capabilities import AUTOMATIC, ENGINES
+from bayesspec.engines.links import side_by_side
 from bayesspec.engines.posterior import Diagnostics, Posterior, Settings
 from bayesspec.engines.update import update_groups
 from bayesspec.errors import FitError, Problem, mistake
@@ -44,6 +45,8 @@ def stand_in(parameters: Parameters) -> Posterior:
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
+    if model.links:
+        return side_by_side({k: fit(x, settings.of_link(k)) for k, x in model.links.items()})
     posterior = _learn(model.learning, settings)
     return update_groups(model, posterior, settings) if model.learned else posterior
 
@@ -82,7 +85,7 @@ def _able(model: Model) -> list[str]:
     if not able:
         reasons = "; ".join(f"for `{n}`, {ENGINES[n].obstacle(model)}" for n in AUTOMATIC)
         raise mistake(f"no engine can fit this model: {reasons}", "remove `joint`")
-    count = sum(isinstance(belief, Prior) for belief in model.priors.coefficients)
+    count = sum(isinstance(belief, Prior) for belief in model.parts[0].priors.coefficients)
     return [name for name in able if count <= ENGINES[name].most_coefficients] or able
 
 
@@ -114,8 +117,9 @@ def refuse_too_large(engine: str, model: Model, settings: Settings) -> None:
             "lower `inference.draws`, or add rows up with `data.sum`",
         )
     stored = len(model.priors.coefficients) + len(model.priors.scales)
-    stored += sum(effect.size for effect in model.curve.effects)
-    stored += len(model.informative) * ENGINES[engine].draws_true_values(model)
+    each = sum(effect.size for effect in model.curve.effects)
+    each += len(model.informative) * ENGINES[engine].draws_true_values(model)
+    stored += each * len(model.parts)
     if ENGINES[engine].compiles:  # nutpie keeps a chain's warm-up too.
         draws += settings.inference.tune or 0
     # Under `separately`, every group's parameters are kept.

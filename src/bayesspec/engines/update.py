@@ -18,7 +18,6 @@ from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.model.likelihood.conditional import draw_true
 from bayesspec.model.likelihood.derivatives import differences
 from bayesspec.model.likelihood.marginal import log_marginal
-from bayesspec.model.likelihood.outcomes import data_scale
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT
 from bayesspec.model.simulation import Simulation
@@ -97,7 +96,7 @@ def _effects(model: Model, parameters: dict[str, NDArray], draws: int) -> _Effec
         np.hstack(patterns),
         np.vstack([term.precision(parameters)[0] for term, _, _ in terms]),
         np.concatenate(owners),
-        data_scale(model.outcome, model.evidence.y, model.evidence.size),
+        model.evidence.unit,
     )
 
 
@@ -106,17 +105,21 @@ def _owners(model: Model, term: LatentTerm) -> NDArray:
 
     A school and its rooms are updated together, since the data tell only their sum.
     """
-    table, latents = model.rows.table.take(model.observed), model.curve.latents
+    table, latents = model.rows.table, model.curve.latents
     if not term.needs_every_column:
         first = [each.grouping for each in latents].index(term.grouping)
         return np.arange(len(term.levels)) * len(latents) + first
-    inner, found = group_codes(term.spec.by, table)[0], np.zeros(len(term.levels), int)
+    inner, labels = group_codes(term.spec.by, table)
+    found = np.zeros(len(labels), int)
     outers = [each for each in latents if each.by and each.needs_every_column]
     for outer in sorted(outers, key=lambda each: len(each.levels)):
         found[inner] = codes = group_codes(outer.spec.by, table)[0]
         if (found[inner] == codes).all():
             break
-    return found * len(latents) + latents.index(outer)
+    by_label = dict(zip(labels, found, strict=True))
+    return np.array([by_label[label] for label in term.levels]) * len(latents) + latents.index(
+        outer
+    )
 
 
 def _update(
@@ -134,7 +137,7 @@ def _update(
     rest = simulation.linear(rows) - matrix @ effects.values[nodes]
     entries = np.flatnonzero(np.isin(effects.pattern[0], nodes))
     first, second = np.searchsorted(nodes, effects.pattern[:, entries])
-    evidence = simulation.evidence.take(rows)
+    evidence = replace(simulation.evidence, count=model.rows.count).take(rows)
     scales = {name: x for name, x in simulation.parameters.items() if name != LATENT}
     for some in blocks(simulation.draws, len(nodes) * max(len(nodes), len(rows)) // 8):
         given = {name: draws[..., some] for name, draws in scales.items()}

@@ -12,7 +12,7 @@ from bayesspec.language.grouped import Grouped, with_draws
 from bayesspec.language.nodes import Call, Node
 from bayesspec.language.operators import whole_if_near
 from bayesspec.language.rounding import refined
-from bayesspec.language.values import At, Kind, Value, of_number
+from bayesspec.language.values import At, Kind, Value, of_data, of_number
 
 
 def arguments_of(call: Call, names: list[str], *named: str) -> Mapping[str, Node]:
@@ -168,7 +168,10 @@ def _filled(grouped: Grouped, over: Value, filler: float) -> Value:
 
 
 def _sum(grouped: Grouped, over: Value) -> Value:
-    filled = _filled(grouped, over, 0)
+    filled, context = _filled(grouped, over, 0), grouped.context
+    if context.frequencies is not None and not (grouped.span and grouped.span.groups):
+        times = of_data(context.frequencies, context.everywhere)
+        filled = context.combine(grouped.call, np.multiply, [filled, times])
     found = grouped.for_groups(grouped.fold(np.add, filled), filled, "number", of_nothing=0)
     if over.is_discrete:
         return grouped.context.combine(grouped.call, whole_if_near, [found])

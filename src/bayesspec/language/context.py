@@ -40,6 +40,7 @@ class Context(ABC):
     blank_is_a_label: bool = False  # else a blank is neither equal nor unequal to "AL"
     aggregates_omit_blanks: bool = False
     draws: int = 1
+    frequencies: NDArray | None = None  # how many rows each stands for, in a sum
     _steps: list[Callable[[], object]] = field(default_factory=list, init=False)
 
     @abstractmethod

@@ -13,6 +13,7 @@ OVER_ROWS = (
 QUESTION_FUNCTIONS = (
     *("P", "curve", "average", "future", "future_count", "peak", "trough", "reliable_at"),
     *("likelihood_at", "coef", "scatter", "cor", "half_life"),
+    *("share", "quantile", "zeros", "gap", "cut"),
 )
 
 

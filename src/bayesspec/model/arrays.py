@@ -6,6 +6,7 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+import scipy
 
 type Array = Any  # a NumPy array, a number or a PyTensor variable
 
@@ -26,6 +27,15 @@ class Arrays:
     sqrt: Callable[[Array], Array]
     softplus: Callable[[Array], Array]
     known_range: Callable[[Array], tuple[float, float]]  # a tensor's is the whole line
+    expm1: Callable[[Array], Array]
+    logaddexp: Callable[[Array, Array], Array]
+    where: Callable[[Array, Array, Array], Array]
+    stack: Callable[[list[Array]], Array]
+    # The log of the normal cdf, and the regularised incomplete gamma and beta functions.
+    log_ndtr: Callable[[Array], Array]
+    gammainc: Callable[[Array, Array], Array]
+    gammaincc: Callable[[Array, Array], Array]
+    betainc: Callable[[Array, Array, Array], Array]
 
 
 def _range(x: Array) -> tuple[float, float]:
@@ -40,6 +50,15 @@ NUMPY = Arrays(
     sqrt=np.sqrt,
     softplus=lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
     known_range=_range,
+    expm1=np.expm1,
+    logaddexp=np.logaddexp,
+    where=np.where,
+    stack=np.stack,
+    # SciPy's module loads only when one of these is called.
+    log_ndtr=lambda z: scipy.special.log_ndtr(z),
+    gammainc=lambda a, x: scipy.special.gammainc(a, x),
+    gammaincc=lambda a, x: scipy.special.gammaincc(a, x),
+    betainc=lambda a, b, x: scipy.special.betainc(a, b, x),
 )
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.model.likelihood.law import less_zeros
 from bayesspec.model.model import Model
 from bayesspec.model.population import common_columns, with_traits
 from bayesspec.model.simulation import Simulation
@@ -36,11 +38,33 @@ def without_effects(design: Design, effects: Sequence[NDArray]) -> Design:
     return replace(design, loadings=tuple(loadings))
 
 
-def population_mean(simulation: Simulation, design: Design, averaged: Sequence[NDArray]) -> NDArray:
-    """g(E g⁻¹(η + σ z)), on the link scale, for standard normal z: (row, draw).
+def population_linear(
+    simulation: Simulation, design: Design, averaged: Sequence[NDArray]
+) -> NDArray:
+    """g(E g⁻¹(η + σ z)), on the link scale, for standard normal z: (row, draw)."""
+    if simulation.links:
+        return np.array([population_linear(x, design, averaged) for x in simulation.links.values()])
+    eta, variance = _moments(simulation, design, averaged)
+    return eta if variance is None else simulation.model.outcome.link.of_normal_mean(eta, variance)
 
-    η lacks the `averaged` effects. σ² is their variance, plus that of the row's own scatter where
-    the family has the curve as its median, not its mean.
+
+def population_mean(simulation: Simulation, design: Design, averaged: Sequence[NDArray]) -> NDArray:
+    """The mean true value over z. The links of `categories` are independent, and so multiply."""
+    if simulation.links:
+        return simulation.curve_at(design, population_linear(simulation, design, averaged))
+    (eta, variance), scales = _moments(simulation, design, averaged), simulation.scales_at(design)
+    if variance is None:
+        return simulation.curve_at(design, eta)
+    return less_zeros(simulation.model.outcome.mean_over(eta, variance, scales), scales)
+
+
+def _moments(
+    simulation: Simulation, design: Design, averaged: Sequence[NDArray]
+) -> tuple[NDArray, NDArray | None]:
+    """η, which lacks the `averaged` effects; and σ², if there is any.
+
+    That is their variance, plus that of the row's own scatter where the family has the curve as
+    its median, not its mean.
     """
     model, parameters = simulation.model, simulation.parameters
     eta = simulation.linear_at(without_effects(design, averaged))
@@ -50,6 +74,5 @@ def population_mean(simulation: Simulation, design: Design, averaged: Sequence[N
         if own.any()
     ]
     if model.family.is_normal_on_link:
-        scales = replace(model.evidence, design=design).scales(parameters)
-        variances.append(model.family.variance(eta, scales))
-    return model.outcome.link.of_normal_mean(eta, sum(variances)) if variances else eta
+        variances.append(model.family.variance(eta, simulation.scales_at(design)))
+    return eta, sum(variances[1:], variances[0]) if variances else None

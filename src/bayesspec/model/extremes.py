@@ -22,7 +22,7 @@ def refuse_extremes(rows: Rows, formula: Formula) -> None:
 
 
 def _refuse(rows: Rows, name: str, values: NDArray, is_divisor: bool = False) -> None:
-    sizes = np.abs(np.nan_to_num(values))
+    sizes = np.abs(np.nan_to_num(values, neginf=0))  # A range may be open below.
     is_tiny = (sizes > 0) & ((sizes if is_divisor else sizes.max(initial=0)) < 1 / LARGEST)
     rows.table.refuse(
         is_tiny | (sizes > LARGEST),

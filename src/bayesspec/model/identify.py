@@ -19,11 +19,25 @@ if TYPE_CHECKING:
     from bayesspec.model.model import Model
 
 
+def refuse_uninformative(model: "Model") -> None:
+    """Rows from which not even the default priors can be set."""
+    evidence = model.evidence
+    if not len(evidence.y):
+        fact = "no trial is left for one of the `categories`, since those before it took them all"
+        raise Unidentified(Problem(fact, "remove the categories that never occur"))
+    if not evidence.y[evidence.telling].size:
+        fact = "every value is zero, so nothing shows how large the others are"
+        raise Unidentified(Problem(fact, "for the share of zeros alone, write `successes: x > 0`"))
+    if evidence.unit == 0:
+        fact = "every row has the same value, so there is no noise to learn from"
+        raise Unidentified(Problem(fact, "give each row's standard error in `data.se`"))
+
+
 def refuse_unidentified(model: "Model", spec: ModelSpec) -> None:
     if problem := _scatter_problem(model):
         raise Unidentified(Problem(*problem, place_of(spec.prior) or place_of(spec.curve)))
     seen: set[str] = set()
-    is_scattered = bool(_row_scales(model)) or is_one_trial_each(model)
+    is_scattered = bool(_row_scales(model)) or is_one_outcome_each(model)
     for term in model.curve.latents:
         _refuse_repeated(term, seen)
         if any(effect.sd in model.free_scales for effect in term.effects):
@@ -50,7 +64,7 @@ def without_family(model: "Model") -> str:
     """The remedy `prior: none`, with the keys that cannot stand beside it."""
     own, defaults = model.priors.scales, model.defaults.scales
     keys = [f"hyperpriors.{name}" for name in model.family.scales if own[name] != defaults[name]]
-    keys += ["scatter"] * bool(model.curve.scatter and not model.outcome.scales)
+    keys += ["scatter"] * bool(model.curve.scatter and not model.outcome.has_noise)
     return "write `prior: none`" + "".join(f", and remove `model.{key}`" for key in keys)
 
 
@@ -70,11 +84,13 @@ def _refuse_winner_first(model: "Model") -> None:
     """Where one column always has the winner, an intercept would explain every game."""
     sides = next((term for term in model.curve.latents if term.spec.has_sides), None)
     shares = model.evidence.y / model.evidence.size
-    is_one_sided = model.outcome.has_trials and (shares.min() == 1 or shares.max() == 0)
+    low, high = model.outcome.support
+    is_one_sided = model.outcome.is_discrete and (shares.min() == high or shares.max() == low)
+    is_one_sided &= high < np.inf
     is_default = model.priors.coefficients[:1] == model.defaults.coefficients[:1]
     if sides and is_one_sided and model.curve.common.has_intercept and is_default:
         raise unidentified(
-            f"the side in `{sides.by[int(not shares[0])]}` always wins, so an intercept would "
+            f"the side in `{sides.by[int(shares[0] == low)]}` always wins, so an intercept would "
             "explain every game, and strengths none",
             "write `0 +` at the start of `model.curve`",
             sides.spec.written,
@@ -106,7 +122,7 @@ def _refuse_common_start(model: "Model", walk: Walk) -> None:
 
 def _row_scales(model: "Model") -> list[str]:
     """The learned parameters that say how far single rows lie from the curve."""
-    names = (*model.family.scales[:1], *model.outcome.scales)
+    names = (*model.family.scales[:1], "noise")
     return [name for name in names if name in model.free_scales]
 
 
@@ -114,18 +130,26 @@ def is_one_trial_each(model: "Model") -> bool:
     return model.outcome.has_trials and model.evidence.size.max() <= 1
 
 
+def is_one_outcome_each(model: "Model") -> bool:
+    """Whether each row is one trial or one rating, which cannot show how far it strays."""
+    return is_one_trial_each(model) or bool(model.outcome.levels)
+
+
 def _scatter_problem(model: "Model") -> tuple[str, str] | None:
     scales, evidence = _row_scales(model), model.evidence
     if not scales:
         return None
-    rows = len(evidence.y)
+    rows, has_noise = len(evidence.y[evidence.telling]), model.outcome.has_noise
     coefficients = sum(isinstance(belief, Prior) for belief in model.priors.coefficients)
-    law = next(c for name in model.outcome.families if (c := FAMILIES[name].conjugate))
-    fixed = f"a fixed prior such as `{law.name.lower()}(mean=..., sd=...)`"
-    instead = "give `data.se`" if model.outcome.scales else without_family(model)
+    instead = "give `data.se`" if has_noise else without_family(model)
     if rows == 1:
-        other = "" if model.outcome.scales else f"use {fixed}; or "
-        return f"the {scales[0]} cannot be learned from one row", other + instead
+        laws = (FAMILIES[name].conjugate for name in model.outcome.families if not has_noise)
+        fixed = (
+            f"use a fixed prior such as `{c.name.lower()}(mean=..., sd=...)`; or "
+            for c in laws
+            if c
+        )
+        return f"the {scales[0]} cannot be learned from one row", next(fixed, "") + instead
     if rows <= coefficients:
         return (
             f"a curve with {coefficients} coefficients passes through all {rows} rows, "
@@ -144,7 +168,7 @@ def _scatter_problem(model: "Model") -> tuple[str, str] | None:
             f"{without_family(model)}, with a group term such as `(1 | player)` if rows repeat; "
             "or give `data.se`",
         )
-    if set(scales) & set(model.outcome.scales) and _fits_exactly(model):
+    if "noise" in scales and evidence.ends is None and _fits_exactly(model):
         return (
             "the curve passes exactly through every row, so there is no noise to learn",
             "check that the value is not computed from the curve's columns, or give `data.se`",
@@ -153,10 +177,11 @@ def _scatter_problem(model: "Model") -> tuple[str, str] | None:
 
 
 def _fits_exactly(model: "Model") -> bool:
-    design = model.evidence.design
-    y = model.evidence.y - design.offset
+    evidence = model.evidence.take(model.evidence.telling)
+    design, x = evidence.design, model.outcome.link.forward(evidence.y)
+    y = x - design.offset
     residual = y - design.matrix @ np.linalg.lstsq(design.matrix, y)[0]
-    return bool(np.std(residual) <= 1e-10 * np.std(model.evidence.y))
+    return bool(np.std(residual) <= 1e-10 * np.std(x))
 
 
 def _refuse_repeated(term: LatentTerm, seen: set[str]) -> None:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.likelihood.evidence import SCATTER
+from bayesspec.model.links import tagged, untagged
 from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import Joint
 from bayesspec.model.terms import correlation
@@ -15,7 +15,8 @@ from bayesspec.model.terms.curve import Curve, Design
 from bayesspec.model.terms.latent import LatentTerm, Loading
 
 # Draws run along the last axis. The keys are `COEFFICIENTS`, every scale, every effect, every
-# correlation, `SCATTER`, and, where true values were sampled, `LATENT`: those on the link scale.
+# correlation, each formula's coefficients, and, where true values were sampled,
+# `LATENT`: those on the link scale.
 type Parameters = Mapping[str, NDArray]
 # Gives the values at some positions among a loading's unseen nodes: (effect, position, draw).
 type Unseen = Callable[[LatentTerm, Loading, NDArray], NDArray]
@@ -35,12 +36,26 @@ def thin(parameters: Parameters, most: int) -> Parameters:
     return {name: draws[..., ::step] for name, draws in parameters.items()}
 
 
+def by_link(model: Model, parameters: Parameters) -> dict[str, Parameters]:
+    coefficients = np.split(parameters[COEFFICIENTS], len(model.links))
+    return {
+        category: {COEFFICIENTS: own, **untagged(parameters, category)}
+        for category, own in zip(model.links, coefficients, strict=True)
+    }
+
+
+def joined(each: Mapping[str, Parameters]) -> Parameters:
+    """The inverse of `by_link`."""
+    rest = {k: {n: x for n, x in own.items() if n != COEFFICIENTS} for k, own in each.items()}
+    return {COEFFICIENTS: np.vstack([own[COEFFICIENTS] for own in each.values()]), **tagged(rest)}
+
+
 def linear_predictor(
     curve: Curve, design: Design, parameters: Parameters, unseen: Unseen | None = None
 ) -> NDArray:
     """The curve on the link scale: (row, draw)."""
     eta = design.matrix @ parameters[COEFFICIENTS]
-    if curve.formula.offsets:
+    if curve.has_offset:
         eta += design.offset[:, None]
     for term, loading in zip(curve.latents, design.loadings, strict=True):
         values = [parameters[effect.name] for effect in term.effects]
@@ -59,6 +74,9 @@ def linear_predictor(
 
 def own_units(model: Model, parameters: Parameters) -> dict[str, NDArray]:
     """The parameters that people read, named as questions name them: each (draw,)."""
+    if model.links:
+        each = by_link(model, parameters)
+        return tagged({name: own_units(link, each[name]) for name, link in model.links.items()})
     common, coefficients, named = model.curve.common, parameters[COEFFICIENTS], {}
     others = coefficients[int(common.has_intercept) :]
     if common.has_intercept:
@@ -66,9 +84,10 @@ def own_units(model: Model, parameters: Parameters) -> dict[str, NDArray]:
     slopes = common.to_own_units @ others
     named |= {f"coef({c.name})": draws for c, draws in zip(common.columns, slopes, strict=True)}
     named |= {name: parameters[name] for name in model.priors.scales}
-    if scatter := model.curve.scatter:
-        names = (f"scatter({column.name})" for column in scatter.columns)
-        named |= zip(names, scatter.to_own_units @ parameters[SCATTER], strict=True)
+    named |= model.outcome.derived(parameters)
+    for formula in model.curve.formulas:
+        names = (f"{formula.key}({column.name})" for column in formula.columns)
+        named |= zip(names, formula.to_own_units @ parameters[formula.name], strict=True)
     for term in model.curve.latents:
         if term.correlation:
             named |= zip(correlation_names(term), parameters[term.correlation], strict=True)
@@ -81,12 +100,14 @@ def correlation_names(term: LatentTerm) -> list[str]:
 
 
 def draw_from_prior(model: Model, rng: Generator, draws: int) -> Parameters:
+    if model.links:
+        return joined({k: draw_from_prior(link, rng, draws) for k, link in model.links.items()})
     priors = model.priors
     coefficients = [prior.draw(rng, draws) for prior in priors.coefficients]
     drawn = {COEFFICIENTS: np.reshape(coefficients, (len(coefficients), draws))}
     drawn |= {name: prior.draw(rng, draws) for name, prior in priors.scales.items()}
-    if priors.scatter:
-        drawn[SCATTER] = priors.scatter.draw(rng, (model.design.scatter.shape[1], draws))
+    for formula in model.curve.formulas:
+        drawn[formula.name] = priors.formulas[formula.name].draw(rng, (len(formula.columns), draws))
     if priors.joint:
         count, scales = len(priors.coefficients), model.family.scales[:1]
         shape = count + len(scales), draws

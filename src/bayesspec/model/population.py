@@ -11,16 +11,22 @@ from bayesspec.data.column import Column, numbers_column, read_column
 from bayesspec.data.table import Table
 from bayesspec.model.model import Model
 from bayesspec.model.terms.algebra import Piece
-from bayesspec.model.terms.columns import columns_in
+from bayesspec.model.terms.columns import Predictors, columns_in
 from bayesspec.model.terms.curve import Design
 from bayesspec.model.terms.smooth import Penalised
 
 
-def curve_columns(model: Model) -> tuple[list[str], list[str]]:
+def _predictors(model: Model, with_scatter: bool = False) -> list[Predictors]:
+    """The curve includes the zeros, and so depends on the columns of their formula."""
+    formulas = (each for each in model.curve.formulas if each.is_share or with_scatter)
+    return [model.curve.predictors, *(each.predictors for each in formulas)]
+
+
+def curve_columns(model: Model, with_scatter: bool = False) -> tuple[list[str], list[str]]:
     """The numeric columns that the curve depends on, and its factors and groups."""
-    table, predictors = model.rows.table, model.curve.predictors
-    measured = [name for key in predictors.ranges for name in sorted(columns_in(key, table))]
-    grouped = [name for key in predictors.levels for name in columns_in(key, table)]
+    table, each = model.rows.table, _predictors(model, with_scatter)
+    measured = [n for own in each for key in own.ranges for n in sorted(columns_in(key, table))]
+    grouped = [name for own in each for key in own.levels for name in columns_in(key, table)]
     grouped += [name for term in model.curve.latents for name in term.by]
     numeric = [name for name in measured if name in table and table.is_numeric(name)]
     other = [name for name in (*measured, *grouped) if name in table and name not in numeric]
@@ -75,7 +81,9 @@ def typical_design(model: Model, chosen: Mapping[str, NDArray], per: str | None 
     count, numeric = len(next(iter(chosen.values()), [0])), curve_columns(model)[0]
     table = model.rows.table
     means = {
-        name: np.full(count, mean) for name, mean in model.curve.predictors.column_means.items()
+        name: np.full(count, mean)
+        for own in reversed(_predictors(model))
+        for name, mean in own.column_means.items()
     }
     stated = _columns(table, chosen)
     bent = (term.by for term in model.curve.latents if isinstance(term, Penalised))

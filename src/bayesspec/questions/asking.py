@@ -18,6 +18,7 @@ from bayesspec.language.quoting import TRUTHS
 from bayesspec.language.values import NoRows, NoWindow, Value
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions.answer import Answer, Omission, merged, stack
+from bayesspec.questions.copies import needs_copies
 from bayesspec.questions.details import detail, margins
 from bayesspec.questions.estimator import Estimator, Unsettled
 from bayesspec.questions.evaluate import QuestionEvaluator
@@ -106,7 +107,9 @@ class Asker:
             parts.append(self._summarise(reading, _entries(reading, group), tail))
             omitted += absent_rows(reading)
             if len(parts) == 1:
-                omitted += rows_without_trials(reading, self.taking_part(question))
+                omitted += rows_without_trials(
+                    reading, self.taking_part(question, reading.scope.source)
+                )
             reading.scope.release()
         return replace(stack(parts), left_out=merged(omitted))
 
@@ -166,8 +169,7 @@ class Asker:
         make = partial(Quantities.of_model, self.fitted.model, self.questions, has_data)
         return source.remember(("quantities", has_data), make)
 
-    def taking_part(self, question: QuestionSpec) -> NDArray:
-        source = self.source(question)
+    def taking_part(self, question: QuestionSpec, source: RowSource) -> NDArray:
         nodes = (wording_of(each).node for each in with_named(question, self.questions))
         return taking_part(source, stated_weights(nodes, self._quantities(source, False)))
 
@@ -176,17 +178,24 @@ class Asker:
     ) -> Iterator[tuple[Reading, PerGroup | None]]:
         """The question's meaning in each group that has the rows it needs. Others are `omitted`."""
         wording, failure, found = wording_of(question), None, False
+        if among is None and needs_copies(
+            self.source(question), with_named(question, self.questions)
+        ):
+            yield from self._written_out._readings(question, omitted)
+            return
         if any(isinstance(p, Name) and p.name in self.questions for p in wording.node.walk()):
             refuse_too_involved(wording.node, self._before(question))
         source = self.source(question)
         self._refuse_names_in_where(question, source)
-        among = self.taking_part(question) if among is None else among
+        among = self.taking_part(question, source) if among is None else among
         quantities = self._quantities(source, bool(source.simulation.updated[among].all()))
+        count = source.simulation.rows.count
         for rows, group in row_sets(question, source, among, omitted):
             scope = self.evaluator(
                 source.table if len(rows) == len(source.table) else source.table.take(rows),
                 draws=source.simulation.draws,
                 source=source,
+                frequencies=None if count is None else count[rows],
                 rows=rows,
                 per=group[0] if group else (),
                 whole=wording.node,
@@ -205,6 +214,12 @@ class Asker:
             yield reading, group
         if failure and not found:
             raise failure
+
+    @cached_property
+    def _written_out(self) -> "Asker":
+        forecast = self.forecast and self.forecast.written_out()
+        fitted = forecast.fitted if forecast else None
+        return replace(self, fitted=fitted or self.fitted.written_out(), forecast=forecast)
 
     def _refuse_names_in_where(self, question: QuestionSpec, source: RowSource) -> None:
         for name in names_in([question.where], source.table):

@@ -11,8 +11,9 @@ from bayesspec.language.aggregates import as_weight, weighted_mean
 from bayesspec.language.nodes import Call, Name, TrueValue
 from bayesspec.language.quoting import quote_name
 from bayesspec.language.values import Value, of_data
-from bayesspec.model.averaging import averaged_effects, population_mean
+from bayesspec.model.averaging import averaged_effects, population_linear, population_mean
 from bayesspec.model.population import typical_design, with_traits
+from bayesspec.model.simulation import Simulation
 from bayesspec.model.terms.columns import columns_in
 from bayesspec.model.terms.curve import Design
 from bayesspec.model.terms.processes import Process
@@ -49,7 +50,8 @@ def curve_at(call: Call, scope: Scope) -> Value:
         scope.conditions.extrapolated.append(call.text)
     _note_what_is_held(chosen, design, scope)
     linear = scope.once(lambda: simulation.linear_at(design))
-    return scope.of_linear(lambda _: linear(), is_single=True)
+    curve = scope.once(lambda: simulation.curve_at(design, linear()))
+    return scope.of_true(lambda _: curve(), lambda _: linear(), is_single=True)
 
 
 def average(call: Call, scope: Scope) -> Value:
@@ -70,11 +72,12 @@ def average(call: Call, scope: Scope) -> Value:
         term.name for term, own in zip(model.curve.latents, averaged, strict=True) if own.any()
     ]
 
-    def means(rows: NDArray) -> NDArray:
-        return population_mean(scope.simulation, design.take(rows), averaged)
-
+    means = scope.of_true(
+        lambda rows: population_mean(scope.simulation, design.take(rows), averaged),
+        lambda rows: population_linear(scope.simulation, design.take(rows), averaged),
+    )
     weight = as_weight(scope, given) if given else own_weights(scope)
-    return weighted_mean(scope, call, scope.of_linear(means), weight)
+    return weighted_mean(scope, call, means, weight)
 
 
 def own_weights(scope: Scope) -> Value:
@@ -90,21 +93,16 @@ def _alike_in(scope: Scope) -> list[str]:
 
 
 def true_under(node: TrueValue, scope: Scope) -> Value:
-    """A row's true value had some columns differed: link(true) + η(changed) − η(as it was)."""
+    """A row's true value had some columns differed."""
     simulation, design, own = scope.simulation, rows_design(node, scope), scope.rows
-
-    def linear(rows: NDArray) -> NDArray:
-        changed = simulation.linear_at(design.take(rows))
-        if not simulation.model.family.scales:
-            return changed
-        return simulation.true_linear(own[rows]) + (changed - simulation.linear(own[rows]))
-
-    return scope.of_linear(linear)
+    return scope.of_true(
+        lambda rows: simulation.true_law(own[rows], design.take(rows)).mean,
+        lambda rows: simulation.linear_under(own[rows], design.take(rows)),
+    )
 
 
 def rows_curve(call: Call, scope: Scope) -> Value:
-    simulation, design = scope.simulation, rows_design(call, scope)
-    return scope.of_linear(lambda rows: simulation.linear_at(design.take(rows)))
+    return scope.of_design(rows_design(call, scope).take)
 
 
 def _refuse_unnamed(call: Call, example: str) -> None:
@@ -211,7 +209,8 @@ def turning_point(call: Call, scope: Scope) -> Value:
 
     def compute() -> NDArray:
         parts = (simulation.some_draws(part) for part in blocks(simulation.draws, len(grid) // 4))
-        heights = (sign * part.linear_at(design).T for part in parts)
+        height = Simulation.linear_at if simulation.model.has_plain_link else Simulation.curve_at
+        heights = (sign * height(part, design).T for part in parts)
         return np.concatenate(
             [h.argmax(axis=1) if is_rough else refined_argmax(h) for h in heights]
         )
@@ -270,6 +269,6 @@ def _range_of_group(column: str, stated: dict[str, NDArray], scope: Scope) -> ND
 
 
 def _is_flat(design: Design) -> bool:
-    parts = [design.matrix, design.offset]
+    parts = [design.matrix, design.offset, *design.formulas.values()]
     parts += [part for own in design.loadings for part in (own.index, *own.weights)]
     return all((part == part[0]).all() for part in parts)

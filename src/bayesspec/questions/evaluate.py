@@ -1,12 +1,13 @@
 """The language's evaluator, with the model's words and the names of earlier questions."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from bayesspec.errors import Problem
+from bayesspec.errors import Problem, suggest
 from bayesspec.language.functions import is_aggregate, is_selection
 from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, Operation, String, TrueValue
 from bayesspec.language.values import NoRows, Span, Value
+from bayesspec.model.priors.hyperpriors import level_name
 from bayesspec.questions.pieces import CALLS, names_a_scale, word
 from bayesspec.questions.quantities import Quantities
 from bayesspec.questions.scope import Scope
@@ -40,6 +41,12 @@ class QuestionEvaluator(Scope):
                 return word(node, self)
             case Name(name, False) if name in QUESTION_WORDS:
                 return word(node, self)
+            case Operation("select", (subject, String() | Name() as category)) if (
+                self.simulation.model.links and not self.quantities.of(subject).is_of_rows
+            ):
+                return self._of_category(subject, category)
+            case Name("zeros", False) if self.quantities.has_zeros:
+                return word(node, self)
             case Name(name) if name not in self.table and (value := self.earlier(node, self)):
                 self.names.add(name)
                 return value
@@ -57,6 +64,17 @@ class QuestionEvaluator(Scope):
         if is_aggregate(node) and node.children:
             self._refuse_comparing_one_group(node)
         return super().meaning(node)
+
+    def _of_category(self, subject: Node, category: Node) -> Value:
+        """One link's parameter, as in `coef(age)["HR"]`."""
+        links, name = self.simulation.model.links, level_name(category)
+        if name not in links:
+            fact = f"`{name}` is not a category with parameters of its own"
+            raise category.mistake(fact, suggest(name, links, "categories"))
+        if getattr(subject, "function", "") == "curve":
+            remedy = f'for one category, write `share(outcome == "{name}")`'
+            raise subject.mistake("the curve is the mean score of all categories", remedy)
+        return replace(self, category=name).value(subject)
 
     def inequality(self, node: Node) -> Inequality | None:
         """A comparison by size, with its extreme, or else what varies, as the subject."""
@@ -88,15 +106,20 @@ class QuestionEvaluator(Scope):
                 self._require_possible(float(self.value(threshold).single()[0]), threshold, subject)
 
     def _require_possible(self, threshold: float, node: Node, subject: Node) -> None:
-        low, high = self.simulation.model.outcome.link.support
+        outcome = self.simulation.model.outcome
+        low, high = outcome.support
         if low <= threshold <= high:
             return
+        if outcome.levels and not (low == 0 and threshold > 1):
+            fact = f"{threshold:g} is outside the range of the scores, {low:g} to {high:g}"
+            raise node.mistake(fact, "use a value in that range")
         scaled = threshold / (100 if threshold <= 100 else 1000)
         remedy = f"write it as a share, such as {scaled:g}"
         if isinstance(subject, Call) and subject.function == "future":
             remedy += f", or count them with `{subject.text.replace('future', 'future_count', 1)}`"
         raise node.mistake(
-            f"{threshold:g} is outside the range of a rate, {low:g} to {high:g}",
+            f"{threshold:g} is outside the range of a {'rate' if outcome.is_total else 'value'}, "
+            f"{low:g} to {high:g}",
             remedy if 0 < scaled <= 1 else "use a value in that range",
         )
 

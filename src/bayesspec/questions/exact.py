@@ -21,7 +21,7 @@ def closed_form(reading: Reading, interval: float) -> Columns | None:
     if law is None or not scope.simulation.is_exact or reading.condition is not None:
         return None
     if is_true_value(subject):
-        arguments = scope.simulation.law(scope.rows[reading.value.rows])
+        arguments = scope.simulation.conjugate_arguments(scope.rows[reading.value.rows])
         return summaries.closed_form(law, arguments, interval)
     if reading.wording.is_probability and (found := _tails(subject, reading)) is not None:
         return {"value": found[0], "mcse": np.zeros(len(found[0])), "margin": found[1]}
@@ -69,7 +69,9 @@ def _beyond(test: Inequality, rows: NDArray, reading: Reading) -> tuple[NDArray,
     true, level = scope.value(test.subject), scope.value(test.threshold)
     if law is None or not is_true_value(test.subject) or level.varies or level.has_blanks:
         return None
-    arguments = scope.simulation.law(scope.rows[true.rows if true.is_single else rows])
+    arguments = scope.simulation.conjugate_arguments(
+        scope.rows[true.rows if true.is_single else rows]
+    )
     threshold = level.at(rows)[:, 0]
     below, margin = law.cdf(threshold, *arguments), law.moments(*arguments)[0] - threshold
     return (1 - below, margin) if test.is_above else (below, -margin)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,16 +11,17 @@ from numpy.typing import NDArray
 from bayesspec.errors import SpecError, suggest
 from bayesspec.language.arguments import bind, constant
 from bayesspec.language.functions import is_selection
-from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
+from bayesspec.language.nodes import Call, Name, Node, Number, Operation, TrueValue
 from bayesspec.language.operators import whole_if_near
 from bayesspec.language.quoting import quote_name, quote_text
 from bayesspec.language.values import Value, of_data
 from bayesspec.model.arrays import NUMPY
+from bayesspec.model.links import untagged
 from bayesspec.model.parameters import correlation_names, own_units
 from bayesspec.model.population import typical_design
-from bayesspec.model.priors.hyperpriors import correlated_grouping, sd_name, term_name
+from bayesspec.model.priors.hyperpriors import correlated_grouping, level_name, sd_name, term_name
 from bayesspec.model.terms.formula import LATENT_TERMS
-from bayesspec.questions import curves
+from bayesspec.questions import curves, shares
 from bayesspec.questions.scope import Scope, observed_values
 
 
@@ -28,13 +30,12 @@ def word(node: TrueValue | Name, scope: Scope) -> Value:
     if isinstance(node, TrueValue):
         if node.keywords:
             return curves.true_under(node, scope)
-        return scope.of_linear(
-            lambda rows: simulation.true_linear(own[rows]),
-            at=lambda rows: simulation.true(own[rows]),
+        return scope.of_true(
+            lambda rows: simulation.true(own[rows]), lambda rows: simulation.true_linear(own[rows])
         )
     match node.name:
         case "curve":
-            return scope.of_linear(lambda rows: simulation.linear(own[rows]))
+            return scope.of_design(lambda rows: simulation.design.take(own[rows]))
         case "shrinkage":
             _refuse_groups(node, scope)
             return scope.of_rows(simulation.shrinkage)
@@ -46,6 +47,9 @@ def word(node: TrueValue | Name, scope: Scope) -> Value:
 def _refuse_groups(node: Node, scope: Scope) -> None:
     """A group's own effect is part of the curve, so the curve's weight is not the population's."""
     model = scope.simulation.model
+    if model.links:
+        remedy = f"ask it of one category, with `successes: {quote_name(next(iter(model.links)))}`"
+        raise node.mistake(f"each of the `categories` has its own `{node.text}`", remedy)
     if term := next((term for term in model.curve.latents if term.by), None):
         remedy = f"ask for `{_as_typed(term.effects[0].sd)}`, which says how far they differ"
         if model.outcome.is_count and term.needs_every_column:  # Only counts can be added up.
@@ -75,7 +79,8 @@ def _observed(node: Node, scope: Scope) -> NDArray:
 
 def _parameters(scope: Scope) -> dict[str, NDArray]:
     model, parameters = scope.simulation.model, scope.simulation.parameters
-    return scope.source.remember("parameters", lambda: own_units(model, parameters))
+    named = scope.source.remember("parameters", lambda: own_units(model, parameters))
+    return untagged(named, scope.category or next(iter(model.links))) if model.links else named
 
 
 def _parameter(name: str, node: Node, scope: Scope) -> Value:
@@ -87,13 +92,23 @@ def _parameter(name: str, node: Node, scope: Scope) -> Value:
         hint = f"; for the column, write `` `{name}` ``" if name in scope.table else ""
         remedy = suggest(_as_typed(name), map(_as_typed, named), "parameters") + hint
         raise node.mistake(f"this model has no `{node.text}`", remedy)
+    if (links := scope.simulation.model.links) and scope.category is None:
+        raise node.mistake(
+            f"each of the `categories` has its own `{node.text}`",
+            f"name one, as in `{node.text}[{quote_text(next(iter(links)))}]`",
+        )
     return Value(lambda _: named[found[0]][None])
+
+
+def _of_levels(call: Call, scope: Scope) -> Value:
+    """A rating's `gap(3)` and `cut(3, 4)`."""
+    return _parameter(f"{call.function}({', '.join(map(level_name, call.arguments))})", call, scope)
 
 
 def _as_typed(name: str) -> str:
     """A parameter's printed name as a question spells it, whatever its levels' labels hold."""
     function, _, inner = name.removesuffix(")").partition("(")
-    if "[" not in inner or function not in ("coef", "scatter"):
+    if "[" not in inner or function not in ("coef", "scatter", "zeros"):
         return name
     column, _, level = inner.removesuffix("]").partition("[")
     is_plain = column.isidentifier() and inner.endswith("]") and "[" not in level
@@ -111,9 +126,7 @@ def _coefficient(call: Call, scope: Scope) -> Value:
     term, *levels = call.arguments
     if any(map(is_selection, term.walk())):
         return _parameter(f"{kind}({re.sub('["`]', '', term.text)})", call, scope)
-    labels = [
-        level.value if isinstance(level, String) else level.text.strip("`") for level in levels
-    ]
+    labels = [*map(level_name, levels)]
     name = f"{kind}({term_name(term, scope.table)}"
     own = [key for key in _parameters(scope) if key.casefold().startswith(f"{name}[".casefold())]
     own = [key for key in own if key.endswith("])")]
@@ -174,14 +187,18 @@ def _for_each_row(node: Node, scope: Scope) -> NDArray:
 def _future(call: Call, scope: Scope) -> Value:
     outcome, simulation, own = scope.simulation.model.outcome, scope.simulation, scope.rows
     noun, is_count = outcome.keys[1], call.function == "future_count"
-    given = bind(call, [noun])[noun]
-    if is_count and not outcome.is_count:
-        raise call.mistake(
-            "`future_count` needs successes or events, and this outcome is a measurement",
-            f"write `future({given.text})` for the value that would be observed",
-        )
+    names = [noun, "level"] if is_count and outcome.levels else [noun]
+    bound = bind(call, names, len(names) - 1)
+    given, named = bound[noun], bound.get("level")
+    level = shares.level_position(named, outcome) if named else None
+    if is_count and not (outcome.is_total or named):
+        remedy = f"write `future({given.text})` for the value that would be observed"
+        if outcome.levels:
+            highest = quote_text(outcome.levels.names[-1])
+            remedy += f", or name a level, as in `future_count({given.text}, {highest})`"
+        raise call.mistake("`future_count` needs successes, events or a level to count", remedy)
     size = whole_if_near(_for_each_row(given, scope))
-    is_whole = not outcome.has_trials or (size == np.rint(size)).all()
+    is_whole = not (outcome.has_trials or outcome.levels) or (size == np.rint(size)).all()
     # A count of no more trials is 0, but their rate is nothing.
     if not ((size >= 0) & ((size > 0) | is_count) & (size <= 1e12)).all() or not is_whole:
         raise given.mistake(
@@ -189,13 +206,13 @@ def _future(call: Call, scope: Scope) -> Value:
             "give a positive number up to 1e12"
             + f", and a whole one, such as `ceil({given.text})`" * (not is_whole),
         )
-    draw = simulation.future_count if is_count else simulation.future
+    draw = partial(simulation.future_count, level=level) if is_count else simulation.future
     return Value(
         lambda rows: draw(own[rows], size[rows]),
         scope.everywhere,
         "number" if is_count else "outcome",
         is_single=False,
-        is_discrete=outcome.is_count,
+        is_discrete=outcome.is_discrete,
     )
 
 
@@ -203,9 +220,9 @@ def _reliable_at(call: Call, scope: Scope) -> Value:
     simulation, given = scope.simulation, bind(call, ["weight"])["weight"]
     model, weight = simulation.model, constant(given)
     _refuse_groups(call, scope)
-    if model.family.reliable_size is None or model.curve.scatter:
+    if model.family.reliable_size is None or model.curve.scatter or model.curve.own_priors:
         raise call.mistake(
-            "`reliable_at` needs the beta or gamma family, with no `scatter`",
+            "`reliable_at` needs the beta or gamma family, with one precision for all rows",
             "ask for `shrinkage` instead: a row's own data carry 1 − shrinkage",
         )
     if not 0 < weight < 1:
@@ -218,7 +235,10 @@ def _reliable_at(call: Call, scope: Scope) -> Value:
 def _likelihood_at(call: Call, scope: Scope) -> Value:
     simulation, given = scope.simulation, bind(call, ["value"])["value"]
     outcome, true = simulation.model.outcome, _for_each_row(given, scope)
-    low, high = outcome.link.support
+    if outcome.levels:
+        remedy = "ask for a `share`, as in `share(outcome == observed)`"
+        raise call.mistake("one value does not settle the shares of several levels", remedy)
+    low, high = outcome.support
     if not ((true >= low) & (true <= high)).all():
         raise given.mistake(
             f"`{given.text}` is outside the range of a rate, {low:g} to {high:g}",
@@ -250,6 +270,11 @@ CALLS: Mapping[str, Callable[[Call, Scope], Value]] = {
     "likelihood_at": _likelihood_at,
     "coef": _coefficient,
     "scatter": _coefficient,
+    "zeros": _coefficient,
+    "gap": _of_levels,
+    "cut": _of_levels,
+    "share": shares.share,
+    "quantile": shares.quantile,
     "sd": _scale,
     "half_life": _scale,
     "cor": _correlation,

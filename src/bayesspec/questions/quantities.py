@@ -12,7 +12,7 @@ from typing import Literal
 from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
 from bayesspec.language.operators import COMPARISONS, OPERATORS
 from bayesspec.language.parse import parse
-from bayesspec.model.likelihood.outcomes import IDENTITY, Link
+from bayesspec.model.likelihood.links import IDENTITY, Link
 from bayesspec.model.model import Model
 from bayesspec.questions.tails import Tail
 from bayesspec.spec.schema import QuestionSpec
@@ -66,6 +66,8 @@ class Quantities:
     questions: Mapping[str, QuestionSpec] = field(default_factory=dict)  # those that have names
     of_true: Tail = Tail.OPEN
     of_curve: Tail = Tail.OPEN
+    has_zeros: bool = False  # and no column or question of that name, so it is the parameter
+    is_count: bool = False
     _known: dict[Node, Quantity] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
@@ -75,9 +77,14 @@ class Quantities:
         """A row that `has_data` has a light-tailed true value, as its likelihood has."""
         groupings = frozenset(name.casefold() for term in model.curve.latents for name in term.by)
         own = {name: each for name, each in questions.items() if name not in model.rows.table}
-        of_true = Tail.LIGHT if has_data else Tail.OPEN
+        outcome, rows = model.outcome, model.rows
+        is_light = outcome.is_count or (outcome.link.has_units and rows.y_high is None)
+        of_true = Tail.LIGHT if has_data and is_light else Tail.OPEN
         of_curve = Tail.OPEN if model.family.scales else of_true
-        return cls(model.outcome.link, groupings, own, of_true, of_curve)
+        has_zeros = model.has_zeros and "zeros" not in rows.table
+        has_zeros &= "zeros" not in own or own["zeros"].ask.strip() == "zeros"
+        link = replace(outcome.link, support=outcome.support)
+        return cls(link, groupings, own, of_true, of_curve, has_zeros, outcome.is_count)
 
     def of(self, node: Node) -> Quantity:
         if node not in self._known:
@@ -98,6 +105,10 @@ class Quantities:
                 return self._value(Tail.OPEN if keywords else self.of_true)
             case Name(name, quoted):
                 return (not quoted and self._word(name)) or self._name(name)
+            case Operation("select", (subject, String() | Name())) if not self.of(
+                subject
+            ).is_of_rows:
+                return self.of(subject)  # one category's parameter
             case Call() if found := self._of_the_model(node):
                 return found
         parts = [self.of(child) for child in node.children]
@@ -124,6 +135,7 @@ class Quantities:
             "spread": self._sd(),
             "noise": self._sd(),
             "nu": Quantity(bounds=POSITIVE),
+            "zeros": Quantity("share", UNIT) if self.has_zeros else None,
         }.get(name)
 
     def _name(self, name: str) -> Quantity:
@@ -152,8 +164,16 @@ class Quantities:
                 return Quantity(bounds=POSITIVE, tail=Tail.HEAVY)
             case "coef", _:
                 return Quantity("difference" if self.link.has_units else "log ratio")
-            case "scatter", _:
+            case "scatter" | "gap" | "cut" | "zeros", _:
                 return Quantity()
+            case "share", _:
+                return Quantity("share", UNIT, is_of_rows=True)
+            case "quantile", _:
+                return (
+                    Quantity(bounds=POSITIVE, is_of_rows=True)
+                    if self.is_count
+                    else self._value(Tail.OPEN)
+                )
             case "cor", _:
                 return Quantity(bounds=(-1, 1))
             case "half_life", (Call(_, (Name(time) | Operation("|", (Name(time), _)), *_)),):

@@ -56,6 +56,7 @@ class Wording:
     def needs_rows(self) -> bool:
         """Whether it asks the model about the question's rows."""
         own = {"curve", "observed", "shrinkage", "average()", "future()", "future_count()"}
+        own |= {"share()", "quantile()"}
         return bool(self.words & own) or any(isinstance(p, TrueValue) for p in self.node.walk())
 
 

@@ -16,9 +16,9 @@ from bayesspec.language.nodes import Name, Node
 from bayesspec.language.rounding import with_link
 from bayesspec.language.spacing import Spacing
 from bayesspec.language.values import At, Value
-from bayesspec.model.arrays import NUMPY
-from bayesspec.model.likelihood.outcomes import OUTCOMES
+from bayesspec.model.likelihood.outcomes import likelihood_of
 from bayesspec.model.simulation import Simulation
+from bayesspec.model.terms.curve import Design
 from bayesspec.runtime.randomness import Stream
 
 type Over = Literal["nothing", "rows", "groups"]
@@ -93,6 +93,7 @@ class Scope(Evaluator):
     per: tuple[str, ...] = ()  # the columns that are the same in all these rows
     conditions: Conditions = field(default_factory=Conditions)
     edges: list[Callable[[], NDArray]] = field(default_factory=list)  # see `at_edge`
+    category: str | None = None  # whose parameters are meant, as in `precision[HR]`
 
     @property
     def simulation(self) -> Simulation:
@@ -130,12 +131,19 @@ class Scope(Evaluator):
         rows = self.rows
         return Value(lambda at: draws(rows[at]), self.everywhere, is_single=False, **rest)
 
-    def of_linear(self, linear: At, is_single: bool = False, at: At | None = None) -> Value:
-        """Values on the outcome's scale, from their draws on the link's."""
-        link = self.simulation.model.outcome.link
-        at = at or (lambda rows: link.inverse(NUMPY, linear(rows)))
-        span = None if is_single else self.everywhere
-        return with_link(Value(at, span, "outcome", is_single), link.name, linear)
+    def of_true(self, at: At, linear: At, is_single: bool = False) -> Value:
+        """True values or curves. Where a link alone gives them, they keep its scale's digits."""
+        value = Value(at, None if is_single else self.everywhere, "outcome", is_single)
+        model = self.simulation.model
+        return with_link(value, model.outcome.link.name, linear) if model.has_plain_link else value
+
+    def of_design(self, design: Callable[[NDArray], Design]) -> Value:
+        """The curve, from a function that gives some rows' design."""
+        simulation = self.simulation
+        return self.of_true(
+            lambda rows: simulation.curve_at(design(rows)),
+            lambda rows: simulation.linear_at(design(rows)),
+        )
 
     def entries(self, value: Value, rows: NDArray) -> Entries:
         if value.span and (groups := value.span.groups):
@@ -146,10 +154,10 @@ class Scope(Evaluator):
 
 
 def observed_values(rows: Rows) -> NDArray:
-    """NaN where there are no trials, or the count is known only as a range."""
+    """NaN where there are no trials, or the outcome is known only as a range."""
     is_known = (rows.size > 0) & (True if rows.y_high is None else rows.y_high == rows.y)
     with np.errstate(all="ignore"):
-        return np.where(is_known, OUTCOMES[rows.outcome].observed(rows.y, rows.size), np.nan)
+        return np.where(is_known, likelihood_of(rows).observed(rows.y, rows.size), np.nan)
 
 
 def askable(rows: Rows) -> Table:

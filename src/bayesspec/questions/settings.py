@@ -25,12 +25,17 @@ class Assignment:
     without: tuple[str, ...]  # groupings to leave out
 
 
-def columns_of_curve(scope: Scope) -> tuple[list[str], list[str]]:
-    return scope.source.remember("columns", lambda: curve_columns(scope.simulation.model))
+def columns_of_curve(scope: Scope, with_scatter: bool = False) -> tuple[list[str], list[str]]:
+    model = scope.simulation.model
+    return scope.source.remember(
+        ("columns", with_scatter), lambda: curve_columns(model, with_scatter)
+    )
 
 
-def curve_column(name: str, node: Node, scope: Scope, numeric: bool = False) -> str:
-    measured, grouped = columns_of_curve(scope)
+def curve_column(
+    name: str, node: Node, scope: Scope, numeric: bool = False, with_scatter: bool = False
+) -> str:
+    measured, grouped = columns_of_curve(scope, with_scatter)
     known = measured if numeric else [*measured, *grouped]
     spelling = scope.simulation.model.rows.table.spelling(name)
     if spelling is None or spelling not in known:
@@ -55,7 +60,8 @@ def read_setting(node: Call | TrueValue, scope: Scope) -> Assignment:
             continue
         if name.casefold() == (scope.source.separately or "").casefold():
             raise across_fits(node, name, scope.simulation.model)
-        column = curve_column(name, given, scope)
+        is_of_outcomes = isinstance(node, Call) and node.function in ("share", "quantile")
+        column = curve_column(name, given, scope, with_scatter=is_of_outcomes)
         values[column] = _cells(column, given, scope)
         if names_the_group(given, scope):
             values[column] = values[column][:1]
@@ -74,7 +80,7 @@ def _cells(column: str, node: Node, scope: Scope) -> NDArray:
         value = scope.of_cells(fitted.literal(text, node.place), is_single=True)
     else:
         value = scope.known(node, as_number=False)
-    if column not in columns_of_curve(scope)[0]:
+    if column not in columns_of_curve(scope, with_scatter=True)[0]:
         return scope.cells(value).labels
     value = scope.number(node, value)
     scope.require_defined(node, value, None)

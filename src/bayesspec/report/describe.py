@@ -37,7 +37,7 @@ class PriorLine:
         """The middle 90% of the prior, as it shows on the outcome's scale."""
         if self.belief is None:
             return ""
-        return _implication(self.model, self.parameter, self.belief, self.words)
+        return _implication(self.model, self.parameter.split("[")[0], self.belief, self.words)
 
 
 def in_words(model: Model, curve: str, words: Vocabulary = PLAIN_WORDS) -> str:
@@ -108,6 +108,10 @@ def prior_lines(model: Model, words: Vocabulary = PLAIN_WORDS) -> list[PriorLine
 
 def _lines(model: Model) -> list[PriorLine]:
     priors, lines = model.priors, []
+    for category, link in model.links.items():
+        lines += [replace(line, parameter=f"{line.parameter}[{category}]") for line in _lines(link)]
+    if model.links:
+        return lines
     if model.is_fixed:
         return [PriorLine("true", fixed_prior(model), False, model, priors.coefficients[0])]
     joined = model.family.scales[:1] if priors.joint else ()
@@ -119,9 +123,8 @@ def _lines(model: Model) -> list[PriorLine]:
     for name, belief in priors.scales.items():
         if name not in joined:
             lines.append(PriorLine(name, str(belief), name not in priors.stated, model, belief))
-    if priors.scatter:
-        is_default = "scatter" not in priors.stated
-        lines.append(PriorLine("scatter", str(priors.scatter), is_default, model, priors.scatter))
+    for name, prior in priors.formulas.items():
+        lines.append(PriorLine(name, str(prior), name not in priors.stated, model, prior))
     for name, shape in priors.correlations.items():
         lines.append(PriorLine(name, f"lkj({shape:g})", name not in priors.stated, model))
     return lines

@@ -42,6 +42,8 @@ def notices(findings: Iterable[Finding], words: Vocabulary = PLAIN) -> tuple[Not
 def notice(finding: Finding, words: Vocabulary = PLAIN) -> Notice:
     topic, wording = WORDINGS[finding.kind]
     message, advice = wording(words, **finding.values)
+    if finding.category:
+        message = f"For {finding.category}: {message}"
     if groups := finding.groups:
         message = f"In {some_of(groups, 'groups')}. For {groups.labels[0]}: {message}"
     return Notice(finding.level, topic, message, advice, finding.answer)

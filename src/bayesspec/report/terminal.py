@@ -201,5 +201,7 @@ def _estimate_lines(study: Study, words: Vocabulary) -> Lines:
     listing, fit = tables.estimate_listing(study, words), study.fits[0]
     yield from _listing_lines(listing, "estimates.csv", study.is_approximate)
     if fit.simulation.is_exact and len(listing.order) == 1:
-        law = law_text(fit.model, *(part[0] for part in fit.simulation.law(np.arange(1))))
+        law = law_text(
+            fit.model, *(part[0] for part in fit.simulation.conjugate_arguments(np.arange(1)))
+        )
         yield line(f"The posterior is {law}.", indent=2)

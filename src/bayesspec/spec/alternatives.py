@@ -14,7 +14,7 @@ def with_alternative(spec: Spec, name: str) -> Spec:
     before = {key: value for key, value in spec.data if key in OUTCOME_KEYS and value is not None}
     after = changed_outcome(before, {key: changes[key] for key in OUTCOME_KEYS if key in changes})
     if outcome_of(after) != outcome_of(before):
-        changes.setdefault("prior", None)
+        changes = dict.fromkeys(("prior", "likelihood", "zeros")) | changes
     model = dict(spec.model) | {k: v for k, v in changes.items() if k in ModelSpec.model_fields}
     model["hyperpriors"] = _hyperpriors(spec.model, alternative)
     engine = changes.get("engine", spec.inference.engine) or "auto"

@@ -9,18 +9,19 @@ from typing import Any
 
 from bayesspec.errors import Place, Problem, SpecError, listed, place_of
 from bayesspec.language.parse import parse
-from bayesspec.spec.outcomes import KEYS, OUTCOME_KEYS, changed_outcome, outcome_of
+from bayesspec.spec.outcomes import KEYS, OUTCOME_KEYS, QUALIFIERS, changed_outcome, outcome_of
 
 _EXPRESSIONS = (
     "data.skip", "data.define.*", "data.where", "model.curve", "model.hyperpriors.*",
     "model.scatter", "model.learn_from", "alternatives.*.scatter", "alternatives.*.learn_from",
+    "model.zeros", "alternatives.*.zeros",
     "questions.*", "questions.*.ask", "questions.*.where", "questions.*.split.*",
     "forecast.where", "forecast.from", "forecast.set.*", "backtest.where",
     "alternatives.*.curve", "alternatives.*.hyperpriors.*",
 )  # fmt: skip
 _OUTCOMES = (
     "`successes` with `trials`, `successes` alone as a condition, `events` with `exposure`, "
-    "`value` with `se`, or `value` with an optional `weight`"
+    "`value` with `se`, `value` with an optional `weight`, `rating`, or `categories` with `trials`"
 )
 _FORECASTS = (
     "`where` to hold rows out, `file` or `rows` for new ones, `from` with `set` for changed "
@@ -88,17 +89,25 @@ def _check_outcome(
     keys: Mapping[str, Any], section: str, place: Place | None, meant: Collection[str]
 ) -> Iterator[Problem]:
     kind = outcome_of(keys)
-    if kind is None:
+    plain = outcome_of(keys.keys() - QUALIFIERS)
+    if kind is None and plain:
+        key = next(key for key in keys if plain not in QUALIFIERS.get(key, (plain,)))
+        takers = listed(dict.fromkeys(f"`{KEYS[each][0]}`" for each in QUALIFIERS[key]))
+        yield Problem(f"`{key}` goes only with {takers}", f"remove `{key}`", _place(keys, key))
+    elif kind is None:
         fact = f"`{section}` mixes the keys of different outcomes: {listed(keys)}"
         yield Problem(fact, f"use one of {_OUTCOMES}", place_of(list(keys)[-1]))
     elif any(key in OUTCOME_KEYS for key in meant):
         return
-    elif not keys:
+    elif not keys.keys() - QUALIFIERS:
         yield Problem(f"`{section}` names no outcome", f"add {_OUTCOMES}", place)
     elif KEYS[kind][0] not in keys:
         outcome, size = KEYS[kind]
         remedy = f"add `{outcome}:` with a column or an expression"
         yield Problem(f"`{size}` needs `{outcome}`", remedy, _place(keys, size))
+    elif kind == "rating" and "weight" in keys:
+        remedy = "if it says how many gave that rating, write `count` in its place"
+        yield Problem("a `rating` has no `weight`", remedy, _place(keys, "weight"))
     elif kind == "poisson" and "exposure" not in keys:
         remedy = "add `exposure:` with a column, or `exposure: 1` if all rows had the same"
         yield Problem("`events` needs `exposure`", remedy, _place(keys, "events"))
@@ -142,7 +151,7 @@ def _check_forecast_is_whole(
         yield Problem("`from` and `set` go together", remedy, place)
     elif not has_rows and not _outcome(forecast):
         yield Problem("`forecast` names no rows", f"add {_FORECASTS}", place)
-    elif not has_rows and (absent := [key for key in base if key not in forecast]):
+    elif not has_rows and (absent := [key for key in base if key not in (*forecast, "levels")]):
         remedy = f"add `{absent[0]}:` with the column that holds the later one"
         yield Problem(f"this later outcome needs `{absent[0]}`", remedy, place)
 

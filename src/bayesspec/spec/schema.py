@@ -7,7 +7,16 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
-from bayesspec.spec.values import AS_NUMBER, Names, Range, Rows, Words, WordsOrMapping, one_or_more
+from bayesspec.spec.values import (
+    AS_NUMBER,
+    Names,
+    Range,
+    Rows,
+    Scores,
+    Words,
+    WordsOrMapping,
+    one_or_more,
+)
 
 MAX_QUESTIONS = 1_000
 MAX_ALTERNATIVES = 100
@@ -52,9 +61,15 @@ class OutcomeKeys(Section):
     trials: Words | None = _key("Count of trials that `successes` is out of.")
     events: Words | None = _key("Count of events, for a Poisson outcome.")
     exposure: Words | None = _key("Time or size over which `events` were counted.")
-    value: Words | None = _key("A measurement, for a normal outcome.")
+    value: Words | None = _key("A measurement, such as a height, a price or a survival time.")
     se: Words | None = _key("The known standard error of `value`.")
     weight: Words | None = _key("Weight of `value`, whose error sd is noise / sqrt(weight).")
+    rating: Words | None = _key("An ordered outcome, such as stars.")
+    levels: Names | None = _key("The values of `rating`, from lowest to highest.")
+    categories: Scores | None = _key("Columns that count how trials ended, each with its score.")
+    censored: Words | None = _key(
+        "Where this holds, the outcome is only known to be at least that."
+    )
 
 
 class FileSpec(Section):
@@ -97,7 +112,8 @@ class DataSpec(OutcomeKeys, FileSpec):
     rows: Rows = _key("Instead of `file`: the rows, each a mapping of columns to values.", ())
     id: Names = _key("The column or columns that name a row; by default, its number.", ())
     label: Names = _key("The column or columns to show people instead of the id.", ())
-    ranges: dict[Words, Range] = _key("For a cell that hides a count, [lowest, highest].", {})
+    count: Words | None = _key("How many rows like it each row stands for.")
+    ranges: dict[Words, Range] = _key("For a cell that hides its number, [lowest, highest].", {})
     totals: Literal["find", "drop", "keep"] = _key("What to do about rows of totals.", "find")
     names: NameRule = _key("Which spellings are one name.", "ask")
     skip: Words | None = _key("Leave out the raw rows for which this expression holds.")
@@ -115,10 +131,14 @@ class DataSpec(OutcomeKeys, FileSpec):
 class ModelSpec(Section):
     """How true values scatter around a curve."""
 
+    likelihood: Words | None = _key("How a `value` scatters around its true value, such as gamma.")
     prior: Words | None = _key("A family to learn, `none`, or a fixed prior such as beta(2, 6).")
     curve: Words = _key("Formula for the mean on the link scale, such as age + age^2.", "1")
     hyperpriors: dict[Words, Words] = _key("A distribution or number for each parameter.", {})
     scatter: Words | None = _key("Formula for the log of the precision, spread or noise.")
+    zeros: Words | None = _key(
+        "Some rows are exactly zero: 1, or a formula for their share's logit."
+    )
     learn_from: Words | None = _key("Only the rows for which this holds inform prior and curve.")
     separately: Words | None = _key("A column: fit each of its values as if it were alone.")
 
@@ -175,9 +195,11 @@ class AlternativeSpec(OutcomeKeys):
 
     null_is_kept = True
 
+    likelihood: Words | None = _key("Replaces `model.likelihood`.")
     prior: Words | None = _key("Replaces `model.prior`.")
     curve: Words | None = _key("Replaces `model.curve`.")
     scatter: Words | None = _key("Replaces `model.scatter`.")
+    zeros: Words | None = _key("Replaces `model.zeros`.")
     learn_from: Words | None = _key("Replaces `model.learn_from`.")
     hyperpriors: dict[Words, Words | None] | None = _key("Merged into `model.hyperpriors`.")
     engine: Engine | None = _key("Replaces `inference.engine`.")

@@ -177,8 +177,11 @@ def _wrong_value(error: ErrorDetails, spot: _Spot) -> tuple[str, str]:
         remedy = "write '.' or ','" if key == "decimal" else suggest(word, choices, "choices")
         return f"{spot.name} cannot be {f'`{word}`' if word else 'this'}", remedy
     if "a range" in error["msg"]:
-        remedy = "give the lowest and the highest count that it can stand for, as in `[0, 9]`"
-        return f"{spot.name} is not a range of counts", remedy
+        remedy = "give the lowest and the highest number that it can stand for, as in `[0, 9]`"
+        return f"{spot.name} is not a range", remedy
+    if "some scores" in error["msg"]:
+        remedy = "list each column once, as in `[HR, SO]`; or with scores, `{wins: 3, draws: 1}`"
+        return f"{spot.name} does not name columns, each with a number", remedy
     if kind == "too_long" and key == "row":
         return f"{spot.name} has more than two words", "write `season`, or `[match, matches]`"
     if kind == "too_long":

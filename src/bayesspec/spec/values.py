@@ -45,12 +45,28 @@ def _number(value: Any) -> Any:
     return value
 
 
-def _range(value: Any) -> tuple[int, int]:
+def _is_usable(number: Any) -> bool:
+    return isinstance(number, Real) and abs(float(number)) <= 1e30
+
+
+def _range(value: Any) -> tuple[float, float]:
     ends = [_number(end) for end in value] if isinstance(value, list | tuple) else []
-    are_counts = all(isinstance(end, Real) and 0 <= float(end) <= 1e12 for end in ends)
-    if len(ends) != 2 or not are_counts or ends[0] > ends[1] or any(end % 1 for end in ends):
+    if len(ends) != 2 or not all(map(_is_usable, ends)) or ends[0] > ends[1]:
         raise ValueError("a range")
-    return int(ends[0]), int(ends[1])
+    return ends[0], ends[1]
+
+
+def _scores(value: Any) -> dict[str, float]:
+    """A list scores its first 1, and the others 0."""
+    if isinstance(value, Mapping):
+        scores = {_words(name): _number(score) for name, score in value.items()}
+    else:
+        names = value if isinstance(value, list | tuple) else [value]
+        scores = {_words(name): int(not position) for position, name in enumerate(names)}
+        scores = scores if len(scores) == len(names) else {}
+    if not scores or not all(map(_is_usable, scores.values())):
+        raise ValueError("some scores")
+    return scores
 
 
 def _listed(value: Any) -> Any:
@@ -81,10 +97,16 @@ WordsOrMapping = Annotated[
 ]
 Names = Annotated[tuple[Words, ...], one_or_more(Cell)]
 Range = Annotated[
-    tuple[int, int],
+    tuple[float, float],
     PlainValidator(_range),
-    PlainSerializer(list, return_type=list[int]),
+    PlainSerializer(list, return_type=list[float]),
     WithJsonSchema({"type": "array", "minItems": 2, "maxItems": 2}),
+]
+Scores = Annotated[
+    dict[str, float],
+    PlainValidator(_scores),
+    PlainSerializer(dict, return_type=dict[str, float]),
+    WithJsonSchema({"type": ["object", "array", "string"]}),
 ]
 Rows = tuple[dict[Words, Cell], ...]
 AS_NUMBER = BeforeValidator(_number)

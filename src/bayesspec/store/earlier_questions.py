@@ -16,6 +16,7 @@ from bayesspec.questions.curves import own_weights, rows_curve
 from bayesspec.questions.evaluate import QuestionEvaluator
 from bayesspec.questions.reading import wording_of
 from bayesspec.questions.rows import taking_part
+from bayesspec.questions.scope import RowSource
 from bayesspec.spec.schema import QuestionSpec
 
 
@@ -32,9 +33,9 @@ class _EarlierEvaluator(QuestionEvaluator):
 class EarlierAsker(Asker):
     evaluator = _EarlierEvaluator
 
-    def taking_part(self, question: QuestionSpec) -> NDArray:
+    def taking_part(self, question: QuestionSpec, source: RowSource) -> NDArray:
         """No weight brought in a row without trials."""
-        return taking_part(self.source(question), ())
+        return taking_part(source, ())
 
 
 def findings_as_judged(

@@ -12,8 +12,10 @@ from bayesspec.analysis.work import fit_case
 from bayesspec.data.dataset import Data, split_rows
 from bayesspec.engines.posterior import Posterior
 from bayesspec.errors import SpecError
-from bayesspec.model.model import Model, ModelTemplate, read_template
+from bayesspec.model.links import tagged
+from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT, TRUE, TRUE_LINEAR, draw_from_prior
+from bayesspec.model.template import ModelTemplate, read_template
 from bayesspec.questions.asking import Asker
 from bayesspec.runtime.randomness import Stream
 from bayesspec.runtime.workers import Workers
@@ -95,12 +97,14 @@ def _matched(model: Model, posterior: Posterior | None) -> Posterior | None:
     if posterior is None:
         return None
     parameters = dict(posterior.parameters)
-    if not model.family.scales:  # True values are then the curve, which the parameters give.
+    # True values are the curve, or else they do not give what lies behind them.
+    if not (model.family.scales and model.has_plain_link):
         parameters = {k: x for k, x in parameters.items() if k not in (TRUE, TRUE_LINEAR)}
     shapes = {name: values.shape[:-1] for name, values in example.items()}
     shapes |= {name: (len(model.rows),) for name in (TRUE, TRUE_LINEAR) if name in parameters}
     if LATENT in parameters or model.family.log_marginal is None:
-        shapes[LATENT] = (len(model.informative),)
+        each = {name: {LATENT: (len(x.informative),)} for name, x in model.links.items()}
+        shapes |= tagged(each) or {LATENT: (len(model.informative),)}
     for name, shape in shapes.items():
         if parameters[name].shape != (*shape, posterior.draws):
             raise ValueError(f"the draws of {name} are not those of this model")

@@ -21,14 +21,14 @@ from bayesspec.data.store import DATA_FILE, FORECAST_FILE
 from bayesspec.data.table import Table
 from bayesspec.errors import Place
 from bayesspec.model.likelihood.families import FAMILIES
-from bayesspec.model.likelihood.outcomes import OUTCOMES
-from bayesspec.model.model import Model, ModelTemplate
+from bayesspec.model.likelihood.outcomes import likelihood_of
+from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import Hyperpriors, apply_stated
 from bayesspec.model.priors.prior import Belief, Prior
+from bayesspec.model.template import ModelTemplate
 from bayesspec.model.terms.columns import Predictors
 from bayesspec.model.terms.curve import Curve, fit_curve
 from bayesspec.spec.schema import FileSpec, Spec
-from bayesspec.store.meaning import learning_rows
 
 WIDE = 2.5
 # For a spec whose stated engine cannot fit the `scatter` that has since become its default.
@@ -83,7 +83,7 @@ def model_as_built(template: ModelTemplate, rows: Rows, noise: float | None) -> 
     """
     if template.fixed:
         return template.build(rows)
-    known = learning_rows(template, rows)[1]
+    known = template.learning_rows(rows)[1]
     curve = fit_curve(template.formula, known.table)
     curve = replace(curve, predictors=_at_plain_means(curve.predictors))
     if any(column.term in template.stated for column in curve.common.columns):
@@ -91,7 +91,16 @@ def model_as_built(template: ModelTemplate, rows: Rows, noise: float | None) -> 
     defaults = _default_priors(template.family_name, curve, known, noise)
     priors = apply_stated(defaults, template.spec.hyperpriors, curve, known.table)
     design = curve.design(rows.table)
-    return Model(rows, template.family_name, curve, design, priors, defaults, is_fixed=False)
+    return Model(
+        rows,
+        template.outcome,
+        template.family_name,
+        curve,
+        design,
+        priors,
+        defaults,
+        is_fixed=False,
+    )
 
 
 def _at_plain_means(predictors: Predictors) -> Predictors:
@@ -111,7 +120,7 @@ def _standardised_one_by_one(curve: Curve, rows: Rows) -> Curve:
 
 
 def _default_priors(family: str, curve: Curve, rows: Rows, noise: float | None) -> Hyperpriors:
-    outcome, design = OUTCOMES[rows.outcome], curve.design(rows.table)
+    outcome, design = likelihood_of(rows), curve.design(rows.table)
     s, median_size = _data_scale(rows), float(np.median(rows.size))
     unit = 1.0 if outcome.is_count else WIDE * s
     level = _level(rows) - float(design.offset.mean())
@@ -141,7 +150,7 @@ def _level(rows: Rows) -> float:
 
 
 def _data_scale(rows: Rows) -> float:
-    if OUTCOMES[rows.outcome].is_count:
+    if likelihood_of(rows).is_count:
         return 1.0
     spread = float(np.std(rows.y, ddof=1)) if np.ptp(rows.y) else 0.0
     error = math.sqrt(np.median(rows.size**2)) if rows.outcome == "known-error" else 0.0
@@ -150,7 +159,7 @@ def _data_scale(rows: Rows) -> float:
 
 def _uniform_shrinkage(family: str, rows: Rows) -> Prior:
     """The prior under which a row of the median size is shrunk by a uniform share."""
-    outcome, median_size = OUTCOMES[rows.outcome], float(np.median(rows.size))
+    outcome, median_size = likelihood_of(rows), float(np.median(rows.size))
     if family == "beta":
         return Prior("log_logistic", (median_size, 1.0))
     variance = float(outcome.relative_variance(outcome.pooled(rows.y, rows.size), median_size))

@@ -18,6 +18,7 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.fits import Fits
 from bayesspec.checks.loo import log_predictive
 from bayesspec.engines import budget
+from bayesspec.model.links import tagged
 from bayesspec.model.parameters import (
     LATENT,
     TRUE,
@@ -139,7 +140,9 @@ def _of_one_fit(fits: Fits, with_prior: bool) -> tuple[Sample, dict[str, Variabl
         for term in model.curve.latents:
             dim = key(f"{term.name}_level")
             coordinates |= _coordinate(dim, _texts(term.labels))
-            named |= {effect.name: ((dim,), parameters[effect.name]) for effect in term.effects}
+            names = {effect.name: None for effect in term.effects}
+            for name in tagged(dict.fromkeys(model.links, names)) or names:
+                named[name] = (dim,), parameters[name]
         if has_true:
             named["true"] = ("row",), simulation.true(np.arange(len(model.rows)))
             coordinates |= _coordinate("row", _row_names(fits))
@@ -227,9 +230,7 @@ def _scored_and_replicated(fit: Fit, sample: Sample) -> list[tuple[NDArray, NDAr
 
     def of_block(block: slice) -> tuple[NDArray, NDArray]:
         rows, rng = model.informative[block], (stream / block.start).generator()
-        scales = simulation.scales(rows)
-        true = model.family.draw(rng, simulation.linear(rows), scales, model.outcome.link)
-        replicas = model.outcome.simulate(rng, true, model.rows.size[rows, None], scales)
+        replicas = simulation.replicas(rows, rng)
         scores = log_predictive(model, parameters, index[block])
         if np.ptp(scores, axis=1).min() == 0:  # As under a fixed prior; `arviz.loo` refuses ties.
             scores = scores + ROUNDING * rng.random(scores.shape)

@@ -13,24 +13,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data.expressions import condition
 from bayesspec.data.rows import Rows
-from bayesspec.language.parse import parse
-from bayesspec.model.model import Model, ModelTemplate
+from bayesspec.model.model import Model
 from bayesspec.model.priors.distributions import DISTRIBUTIONS, SIGNED_ARGUMENTS
 from bayesspec.model.priors.hyperpriors import Hyperpriors, Joint
 from bayesspec.model.priors.prior import Belief, Held, Prior
+from bayesspec.model.template import MOST_WRITTEN_OUT, ModelTemplate
 from bayesspec.model.terms.algebra import Piece
 from bayesspec.model.terms.columns import Predictors, columns_of
 from bayesspec.model.terms.curve import Curve, fit_curve
 from bayesspec.model.terms.latent import LatentTerm
-from bayesspec.model.terms.scatter import Scatter, fit_scatter
+from bayesspec.model.terms.scatter import COEFFICIENTS_OF, ParameterFormula, fit_parameter_formula
 
 type Meaning = dict[str, Any]
 
 
 def meaning_of(model: Model) -> Meaning:
-    curve, scatter = model.learned or model.curve, model.curve.scatter
+    curve = model.learned or model.curve
     return {
         "predictors": _of_predictors(curve.predictors),
         "columns": [column.name for column in curve.common.columns],
@@ -38,7 +37,7 @@ def meaning_of(model: Model) -> Meaning:
         "common": _arrays(curve.common),
         "latents": [_of_latent(term) for term in curve.latents],
         "updated": model.learned and [_of_latent(term) for term in model.curve.latents],
-        "scatter": scatter and _of_scatter(scatter),
+        **{formula.key: _of_formula(formula) for formula in curve.formulas},
         "priors": _of_priors(model.priors),
         "defaults": _of_priors(model.defaults),
     }
@@ -46,25 +45,29 @@ def meaning_of(model: Model) -> Meaning:
 
 def restored(template: ModelTemplate, rows: Rows, meaning: Meaning) -> Model:
     """The model that `meaning` was taken from. No default is chosen, and no model is refused."""
-    learns, known = learning_rows(template, rows)
+    learns, known = template.learning_rows(rows)
+    known = known if known.count is None else known.repeated(known.copies(MOST_WRITTEN_OUT))
     curve = _curve(template, known, meaning)
+    curve = template.with_fixed_prior(curve, known)[0] if template.fixed else curve
     priors, defaults = _priors(meaning["priors"]), _priors(meaning["defaults"])
     if _parameters(priors) != _parameters(defaults):
         raise ValueError("the stored priors and their defaults are of different parameters")
     design, is_fixed = curve.design(rows.table), bool(template.fixed)
-    model = Model(rows, template.family_name, curve, design, priors, defaults, is_fixed, learns)
+    model = Model(
+        rows,
+        template.outcome,
+        template.family_name,
+        curve,
+        design,
+        priors,
+        defaults,
+        is_fixed,
+        learns,
+    )
     if not meaning.get("updated"):  # Before format 3, no group was.
         return model
     model = model.with_every_group()
     return model.with_curve(_with_latents(model.curve, meaning["updated"]))
-
-
-def learning_rows(template: ModelTemplate, rows: Rows) -> tuple[NDArray | None, Rows]:
-    """Whether each row meets `learn_from`, and the rows to which the curve was fitted."""
-    learn_from = template.spec.learn_from
-    learns = condition(parse(learn_from), rows.table) if learn_from else None
-    index = np.flatnonzero((rows.size > 0) & (True if learns is None else learns))
-    return learns, rows if index.size in (0, len(rows)) else rows.take(index)
 
 
 def _curve(template: ModelTemplate, rows: Rows, meaning: Meaning) -> Curve:
@@ -74,12 +77,12 @@ def _curve(template: ModelTemplate, rows: Rows, meaning: Meaning) -> Curve:
     if [column.name for column in columns] != meaning["columns"]:
         raise ValueError("the stored coefficients are those of other columns")
     common = replace(curve.common, columns=columns, centred_powers=meaning["centred_powers"])
-    scatter = meaning["scatter"]
+    keys = [key for key in COEFFICIENTS_OF if meaning.get(key)]
     return replace(
         _with_latents(curve, meaning["latents"]),
         predictors=predictors,
         common=_with_arrays(common, meaning["common"]),
-        scatter=None if scatter is None else _scatter(template, rows, scatter),
+        formulas=tuple(_formula(template, rows, key, meaning[key]) for key in keys),
     )
 
 
@@ -162,17 +165,17 @@ def _latent(term: LatentTerm, stored: Meaning) -> LatentTerm:
     return _with_arrays(term, stored["arrays"])
 
 
-def _of_scatter(scatter: Scatter) -> Meaning:
-    predictors = _of_predictors(scatter.predictors)
-    return {"scale": scatter.scale, "predictors": predictors, "arrays": _arrays(scatter)}
+def _of_formula(formula: ParameterFormula) -> Meaning:
+    predictors = _of_predictors(formula.predictors)
+    return {"scale": formula.scale, "predictors": predictors, "arrays": _arrays(formula)}
 
 
-def _scatter(template: ModelTemplate, rows: Rows, stored: Meaning) -> Scatter:
+def _formula(template: ModelTemplate, rows: Rows, key: str, stored: Meaning) -> ParameterFormula:
     """One that the spec does not state is the curve's own terms."""
-    terms = template.scatter or template.formula.common
-    scatter = fit_scatter(terms, stored["scale"], rows.table)
-    scatter = replace(scatter, predictors=_predictors(scatter.predictors, stored["predictors"]))
-    return _with_arrays(scatter, stored["arrays"])
+    terms = template.formulas.get(key) or template.formula.common
+    formula = fit_parameter_formula(key, terms, stored["scale"], rows.table)
+    formula = replace(formula, predictors=_predictors(formula.predictors, stored["predictors"]))
+    return _with_arrays(formula, stored["arrays"])
 
 
 def _of_priors(priors: Hyperpriors) -> Meaning:
@@ -183,12 +186,12 @@ def _of_priors(priors: Hyperpriors) -> Meaning:
         "correlations": dict(priors.correlations),
         "joint": joint and [_of_belief(joint.mean), _of_belief(joint.sd), joint.lkj],
         "stated": sorted(priors.stated),
-        "scatter": priors.scatter and _of_belief(priors.scatter),
+        **{name: _of_belief(prior) for name, prior in priors.formulas.items()},
     }
 
 
 def _priors(stored: Meaning) -> Hyperpriors:
-    joint, scatter = stored["joint"], stored["scatter"]
+    joint, names = stored["joint"], tuple(COEFFICIENTS_OF.values())
     if joint is not None:
         joint = Joint(_prior(joint[0]), _scale(joint[1]), _positive(joint[2]))
     return Hyperpriors(
@@ -197,7 +200,7 @@ def _priors(stored: Meaning) -> Hyperpriors:
         correlations={name: _positive(shape) for name, shape in stored["correlations"].items()},
         joint=joint,
         stated=frozenset(stored["stated"]),
-        scatter=None if scatter is None else _prior(scatter),
+        formulas={name: _prior(x) for name, x in stored.items() if x and name.startswith(names)},
     )
 
 

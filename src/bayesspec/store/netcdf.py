@@ -249,7 +249,11 @@ def _sampler(
 def _has_rounded(fit: Fit, true: NDArray) -> bool:
     outcome = fit.model.outcome
     is_near_one = outcome.has_trials and true.max() > NEAR_ONE
-    return outcome.is_count and bool(is_near_one or true.min() < NEAR_ZERO)
+    return (
+        outcome.is_count
+        and fit.model.has_plain_link
+        and bool(is_near_one or true.min() < NEAR_ZERO)
+    )
 
 
 @dataclass

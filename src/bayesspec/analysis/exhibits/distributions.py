@@ -175,7 +175,7 @@ def updates(study: Study) -> Iterator[Update]:
 def _update(fit: Fit, row: int) -> Update:
     model, law, simulation = fit.model, fit.model.family.conjugate, fit.simulation
     assert law is not None
-    first, second = (float(part[0]) for part in simulation.law(np.array([row])))
+    first, second = (float(part[0]) for part in simulation.conjugate_arguments(np.array([row])))
     centre = simulation.some_draws(slice(1)).linear(np.array([row]))[0, 0]
     prior, posterior = law.frozen(*law.around(centre, model.held_scales)), law.frozen(first, second)
     spans = np.array([prior.interval(0.998), posterior.interval(0.9998)])

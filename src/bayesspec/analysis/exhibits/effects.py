@@ -42,7 +42,7 @@ class EffectSize:
 
 def of_terms(study: Study) -> Iterator[EffectSize]:
     fit, model = study.fits.only, study.model
-    if fit is None or not model.curve.common.has_intercept:
+    if fit is None or model.links or not model.curve.common.has_intercept:
         return
     named, table = own_units(model, fit.posterior.parameters), model.rows.table
     for column in islice(_lone_columns(model), MOST_EFFECTS):
@@ -111,7 +111,7 @@ def between_rows(study: Study) -> Iterator[EffectSize]:
     fit = study.fits[0]
     model, rows = fit.model, fit.model.rows
     is_trial = model.outcome.is_count and rows.has_id and 1 < len(rows) <= MOST_ARMS
-    if not (is_trial and is_flat(study) and model.family.scales):
+    if not (is_trial and is_flat(study) and model.family.scales and model.has_plain_link):
         return
     true = fit.simulation.true_linear(np.arange(len(rows)))
     base = next((row for row, label in enumerate(rows.labels) if CONTROL.search(label)), 0)

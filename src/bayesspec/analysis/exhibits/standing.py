@@ -12,7 +12,7 @@ from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.study import Study
 from bayesspec.analysis.tables import curve_line
 from bayesspec.model.arrays import normal_score
-from bayesspec.model.likelihood.outcomes import Outcome
+from bayesspec.model.likelihood.base import Likelihood
 from bayesspec.questions.summaries import Columns
 from bayesspec.spec.load import load_question
 
@@ -55,7 +55,7 @@ def own_intervals(study: Study) -> Columns | None:
     successes (Wilson 1927) and r for events.
     """
     outcome, rows = study.model.outcome, study.estimates
-    if rows is None or outcome.scales:
+    if rows is None or not outcome.has_known_error:
         return None
     z = normal_score((1 + study.spec.inference.interval) / 2)
     observed, size = rows.numbers["observed"], rows.data[outcome.keys[1]]
@@ -70,7 +70,7 @@ def own_intervals(study: Study) -> Columns | None:
 def is_flat(study: Study) -> bool:
     """Whether all rows are pulled toward one level."""
     curve = study.model.curve
-    return not (study.fits.column or curve.common.columns or curve.latents or curve.formula.offsets)
+    return not (study.fits.column or curve.common.columns or curve.latents or curve.has_offset)
 
 
 def pooled(study: Study) -> Pooled | None:
@@ -78,9 +78,9 @@ def pooled(study: Study) -> Pooled | None:
     if model.is_fixed or study.estimates is None or not is_flat(study):
         return None
     level, new_row = curve_line(fit, {}), None
-    if model.family.scales and not model.curve.scatter:
-        rng, eta = (fit.settings.stream / "new row").generator(), fit.simulation.linear(first)
-        true = model.family.draw(rng, eta, fit.simulation.scales(first), model.outcome.link)
+    if model.family.scales and not (model.curve.scatter or model.has_zeros):
+        rng, simulation = (fit.settings.stream / "new row").generator(), fit.simulation
+        true = simulation.curve_at(model.design.take(first), simulation.new_linear(first, rng))
         found = fit.summarise(true, like="curve()")
         new_row = {end: found[end] for end in ("lower", "upper")}
     return Pooled({"estimate": level.pop("curve")} | level, new_row)
@@ -101,7 +101,7 @@ def ranks(study: Study) -> Columns | None:
 def funnels(study: Study, groupings: Sequence[GroupedRows]) -> dict[str | None, Funnel]:
     """For the model's first named groups; or, with none and no predictor, for the rows (None)."""
     outcome, rows = study.model.outcome, study.estimates
-    if rows is None or outcome.scales or study.fits.column:
+    if rows is None or not outcome.has_known_error or study.fits.column:
         return {}
     named = [g for g in groupings if g.is_modelled and g.values is None and not g.along]
     if named and outcome.is_count:
@@ -112,7 +112,7 @@ def funnels(study: Study, groupings: Sequence[GroupedRows]) -> dict[str | None, 
     return {None: found} if found else {}
 
 
-def _funnel(outcome: Outcome, table: RowTable, expected: NDArray) -> Funnel | None:
+def _funnel(outcome: Likelihood, table: RowTable, expected: NDArray) -> Funnel | None:
     observed, size = table.numbers["observed"], table.data[outcome.keys[1]]
     known = np.isfinite(observed) & np.isfinite(expected)
     if known.sum() < FEWEST_IN_A_FUNNEL or size[known].max() < 1.5 * size[known].min():
@@ -138,7 +138,9 @@ def _funnel(outcome: Outcome, table: RowTable, expected: NDArray) -> Funnel | No
     return Funnel(x, y / unit, is_ratio, rate / unit, at * unit, limits, is_outside, hidden)
 
 
-def _limits(outcome: Outcome, rate: float, size: NDArray, share: float) -> tuple[NDArray, NDArray]:
+def _limits(
+    outcome: Likelihood, rate: float, size: NDArray, share: float
+) -> tuple[NDArray, NDArray]:
     """Quantiles of the observed value. Those of a count are interpolated between whole numbers."""
 
     def quantile(q: float) -> NDArray:

@@ -10,7 +10,7 @@ from bayesspec.analysis.exhibits.effects import EffectSize, ratios
 from bayesspec.analysis.exhibits.groupings import GroupedRows
 from bayesspec.analysis.study import Study
 from bayesspec.model.arrays import normal_score
-from bayesspec.model.likelihood.outcomes import Outcome
+from bayesspec.model.likelihood.base import Likelihood
 from bayesspec.model.population import design_with
 
 MOST_TRIALS = 300
@@ -58,7 +58,7 @@ def trials(
     return None
 
 
-def _own_ratios(outcome: Outcome, y: NDArray, size: NDArray, interval: float) -> NDArray:
+def _own_ratios(outcome: Likelihood, y: NDArray, size: NDArray, interval: float) -> NDArray:
     """exp(log ratio ± z √Σ 1/cell), for counts that are (arm, group) (Woolf 1955).
 
     A table with an empty cell has ½ added to each. That is for the picture: the fit needs none.

@@ -26,6 +26,7 @@ from bayesspec.model.model import Model
 from bayesspec.model.parameters import COEFFICIENTS
 from bayesspec.model.priors.prior import Held
 from bayesspec.model.terms.algebra import Piece, Terms
+from bayesspec.model.terms.scatter import SCATTER
 from bayesspec.spec.schema import DataSpec
 
 
@@ -214,17 +215,23 @@ class Translation:
 
     def _other_priors(self) -> dict[str, bambi.Prior]:
         """Its coefficients, from the log of our scale and from those of `scatter`."""
-        model, name, columns = self.model, self._scale, self.model.evidence.design.scatter
+        model, name, columns = (
+            self.model,
+            self._scale,
+            self.model.evidence.design.formulas.get(
+                SCATTER, np.zeros((len(self.model.informative), 0))
+            ),
+        )
         if not name:
             return {"Intercept": stock(Held(0.0))}
 
         def ours() -> Array:
-            others = [pymc.scatter(model)] if model.curve.scatter else []
+            others = [pymc.coefficients_of(model, each) for each in model.curve.formulas]
             return pt.concatenate([pt.log(pymc.scale(model, name))[None], *others])
 
         design = np.column_stack([np.ones(len(columns)), columns])
         typical = f"log({name} ~ {model.priors.scales[name]})"
-        varying = f"linear in scatter ~ {model.priors.scatter}"
+        varying = f"linear in scatter ~ {model.priors.formulas.get(SCATTER)}"
         return {
             term: linear(typical if term == "Intercept" else varying, own, ours)
             for term, own in self._weights(self.family.other, design, {}).items()

@@ -23,7 +23,6 @@ from numpy.typing import NDArray
 from bayesspec.engines.nuts.distributions import TENSOR
 from bayesspec.engines.pilot import by_effect, pilot_fit
 from bayesspec.model.arrays import Array
-from bayesspec.model.likelihood.evidence import SCATTER
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import COEFFICIENTS, LATENT, linear_predictor
 from bayesspec.model.priors.hyperpriors import Joint, coefficient_names
@@ -74,8 +73,8 @@ class Coordinates:
         for name, belief in priors.scales.items():
             if name not in shared:
                 self.parameters[name] = self._scale(belief, self.pilot.scales.get(name))
-        if model.curve.scatter:
-            self.parameters[SCATTER] = STEP * self._next(design.scatter.shape[1])
+        for formula in model.curve.formulas:
+            self.parameters[formula.name] = STEP * self._next(len(formula.columns))
         self.parameters[COEFFICIENTS] = self._coefficients()
         if priors.joint:
             self._joint(priors.joint, shared)

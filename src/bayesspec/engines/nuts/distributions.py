@@ -1,4 +1,4 @@
-"""Our priors, families and outcomes as PyMC's distributions."""
+"""Our priors and families as PyMC's distributions."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,12 +8,27 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesspec.model.arrays import Array, Arrays
-from bayesspec.model.likelihood.outcomes import LARGEST_POISSON_MEAN, Scales
+from bayesspec.model.likelihood.base import Scales
 from bayesspec.model.model import Model
 from bayesspec.model.priors.distributions import DISTRIBUTIONS
 from bayesspec.model.priors.prior import Prior
 
-TENSOR = Arrays(pt.log, pt.log1p, pt.exp, pt.sqrt, pt.softplus, lambda x: (-np.inf, np.inf))
+TENSOR = Arrays(
+    log=pt.log,
+    log1p=pt.log1p,
+    exp=pt.exp,
+    sqrt=pt.sqrt,
+    softplus=pt.softplus,
+    known_range=lambda x: (-np.inf, np.inf),
+    expm1=pt.expm1,
+    logaddexp=pt.logaddexp,
+    where=pt.where,
+    stack=pt.stack,
+    log_ndtr=lambda z: pm.logcdf(pm.Normal.dist(), z, warn_rvs=False),
+    gammainc=pt.gammainc,
+    gammaincc=pt.gammaincc,
+    betainc=pt.betainc,
+)
 
 
 def log_logistic(name: str, median: Array, beta: Array, dims: Any = None) -> Array:
@@ -26,6 +41,19 @@ def log_logistic(name: str, median: Array, beta: Array, dims: Any = None) -> Arr
         support_point=lambda variable, size, median, beta: pt.full_like(variable, median),
         default_transform=pm.distributions.transforms.log,
         class_name="LogLogistic",
+        dims=dims,
+    )
+
+
+def scaled_beta(name: str, alpha: Array, beta: Array, upper: Array, dims: Any = None) -> Array:
+    return pm.CustomDist(
+        name,
+        alpha,
+        beta,
+        upper,
+        dist=lambda alpha, beta, upper, size: upper * pm.Beta.dist(alpha, beta, size=size),
+        default_transform=pm.distributions.transforms.Interval(0, upper),
+        class_name="Beta",
         dims=dims,
     )
 
@@ -45,9 +73,13 @@ PRIORS: dict[str, tuple[str, Callable[..., dict[str, Array]]]] = {
     "log_normal": ("LogNormal", lambda k, mu, sd: {"mu": mu + np.log(k), "sigma": sd}),
     "log_logistic": ("LogLogistic", lambda k, median, shape: {"median": k * median, "beta": shape}),
     "pareto": ("Pareto", lambda k, minimum, shape: {"alpha": shape, "m": k * minimum}),
+    "beta": ("ScaledBeta", lambda k, a, b: {"alpha": a, "beta": b, "upper": k}),
     "uniform": ("Uniform", lambda k, low, high: {"lower": k * low, "upper": k * high}),
 }
-NOT_IN_PYMC = {"LogLogistic": log_logistic}
+NOT_IN_PYMC: dict[str, Callable[..., Array]] = {
+    "LogLogistic": log_logistic,
+    "ScaledBeta": scaled_beta,
+}
 
 # A true value around its curve, for the families that are integrated out: (curve, scales).
 TRUE_VALUES: dict[str, Callable[[Array, Scales], Array]] = {
@@ -57,12 +89,6 @@ TRUE_VALUES: dict[str, Callable[[Array, Scales], Array]] = {
     "gamma": lambda rate, s: pm.Gamma.dist(s["precision"], s["precision"] / rate),
     "normal": lambda mean, s: pm.Normal.dist(mean, s["spread"]),
     "none": lambda curve, s: curve,
-}
-# By an outcome's link: its distribution's name, and a draw given (true, size, error variance).
-OUTCOMES: dict[str, tuple[str, Callable[[Array, Array, Array], Array]]] = {
-    "logit": ("Binomial", lambda p, trials, _: pm.Binomial.dist(trials.astype(int), p)),
-    "log": ("Poisson", lambda x, t, _: pm.Poisson.dist(pt.minimum(x * t, LARGEST_POISSON_MEAN))),
-    "identity": ("Normal", lambda mean, _, variance: pm.Normal.dist(mean, pt.sqrt(variance))),
 }
 LINKS = {"logit": pm.math.logit, "log": pt.log}
 

@@ -10,14 +10,19 @@ WIDEST_RANGE = 1_000
 
 
 def pymc_obstacle(model: Model) -> str | None:
-    if model.evidence.widths.max(initial=0) > WIDEST_RANGE:
+    if model.outcome.is_count and model.evidence.widths.max(initial=0) > WIDEST_RANGE:
         return f"NUTS adds up a range's counts one by one, and one has over {WIDEST_RANGE:,}"
+    if model.rows.count is not None and model.samples_true_values:
+        return "it would sample one true value for all the rows of a `count`"
     is_idle = model.has_nothing_to_learn and not model.samples_true_values
     return "every parameter is held fixed, so there is nothing to sample" if is_idle else None
 
 
 def bambi_obstacle(model: Model) -> str | None:
     curve, rows = model.curve, len(model.informative)
+    is_plain = model.evidence.is_gaussian or (model.outcome.is_count and not model.has_zeros)
+    if not is_plain or model.rows.count is not None or curve.own_priors:
+        return "it is not translated to one of Bambi's families"
     for term in curve.latents:
         if term.kind not in BAMBI_KINDS:
             return f"Bambi has no `{term.kind}` term"

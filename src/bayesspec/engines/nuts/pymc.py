@@ -10,7 +10,6 @@ import pytensor.tensor as pt
 from bayesspec.engines.nuts import engine
 from bayesspec.engines.nuts.coordinates import DISTANCE, ROWS, joint_names, partial, standard
 from bayesspec.engines.nuts.distributions import (
-    OUTCOMES,
     TENSOR,
     TRUE_VALUES,
     fixed_distances,
@@ -18,13 +17,14 @@ from bayesspec.engines.nuts.distributions import (
 )
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.model.arrays import Array
-from bayesspec.model.likelihood.evidence import SCATTER
+from bayesspec.model.likelihood.base import ZEROS
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import COEFFICIENTS, correlation_names, linear_predictor
 from bayesspec.model.priors.hyperpriors import Joint, coefficient_names
 from bayesspec.model.priors.prior import Belief, Held, Prior
 from bayesspec.model.terms import correlation
 from bayesspec.model.terms.latent import LatentTerm
+from bayesspec.model.terms.scatter import ParameterFormula
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
@@ -49,8 +49,8 @@ def build(model: Model) -> pm.Model:
         _in_own_units(model, parameters[COEFFICIENTS])
         parameters[COEFFICIENTS] = parameters[COEFFICIENTS][:, None]
         parameters |= {name: scale(model, name) for name in priors.scales if name not in parameters}
-        if model.curve.scatter:
-            parameters[SCATTER] = scatter(model)[:, None]
+        for formula in model.curve.formulas:
+            parameters[formula.name] = coefficients_of(model, formula)[:, None]
         for term in model.curve.latents:
             parameters |= _latent(model, term, parameters)
         if priors.coefficients:
@@ -91,10 +91,9 @@ def scale(model: Model, name: str) -> Array:
     return _once(label(name), model.priors.scales[name])
 
 
-def scatter(model: Model) -> Array:
-    assert model.curve.scatter and model.priors.scatter
-    dims = _dimension("scatter_term", (column.name for column in model.curve.scatter.columns))
-    return _once(SCATTER, model.priors.scatter, dims)
+def coefficients_of(model: Model, formula: ParameterFormula) -> Array:
+    dims = _dimension(f"{formula.key}_term", (column.name for column in formula.columns))
+    return _once(formula.name, model.priors.formulas[formula.name], dims)
 
 
 def _once(name: str, belief: Belief | Sequence, dims: str | None = None) -> Array:
@@ -189,29 +188,36 @@ def _observe(model: Model, centre: Array, scales: Mapping[str, Array]) -> None:
     """The likelihood. Its density is the other engines', which is stable for any precision."""
     evidence, outcome, names = model.evidence, model.outcome, list(scales)
     is_sampled, ranges = model.samples_true_values, evidence.ranges()
-    law, simulate = OUTCOMES[outcome.link.name]
     mixing = model.family.conjugate.name if model.family.conjugate and not is_sampled else ""
 
     def draw(centre: Array, size: Array, *values: Array) -> Array:
-        given, true = dict(zip(names, values, strict=False)), outcome.link.inverse(TENSOR, centre)
-        true = true if is_sampled else TRUE_VALUES[model.family_name](true, given)
-        return simulate(true, size, outcome.error_variance(true, size, given))
+        given, mu = dict(zip(names, values, strict=False)), outcome.link.inverse(TENSOR, centre)
+        mu = mu if is_sampled else TRUE_VALUES[model.family_name](mu, given)
+        if ZEROS not in given:
+            return outcome.in_pymc(pm, mu, size, given)
+        kept = pm.Bernoulli.dist(1 - given[ZEROS] + 0 * centre)
+        if outcome.is_gaussian:
+            return outcome.in_pymc(pm, kept * mu, size, given)
+        return kept * outcome.in_pymc(pm, mu, size, given)
 
     def log_density(y: Array, centre: Array, size: Array, *values: Array) -> Array:
-        given = dict(zip(names, values, strict=True))
-        logs = evidence.log_kernel(TENSOR, y.astype(size.dtype), size, centre, given, is_sampled)
-        logs += evidence.log_constant
-        if not ranges:
-            return logs
-
-        def ranged(x: Array) -> Array:
-            return x if all(x.broadcastable) else x[ranges.rows]
-
-        given = {name: ranged(value) for name, value in given.items()}
-        each = evidence.log_kernel(
-            TENSOR, pt.as_tensor(ranges.counts.T), ranged(size), ranged(centre), given, is_sampled
-        )
-        return logs[ranges.rows].set(pt.logsumexp(each + ranges.log_constants.T, axis=0))
+        """Rows are columns here, as they are in the other engines."""
+        given = {
+            k: x if all(x.broadcastable) else x[:, None] for k, x in zip(names, values, strict=True)
+        }
+        given = {name: x.squeeze() if x.ndim == 1 else x for name, x in given.items()}
+        y, centre, size = y.astype(size.dtype)[:, None], centre[:, None], size[:, None]
+        logs = evidence.log_kernel(TENSOR, y, size, centre, given, is_sampled)
+        for rows, own in evidence.of_value_ranges(TENSOR, centre, given, is_sampled):
+            logs = logs[rows].set(own)
+        if ranges:
+            ranged = {name: x[ranges.rows] if x.ndim else x for name, x in given.items()}
+            rest = size[ranges.rows], centre[ranges.rows], ranged, is_sampled
+            each = evidence.log_kernel(TENSOR, pt.as_tensor(ranges.counts), *rest)
+            logs = logs[ranges.rows].set(
+                pt.logsumexp(each + ranges.log_constants, 1, keepdims=True)
+            )
+        return evidence.completed(TENSOR, logs, given)[:, 0] + evidence.log_constant
 
     y = evidence.y.astype(int) if outcome.is_count else evidence.y
     pm.CustomDist(
@@ -222,6 +228,6 @@ def _observe(model: Model, centre: Array, scales: Mapping[str, Array]) -> None:
         dist=draw,
         logp=log_density,
         observed=y,
-        class_name=mixing + law,
+        class_name=mixing + ("Normal" if outcome.is_gaussian else type(outcome).__name__),
         dims="row",
     )

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.engines.sparse import formulas
 from bayesspec.engines.sparse.cholesky import Cholesky, Factor, Repeated
 from bayesspec.engines.sparse.field import Field
 from bayesspec.engines.sparse.hmc import Walls
 from bayesspec.engines.sparse.mixture import row_spreads
 from bayesspec.engines.sparse.scales import Scales
-from bayesspec.engines.sparse.surrogate import Surrogate, row_variances
-from bayesspec.model.likelihood.evidence import SCATTER
+from bayesspec.engines.sparse.surrogate import Surrogate, row_shifts, row_variances
 
 DIFFERENCE = 0.01  # of a value's sd
 STRONGEST_PULL = 10  # times the slope of a site at one of its own sds
@@ -29,14 +29,14 @@ class Conditional:
     """What follows from ψ and the other parameters on which H depends."""
 
     points: NDArray
-    scatter: NDArray  # the coefficients of `scatter` that are no part of ψ
+    scatter: NDArray  # the coefficients of formulas that are no part of ψ
     mixing: NDArray  # ξ, for each row of a scale mixture
     parameters: dict[str, NDArray]  # these end in the axis of chains, as the model's do
     log_prior: NDArray  # of ψ
     log_constant: NDArray  # that, with ½ log det Q − log det L
     precision: NDArray  # the entries of Q
     scaling: NDArray  # of the surrogate's weights: (chain, row), or (chain, 1) if all are alike
-    responses: NDArray  # (chain, row) if the surrogate has a trend, and else empty
+    shifts: NDArray  # of the surrogate's responses, likewise
     factor: Factor
     centre: NDArray  # L⁻¹ b
 
@@ -59,12 +59,13 @@ class Density:
         self._design, self._transposed, self._gram = (
             Repeated(matrix, chains) for matrix in (field.sparse, field.sparse.T, field.gram)
         )
-        learned = field.model.free_scales.keys() | {evidence.scattered}
+        scatter = field.model.curve.scatter
+        learned = field.model.free_scales.keys() | {scatter and scatter.scale}
         is_integrated = bool(evidence.family.log_marginal and evidence.family.scales)
         self._rescales = field.is_mixture or bool(
-            learned & {*evidence.outcome.scales, *evidence.family.scales * is_integrated}
+            learned & {"noise", *evidence.family.scales * is_integrated}
         )
-        self._is_uniform = not self._rescales or not (is_integrated or evidence.scattered)
+        self._is_uniform = not self._rescales or not (is_integrated or scatter)
         self.use(surrogate)
 
     def use(self, surrogate: Surrogate) -> None:
@@ -80,8 +81,7 @@ class Density:
     def given(self, points: NDArray, scatter: NDArray, mixing: NDArray) -> Conditional:
         field, surrogate = self.field, self.surrogate
         parameters, log_prior = self.scales.parameters(points)
-        if scatter.size:
-            parameters[SCATTER] = scatter.T
+        parameters |= formulas.named(field.model, scatter)
         precision, log_det = self.precision(parameters)
         log_constant = log_prior + log_det / 2
         if field.is_mixture:
@@ -90,17 +90,21 @@ class Density:
         scaling = np.ones((self.chains, 1))
         if self._rescales:
             scaling = surrogate.variances / row_variances(field, surrogate.true, parameters)
-        responses = np.empty((self.chains, 0))
+        shifts = np.zeros((self.chains, 1))
+        if surrogate.shifts is not None and (moved := row_shifts(field, parameters)) is not None:
+            shifts = shifts + moved - surrogate.shifts
         if surrogate.trend:
-            factors, shifts = surrogate.trend.changes(points)
-            scaling, responses = scaling * factors, surrogate.rows.responses + shifts
+            factors, learned = surrogate.trend.changes(points)
+            scaling, shifts = scaling * factors, shifts + learned
         if self._unscaled:
             scaling = scaling[:, :1].copy()
             values, beside, among, b = (
                 part * scaling.reshape(-1, *[1] * (part.ndim - 1)) for part in self._unscaled
             )
         else:
-            values, beside, among, b = self._weighted(surrogate.rows.weights * scaling, responses)
+            values, beside, among, b = self._weighted(surrogate.rows.weights * scaling)
+        if surrogate.trend or surrogate.shifts is not None:
+            b += self._gathered(surrogate.rows.weights * scaling * shifts)
         values[:, field.prior_entries] += precision
         values[:, field.coefficient_entries] += self._coefficient_precision
         b[:, field.coefficient_nodes] += self._coefficient_pull
@@ -116,7 +120,7 @@ class Density:
             log_constant,
             precision,
             scaling,
-            responses,
+            shifts,
             factor,
             centre,
         )
@@ -136,10 +140,11 @@ class Density:
         """The slope in z of the log density that the surrogate misses, or something near it."""
         field, surrogate = self.field, self.surrogate
         x = self.cholesky.backward(given.factor, given.centre + z)
-        if not self.evidence.outcome.is_count:
+        if self.evidence.is_gaussian:
             slope = np.zeros_like(x)
         elif by_polynomial:
-            slope = self._gathered(surrogate.remainder_slope(self.linear(x)) * given.scaling)
+            remainder = surrogate.remainder_slope(self.linear(x) - given.shifts)
+            slope = self._gathered(remainder * given.scaling)
         else:
             slope = self._gathered(self._remainder_slope(given, self.linear(x)))
         sites, values = surrogate.coefficients, self.coefficients(x)
@@ -196,18 +201,15 @@ class Density:
         step, weights = DIFFERENCE * sites.sds, sites.weights * given.scaling
         around = np.array([linear - step, linear + step])
         below, above = self.log_likelihood(around, given.parameters)
-        limit = STRONGEST_PULL * (1 + np.sqrt(weights)) + np.abs(weights * (linear - sites.centres))
-        responses = given.responses if self.surrogate.trend else sites.responses
-        slope = (above - below) / (2 * step) + weights * (linear - responses)
+        linear = linear - given.shifts
+        limit = STRONGEST_PULL * (1 / self.field.unit + np.sqrt(weights))
+        limit = limit + np.abs(weights * (linear - sites.centres))
+        slope = (above - below) / (2 * step) + weights * (linear - sites.responses)
         return np.fmin(np.fmax(slope, -limit), limit)
 
-    def _weighted(
-        self, weights: NDArray, responses: NDArray | None = None
-    ) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+    def _weighted(self, weights: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
         """The entries of ZᵀWZ; ZᵀWX; XᵀWX; and b = AᵀW responses."""
         weighted = weights[..., None] * self._columns
-        if self.surrogate.trend:
-            weighted[..., -1] = weights * responses
         beside, among = self._transposed.times(weighted), self.field.dense.T @ weighted
         b = np.hstack([beside[..., -1], among[..., -1]])
         return self._gram.times(weights), beside[..., :-1].copy(), among[..., :-1], b

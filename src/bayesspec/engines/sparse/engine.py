@@ -7,13 +7,13 @@ import numpy as np
 from bayesspec.engines import budget
 from bayesspec.engines.mixing import chain_batches
 from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, Posterior, Settings
+from bayesspec.engines.sparse import formulas
 from bayesspec.engines.sparse.ensemble import Ensemble
 from bayesspec.engines.sparse.field import Field
 from bayesspec.engines.sparse.run import PROGRESS_STEPS, Sampling
 from bayesspec.engines.sparse.scales import Scales
 from bayesspec.engines.sparse.surrogate import first_surrogate
 from bayesspec.engines.sparse.tuner import Tuner
-from bayesspec.model.likelihood.evidence import SCATTER
 from bayesspec.model.model import Model
 from bayesspec.runtime.progress import progress
 
@@ -54,6 +54,6 @@ def _effective_draws(cells: int) -> int:
 
 def _ensemble(field: Field, reported: int, wanted: int, settings: Settings) -> Ensemble:
     model, scales = field.model, Scales(field.model)
-    start = {SCATTER: np.zeros((model.design.scatter.shape[1], 1))}
+    start = formulas.named(model, np.zeros((1, sum(formulas.widths(model)))))
     start |= scales.parameters(scales.start()[None])[0]
     return Ensemble(field, scales, first_surrogate(field, start), reported, wanted, settings.stream)

@@ -3,7 +3,6 @@
 A is [Z | X]. Z is sparse, and X, the border, has the dense columns: coefficients and smooths.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -17,9 +16,9 @@ from bayesspec.engines.sparse.coefficients import Coefficients
 from bayesspec.engines.sparse.ordering import order_nodes, pairs_within, too_dense
 from bayesspec.model.likelihood.evidence import ALL
 from bayesspec.model.likelihood.families import FAMILIES
-from bayesspec.model.likelihood.outcomes import data_scale
 from bayesspec.model.model import Model
 from bayesspec.model.terms.latent import Gaussian
+from bayesspec.model.terms.scatter import SCATTER
 
 DENSE_SHARE = 0.3
 MOST_BORDER_WORK = 5e9  # rows × dense columns²
@@ -29,7 +28,7 @@ MOST_BORDER_WORK = 5e9  # rows × dense columns²
 class Centred:
     """A matrix that is sparse but for a constant in each column, as centred indicators are.
 
-    It stands in for `Design.scatter`, whose dense product would be most of the work.
+    It stands in for one of `Design.formulas`, whose dense product would be most of the work.
     """
 
     matrix: sparse.csr_array
@@ -39,10 +38,6 @@ class Centred:
     def of(cls, dense: NDArray) -> "Centred":
         constants = dense.min(axis=0)
         return cls(sparse.csr_array(dense - constants), constants)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.matrix.shape)
 
     def __getitem__(self, rows: NDArray | slice) -> "Centred":
         return self if rows is ALL else Centred(self.matrix[rows], self.constants)
@@ -64,10 +59,10 @@ class Field:
 
     def __init__(self, model: Model) -> None:
         evidence, self.model = model.evidence, model
-        self.rows, self.unit = len(evidence.y), data_scale(model.outcome, evidence.y, evidence.size)
-        self.scatter = Centred.of(evidence.design.scatter)
-        stand_in = cast(NDArray, self.scatter)
-        self.evidence = replace(evidence, design=replace(evidence.design, scatter=stand_in))
+        self.rows, self.unit = len(evidence.y), evidence.unit
+        self.formulas = {name: Centred.of(x) for name, x in evidence.design.formulas.items()}
+        stand_ins = cast(dict[str, NDArray], self.formulas)
+        self.evidence = replace(evidence, design=replace(evidence.design, formulas=stand_ins))
         self.is_mixture = model.family.log_marginal is None and not model.row_effect
         if self.is_mixture:
             self.evidence = replace(self.evidence, family=FAMILIES["normal"])
@@ -76,7 +71,7 @@ class Field:
         self.terms: list[Gaussian] = list(model.curve.latents)
         loadings = list(evidence.design.loadings)
         if model.row_effect:
-            self.terms.append(replace(model.row_effect, scatter=stand_in))
+            self.terms.append(replace(model.row_effect, scatter=stand_ins.get(SCATTER)))
             loadings.append(model.row_effect.loading)
         blocks = [own.matrix(term.size) for term, own in zip(self.terms, loadings, strict=True)]
         blocks = [b.toarray() if b.nnz > DENSE_SHARE * np.prod(b.shape) else b for b in blocks]

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from bayesspec.engines.sparse import formulas
 from bayesspec.engines.sparse.field import Field
 from bayesspec.engines.sparse.hmc import acceptance
 from bayesspec.engines.sparse.scales import Scales
 from bayesspec.model.arrays import NUMPY, log_gamma
-from bayesspec.model.likelihood.evidence import SCATTER, Evidence
+from bayesspec.model.likelihood.conditional import draw_outcome
+from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.priors.distributions import student_t
 
 WALK_LENGTHS = (1.5, 1.0, 1.0, 0.5)
@@ -32,10 +34,16 @@ def draw_distances(
     evidence: Evidence, parameters: dict[str, NDArray], eta: NDArray, rng: Generator
 ) -> NDArray:
     """Of the true values from the curve, given λ."""
-    assert evidence.family.conjugate
-    scales = {name: values.T for name, values in evidence.scales(parameters).items()}
-    prior, rows = (eta, scales["spread"]), (evidence.outcome, evidence.y, evidence.size)
-    return rng.normal(*evidence.family.conjugate.update(prior, *rows, scales)) - eta
+    law, eta = evidence.family.conjugate, eta.T
+    assert law is not None
+    scales, y = evidence.scales(parameters), evidence.y[:, None]
+    y = y if evidence.ends is None else draw_outcome(evidence, eta, parameters, rng)
+    prior = eta, scales["spread"]
+    mean, sd = law.update(prior, evidence.outcome, y, evidence.size[:, None], scales)
+    if evidence.has_zeros:  # The outcome of a row that is zero says nothing more.
+        is_zero = rng.random(eta.shape) < evidence.chance_of_zero(eta, parameters)
+        mean, sd = np.where(is_zero, eta, mean), np.where(is_zero, scales["spread"], sd)
+    return rng.normal(mean.T, sd.T) - eta.T
 
 
 def redrawn(
@@ -59,7 +67,7 @@ def redrawn(
 
     def at(points: NDArray) -> tuple[NDArray, NDArray, NDArray]:
         values, log_prior = scales.parameters(points)
-        spread = field.evidence.scales({SCATTER: scatter.T} | values)["spread"]
+        spread = field.evidence.scales(formulas.named(field.model, scatter) | values)["spread"]
         nu, spread = values["nu"][:, None], np.atleast_2d(spread).T
         return nu, spread, log_prior
 

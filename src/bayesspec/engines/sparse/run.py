@@ -75,7 +75,9 @@ class Sampling:
         if (seen.least_effective_draws or 0) < SLOW * self.ensemble.chains * self.steps:
             self.is_slow = True
             slowest = seen.slowest or ""
-            if not slowest.startswith((*self.trace.model.free_scales, "cor(", "scatter(")):
+            if not slowest.startswith(
+                (*self.trace.model.free_scales, "cor(", "scatter(", "cut(", "zeros(")
+            ):
                 self.tuner.lengthen()
 
     def _diagnostics(self) -> Diagnostics:

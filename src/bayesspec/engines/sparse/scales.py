@@ -1,7 +1,7 @@
 """ψ: the few scales and correlations that the field's precision depends on, as coordinates.
 
 Points are (point, coordinate): the free scales, then the partial correlations as atanh, then the
-coefficients of `scatter` if they are few.
+coefficients of `scatter` and `zeros` if they are few.
 """
 
 from dataclasses import dataclass, field, replace
@@ -10,9 +10,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.engines.sparse import formulas
 from bayesspec.model.arrays import NUMPY
-from bayesspec.model.likelihood.evidence import SCATTER
-from bayesspec.model.likelihood.outcomes import data_scale, dispersion
 from bayesspec.model.model import Model
 from bayesspec.model.priors.prior import Prior
 from bayesspec.model.terms import correlation
@@ -35,7 +34,7 @@ class Scales:
 
     @cached_property
     def scatter_count(self) -> int:
-        count = self.model.design.scatter.shape[1]
+        count = sum(formulas.widths(self.model))
         return count if count <= FEW_SCATTER else 0
 
     @cached_property
@@ -45,13 +44,12 @@ class Scales:
 
     def start(self) -> NDArray:
         model, point = self.model, np.zeros(self.size)
-        rows = model.outcome, model.evidence.y, model.evidence.size
-        sd = START_SHARE * dispersion(*rows)
+        evidence = model.evidence
+        sd = START_SHARE * evidence.dispersion
         guesses = {effect.sd: sd / effect.unit for effect in model.curve.effects}
         for name in model.family.scales[:1]:
-            guesses[name] = model.family.scale_giving(sd, model.outcome.pooled(*rows[1:]))
-        for name in model.outcome.scales:
-            guesses[name] = data_scale(*rows) * np.sqrt(np.median(rows[2])) / 2
+            guesses[name] = model.family.scale_giving(sd, evidence.pooled)
+        guesses |= evidence.rough_scales(evidence.unit / 2)
         for i, (name, prior) in enumerate(model.free_scales.items()):
             guess = guesses.get(name) or prior.quantile(0.5)
             # `unconstrain` takes a quantile, and so an import that a small fit would notice.
@@ -74,9 +72,9 @@ class Scales:
                 log_prior += np.array(shapes) @ np.log1p(-(partials**2))
                 factor = correlation.cholesky(NUMPY, size, list(partials))
                 values[term.correlation] = np.array(correlation.correlations(factor))
-        if self.scatter_count and model.priors.scatter:
-            values[SCATTER] = np.array(list(coordinates))
-            log_prior += model.priors.scatter.log_density(NUMPY, values[SCATTER]).sum(axis=0)
+        if self.scatter_count:
+            values |= formulas.named(model, gamma := points[:, -self.scatter_count :].copy("F"))
+            log_prior += formulas.log_priors(model, gamma).sum(axis=1)
         return values, np.where(np.isfinite(log_prior), log_prior, -np.inf)
 
     def log_prior(self, points: NDArray) -> NDArray:
@@ -108,7 +106,9 @@ class Scales:
     def _powers(self) -> dict[str, float]:
         """The scales of which some power is an sd."""
         model = self.model
-        sds = dict.fromkeys([*(e.sd for e in model.curve.effects), *model.outcome.scales], 1.0)
+        sds = dict.fromkeys(
+            [*(e.sd for e in model.curve.effects), *["noise"] * model.outcome.has_noise], 1.0
+        )
         return sds | ({model.family.scales[0]: model.family.power} if model.family.scales else {})
 
     def _scale(self, name: str, t: NDArray) -> tuple[NDArray, NDArray]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from numpy.typing import NDArray
 
+from bayesspec.engines.sparse import formulas
 from bayesspec.engines.sparse.cholesky import Factor
 from bayesspec.engines.sparse.density import Conditional
 from bayesspec.engines.sparse.ensemble import Ensemble
@@ -31,7 +32,7 @@ class Search:
         self.ensemble, self.rng, self.density = ensemble, rng, ensemble.batches[0].density
         field, scales = ensemble.field, self.density.scales
         self.point = scales.start()
-        self.scatter = np.zeros(field.model.design.scatter.shape[1] - scales.scatter_count)
+        self.scatter = np.zeros(sum(formulas.widths(field.model)) - scales.scatter_count)
         self.mixing = np.zeros(field.rows * field.is_mixture)
         self.scatter_move: ScatterMove | None = None
         self.x: NDArray | None = None
@@ -77,10 +78,11 @@ class Search:
                 point[axis] = centre[axis] + reaches[side, axis]
             density.use(base)
             self.x = x
-            scaling = self._given(point).scaling[0]
+            given = self._given(point)
+            scaling, followed = given.scaling[0], base.rows.responses + given.shifts[0]
             self.refit(point, 8, FINE_DRAWS)
             log_weights.append(np.log(density.surrogate.rows.weights / base.rows.weights / scaling))
-            responses.append(density.surrogate.rows.responses - base.rows.responses)
+            responses.append(density.surrogate.rows.responses - followed)
         trend = SurrogateTrend(centre, reaches, np.array(log_weights), np.array(responses))
         self.ensemble.use(replace(base, trend=trend))
 

@@ -64,6 +64,7 @@ class Surrogate:
     variances: NDArray
     cubic: NDArray  # E f‴ sd² / 2
     quartic: NDArray  # E f⁗ sd³ / 6
+    shifts: NDArray | None  # `row_shifts` where it was fitted
     height: float = -np.inf  # the mean log density of all sites
     trend: SurrogateTrend | None = None
 
@@ -85,19 +86,30 @@ def row_variances(field: Field, true: NDArray, parameters: Mapping[str, NDArray]
     variances = evidence.outcome.error_variance(true, evidence.size, scales)
     if evidence.family.log_marginal:
         variances = variances + evidence.family.variance(true, scales)
-    return np.atleast_2d(variances)
+    return np.atleast_2d(variances) / evidence.weights
+
+
+def row_shifts(field: Field, parameters: Mapping[str, NDArray]) -> NDArray | None:
+    """Where the likelihood's own parameters put each row's best curve, if they move it.
+
+    The responses follow, so that the field moves with ψ: (chain, row).
+    """
+    evidence = field.evidence
+    rows = evidence.y[:, None], evidence.size[:, None]
+    shifts = evidence.outcome.shift(*rows, evidence.scales(parameters))
+    return None if shifts is None else shifts.T
 
 
 def first_surrogate(field: Field, parameters: Mapping[str, NDArray]) -> Surrogate:
     """Each row at its observed value, and priors nearly flat, as least squares would start."""
     evidence, count = field.evidence, len(field.coefficients.priors)
-    true = evidence.outcome.rough(evidence.y, evidence.size)
+    true, shifts = evidence.rough, row_shifts(field, parameters)
     variances, zeros = row_variances(field, true, parameters)[0], np.zeros(field.rows)
     observed = evidence.outcome.link.forward(true) - field.offset
     rows = Sites(1 / variances, observed, observed, np.sqrt(variances))
     wide = np.full(count, 100 * (field.unit + abs(observed.mean())))
     coefficients = Sites(wide**-2, np.zeros(count), np.zeros(count), wide)
-    return Surrogate(rows, coefficients, true, variances, zeros, zeros)
+    return Surrogate(rows, coefficients, true, variances, zeros, zeros, shifts)
 
 
 def fit_surrogate(
@@ -115,11 +127,13 @@ def fit_surrogate(
     sd = sd if outcome.link.has_units else np.minimum(sd, WIDEST)
     logs = evidence.log_likelihood((eta + sd * NODES[:, None]).T, parameters).T
     height, first, second, third, fourth = HERMITE @ (logs - logs[2])
-    weights = np.clip(-second / sd**2, LIGHTEST / variances, HEAVIEST / variances)
+    lightest = LIGHTEST**2 if evidence.has_zeros else LIGHTEST  # Most rows may say nothing.
+    weights = np.clip(-second / sd**2, lightest / variances, HEAVIEST / variances)
     rows = Sites(weights, mean + first / sd / weights, mean, sd)
     priors, prior_height = coefficient_sites(field, *coefficients)
     total = float(np.sum(height + logs[2]) + prior_height)
-    return Surrogate(rows, priors, true, variances, third / (2 * sd), fourth / (6 * sd), total)
+    cubic, quartic, shifts = third / (2 * sd), fourth / (6 * sd), row_shifts(field, parameters)
+    return Surrogate(rows, priors, true, variances, cubic, quartic, shifts, total)
 
 
 def coefficient_sites(field: Field, mean: NDArray, sd: NDArray) -> tuple[Sites, float]:

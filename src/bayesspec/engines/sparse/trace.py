@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.engines.mixing import WATCHED_VALUES
+from bayesspec.engines.sparse import formulas
 from bayesspec.engines.sparse.chains import ChainBatch, Transition
 from bayesspec.engines.sparse.ensemble import Ensemble
-from bayesspec.model.likelihood.evidence import SCATTER
 from bayesspec.model.parameters import COEFFICIENTS, LATENT
 from bayesspec.runtime.threads import blocks
 
@@ -41,7 +41,7 @@ class Trace:
         position = batch.position
         draw = {
             "points": batch.given.points.copy(),
-            SCATTER: batch.given.scatter.copy(),
+            "gamma": batch.given.scatter.copy(),
             COEFFICIENTS: batch.density.coefficients(position.x),
             "lp": position.log_density + batch.given.factor.log_determinant,
             "acceptance_rate": (step.scales + step.field) / 2,
@@ -63,8 +63,7 @@ class Trace:
         coefficients = self.ensemble.field.coefficients
         points = self._gathered("points")
         found = self.ensemble.batches[0].density.scales.parameters(points.T)[0]
-        if (scatter := self._gathered(SCATTER)).size:
-            found[SCATTER] = scatter
+        found |= formulas.named(self.model, self._gathered("gamma").T)
         found[COEFFICIENTS] = np.repeat(coefficients.held[:, None], points.shape[1], axis=1)
         found[COEFFICIENTS][coefficients.is_free] = self._gathered(COEFFICIENTS)
         for name in (*self.nodes, *[LATENT] * self.model.samples_true_values):

@@ -35,8 +35,9 @@ class Tuner:
         """Leaves every batch tuned, and in the bulk of the posterior."""
         ensemble, is_large = self.ensemble, self.ensemble.field.rows > MANY_ROWS
         proposal = self._first_proposal(self.search.run())
-        is_count, size = ensemble.field.model.outcome.is_count, len(self.search.point)
-        steps = 2 if is_count else int(not is_large or ensemble.field.coefficients.is_bounded)
+        evidence, size = ensemble.field.evidence, len(self.search.point)
+        is_bounded = ensemble.field.coefficients.is_bounded
+        steps = int(not is_large or is_bounded) if evidence.is_gaussian else 2
         self._start(Tuning(proposal, self.search.scatter_move, steps, by_polynomial=is_large))
         length = max(math.ceil((30 + size * (size + 4)) / ensemble.chains), SHORTEST_ROUND)
         for round_ in range(1, MOST_ROUNDS + 1):
@@ -46,9 +47,15 @@ class Tuner:
             self.learn(made, is_exploring=not is_good and round_ < MOST_ROUNDS)
             if is_good:
                 return
-            is_vague = is_count and np.mean(self.search.density.surrogate.rows.sds**2) > VAGUE
-            if round_ == FEWEST_ROUNDS and is_vague and scales < GOOD_ACCEPTANCE:
+            if round_ == FEWEST_ROUNDS and scales < GOOD_ACCEPTANCE and self._sites_move():
                 self._let_surrogate_follow()
+
+    def _sites_move(self) -> bool:
+        """Whether the normal that fits a row best changes with ψ in ways that no formula gives."""
+        evidence = self.ensemble.field.evidence
+        if evidence.outcome.is_count and not evidence.has_zeros:
+            return bool(np.mean(self.search.density.surrogate.rows.sds**2) > VAGUE)
+        return not evidence.is_gaussian
 
     def learn(self, made: list[list[Transition]], is_exploring: bool = False) -> None:
         """From each batch's last steps."""

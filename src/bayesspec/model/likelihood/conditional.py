@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
+import scipy
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -15,7 +16,28 @@ from bayesspec.model.priors.distributions import student_t
 NEWTON_STEPS, METROPOLIS_STEPS, FREEDOM = 6, 24, 3.0
 
 
-def draw_count(
+def draw_outcome(
+    rows: Evidence, eta: NDArray, parameters: Mapping[str, NDArray], rng: Generator
+) -> NDArray:
+    """Outcomes within their ranges, under a conjugate family: (row, draw). Counts come singly.
+
+    A normal one is drawn by its inverse cdf, on the side of the mean where that keeps its digits.
+    """
+    assert rows.ends is not None
+    if rows.outcome.is_count:
+        return _draw_count(rows, eta, parameters, rng)[None]
+    scales = rows.scales(parameters)
+    error = rows.outcome.error_variance(eta, rows.size[:, None], scales)
+    sd = np.sqrt(error + rows.family.variance(eta, scales))
+    ends = (rows.ends[..., None] - eta) / sd
+    sign = np.where(ends[0] > -ends[1], -1, 1)
+    low, high = NUMPY.log_ndtr(np.sort(sign * ends, axis=0))
+    mark = high + np.log1p(rng.random(eta.shape) * np.expm1(low - high))
+    drawn = eta + sd * sign * scipy.special.ndtri_exp(mark)
+    return np.where(rows.widths[:, None] > 0, drawn, rows.y[:, None])
+
+
+def _draw_count(
     row: Evidence, eta: NDArray, parameters: Mapping[str, NDArray], rng: Generator
 ) -> NDArray:
     """The count of one row that is known as a range; in a narrow one, by its inverse cdf."""
@@ -43,7 +65,7 @@ def draw_true(
     mode at each of the last two. Each step forgets the start with a chance near a third.
     """
     outcome, family, scales = row.outcome, row.family, row.scales(parameters)
-    rough = outcome.rough(row.y[:, None], row.size[:, None])
+    rough = row.rough[:, None]
     observed, variance = outcome.link.forward(rough), family.variance(rough, scales)
     error = outcome.error_variance(rough, row.size[:, None], scales)
 

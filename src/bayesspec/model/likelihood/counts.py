@@ -13,8 +13,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.model.arrays import NUMPY, Array, log_sum_exp
+from bayesspec.model.likelihood.base import Likelihood, Scales
 from bayesspec.model.likelihood.families import BETA, Family
-from bayesspec.model.likelihood.outcomes import Outcome, Scales
 
 INFINITE = 1e40  # Beside any count, a limit is reached here to the last digit.
 TOLERANCE = 1e-11
@@ -28,7 +28,7 @@ ROUNDS_BEFORE_HALVING = 8
 class CountLaw:
     """The law of the count in each cell, to which all arrays broadcast."""
 
-    outcome: Outcome
+    outcome: Likelihood
     family: Family  # one with a `log_marginal`
     size: NDArray
     eta: NDArray

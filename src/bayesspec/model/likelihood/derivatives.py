@@ -39,14 +39,16 @@ def row_derivatives(
         evidence.size[rows, None],
         evidence.scales(parameters, rows),
     )
-    rough = outcome.rough(evidence.y[rows, None], size)
+    rough = evidence.rough[rows, None]
     variance = outcome.error_variance(rough, size, scales)
     if evidence.family.log_marginal and not given_true:
         variance = variance + evidence.family.variance(rough, scales)
     sd = np.sqrt(variance)
+    if not outcome.link.has_units:
+        sd = sd.clip(max=1)
     if outcome.is_count:
         count = size if outcome.has_trials else evidence.y[rows, None]
-        sd = sd.clip(max=1) * np.sqrt(count / LARGE_COUNT).clip(min=1)
+        sd = sd * np.sqrt(count / LARGE_COUNT).clip(min=1)
     return differences(
         lambda x: evidence.log_likelihood(x, parameters, rows, given_true), eta, STEP * sd
     )

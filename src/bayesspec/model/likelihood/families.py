@@ -14,7 +14,9 @@ import scipy
 from numpy.random import Generator
 
 from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, log_rising, normal_score
-from bayesspec.model.likelihood.outcomes import IDENTITY, LOG, LOGIT, Link, Outcome, Scales
+from bayesspec.model.likelihood.base import Likelihood, Scales
+from bayesspec.model.likelihood.links import IDENTITY, LOG, LOGIT, Link
+from bayesspec.model.likelihood.measurements import DEGREES_OF_FREEDOM
 from bayesspec.model.priors.distributions import normal, student_t
 from bayesspec.model.priors.prior import Prior
 
@@ -30,9 +32,11 @@ class Conjugate:
     name: str
     arguments: tuple[str, str]
     around: Callable[[Array, Scales], Pair]  # (eta, scales) -> arguments
-    centred: Callable[[float, float], Pair]  # the inverse: arguments -> (eta, scale)
-    scale_for_sd: Callable[[float, float], float]  # (mean, sd) -> scale
-    update: Callable[[Pair, Outcome, Array, Array, Scales], Pair]  # (prior, outcome, y, size, ...)
+    centred: Callable[[Array, Array], Pair]  # the inverse: arguments -> (eta, scale)
+    scale_for_sd: Callable[[Array, Array], Array]  # (mean, sd) -> scale
+    update: Callable[
+        [Pair, Likelihood, Array, Array, Scales], Pair
+    ]  # (prior, outcome, y, size, ...)
     draw_linear: Callable[[Generator, Array, Array], Array]  # on the link scale: exact near 0 and 1
     link: Link
     moments: Callable[[Array, Array], Pair]  # mean and variance
@@ -56,7 +60,7 @@ class Family:
     log_density: Callable[[Arrays, Array, Array, Scales], Array] | None = None  # (xp, x, eta, ...)
     # (xp, outcome, y, size, eta, scales): the log likelihood with the true value integrated out,
     # less the outcome's `log_constant`. Without it, true values must be sampled.
-    log_marginal: Callable[[Arrays, Outcome, Array, Array, Array, Scales], Array] | None = None
+    log_marginal: Callable[[Arrays, Likelihood, Array, Array, Array, Scales], Array] | None = None
     conjugate: Conjugate | None = None
     is_normal_on_link: bool = False
     other_defaults: dict[str, Prior] = field(default_factory=dict)
@@ -96,7 +100,9 @@ def _beta_around(eta: Array, scales: Scales) -> Pair:
     return alpha + SMALLEST_SHAPE, beta + SMALLEST_SHAPE
 
 
-def _beta_marginal(xp: Arrays, _: Outcome, y: Array, n: Array, eta: Array, scales: Scales) -> Array:
+def _beta_marginal(
+    xp: Arrays, _: Likelihood, y: Array, n: Array, eta: Array, scales: Scales
+) -> Array:
     alpha, beta = _beta_shapes(xp, eta, scales)
     total = log_rising(xp, alpha, y)
     total += log_rising(xp, beta, n - y)
@@ -117,7 +123,7 @@ def _beta_mode(alpha: Array, beta: Array) -> Array:
 
 
 def _gamma_marginal(
-    xp: Arrays, _: Outcome, y: Array, t: Array, eta: Array, scales: Scales
+    xp: Arrays, _: Likelihood, y: Array, t: Array, eta: Array, scales: Scales
 ) -> Array:
     shape = scales["precision"]
     log_scale = eta - xp.log(shape)
@@ -130,13 +136,13 @@ def _gamma_density(xp: Arrays, x: Array, eta: Array, scales: Scales) -> Array:
 
 
 def _normal_marginal(
-    xp: Arrays, outcome: Outcome, y: Array, size: Array, eta: Array, scales: Scales
+    xp: Arrays, outcome: Likelihood, y: Array, size: Array, eta: Array, scales: Scales
 ) -> Array:
     variance = outcome.error_variance(eta, size, scales) + scales["spread"] ** 2
     return normal(xp, y, eta, xp.sqrt(variance))
 
 
-def _normal_update(prior: Pair, outcome: Outcome, y: Array, size: Array, scales: Scales) -> Pair:
+def _normal_update(prior: Pair, outcome: Likelihood, y: Array, size: Array, scales: Scales) -> Pair:
     mean, sd = prior
     error = outcome.error_variance(mean, size, scales)
     weight = sd**2 / (sd**2 + error)
@@ -147,7 +153,7 @@ BETA = Conjugate(
     "Beta",
     ("alpha", "beta"),
     around=_beta_around,
-    centred=lambda alpha, beta: (math.log(alpha / beta), alpha + beta),
+    centred=lambda alpha, beta: (np.log(alpha / beta), alpha + beta),
     scale_for_sd=lambda mean, sd: mean * (1 - mean) / sd**2 - 1,
     update=lambda prior, _, y, n, scales: (prior[0] + y, prior[1] + (n - y)),
     draw_linear=lambda rng, a, b: _log_gamma_draws(rng, a) - _log_gamma_draws(rng, b),
@@ -166,7 +172,7 @@ GAMMA = Conjugate(
         s["precision"] + np.zeros_like(eta),
         s["precision"] * np.exp(-np.clip(eta, -600, 600)),
     ),
-    centred=lambda shape, rate: (math.log(shape / rate), shape),
+    centred=lambda shape, rate: (np.log(shape / rate), shape),
     scale_for_sd=lambda mean, sd: (mean / sd) ** 2,
     update=lambda prior, _, y, t, scales: (prior[0] + y, prior[1] + t),
     draw_linear=lambda rng, shape, rate: _log_gamma_draws(rng, shape) - np.log(rate),
@@ -239,7 +245,7 @@ FAMILIES = {
         draw_linear=lambda rng, eta, s: eta + s["spread"] * rng.standard_t(s["nu"], np.shape(eta)),
         variance=lambda curve, s: s["spread"] ** 2,
         log_density=lambda xp, x, eta, s: student_t(xp, x, s["nu"], eta, s["spread"]),
-        other_defaults={"nu": Prior("gamma", (2.0, 0.1))},
+        other_defaults={"nu": DEGREES_OF_FREEDOM},
     ),
     "none": Family(
         "true = curve",

@@ -35,7 +35,7 @@ def _integrate(rows: Evidence, eta: NDArray, parameters: Parameters) -> NDArray:
         return likelihood + family.log_density(NUMPY, x, eta, scales)
 
     size = rows.size[:, None]
-    rough = outcome.rough(rows.y[:, None], size)
+    rough = rows.rough[:, None]
     observed, error = outcome.link.forward(rough), outcome.error_variance(rough, size, scales)
     variance = family.variance(rough, scales)
     weight = variance / (variance + error)

@@ -150,6 +150,14 @@ DISTRIBUTIONS = {
         lambda xp, x, minimum, shape: xp.log(shape / x) - shape * xp.log(x / minimum),
         lambda p, minimum, shape: minimum * (1 - p) ** (-1 / shape),
     ),
+    "beta": Distribution(
+        ("alpha", "beta"),
+        lambda alpha, beta: (0.0, 1.0),
+        lambda xp, x, a, b: (
+            (a - 1) * xp.log(x) + (b - 1) * xp.log1p(-x) - _log_gamma(xp, a) + log_rising(xp, b, a)
+        ),
+        lambda p, alpha, beta: scipy.special.betaincinv(alpha, beta, p),
+    ),
     "uniform": Distribution(
         ("low", "high"),
         lambda low, high: (low, high),

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from bayesspec.data.table import Table
 from bayesspec.errors import Mistakes, SpecError, listed, mistake, place_of, suggest
 from bayesspec.language.arguments import bind
-from bayesspec.language.nodes import Call, Name, Node, Operation
+from bayesspec.language.nodes import Call, Name, Node, Operation, String
 from bayesspec.language.parse import parse
+from bayesspec.model.likelihood.base import ZEROS
 from bayesspec.model.likelihood.families import Family
 from bayesspec.model.priors.prior import (
     Belief,
@@ -46,7 +47,8 @@ class Hyperpriors:
     correlations: Mapping[str, float]  # LKJ shapes
     joint: Joint | None = None  # stands in for `coefficients` and the family's first scale
     stated: frozenset[str] = frozenset()
-    scatter: Prior | None = None  # on each coefficient of `scatter`
+    # On each coefficient of a parameter's formula, by the name of those coefficients.
+    formulas: Mapping[str, Prior] = field(default_factory=dict)
 
     def with_scale(self, name: str, belief: Belief) -> "Hyperpriors":
         return replace(self, scales={**self.scales, name: belief})
@@ -144,11 +146,15 @@ def _apply(priors: Hyperpriors, key: Node, value: Node, curve: Curve, table: Tab
             return replace(priors, joint=_read_joint(value, priors))
         case Name("intercept", quoted=False) if curve.common.has_intercept:
             return _with_coefficients(priors, {0: read_prior(value)}, curve)
-        case Name(name, quoted=False) if name in priors.scales:
+        case Name("zeros", quoted=False) if ZEROS in priors.scales:
+            return _with_scales(priors, {ZEROS: _read_share(value)})
+        case Name(name, quoted=False) if name in priors.formulas:
+            formulas = {**priors.formulas, name: _unbounded(value, name)}
+            return replace(priors, formulas=formulas, stated=priors.stated | {name})
+        case Name(name, quoted=False) if own := _scales_called(name, priors):
+            return _with_scales(priors, dict.fromkeys(own, read_positive_prior(value, name)))
+        case Call("gap", (level,)) if (name := f"gap({level_name(level)})") in priors.scales:
             return _with_scales(priors, {name: read_positive_prior(value, name)})
-        case Name("scatter", quoted=False) if priors.scatter:
-            stated = priors.stated | {"scatter"}
-            return replace(priors, scatter=_unbounded(value, "scatter"), stated=stated)
         case Call("sd" | "half_life"):
             return _with_scales(priors, _stated_sds(key, value, priors, curve, table))
         case Call("cor"):
@@ -156,6 +162,24 @@ def _apply(priors: Hyperpriors, key: Node, value: Node, curve: Curve, table: Tab
             correlations = {**priors.correlations, name: read_lkj(value)}
             return replace(priors, correlations=correlations, stated=priors.stated | {name})
     return _with_coefficients(priors, _stated_terms(key, value, priors, curve, table), curve)
+
+
+def _scales_called(name: str, priors: Hyperpriors) -> list[str]:
+    """`gap` alone stands for every one of a rating's."""
+    return [own for own in priors.scales if name == own or (name == "gap" and own[:4] == "gap(")]
+
+
+def level_name(node: Node) -> str:
+    """A level as a call names it, in quotes or without."""
+    return node.value if isinstance(node, String) else node.text.strip("`")
+
+
+def _read_share(node: Node) -> Belief:
+    belief = read_positive_prior(node, ZEROS)
+    if belief.value >= 1 if isinstance(belief, Held) else belief.bounds[1] > 1:
+        fact = f"`zeros` is a share below 1, but `{node.text}` allows more"
+        raise node.mistake(fact, "write a prior such as `beta(9, 1)`, or a number such as .9")
+    return belief
 
 
 def _stated_terms(
@@ -170,7 +194,7 @@ def _stated_terms(
         valid += [
             *priors.scales,
             *priors.correlations,
-            *["scatter"] * bool(priors.scatter),
+            *priors.formulas,
             "joint",
         ]
         raise key.mistake(

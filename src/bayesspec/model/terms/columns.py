@@ -1,7 +1,7 @@
 """Turn terms into columns of numbers, with whatever must be learned from the fitted rows."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -104,6 +104,16 @@ class Predictors:
         splines = (piece for piece in pieces if piece.kind == "spline")
         knots = {piece: _learn_knots(piece, inputs[source(piece)][counted]) for piece in splines}
         return cls(levels, means, typical, column_means, ranges, knots, subjects), inputs, counted
+
+    def at(self, table: Table, chosen: Collection[str] | None) -> dict[Piece, NDArray]:
+        """`read`; but if some columns are `chosen`, what depends on none of them is typical."""
+        if chosen is None:
+            return self.read(table)
+        inputs = {
+            key: np.broadcast_to(value, (len(table), *np.shape(value)))
+            for key, value in self.typical.items()
+        }
+        return inputs | self.read(table, [k for k in inputs if {*chosen} & columns_in(k, table)])
 
     def read(self, table: Table, keys: Iterable[Piece] | None = None) -> dict[Piece, NDArray]:
         keys = self.subjects if keys is None else keys

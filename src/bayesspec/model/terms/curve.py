@@ -1,7 +1,7 @@
 """A formula fitted to rows: bases, centring and levels, which then apply to any other rows."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from bayesspec.model.terms.algebra import Formula, Piece, Term
 from bayesspec.model.terms.columns import (
     Inputs,
     Predictors,
-    columns_in,
     refuse_too_wide,
     source,
     with_ones,
@@ -19,7 +18,7 @@ from bayesspec.model.terms.columns import (
 from bayesspec.model.terms.common import Common, fit_common
 from bayesspec.model.terms.formula import LATENT_TERMS
 from bayesspec.model.terms.latent import Effect, Fitting, LatentTerm, Loading
-from bayesspec.model.terms.scatter import Scatter
+from bayesspec.model.terms.scatter import SCATTER, ParameterFormula
 
 
 @dataclass(frozen=True)
@@ -27,13 +26,18 @@ class Design:
     matrix: NDArray  # (row, coefficient); the intercept, if any, is first
     offset: NDArray
     loadings: tuple[Loading, ...]  # one for each latent term
-    scatter: NDArray  # (row, coefficient); it has no columns where all rows scatter alike
     outside: NDArray  # whether a predictor lies beyond its fitted range
+    formulas: Mapping[str, NDArray] = field(default_factory=dict)  # each (row, coefficient)
+    factor: NDArray | None = None  # (row, 1): on the family's scale, where rows have own priors
 
     def take(self, rows: NDArray | slice) -> "Design":
-        loadings = tuple(loading.take(rows) for loading in self.loadings)
         return Design(
-            self.matrix[rows], self.offset[rows], loadings, self.scatter[rows], self.outside[rows]
+            self.matrix[rows],
+            self.offset[rows],
+            tuple(loading.take(rows) for loading in self.loadings),
+            self.outside[rows],
+            {name: columns[rows] for name, columns in self.formulas.items()},
+            None if self.factor is None else self.factor[rows],
         )
 
 
@@ -43,7 +47,17 @@ class Curve:
     predictors: Predictors
     common: Common
     latents: tuple[LatentTerm, ...]
-    scatter: Scatter | None = None
+    formulas: tuple[ParameterFormula, ...] = ()
+    # Where each row has a prior of its own: the rows' offsets, and factors on the family's scale.
+    own_priors: Callable[[Table], tuple[NDArray, NDArray]] | None = None
+
+    @property
+    def scatter(self) -> ParameterFormula | None:
+        return next((each for each in self.formulas if each.name == SCATTER), None)
+
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.formula.offsets or self.own_priors)
 
     @property
     def effects(self) -> list[Effect]:
@@ -52,7 +66,10 @@ class Curve:
     def design(self, table: Table) -> Design:
         refuse_too_wide(self.formula, self.predictors.levels, table)
         design = self._design(self.predictors.read(table), table, None)
-        return replace(design, scatter=self.scatter.design(table)) if self.scatter else design
+        if self.own_priors:
+            offset, factor = self.own_priors(table)
+            return replace(design, offset=offset, factor=factor[:, None])
+        return replace(design, formulas={each.name: each.design(table) for each in self.formulas})
 
     def written_columns(self, table: Table) -> NDArray:
         """The common terms before centring and `transform`; a factor's are mostly zeros."""
@@ -65,13 +82,14 @@ class Curve:
         A group's terms are zero unless its columns are among `groups`.
         """
         names = {table.resolve(name) for name in chosen}
-        inputs = {
-            key: np.broadcast_to(value, (len(table), *np.shape(value)))
-            for key, value in self.predictors.typical.items()
+        design = self._design(self.predictors.at(table, names), table, names, groups)
+        formulas = {
+            each.name: each.design(table, names)
+            if each.is_share
+            else np.zeros((len(table), len(each.columns)))
+            for each in self.formulas
         }
-        touched = [key for key in inputs if names & columns_in(key, table)]
-        inputs |= self.predictors.read(table, touched)
-        return self._design(inputs, table, names, groups)
+        return replace(design, formulas=formulas)
 
     def with_groups_of(self, table: Table, weights: NDArray) -> "Curve":
         """The same curve, whose terms for groups also have nodes for these rows."""
@@ -108,7 +126,6 @@ class Curve:
             with_ones((raw - common.centre) @ common.transform, common.has_intercept),
             offset,
             tuple(map(load, self.latents)),
-            np.zeros((rows, len(self.scatter.columns) if self.scatter else 0)),
             outside,
         )
 

@@ -7,25 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.model.arrays import Array, Arrays
-from bayesspec.model.likelihood.evidence import SCATTER
 from bayesspec.model.terms.latent import Effect, Gaussian, Loading, Values
+from bayesspec.model.terms.scatter import SCATTER
 
 
 @dataclass(frozen=True, eq=False)
 class RowEffect(Gaussian):
     """It has a node for each fitted row, and is no part of the curve."""
 
-    scatter: NDArray  # (row, coefficient)
+    scatter: NDArray | None  # (row, coefficient)
 
     @classmethod
-    def of_rows(cls, scatter: NDArray) -> Self:
-        return cls("row", (Effect("row effect", "spread", len(scatter), 1.0),), scatter)
+    def of_rows(cls, rows: int, scatter: NDArray | None) -> Self:
+        return cls("row", (Effect("row effect", "spread", rows, 1.0),), scatter)
 
     @property
     def loading(self) -> Loading:
         return Loading(np.arange(self.size)[:, None], np.ones((1, self.size, 1)))
 
     def transition(self, xp: Arrays, parameters: Values) -> tuple[Array, Array]:
-        if not self.scatter.size:
+        if self.scatter is None:
             return 0.0, 1.0
         return 0.0, xp.exp(self.scatter @ parameters[SCATTER])
