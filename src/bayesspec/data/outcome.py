@@ -70,7 +70,9 @@ def read_outcome(
     if size_key in texts:
         found = replace(found, size=unknown)
         with mistakes.noted():
-            found = replace(found, size=read_amount(size_key, texts[size_key], table, is_fitted))
+            if node := _node(texts[size_key], table, is_fitted):
+                found = replace(found, size=_amounts(size_key, node, table, is_fitted))
+                _check_range(size_key, node, table, found.size, "1")
     with mistakes.noted():
         _check_together(outcome, table, found, texts)
     mistakes.raise_any()
@@ -86,10 +88,13 @@ def read_amount(key: str, text: str, table: Table, is_fitted: bool) -> Floats:
     """Trials, an exposure, an se, a weight, a count, or one category."""
     if not (node := _node(text, table, is_fitted)):
         return np.full(len(table), np.nan)
-    values = _values(node, table, is_fitted)
-    values = _without_rounding_error(values) if key in COUNT_KEYS else values
-    _check_range(key, node, table, values, "1")
+    _check_range(key, node, table, values := _amounts(key, node, table, is_fitted), "1")
     return values
+
+
+def _amounts(key: str, node: Node, table: Table, is_fitted: bool) -> Floats:
+    values = _values(node, table, is_fitted)
+    return _without_rounding_error(values) if key in COUNT_KEYS else values
 
 
 def _outcomes(
