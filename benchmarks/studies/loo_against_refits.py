@@ -32,6 +32,9 @@ CASES = {
     "slopes": (VALUE, 25, "slopes", "none", "x + (1 + x | g)", "none", "x"),
     "versus": (BINOMIAL, 20, "sides", "none", "versus(g, rival)", "beta", "1"),
     "smooth": (POISSON, 100, "wave", "none", "smooth(x)", "gamma", "x"),
+    "smooths": (POISSON, 100, "waves", "none", "smooth(x | half)", "gamma", "smooth(x)"),
+    "season": (VALUE, 25, "cycle", "none", "season(row, 20)", "none", "1"),
+    "changing sides": (VALUE, 25, "form", "none", "drift(t | versus(g, rival))", "none", "1"),
     "walk": (VALUE, 25, "walk", "none", "walk(row)", "none", "row"),
     "walks": (POISSON, 50, "walks", "none", "(1 | g) + walk(t | g)", "gamma", "1"),
     "drift": (BINOMIAL, 500, "walks", "none", "drift(t | g)", "beta", "1"),
@@ -54,6 +57,9 @@ def invented(outcome, size, truth):
         "slopes": level[g] + slope[g] * x,
         "sides": level[g] - level[rival],
         "wave": np.sin(2 * x),
+        "waves": np.sin(2 * x + row % 2),
+        "cycle": np.sin(row * np.pi / 10) ** 3,
+        "form": level[g] - level[rival] + 0.3 * t * (slope[g] - slope[rival]),
         "walk": np.cumsum(steps) / 2,
         "walks": level[g] + 0.25 * steps.reshape(GROUPS, -1).cumsum(axis=1).ravel(),
     }[truth]
@@ -63,7 +69,7 @@ def invented(outcome, size, truth):
     elif outcome is POISSON:
         y = rng.poisson(size * np.exp(linear))
     columns = {"row": row, "pair": row // 2, "g": g, "t": t, "rival": rival, "x": x}
-    return pd.DataFrame(columns | {"y": y, "n": size})
+    return pd.DataFrame(columns | {"half": row % 2, "y": y, "n": size})
 
 
 def refitted(model, row, settings):

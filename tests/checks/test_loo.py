@@ -9,7 +9,7 @@ from fitting import BINOMIAL, COBB, KNOWN_ERROR, POISSON, BetaGrid, planted, run
 from scipy import integrate, sparse, special, stats
 
 from bayesspec.checks.cavity import integrated
-from bayesspec.checks.loo import Loo, Pointwise, compare, log_predictive
+from bayesspec.checks.loo import Loo, Pointwise, compare, log_predictive, pointwise
 from bayesspec.model.parameters import draw_from_prior
 from bayesspec.model.priors.prior import Prior
 from bayesspec.runtime.threads import computing
@@ -148,9 +148,21 @@ def test_counts_in_pairs_match_leaving_each_out_by_quadrature():
     both, partner = each.prod(axis=1) @ law, each[:, ::-1] @ law
     weights = special.softmax(np.log(both).sum(axis=0) + stats.norm.logpdf(log_sd, 0, 0.5))
     exact = -np.log(partner / both[:, None] @ weights).ravel()
-    # A normal cavity misses the skew of small counts, which errs one way in each row of a pair.
-    assert result.study.loo.log_score == pytest.approx(exact, rel=0.1)
-    assert result.loo[None].elpd == pytest.approx(exact.sum(), abs=0.6)
+    assert result.study.loo.log_score == pytest.approx(exact, abs=0.1)
+    assert result.loo[None].elpd == pytest.approx(exact.sum(), abs=0.4)
+
+
+def test_many_small_counts_gather_no_bias():
+    rng, x = np.random.default_rng(1), np.linspace(-13, 9, 1101)
+    y = rng.poisson(np.exp(rng.normal(-1, 2, (200, 1))), (200, 2))
+    data = pd.DataFrame({"y": y.ravel(), "pair": np.arange(400) // 2, "row": range(400)})
+    keys = {"outcome": {"events": "y", "exposure": 1}, "prior": "none", "curve": "(1 | pair)"}
+    fit = run(data, id="row", hyperpriors={"intercept": -1, "sd(pair)": 2}, **keys).study.fits[0]
+    each, law = stats.poisson.pmf(y[..., None], np.exp(x)), stats.norm.pdf(x, -1, 2)
+    exact = np.log(each.prod(axis=1, keepdims=True) @ law / (each[:, ::-1] @ law))
+    with computing(1):
+        found = pointwise(fit.model, fit.posterior, fit.settings)
+    assert found.log_score.sum() == pytest.approx(exact.sum(), abs=1)
 
 
 def test_a_row_that_only_the_prior_predicts_is_refitted():

@@ -16,6 +16,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.checks.skew import Partners
 from bayesspec.engines.sparse.field import Field
 from bayesspec.engines.sparse.normal import NormalField, Site
 from bayesspec.engines.sparse.surrogate import coefficient_sites
@@ -55,18 +56,35 @@ NODES, LOG_WEIGHTS = _normal_rule(np.linspace(-2.4, 2.4, 13))
 
 def integrated(model: Model, parameters: Parameters, wanted: NDArray) -> tuple[NDArray, NDArray]:
     """Those of the `wanted` rows that it suits, and their log p(y | other rows, θ): (row, draw)."""
-    propagation = Propagation.of(model, parameters)
+    if model.row_effect:
+        eta = parameters[LATENT]
+    else:
+        eta = Simulation.posterior(model, parameters, Stream.seeded(0)).linear(model.informative)
+    propagation = Propagation.of(model, parameters, eta)
     wanted = wanted[propagation.suits(thin(parameters, FEW_DRAWS))[wanted]]
     if not wanted.size:
         return wanted, np.empty((0, 0))
-    parts = in_order(
-        lambda block: propagation.scores({k: x[..., block] for k, x in parameters.items()}, wanted),
-        blocks(count_draws(parameters), propagation.field.cells),
-    )
+
+    def of_block(block: slice) -> tuple[NDArray, NDArray]:
+        found = propagation.settled({k: x[..., block] for k, x in parameters.items()}, wanted)
+        return found.scores, found.moves
+
+    parts = in_order(of_block, blocks(count_draws(parameters), propagation.field.cells))
     scores, moves = (np.hstack(part) for part in zip(*parts, strict=True))
     scores += model.evidence.log_constant[wanted, None]
-    is_settled = moves.mean(axis=1) < SETTLED
-    return wanted[is_settled], scores[is_settled]
+    if (partners := Partners.of(propagation.field, eta, wanted)).rows.size:
+        scores += propagation.skew(thin(parameters, 2 * FEW_DRAWS), wanted, partners)[:, None]
+    is_sound = (moves.mean(axis=1) < SETTLED) & np.isfinite(scores).all(axis=1)
+    return wanted[is_sound], scores[is_sound]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    sites: NDArray  # every row's weight and pull
+    mean: NDArray  # of every row's marginal under those
+    variance: NDArray
+    scores: NDArray  # of the wanted rows
+    moves: NDArray  # of those scores since the sweep before
 
 
 @dataclass(frozen=True)
@@ -82,22 +100,16 @@ class Propagation:
     coefficients: Site
 
     @classmethod
-    def of(cls, model: Model, parameters: Parameters) -> Self:
+    def of(cls, model: Model, parameters: Parameters, eta: NDArray) -> Self:
         field = Field(model)
         free = parameters[COEFFICIENTS][field.coefficients.is_free]
         priors = coefficient_sites(field, free.mean(axis=1), free.std(axis=1))[0]
-        if model.row_effect:
-            eta = parameters[LATENT]
-        else:
-            eta = Simulation.posterior(model, parameters, Stream.seeded(0)).linear(
-                model.informative
-            )
         mean, sd = eta.mean(axis=1) - field.offset, eta.std(axis=1)
         sites = priors.weights, priors.weights * priors.responses
         return cls(field, mean[:, None], sd[:, None], sites)
 
-    def scores(self, parameters: Parameters, wanted: NDArray) -> tuple[NDArray, NDArray]:
-        """The wanted rows' log scores, and how far the last sweep moved them."""
+    def settled(self, parameters: Parameters, wanted: NDArray) -> Sweep:
+        """The last sweep over the sites."""
         normal = NormalField(self.field, parameters, count_draws(parameters))
         sites = self._local_sites(parameters, self.mean, self.sd)
         scores = np.array(np.inf)
@@ -108,12 +120,32 @@ class Propagation:
                 parameters, wanted, mean[wanted], variance[wanted], sites[:, wanted]
             )
             moves = np.abs(scores - before)
-            if not (moves.mean(axis=1) > SETTLED / 2).any():
+            if sweep == MOST_SWEEPS - 1 or not (moves.mean(axis=1) > SETTLED / 2).any():
                 break
             new = self._local_sites(parameters, mean, np.sqrt(variance))
             new[:, wanted] = matched
             sites += (new - sites) * (1 if sweep < UNDAMPED_SWEEPS else 0.5)
-        return scores, moves
+        return Sweep(sites, mean, variance, scores, moves)
+
+    def skew(self, parameters: Parameters, wanted: NDArray, partners: Partners) -> NDArray:
+        """What the factor F of `skew.py` adds to each score: log E_tilted[F] − log E_cavity[F]."""
+        last, evidence = self.settled(parameters, wanted), self.field.model.evidence
+        (weights, pulls), sd = last.sites, np.sqrt(last.variance)
+
+        def log_ratio(rows: NDArray, z: NDArray) -> NDArray:
+            eta, offset = last.mean[rows] + sd[rows] * z, self.field.offset[rows, None]
+            site = sd[rows] * z * (pulls[rows] - weights[rows] * (eta + last.mean[rows]) / 2)
+            return self._log_likelihood(evidence.take(rows), eta + offset, parameters) - site
+
+        def log_mean_factor(z: NDArray, logs: NDArray) -> NDArray:
+            logs = logs + (LOG_WEIGHTS - NODES**2 / 2)[:, None, None]
+            with_factor = logs + partners.log_factor(z, log_ratio)
+            return log_sum_exp(with_factor, axis=0) - log_sum_exp(logs, axis=0)
+
+        precision, centre = (x[wanted] for x in _cavity(last.mean, last.variance, last.sites))
+        z = NODES[:, None, None] + np.zeros_like(centre)
+        tilted = log_mean_factor(z, log_ratio(wanted, z))
+        return np.mean(tilted - log_mean_factor(centre + z / np.sqrt(precision), 0 * z), axis=1)
 
     def suits(self, parameters: Parameters) -> NDArray:
         """Whether each row has light tails, and a cavity that does not rest on any heavy ones.
@@ -167,9 +199,7 @@ class Propagation:
     ) -> tuple[NDArray, NDArray]:
         """Of cavity × likelihood in the wanted rows: its log mass, and sites with its moments."""
         rows, offset = self.field.model.evidence.take(wanted), self.field.offset[wanted]
-        # In z = (η − mean) / sd, the cavity has this precision and this centre.
-        sd, precision = np.sqrt(variance), 1 - sites[0] * variance
-        centre = (sites[0] * mean - sites[1]) * sd / precision
+        sd, (precision, centre) = np.sqrt(variance), _cavity(mean, variance, sites)
         z = NODES[:, None, None]
         logs = self._log_likelihood(rows, mean + offset[:, None] + sd * z, parameters)
         logs = logs + LOG_WEIGHTS[:, None, None] - precision * (z - centre) ** 2 / 2
@@ -188,3 +218,9 @@ class Propagation:
         if self.field.model.row_effect:
             return rows.log_likelihood(eta, parameters, given_true=True)
         return np.array([log_marginal(rows, own, parameters) for own in eta])
+
+
+def _cavity(mean: NDArray, variance: NDArray, sites: NDArray) -> tuple[NDArray, NDArray]:
+    """The precision and the centre of a marginal without its site, in z = (η − mean) / sd."""
+    precision = 1 - sites[0] * variance
+    return precision, (sites[0] * mean - sites[1]) * np.sqrt(variance) / precision

@@ -34,6 +34,8 @@ from bayesspec.spec.outcomes import KEYS
 # For a normal row, the Pareto k of its weights is its leverage. Below a third they have a third
 # moment, and their mean converges as fast as the central limit theorem says.
 HIGH_LEVERAGE = 1 / 3
+# Beside a latent term many rows may have this much, and their small biases add up.
+SOME_LEVERAGE = 0.1
 FULL_LEVERAGE = 0.9  # Beyond it, an estimate of k that passes is luck.
 FEW_DRAWS = 8
 ROUGHEST_REFIT = 0.5  # log points of Monte Carlo error; near 1, a single draw decides the score
@@ -93,10 +95,11 @@ def _scores(model: Model, posterior: Posterior, settings: Settings) -> tuple[NDA
         blocks(len(index), count_draws(parameters)),
     )
     score, reliable, leverage = (np.concatenate(part) for part in zip(*parts, strict=True))
-    if posterior.is_trusted:
+    is_needed = model.curve.latents or (~reliable | (leverage > HIGH_LEVERAGE)).any()
+    if is_needed and posterior.is_trusted:
         fewer = thin(posterior.parameters, INTEGRATED_LOO.draws(settings.rows))
         is_alone = model.rows.frequencies[model.informative] == 1  # Else its copies stay in.
-        doubtful = index[is_alone & (~reliable | (leverage > HIGH_LEVERAGE))]
+        doubtful = index[is_alone & (~reliable | (leverage > SOME_LEVERAGE))]
         for rows, logs in _integrated(model, fewer, doubtful):
             score[rows], reliable[rows] = _leave_out(logs)
         for row, found in _refitted(
