@@ -21,16 +21,25 @@ from bayesspec.data.record import LARGE_SHARE
 from bayesspec.questions.answer import Answer
 from bayesspec.questions.summaries import Columns
 
+# Findings that name the key which the rows need, and those that only see them fit badly.
+CAUSES = ("frequencies", "weights", "exact zeros", "few levels", "survival", "likelihood")
+SYMPTOMS = ("outlier", "misfits", "overdispersed", "scattered", "shape")
+
 
 def without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    """Several checks can see that rows scatter too widely, and one finding of that is enough."""
-    kinds = {finding.kind for finding in findings if finding.level == "caution"}
-    repeats = [
-        kind
-        for kind in ("outlier", "misfits", "overdispersed", "scattered", "shape")
-        if kind in kinds
-    ][1:]
-    return tuple(finding for finding in findings if finding.kind not in repeats)
+    """Several checks can see that rows fit badly. One says so: that of the cause, if it is known.
+
+    A lone outlier is named, though, since it is more often a slip than a heavy tail.
+    """
+    own = {f.kind: f for f in findings if f.kind in CAUSES or f.level == "caution"}
+    if "outlier" in own and "likelihood" in own and own["likelihood"].values["has_tails"]:
+        findings = [finding for finding in findings if finding is not own["likelihood"]]
+        del own["likelihood"]
+    if not (alike := [kind for kind in (*CAUSES, *SYMPTOMS) if kind in own]):
+        return tuple(findings)
+    is_grave = any(own[kind].level == "caution" for kind in alike)
+    first = replace(own[alike[0]], level="caution" if is_grave else "note")
+    return tuple(first if f is own[first.kind] else f for f in findings if f.kind not in alike[1:])
 
 
 def row_findings(

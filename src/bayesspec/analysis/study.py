@@ -24,7 +24,7 @@ from bayesspec.checks.loo import Pointwise
 from bayesspec.checks.predictive import Predictive, join_predictions
 from bayesspec.data.rows import Rows
 from bayesspec.data.table import Table
-from bayesspec.data.usage import behind_outcome, names_in
+from bayesspec.data.usage import behind_outcome, names_in, outcome_texts
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import FitError, Problem
 from bayesspec.language.quoting import quote_name
@@ -113,12 +113,13 @@ def carry_out(plans: Sequence[Plan], workers: Workers, with_tables: bool = True)
 def tasks_of(plan: Plan, with_details: bool, with_loo: bool) -> list[Task]:
     groups = batched(plan.cases, 1 if ENGINES[plan.engine].is_mcmc else GROUPS_PER_TASK)
     named = plan.questions
-    asked, size = with_ratios(plan.shown, plan.example, named), _size(plan)
+    asked = with_ratios(plan.shown, plan.example, named)
+    first, second = (_written(plan, key) for key in plan.example.outcome.keys)
     y, n = (
         {*names_in(behind_outcome(plan.spec, [key]), plan.rows.table)}
         for key in plan.example.outcome.keys
     )
-    shared = with_details, with_loo, size, sorted(y - n)
+    shared = with_details, with_loo, (first, second), sorted(y - n)
     return [Task(plan.template, asked, named, own, *shared) for own in groups]
 
 
@@ -130,9 +131,9 @@ def seconds_of(plan: Plan) -> float:
     return len(plan.cases) * (SECONDS_PER_CHAINS if engine.is_mcmc else SECONDS_PER_GROUP)
 
 
-def _size(plan: Plan) -> str:
-    """The size as a curve would write it; empty if the spec states none."""
-    text, table = getattr(plan.spec.data, plan.example.outcome.keys[1]), plan.example.rows.table
+def _written(plan: Plan, key: str) -> str:
+    """A key of the outcome as a curve would write it; empty if the spec states none."""
+    text, table = outcome_texts(plan.spec.data).get(key), plan.example.rows.table
     return "" if text is None else quote_name(text) if text in table else str(text)
 
 

@@ -1,6 +1,6 @@
 """Everything that is computed for one case. This is what a worker process runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,24 +10,13 @@ from bayesspec.analysis.fit import Fit, Group
 from bayesspec.analysis.forecast import examine_forecast, forecast_table
 from bayesspec.analysis.groups import average_curve, group_tables
 from bayesspec.analysis.plan import Case
+from bayesspec.analysis.row_checks import Asked, examine_rows
 from bayesspec.analysis.row_table import RowTable, true_value_table
 from bayesspec.analysis.tables import curve_tables
 from bayesspec.checks import loo
 from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import Finding
-from bayesspec.checks.misfit import (
-    examine_dispersion,
-    examine_levels,
-    examine_leverage,
-    examine_outlier,
-    examine_outside,
-    examine_shape,
-)
 from bayesspec.checks.predictive import Predictive, replicate
-from bayesspec.checks.residuals import examine_residuals
-from bayesspec.checks.sides import examine_sides
-from bayesspec.checks.stopping import examine_stopping
-from bayesspec.data.usage import names_in
 from bayesspec.engines import budget, registry
 from bayesspec.errors import FitError, Problem, SpecError
 from bayesspec.model.model import Model
@@ -35,7 +24,6 @@ from bayesspec.model.parameters import thin
 from bayesspec.model.template import ModelTemplate
 from bayesspec.model.terms.columns import Unidentified
 from bayesspec.questions.answer import Answer
-from bayesspec.questions.reading import wording_of
 from bayesspec.questions.summaries import Columns
 from bayesspec.spec.schema import QuestionSpec
 
@@ -50,7 +38,7 @@ class Task:
     cases: Sequence[Case]
     with_details: bool
     with_loo: bool
-    size: str  # the trials, exposure, se or weight, as the spec writes them
+    written: tuple[str, str]  # the outcome and its size, as a curve would write them
     outcome: Sequence[str]  # the columns behind the successes, events or value, but not the size
 
 
@@ -137,6 +125,13 @@ def _details(fit: Fit, task: Task) -> Details:
     single, copies = fit.as_single_rows()
     predictive = replicate(single.model, fit.posterior.parameters, single.settings)
     findings: dict[str, Finding] = {}
+    asked = Asked(
+        task.questions,
+        task.written,
+        task.outcome,
+        fit.model.rows.count is not None,
+        len(single.parts),
+    )
     # Among many fits, some would show a pattern by chance.
     for category, part in single.parts.items() if predictive and not fit.group else ():
         own = (
@@ -144,7 +139,7 @@ def _details(fit: Fit, task: Task) -> Details:
             if category
             else predictive
         )
-        for finding in _examine_rows(part, own, task) if own else ():
+        for finding in examine_rows(part, own, asked) if own else ():
             findings.setdefault(finding.kind, replace(finding, category=category))
     return Details(
         true_value_table(fit, "fitted"),
@@ -154,18 +149,3 @@ def _details(fit: Fit, task: Task) -> Details:
         predictive and replace(predictive, rows=copies[predictive.rows]),
         tuple(findings.values()),
     )
-
-
-def _examine_rows(fit: Fit, predictive: Predictive, task: Task) -> Iterator[Finding]:
-    model, learned = fit.model, predictive.among(fit.model.informative)
-    yield from (*examine_dispersion(fit.simulation), *examine_outlier(fit.simulation))
-    yield from (*examine_leverage(model), *examine_levels(model))
-    yield from (*examine_sides(model), *examine_stopping(model))
-    ahead = fit.forecast_rows.table if fit.forecast_rows else None
-    yield from examine_residuals(model, learned, task.size, ahead)
-    if chosen := fit.spec.learn_from:  # A term in the outcome would condition on it.
-        is_of_outcome = {*names_in([chosen], model.rows.table)} & {*task.outcome}
-        yield from examine_outside(fit.simulation, None if is_of_outcome else f"I({chosen})")
-    asked = {word for question in task.questions.values() for word in wording_of(question).words}
-    if fit.forecast or asked & {"future()", "future_count()", "share()", "quantile()"}:
-        yield from examine_shape(model, learned)

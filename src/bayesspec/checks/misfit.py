@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,8 @@ LEVER_SHARE, FEWEST_TO_LEVER = 0.7, 10
 MANY_LEVELS, FEWEST_EVENTS, FEWEST_VALUES = 20, 5, 3  # the last two are for a typical level
 # A distance between distribution functions that matters, and √rows times one at p = 0.001.
 SHAPE_DISTANCE, SHAPE_SCORE = 0.08, 1.95
+
+_MOMENTS = WeakKeyDictionary[Simulation, NDArray]()  # Several checks need them.
 
 
 def examine_predictions(
@@ -87,9 +90,9 @@ def examine_dispersion(simulation: Simulation) -> Iterator[Finding]:
     """
     model = simulation.model
     outcome, evidence = model.outcome, model.evidence
-    if model.family.scales or model.has_zeros or not outcome.has_known_error or stopped_by(model):
+    if model.family.scales or not outcome.has_known_error or stopped_by(model):
         return
-    mean, spread = _curve_moments(simulation)
+    mean, spread = curve_moments(simulation)
     true = outcome.off_bounds(outcome.link.inverse(NUMPY, mean))
     error = outcome.error_variance(true, evidence.size, {})
     # For a count, the variance on the link scale is also 1 / V.
@@ -99,6 +102,12 @@ def examine_dispersion(simulation: Simulation) -> Iterator[Finding]:
     # One trial cannot scatter more than it must, and a range has no one residual.
     is_usable = (evidence.size > 1) | (not outcome.has_trials)
     is_usable &= evidence.widths == 0
+    if model.has_zeros:  # Given that a count is not zero, `zeros` has no part in it.
+        rest = np.maximum(1 - outcome.cdf(0 * true, evidence.size, true, {}), 1e-9)
+        centre = true * evidence.size / rest
+        variance = np.maximum(1 / error / rest - centre**2 * (1 - rest), 1e-9)
+        squares, kurtosis = (evidence.y - centre) ** 2 / variance, 1 / variance
+        is_usable &= evidence.y > 0
     weight = np.where(is_usable, 2 / (2 + kurtosis), 0)
     expected = np.sum(weight * np.maximum(1 - spread / error, 0))
     if expected < 1:
@@ -122,7 +131,7 @@ def examine_outlier(simulation: Simulation) -> Iterator[Finding]:
         return
     few = thin(simulation.parameters, budget.DISPERSION)
     error = model.outcome.error_variance(0.0, evidence.size[:, None], evidence.scales(few))
-    (mean, variance), error = _curve_moments(simulation), error.mean(axis=1)
+    (mean, variance), error = curve_moments(simulation), error.mean(axis=1)
     leverage, squares = np.minimum(variance / error, 0.5), (evidence.y - mean) ** 2 / error
     shares, freedom = squares / (1 - leverage) / squares.sum(), len(mean) - np.sum(variance / error)
     worst = int(shares.argmax())
@@ -185,8 +194,14 @@ def examine_shape(model: Model, found: Predictive) -> Iterator[Finding]:
         yield caution("shape", distance=distance)
 
 
-def _curve_moments(simulation: Simulation) -> NDArray:
+def curve_moments(simulation: Simulation) -> NDArray:
     """The posterior mean and variance of each informative row's curve, on the link scale."""
+    if simulation not in _MOMENTS:
+        _MOMENTS[simulation] = _curve_moments(simulation)
+    return _MOMENTS[simulation]
+
+
+def _curve_moments(simulation: Simulation) -> NDArray:
     few = simulation.with_parameters(thin(simulation.parameters, budget.DISPERSION))
     index = simulation.model.informative
 

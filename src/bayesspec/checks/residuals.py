@@ -131,14 +131,18 @@ def _units(
     ids = {table.spelling(name) for name in model.rows.id_columns}
     for name in [n for n in table.names if n in ids or not table.is_numeric(n)][:MOST_COLUMNS]:
         members = table.levels(name)[0]
-        # A column that settles the outcome is the one that it was read from.
-        is_outcome = name not in ids and np.allclose(centred(model.evidence.y, members), 0)
-        if name in in_curve or is_outcome:
+        if name in in_curve or (name not in ids and settles_outcome(model, members)):
             continue
         pattern, second = (between(p - p.mean(), members) for p in (found.mid_p, found.position))
         bar = (REPEATED_SCORE, REPEATED_INFLATION) if name in ids else (SCORE, INFLATION)
         if pattern.exceeds(MARKED, *bar) and second.score > AGREEING_SCORE:
             yield pattern.score, caution("units", column=name, term=level_term(model, name, ahead))
+
+
+def settles_outcome(model: Model, members: NDArray) -> bool:
+    """Whether groups fix the outcome, or whether it is censored, as a column behind it does."""
+    parts = model.evidence.y, (model.evidence.widths > 0) * 1.0
+    return any(np.ptp(part) and np.allclose(centred(part, members), 0) for part in parts)
 
 
 def _cells(model: Model, table: Table, found: Predictive) -> Candidates:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, caution
 from bayesspec.checks.patterns import codes_of
+from bayesspec.checks.survival import FEWEST, miss_of_law
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
 
@@ -38,12 +39,25 @@ def as_waiting_times(model: Model, rows: NDArray, below: NDArray, tied: NDArray)
     return np.array([below + sooner * (side == "failures"), tied - sooner])
 
 
-def examine_stopping(model: Model) -> Iterator[Finding]:
-    """A predictor that rises and falls with a size which the outcome has set."""
+def examine_stopping(model: Model, curve: NDArray, written: tuple[str, str]) -> Iterator[Finding]:
+    """A predictor that follows a size which the outcome has set; or a risk that changes with time.
+
+    `curve` is on the link scale, and `written` has the count and the size as the spec has them.
+    """
     if not stopped_by(model):
         return
+    evidence = model.evidence
+    is_timed = not model.outcome.has_trials and evidence.y.max() == 1
+    keys = {"value": written[1], "censored": f"({written[0]}) == 0"} if is_timed else None
     sizes, table = codes_of(model.evidence.size), model.rows.table
     for name in curve_columns(model)[0]:
         x = table.column(name).numbers[model.informative]
         if any(np.array_equal(codes_of(sign * x), sizes) for sign in (1, -1)):
-            yield caution("stopped", column=name, size=model.outcome.keys[1])
+            yield caution("stopped", column=name, size=model.outcome.keys[1], keys=keys)
+            return
+    if is_timed and not (model.family.scales or model.has_zeros or model.curve.latents):
+        expected = np.exp(curve) * evidence.size
+        # Had rows been watched for a set time, some would have had a second event.
+        seconds = np.sum(1 - np.exp(-expected) * (1 + expected))
+        if seconds > FEWEST and (gap := miss_of_law(-np.expm1(-expected), evidence.y == 0)):
+            yield caution("steady risk", gap=gap, keys=keys)

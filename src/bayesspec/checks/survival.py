@@ -1,9 +1,14 @@
-"""The share of rows that outlast each time, with no law assumed."""
+"""The share of rows that outlast each time, with no law assumed; and whether a law misses it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bayesspec.checks.patterns import SCORE
+
+WIDE_GAP = 0.05
+FEWEST = 5  # rows that have ended, and that are still at risk, where a gap is judged
 
 
 @dataclass(frozen=True)
@@ -32,3 +37,18 @@ def kaplan_meier(
     survival, left = np.cumprod(1 - events / at_risk), at_risk - events
     relative = np.cumsum(events / (at_risk * np.where(left > 0, left, np.inf)))
     return SurvivalCurve(distinct, survival, survival * np.sqrt(relative), at_risk, events)
+
+
+def miss_of_law(below: NDArray, is_censored: NDArray) -> float:
+    """The widest gap from the Kaplan-Meier curve that is beyond chance and matters, or else 0.
+
+    `below` is each row's fitted cdf at its own time. Under the right law those are a censored
+    uniform sample, whatever the predictors (Cox and Snell 1968), whose estimate has the variance
+    S² ∫ dΛ / n, with S = 1 − u and Λ = −log S. A law that passes through a step does not miss it.
+    """
+    found = kaplan_meier(below.clip(0, 1 - 1e-12), is_censored)
+    expected, before = 1 - found.times, np.r_[1, found.survival[:-1]]
+    gaps = np.abs(expected - expected.clip(found.survival, before))
+    error = expected * np.sqrt(np.cumsum(-np.diff(np.log(expected), prepend=0) / found.at_risk))
+    is_known = (found.at_risk >= FEWEST) & (np.cumsum(found.events) >= FEWEST)
+    return float(gaps[is_known & (gaps > np.maximum(WIDE_GAP, SCORE * error))].max(initial=0))

@@ -288,7 +288,12 @@ def _check_range(key: str, node: Node, table: Table, values: Floats, trials: str
 def _remedy_for_draws(count: str, trials: str) -> str:
     doubled = "2" if trials == "1" else yaml_value(f"2 * ({trials})")
     successes = yaml_value(f"2 * ({count})")
-    return f"if a draw counts as half, write `successes: {successes}` and `trials: {doubled}`"
+    remedy = f"if a draw counts as half, write `successes: {successes}` and `trials: {doubled}`"
+    rating = (
+        f"; better, since a game is one outcome and not two, write `rating: {yaml_value(count)}` "
+        "and `levels: [0, 0.5, 1]` in place of `successes` and any `trials`"
+    )
+    return remedy + rating * (trials == "1")
 
 
 def _remedy_for_fraction(key: str, node: Node, values: Floats, trials: str) -> str:

@@ -10,12 +10,12 @@ from bayesspec.questions.answer import Answer
 from bayesspec.questions.reading import with_named
 from bayesspec.report.numerals import counted
 from bayesspec.report.vocabulary import Vocabulary
-from bayesspec.report.wordings import answers, computation, fit, forecasts, rows
+from bayesspec.report.wordings import answers, computation, fit, forecasts, outcomes, rows
 from bayesspec.report.wordings.table import Said, Wordings, some_of
 from bayesspec.spec.schema import QuestionSpec
 
 WORDINGS = Wordings(computation.WORDINGS | rows.WORDINGS | fit.WORDINGS | answers.WORDINGS)
-WORDINGS |= forecasts.WORDINGS
+WORDINGS |= forecasts.WORDINGS | outcomes.WORDINGS
 # The topics that concern forecasts alone.
 OF_FORECASTS = ("extrapolated", "shared id", "new groups", "forecast", "back-test")
 PLAIN = Vocabulary()

@@ -1,10 +1,11 @@
 """Findings about how well the model fits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bayesspec.checks.findings import Some
 from bayesspec.report.numerals import percent
 from bayesspec.report.vocabulary import Vocabulary, capitalised
+from bayesspec.report.wordings.outcomes import as_survival
 from bayesspec.report.wordings.table import Said, Wordings, some_of
 
 WORDINGS = Wordings()
@@ -63,7 +64,8 @@ def _outlier(words: Vocabulary, label: str, share: float) -> Said:
     return (
         f"One {words.row} ({label}) lies far from the curve: it makes {percent(share)} of the "
         "noise, and pulls the curve toward itself.",
-        "Check it. If it is a mistake, correct it or leave it out with `data.where`.",
+        "Check it. If it is a mistake, correct it or leave it out with `data.where`. If such "
+        "values do occur, write `likelihood: student-t` under `model`.",
     )
 
 
@@ -90,7 +92,8 @@ def _shape(words: Vocabulary, distance: float) -> Said:
     return (
         "Outcomes do not have the shape that the model gives them, so the probability of a "
         f"future one can be off by {100 * distance:.0f} points.",
-        "Add what makes them differ to `model.curve`, or transform a skewed `data.value`.",
+        "Add what makes them differ to `model.curve`. A `value` may need another "
+        "`model.likelihood`, or to be `events` if it is a count.",
     )
 
 
@@ -182,12 +185,13 @@ def _unequal(words: Vocabulary, column: str, term: str) -> Said:
 
 
 @WORDINGS.of("stopped", "fit")
-def _stopped(words: Vocabulary, column: str, size: str) -> Said:
+def _stopped(words: Vocabulary, column: str, size: str, keys: Mapping[str, str] | None) -> Said:
+    other = f" To let the risk change with time, {as_survival(keys)}" if keys else ""
     return (
         f"The counts suggest that each {words.row} was followed until its outcome. If so, its "
         f"{size} and `{column}` are results of that outcome, and a curve in them distorts every "
         "other effect.",
-        f"Remove the terms in `{column}` from `model.curve`.",
+        f"Remove the terms in `{column}` from `model.curve`.{other}",
     )
 
 
