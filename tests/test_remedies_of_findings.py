@@ -46,6 +46,7 @@ import bayesspec
 from bayesspec.engines import registry
 from bayesspec.engines.posterior import Diagnostics
 from bayesspec.report.findings import WORDINGS, notice
+from bayesspec.report.wordings import outcomes
 
 IDS = VALUES | {"id": ["unit", "k"]}
 SIZES = np.random.default_rng(2).permutation(np.geomspace(30, 3000, 72).round())
@@ -134,6 +135,12 @@ CASES = {
         values(30 * (X == 1)),
         spec(VALUES, "intercept"),
         then("data", "`data.where`", where="x < 1"),
+        mean_of(NOISE[:-1]),
+    ),
+    "outlier, that is no mistake": (
+        values(30 * (X == 1)),
+        spec(VALUES, "intercept"),
+        write("likelihood"),
         mean_of(NOISE[:-1]),
     ),
     "lever": (
@@ -418,6 +425,8 @@ ONLY_INFORM |= {"loo withheld", "new groups", "new ids", "near misses"}
 ELSEWHERE = {"scattered", "mode", "effective draws", "Pareto k", "R-hat", "divergences"}
 # Those about forecasts are followed in checks/test_times.py and analysis/test_backtest.py.
 ELSEWHERE |= {"filled in", "trend", "coverage", "other units", "back-test near misses"}
+ELSEWHERE |= {*outcomes.WORDINGS}  # in test_remedies_of_outcomes.py
+ONLY_INFORM |= {"log score alone", "no log score"}
 ONLY_INFORM |= {"unscored", "not back-tested", "back-test fit", "back-test newcomers"}
 
 

@@ -5,6 +5,7 @@ uv run python benchmarks/studies/false_alarms.py [SIMULATIONS] [PART OF A NAME .
 
 import sys
 from collections import Counter
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -184,7 +185,7 @@ def categories(count, precision=60):
             curve = expit(level + 0.3 * table.x)
             table[name] = rng.binomial(left, rng.beta(precision * curve, precision * (1 - curve)))
             left = left - table[name]
-        return table, {"categories": dict(a=0.7, b=0, c=2, d=0.9), "trials": "n"}, {}
+        return table, {"categories": {"a": 0.7, "b": 0, "c": 2, "d": 0.9}, "trials": "n"}, {}
 
     return simulate
 
@@ -271,7 +272,7 @@ def kinds_found(simulate, seed):
         "data": {"id": ["unit", "k"]} | outcome,
         "model": {"curve": "x"} | model,
         # These bring in the checks that only forecasts and thresholds get.
-        "questions": {"next": "mean(future(1))", "high": "count(true value > 0.5)"},
+        "questions": {"next": "mean(future(1))", "high": "count(true value > median(curve))"},
         "inference": {"draws": 500, "seed": seed},
     }
     findings = bayesspec.run(spec, table, jobs=1).study.findings
@@ -285,7 +286,7 @@ if __name__ == "__main__":
         for name, simulate in worlds.items():
             if not any(part in f"{verdict} {name}" for part in sys.argv[2:] or [""]):
                 continue
-            found = [kinds_found(simulate, seed) for seed in range(simulations)]
+            found = [kinds_found(simulate, crc32(name.encode()) + n) for n in range(simulations)]
             kinds = Counter(kind for each in found for kind in each).most_common()
             share, causes = np.mean([*map(bool, found)]), ", ".join(f"{k} {n}" for k, n in kinds)
             print(f"| {name} | {verdict} | {share:.1%} | {causes} |", flush=True)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
-from bayesspec.analysis.forecast import are_same_outcomes, shares_units
+from bayesspec.analysis.forecast import are_same_outcomes, log_scores, shares_units
 from bayesspec.analysis.plan import Plan, make_plans
 from bayesspec.analysis.scoring import BASELINES, MODEL, Backtest, Forecaster
 from bayesspec.analysis.study import seconds_of, tasks_of
@@ -55,7 +55,7 @@ class _Forecasts:
     """All that is kept of one fit."""
 
     measures: Columns  # of the rows with outcomes, whose `row` is their number in the data
-    error: float  # the Monte Carlo error of their summed squared errors
+    error: float  # the Monte Carlo error of their summed losses
     findings: tuple[Finding, ...]
 
 
@@ -119,12 +119,19 @@ def _forecast(task: Task) -> list[_Forecasts]:
 
 
 def _error(fit: Fit, measures: Columns) -> float:
-    """By the delta method: Σ (p − y)² moves as the mean over draws of Σ 2 (p − y) θ does."""
+    """By the delta method: Σ (p − y)² moves as the mean over draws of Σ 2 (p − y) θ does.
+
+    Where log scores are the loss, Σ log p̄ moves as the mean of Σ p / p̄ does.
+    """
     assert fit.forecast
     slopes, rows = 2 * (measures["model point"] - measures["observed"]), measures["row"]
     total = np.zeros(fit.forecast.draws)
     for block in blocks(len(rows), len(total)):
-        total += slopes[block] @ fit.forecast.true(rows[block])
+        if np.isfinite(slopes).all():
+            total += slopes[block] @ fit.forecast.true(rows[block])
+        else:
+            logs = log_scores(fit.forecast.true_law(rows[block]), fit.forecast.rows, rows[block])
+            total += np.exp(logs - measures["model log_score"][block, None]).sum(axis=0)
     return float(summaries.error(total[None], fit.posterior.batches)[0])
 
 
@@ -140,8 +147,14 @@ def _assemble(
     measured = {name: _by_row(tables, own) for name, own in fits.items()}
     observed = measured[MODEL]["observed"]
     unlike = [name for name, own in measured.items() if not _is_comparable(observed, own)]
-    models = [name for name in plans if name not in unlike]
     columns = {str(name): _stacked(tables, name, "numbers") for name in spec.against}
+    if (np.isnan(observed) & np.isfinite(measured[MODEL]["model point"])).any():
+        # Only log scores can judge outcomes that are censored or ranges.
+        unlike = [n for n in plans if n in unlike or not shares_units(main.spec, plans[n].spec)]
+        unjudged, columns = [*columns], {}
+    else:
+        unjudged = []
+    models = [name for name in plans if name not in unlike]
     points = {name: measured[name]["model point"] for name in models} | columns
     is_scored = reduce(np.logical_and, map(np.isfinite, points.values()))
     lacking = [name for name, own in points.items() if not np.isfinite(own).all()]
@@ -181,6 +194,7 @@ def _assemble(
     findings = [
         *_unscored(rounds, is_scored, lacking),
         *(note("not back-tested", name=name) for name in unlike),
+        *(caution("no log score", name=name) for name in unjudged),
         *chain(*(_doubts(name, rounds, fits[name]) for name in models)),
         *_newcomers(rounds),
         *_other_units(main, {name: x[is_scored] for name, x in columns.items()}),

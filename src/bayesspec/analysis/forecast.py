@@ -25,10 +25,12 @@ from bayesspec.model.template import MOST_WRITTEN_OUT
 from bayesspec.questions import summaries
 from bayesspec.questions.summaries import Columns
 from bayesspec.runtime.threads import blocks, in_order
+from bayesspec.spec.outcomes import KEYS
 from bayesspec.spec.schema import Spec
 
 PREDICTORS = ("model", "raw", "pooled")
 MEASURES = ("squared_error", "log_score", "coverage")
+SIZES = {size for _, size in KEYS.values()}
 
 type Scores = dict[str, dict[str, float]]
 
@@ -78,8 +80,15 @@ def are_same_outcomes(first: NDArray, second: NDArray) -> bool:
 
 def shares_units(first: Spec, second: Spec) -> bool:
     """Whether log scores can be compared: a count's probability is not a rate's density."""
-    (one, *_), (other, *_) = (outcome_texts(spec.data).items() for spec in (first, second))
-    return one == other
+    return _scored_event(first) == _scored_event(second)
+
+
+def _scored_event(spec: Spec) -> tuple:
+    """A censored row and a hurdle's zero have a probability, where another model has a density."""
+    data = spec.data
+    texts = {k: x for k, x in outcome_texts(data).items() if k not in (*SIZES, "categories")}
+    is_hurdle = bool(spec.model.zeros and data.value and not data.se)
+    return texts, {*(data.categories or ())}, is_hurdle
 
 
 def examine_forecast(forecast: Simulation) -> Iterator[Finding]:
@@ -93,7 +102,8 @@ def examine_forecast(forecast: Simulation) -> Iterator[Finding]:
 
 
 def _measures(fit: Fit, forecast: Simulation, predicted: Columns, observed: NDArray) -> Columns:
-    known = np.flatnonzero(np.isfinite(observed))
+    """A row that is known only as a range has a log score, and NaN for the other measures."""
+    known = np.flatnonzero(np.isfinite(observed) | _is_range(forecast.rows))
     guesses = {"model": {name: values[known] for name, values in predicted.items()}}
     for name, past in _pasts(fit, forecast, known).items():
         guesses[name] = _plug_in(fit, forecast, known, past)
@@ -103,7 +113,8 @@ def _measures(fit: Fit, forecast: Simulation, predicted: Columns, observed: NDAr
         measures |= {f"{name} {key}": guess[key] for key in ("point", "lower", "upper")}
         measures[f"{name} squared_error"] = (guess["point"] - actual) ** 2
         measures[f"{name} log_score"] = guess["log_score"]
-        measures[f"{name} coverage"] = (guess["lower"] <= actual) & (actual <= guess["upper"])
+        is_inside = (guess["lower"] <= actual) & (actual <= guess["upper"])
+        measures[f"{name} coverage"] = np.where(np.isnan(actual), np.nan, is_inside)
     copies = forecast.rows.take(known).copies(MOST_WRITTEN_OUT) if known.size else known
     return measures if forecast.rows.count is None else {k: x[copies] for k, x in measures.items()}
 
@@ -121,12 +132,27 @@ def _predict_all(fit: Fit, forecast: Simulation) -> Columns:
 
 
 def _predict(fit: Fit, forecast: Simulation, index: NDArray) -> Columns:
-    outcome, rows = fit.model.outcome, forecast.rows
-    future = forecast.future(index, rows.size[index])
-    y = outcome.observations(rows)[..., index, None]
-    logs = forecast.true_law(index).log_density(y, rows.size[index, None])
+    future = forecast.future(index, forecast.rows.size[index])
+    logs = log_scores(forecast.true_law(index), forecast.rows, index)
     score = log_sum_exp(logs, axis=1) - np.log(forecast.draws)
     return _interval(fit, future) | {"log_score": score}
+
+
+def _is_range(rows: Rows) -> NDArray:
+    return np.zeros(len(rows), bool) if rows.y_high is None else rows.y_high > rows.y
+
+
+def log_scores(law: Law, rows: Rows, index: NDArray) -> NDArray:
+    """The log density of each outcome, or the log probability of its range: (row, draw)."""
+    y, size = law.outcome.observations(rows)[..., index, None], rows.size[index, None]
+    if rows.y_high is None:
+        return law.log_density(y, size)
+    high = rows.y_high[index, None]
+    below = y - 1 if law.outcome.is_discrete else np.nextafter(y, -np.inf)
+    # A difference of cdfs has no digits below this.
+    chance = np.maximum(law.cdf(high, size) - law.cdf(below, size), np.finfo(float).eps)
+    exact = law.log_density(np.where(high > y, 1.0 if law.outcome.is_discrete else 0.5, y), size)
+    return np.where(high > y, np.log(chance), exact)
 
 
 def _interval(fit: Fit, draws: NDArray) -> Columns:
@@ -177,7 +203,7 @@ def _kinships(model: Model, ahead: Rows) -> list[tuple[str, ...]]:
 def _plug_in(fit: Fit, forecast: Simulation, known: NDArray, past: NDArray) -> Columns:
     """A forecast that takes the past mean for the true one. It has the model's own noise."""
     outcome, rng = fit.model.outcome, (forecast.stream / "baseline").generator()
-    y, size = outcome.observations(forecast.rows)[..., known], forecast.rows.size[known]
+    size = forecast.rows.size[known]
     names = (*outcome.scales, *["zeros"] * fit.simulation.evidence.is_hurdle)
     scales = {name: np.median(forecast.parameters[name]) for name in names}
     mu, ends = outcome.suggested(past, scales), []
@@ -186,5 +212,5 @@ def _plug_in(fit: Fit, forecast: Simulation, known: NDArray, past: NDArray) -> C
         ends.append(
             _interval(fit, outcome.observed(law.draw(rng, size[block, None]), size[block, None]))
         )
-    score = Law(outcome, mu, scales).log_density(y, size)
+    score = log_scores(Law(outcome, mu[..., None], scales), forecast.rows, known)[:, 0]
     return {"point": past[0] / past[1], "log_score": score} | summaries.join_columns(ends)

@@ -26,7 +26,7 @@ MOST_BINS = 10
 class Forecaster:
     kind: Kind
     numbers: Columns  # each row's `point`; and any `lower`, `upper`, `coverage` and `log_score`
-    mcse: float = 0.0  # of its squared error
+    mcse: float = 0.0  # of its mean loss
     is_trusted: bool = True  # whether all its fits passed their checks
 
 
@@ -37,7 +37,7 @@ class Score:
     squared_error: float
     log_score: float
     coverage: float
-    difference: float  # its squared error less the model's
+    difference: float  # its loss less the model's
     difference_se: float
     verdict: Verdict  # on it, against the model
 
@@ -61,13 +61,25 @@ class Backtest:
     def squared_errors(self) -> Columns:
         return {k: (f.numbers["point"] - self.observed) ** 2 for k, f in self.forecasters.items()}
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether no outcome is censored or a range."""
+        return bool(np.isfinite(self.observed).all())
+
+    @cached_property
+    def losses(self) -> Columns:
+        """What forecasters are ranked by: squared errors, or failing those, minus log scores."""
+        if self.is_exact:
+            return self.squared_errors
+        return {name: -own.numbers["log_score"] for name, own in self.forecasters.items()}
+
     @cached_property
     def scores(self) -> dict[str, Score]:
         return {name: self._score(name) for name in self.forecasters}
 
     def _score(self, name: str) -> Score:
         own, model = self.forecasters[name], self.forecasters[MODEL]
-        gaps = self.squared_errors[name] - self.squared_errors[MODEL]
+        gaps = self.losses[name] - self.losses[MODEL]
         error, freedom = clustered_error(gaps, self.clusters)
         verdict: Verdict = "unknown"
         if freedom and own.is_trusted and model.is_trusted:
@@ -99,10 +111,10 @@ class Backtest:
 
     @cached_property
     def through_time(self) -> tuple[NDArray, Columns]:
-        """The folds' starts, or a lone fold's times; and each forecaster's squared error there."""
+        """The folds' starts, or a lone fold's times; and each forecaster's mean loss there."""
         starts = np.array([*self.starts.values()])
         at, codes = np.unique(starts[self.folds] if len(starts) > 1 else self.times, False, True)
-        errors = self.squared_errors.items()
+        errors = self.losses.items()
         return at, {name: np.bincount(codes, x) / np.bincount(codes) for name, x in errors}
 
     def calibration(self, name: str, interval: float) -> Columns:

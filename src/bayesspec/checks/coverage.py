@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from bayesspec.checks.findings import Finding, caution
+from bayesspec.checks.findings import Finding, caution, note
 
 FALSE_ALARM_RATE = 0.005  # on each side
 # Misses are far from their promise at these multiples of it: 85% and 96.7% for a 90% interval.
@@ -16,8 +17,12 @@ def examine_coverage(is_inside: NDArray, promised: NDArray, of: str) -> Iterator
     """A binomial test of the misses, where they are also far from the number expected.
 
     `promised` is each interval's own probability, which for counts is above the nominal one.
+    `is_inside` is NaN for an outcome that is censored or a range.
     """
     if not (rows := len(is_inside)):
+        return
+    if ranges := int(np.isnan(is_inside).sum()):  # The others are no fair sample of the outcomes.
+        yield note("log score alone", ranges=ranges, rows=rows, of=of)
         return
     misses, rate = rows - int(is_inside.sum()), 1 - float(promised.mean())
     if misses >= max(MANY_MISSES * rate * rows, 1):

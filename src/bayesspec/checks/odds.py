@@ -50,7 +50,7 @@ def examine_odds(simulation: Simulation, rating: str) -> Iterator[Finding]:
 def _well_filled(above: NDArray, x: NDArray) -> list[int]:
     """Cutpoints between which enough rows are expected, on each side of the mean of x."""
     sides = np.array([x > x.mean(), x <= x.mean()]).T
-    kept, last = [], sides.sum(axis=0)
+    kept, last = list[int](), sides.sum(axis=0)
     for position, passing in enumerate(above @ sides):
         if min(*(last - passing), *passing) >= FEWEST_EXPECTED:
             kept, last = [*kept, position], passing

@@ -69,7 +69,7 @@ def _is_tabulated(model: Model) -> bool:
     keys = [table.labels(name) for names in curve_columns(model) for name in names]
     cells = group_rows(keys)[0] if keys else np.zeros(len(y), int)
     is_once = len(np.unique(cells * len(y) + codes)) == len(y) >= 2 * (cells.max() + 1)
-    return len(y) > 3 and (is_once or not np.ptp(counts))
+    return len(y) > 3 and bool(is_once or not np.ptp(counts))
 
 
 def _survey_terms(model: Model, weight: str) -> str:

@@ -234,10 +234,13 @@ def read_in_own_row(texts: Iterable[str], definitions: Mapping[str, str], table:
 def refuse_outcome_as_predictor(spec: Spec, keys: tuple[str, str], table: Table) -> None:
     """`keys` are those of the outcome and its size. A predictor may use a part of the outcome."""
     definitions, stated = spec.data.define, usage.outcome_texts(spec.data)
-    outcome, size = (read_in_own_row([stated.get(k, "")], definitions, table) for k in keys)
-    sources = (outcome - size - {*map(fold, definitions)}) or outcome - size
+    size = read_in_own_row([stated.get(keys[1], "")], definitions, table)
+    # Each category is an outcome, and so is whether a row was censored.
+    texts = [*(spec.data.categories or [stated.get(keys[0], "")]), stated.get("censored", "")]
+    outcomes = (read_in_own_row([text], definitions, table) - size for text in texts)
+    sources = [own - {*map(fold, definitions)} or own for own in outcomes if own]
     for text in usage.predictor_texts(spec):
-        if sources and sources <= read_in_own_row([text], definitions, table):
+        if any(own <= read_in_own_row([text], definitions, table) for own in sources):
             raise mistake(
                 f"`{text}` is worked out from a row's own outcome, which no forecast can know",
                 "use the outcome of the row before, as in `define: {before: 'lag(x, along=year)'}`",

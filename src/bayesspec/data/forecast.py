@@ -89,13 +89,14 @@ def with_fitted(ahead: Rows, fitted: Rows) -> Rows:
         arrays = {k: v for k, v in pairs.items() if all(isinstance(x, np.ndarray) for x in v)}
         return replace(first, **{name: np.concatenate(pair) for name, pair in arrays.items()})
 
-    exact = (
-        fitted.y if fitted.y_high is None else np.where(fitted.y == fitted.y_high, fitted.y, np.nan)
-    )
-    past = replace(fitted, y=exact, same_as=np.arange(len(fitted)), names=fitted.shared_labels)
+    def exact(rows: Rows) -> Rows:
+        high = rows.y if rows.y_high is None else rows.y_high
+        return replace(rows, y=np.where(rows.y == high, rows.y, np.nan), y_high=None)
+
+    past = replace(exact(fitted), same_as=np.arange(len(fitted)), names=fitted.shared_labels)
     columns = {name: column(name, own) for name, own in fitted.table.columns.items()}
     table = replace(joined(ahead.table, fitted.table), columns=columns, known=fitted.table.known)
-    return replace(joined(replace(ahead, names=ahead.shared_labels), past), table=table)
+    return replace(joined(replace(exact(ahead), names=ahead.shared_labels), past), table=table)
 
 
 def _changed_copies(

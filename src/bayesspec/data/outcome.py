@@ -153,8 +153,6 @@ def _with_ranges(
         high = np.where(
             is_censored, np.minimum(most, MAX_COUNT) if key in COUNT_KEYS else np.inf, high
         )
-    if not is_fitted:  # A forecast is scored only against an exact outcome.
-        return replace(found, y=np.where(high == y, y, np.nan), y_high=None)
     return replace(found, y_high=high if (high > y).any() else None)
 
 

@@ -152,7 +152,8 @@ def backtest_columns(spec: Spec, table: Table | None = None) -> list[str]:
 def predictor_texts(spec: Spec) -> list[str]:
     """The formulas that a forecast row needs the columns of."""
     models = [spec.model, *spec.alternatives.values()]
-    return [text for each in models for key in ("curve", "scatter") if (text := getattr(each, key))]
+    texts = (getattr(each, key, None) for each in models for key in ("curve", "scatter", "zeros"))
+    return [text for text in texts if text]
 
 
 def sums_up_rows(data: DataSpec) -> bool:

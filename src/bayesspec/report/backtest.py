@@ -16,8 +16,8 @@ VERDICTS = {"better": "better", "worse": "worse", "chance": "unclear", "unknown"
 
 
 def forecaster_names(run: Run, backtest: Backtest, words: Vocabulary) -> dict[str, str]:
-    """What readers call each forecaster that is shown, from the least squared error up."""
-    errors = {name: score.squared_error for name, score in backtest.scores.items()}
+    """What readers call each forecaster that is shown, from the best down."""
+    errors = {name: float(losses.mean()) for name, losses in backtest.losses.items()}
     names = tables.baseline_names(run.study, errors, words)
     for name, own in backtest.forecasters.items():
         if own.kind != "baseline":
@@ -45,8 +45,11 @@ def verdict_text(run: Run, backtest: Backtest, words: Vocabulary) -> str:
     rival, loser = (second, second) if best == MODEL else (best, MODEL)
     if not scores[rival].difference:
         return f"The best forecasts are a tie between {names[best]} and {names[second]}."
-    lead = abs(scores[rival].difference) / scores[loser].squared_error
-    text = f"Best: {names[best]}, with {number(100 * lead, 10)}% less squared error than "
+    gap = abs(scores[rival].difference)
+    lead = f"a log score {number(gap)} higher"
+    if backtest.is_exact:
+        lead = f"{number(100 * gap / scores[loser].squared_error, 10)}% less squared error"
+    text = f"Best: {names[best]}, with {lead} than "
     text += f"{names[loser]}. "
     if scores[rival].verdict == "chance":
         text += "That gap could be chance."
@@ -77,8 +80,9 @@ def score_table(run: Run, backtest: Backtest, words: Vocabulary) -> TextTable:
     usual = backtest.scores[MODEL].squared_error
     rows = [cells(*pair) for pair in forecaster_names(run, backtest, words).items()]
     clustered = f", clustered by {backtest.unit}" if backtest.unit else ""
+    measure = "squared error" if backtest.is_exact else "log score"
     note = (
-        f"The gap is in squared error, from this model's; ± is one standard error{clustered}. "
+        f"The gap is in {measure}, from this model's; ± is one standard error{clustered}. "
         f"{tables.score_note(run.study)}"
     )
     headings = ["forecast by", "squared error", "gap", "verdict", "log score", "coverage"]
@@ -86,7 +90,9 @@ def score_table(run: Run, backtest: Backtest, words: Vocabulary) -> TextTable:
 
 
 def _gap_text(score: Score, usual: float) -> str:
-    """As a share of the model's squared error."""
+    """As a share of the model's squared error; where there is none, in log score."""
+    if math.isnan(usual):
+        return f"{number(-score.difference)} ± {number(score.difference_se)}"
     if not usual:
         return MISSING
     gap, error = (100 * x / usual for x in (score.difference, score.difference_se))

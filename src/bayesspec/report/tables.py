@@ -245,10 +245,10 @@ def score_table(run: Run, words: Vocabulary) -> TextTable:
     assert study.scores
     scores: list[tuple[str, Mapping[str, float]]] = [(MAIN_MODEL, study.scores["model"])]
     scores += [(model_name(name, run.alternatives[name]), own) for name, own in rivals.items()]
-    errors = {name: score["squared_error"] for name, score in study.scores.items()}
+    errors = {name: score["log_score"] for name, score in study.scores.items()}
     scores += [(text, study.scores[k]) for k, text in baseline_names(study, errors, words).items()]
     rows = [
-        [name, number(own["squared_error"]), number(own["log_score"]), f"{own['coverage']:.0%}"]
+        [name, number(own["squared_error"]), number(own["log_score"]), _coverage(own["coverage"])]
         for name, own in scores
     ]
     note = score_note(study)
@@ -256,6 +256,10 @@ def score_table(run: Run, words: Vocabulary) -> TextTable:
         note += f" Left out, as forecasts of other rows or outcomes: {listed(others)}."
     headings = ["forecast by", "squared error", "log score", "coverage"]
     return TextTable("How good were the forecasts?", headings, rows, note)
+
+
+def _coverage(share: float) -> str:
+    return MISSING if np.isnan(share) else f"{share:.0%}"
 
 
 def baseline_names(study: Study, errors: Mapping[str, float], words: Vocabulary) -> dict[str, str]:

@@ -23,11 +23,12 @@ def backtest_section(page: Page) -> PageSection:
         drawn = {name: names[name] for name in [*dict.fromkeys([MODEL, *names])][:MOST_LINES]}
         has_times = len(backtest.through_time[0]) > 1
         charts = [_error_chart(page, backtest, drawn)] if has_times else []
+        charts += [_calibration_chart(page, backtest, drawn)] if backtest.is_exact else []
         blocks = [
             Words(wording.verdict_text(run, backtest, words)),
             Words(wording.extent_text(backtest, words), "aside"),
             wording.score_table(run, backtest, words),
-            Columns([*charts, _calibration_chart(page, backtest, drawn)]),
+            *([Columns([*charts])] if charts else []),
         ]
     return PageSection("backtest", wording.TITLE, blocks)
 
@@ -43,7 +44,8 @@ def _error_chart(page: Page, backtest: Backtest, names: Mapping[str, str]) -> Pl
         marks.append(mark("line", f"hue-{hue}" + " tint" * (name == MODEL), *points, meaning=text))
         if len(at) <= MOST_DOTS:
             marks.append(mark("dots", f"small hue-{hue}", *points, meaning=text))
-    y_title = "mean squared error" + ", on a log scale" * is_log
+    y_title = "mean squared error" if backtest.is_exact else "minus the mean log score"
+    y_title += ", on a log scale" * is_log
     return Plot("Error through time", across, up, marks, backtest.along, y_title, height="tall")
 
 

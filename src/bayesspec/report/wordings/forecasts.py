@@ -47,6 +47,24 @@ def _coverage(words: Vocabulary, inside: int, rows: int, promised: float, of: st
     )
 
 
+@WORDINGS.of("log score alone", "forecast")
+def _log_score_alone(words: Vocabulary, ranges: int, rows: int, of: str) -> Said:
+    return (
+        f"In the {of}, {ranges:,} of {rows:,} outcomes are censored or ranges. The others are no "
+        "fair sample, so there is no squared error or coverage.",
+        "Compare the log scores, which count each such outcome by its probability.",
+    )
+
+
+@WORDINGS.of("no log score", "back-test")
+def _no_log_score(words: Vocabulary, name: str) -> Said:
+    return (
+        f"The back-test leaves out `{name}`: a single number cannot be scored against outcomes "
+        "that are censored or ranges.",
+        "To score it, make it the predictor in the `curve` of an alternative.",
+    )
+
+
 @WORDINGS.of("unscored", "back-test")
 def _unscored(
     words: Vocabulary, rows: int, of: int, unknowable: int, lacking: Sequence[str]
@@ -56,7 +74,7 @@ def _unscored(
     )
     if rows > unknowable:
         whose = listed(f"`{name}`" for name in lacking)
-        reasons.append(f"{rows - unknowable:,} lack an exact outcome, or a forecast by {whose}")
+        reasons.append(f"{rows - unknowable:,} lack an outcome, or a forecast by {whose}")
     return (
         f"The back-test leaves out {rows:,} of {words.counted(of)}: {'; '.join(reasons)}.",
         "Every forecaster is scored on the others. `backtest.where` can say which those are.",

@@ -122,7 +122,7 @@ def _survival(words: Vocabulary, gap: float, own: str, law: str | None, is_survi
 def _steady_risk(words: Vocabulary, gap: float, keys: Mapping[str, str]) -> Said:
     return (
         f"The counts suggest that each {words.row} was followed until its event. The model takes "
-        f"the risk to be steady, and misses the Kaplan-Meier curve by up to {100 * gap:.0f} points.",
+        f"the risk to be steady, and misses the Kaplan-Meier curve by {100 * gap:.0f} points.",
         capitalised(as_survival(keys)),
     )
 
