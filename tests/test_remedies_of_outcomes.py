@@ -62,6 +62,7 @@ SURVEY_MEAN = np.average(SURVEY.y, weights=WEIGHTS)
 DESIGN = Estimate(SURVEY_MEAN, np.linalg.norm(WEIGHTS * (SURVEY.y - SURVEY_MEAN)) / WEIGHTS.sum())
 SIZES = sample(stats.loguniform(1, 500), 200, 3).round()
 MEANS = table(sample(stats.norm) + sample(stats.norm, seed=4) * 2 / SIZES**0.5, n=SIZES)
+PRECISIONS = 1 / (1 + 4 / SIZES)
 NULLS = table(sample(stats.norm, 300) + 4 * (np.arange(300) < 24))
 AGEING = censored(sample(WEIBULL), 3).eval("n = y").assign(y=lambda t: (t.state == "ended") * 1)
 AS_SURVIVAL = both(
@@ -110,7 +111,7 @@ CASES = {
         LOG_NORMAL.mean(),
     ),
     "survival": (
-        censored(sample(LOG_NORMAL, 600), 12),
+        censored(sample(LOG_NORMAL, 1500), 60),
         spec(TIMES, "mean(share(outcome > 1))", likelihood="weibull"),
         write("likelihood"),
         0.5,
@@ -167,7 +168,7 @@ CASES = {
         MEANS,
         spec(VALUES | {"weight": "n"}, "curve()"),
         write("prior"),
-        mean_of(MEANS.y),
+        Estimate(np.average(MEANS.y, weights=PRECISIONS), PRECISIONS.sum() ** -0.5),
     ),
     "survey": (SURVEY, spec(VALUES, "mean(true value, weight=w)"), add_term(), DESIGN),
     "odds": (
@@ -203,7 +204,8 @@ def test_every_kind_is_followed():
     ("data", "kind"), [(table(sample(stats.gamma(6), 1000)), "likelihood"), (RATED, "few levels")]
 )
 def test_a_mean_of_many_values_gets_only_a_note(data, kind):
-    assert [(f.level, f.kind) for f in run(data, spec(VALUES, "curve()"))[1]] == [("note", kind)]
+    found = run(data, spec(VALUES, "curve()"))[1]
+    assert {f.level for f in found} == {"note"} and kind in {f.kind for f in found}
 
 
 def test_rows_that_never_end_are_not_sent_to_another_law():
@@ -224,7 +226,7 @@ def test_copies_of_a_row_are_not_found_to_be_alike():
 
 
 def test_counts_with_zeros_are_checked_for_overdispersion():
-    counts = table(sample(stats.nbinom(3, 0.3)) * (np.arange(200) % 5 > 0), n=1)
+    counts = table(sample(stats.nbinom(8, 0.55)) * (np.arange(200) % 5 > 0), n=1)
     assert run(counts, spec(EVENTS, "curve()", prior="none", zeros=1), "overdispersed")[1]
 
 

@@ -91,7 +91,7 @@ def _examine_curve(fit: Fit, predictive: Predictive, asked: Asked) -> Iterator[F
         yield from examine_stopping(model, misfit.curve_moments(simulation)[0], asked.written)
     ahead = fit.forecast_rows.table if fit.forecast_rows else None
     named = _without_outcome_ids(model) if asked.has_count else model
-    yield from examine_residuals(named, learned, asked.written[1], ahead)
+    yield from examine_residuals(named, learned, asked.written[1], ahead, asked.links)
     yield from examine_weights(simulation, learned, asked.written[1])
     yield from examine_values(simulation, learned, predicts)
     yield from examine_odds(simulation, asked.written[0])

@@ -6,6 +6,7 @@ F test of a small regression on those. It is reported if it is far beyond chance
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -46,23 +47,26 @@ FEWEST_ROWS, FEWEST_TO_SMOOTH, FEWEST_TO_COMPARE_SCATTER = 8, 8, 20
 
 
 def examine_residuals(
-    model: Model, found: Predictive, size: str, ahead: Table | None
+    model: Model, found: Predictive, size: str, ahead: Table | None, fits: int = 1
 ) -> Iterator[Finding]:
     """The strongest pattern of each kind, among the rows that the curve is learned from.
 
-    `size` is how the spec writes trials, exposure or se, and `ahead` has the forecast rows.
+    `size` is how the spec writes trials, exposure or se, and `ahead` has the forecast rows. Among
+    several `fits`, a pattern must be that many times as rare by chance (Bonferroni).
     """
     if model.is_fixed or len(found.rows) < FEWEST_ROWS:
         return
     table, residual = model.rows.table.take(found.rows), found.position - found.position.mean()
     numeric, others = (names[:MOST_COLUMNS] for names in curve_columns(model))
-    shape = _strongest(_bends(model, table, residual, numeric, ahead))
-    units = _strongest(_units(model, table, found, {*numeric, *others}, ahead))
-    slopes = _strongest(_slopes(model, table, residual, numeric, others))
+    score = np.sqrt(SCORE**2 + 2 * np.log(fits))
+    strongest = partial(_strongest, least=score if fits > 1 else 0)
+    shape = strongest(_bends(model, table, residual, numeric, ahead))
+    units = strongest(_units(model, table, found, {*numeric, *others}, ahead))
+    slopes = strongest(_slopes(model, table, residual, numeric, others))
     # A series that wanders also seems to bend or slope, but neighbours stay alike around either.
     bent = [finding.values["column"] for finding in shape]
     rest = _around_bend(residual, table.numbers(bent[0])) if bent else residual
-    serial = [] if units else _strongest(runs(model, table, rest, slopes))
+    serial = [] if units else _strongest(runs(model, table, rest, slopes, score))
     for time, by in [(finding.values["column"], finding.values["by"]) for finding in serial]:
         if by:
             slopes = [finding for finding in slopes if (finding.values["group"],) != by]
@@ -70,16 +74,17 @@ def examine_residuals(
             serial = []
         else:
             shape = []
-    if cycle := _strongest(cycles(model, table, residual)):  # It also looks like runs or a bend.
+    if cycle := strongest(cycles(model, table, residual)):  # It also looks like runs or a bend.
         serial, shape = cycle, [each for each in shape if bent[0] != cycle[0].values["column"]]
-    yield from (*serial, *shape, *units, *(slopes or _strongest(_cells(model, table, found))))
+    yield from (*serial, *shape, *units, *(slopes or strongest(_cells(model, table, found))))
     if not stopped_by(model):
-        yield from _strongest(_with_size(model, residual, size))
-        yield from _strongest(_unequal_scatter(model, table, residual, numeric, others))
+        yield from strongest(_with_size(model, residual, size))
+        yield from strongest(_unequal_scatter(model, table, residual, numeric, others))
 
 
-def _strongest(candidates: Iterable[tuple[float, Finding]]) -> list[Finding]:
-    return [finding for _, finding in sorted(candidates, key=lambda pair: -pair[0])[:1]]
+def _strongest(candidates: Iterable[tuple[float, Finding]], least: float = 0) -> list[Finding]:
+    ranked = sorted(candidates, key=lambda pair: -pair[0])
+    return [finding for strength, finding in ranked[:1] if strength > least]
 
 
 def _bends(

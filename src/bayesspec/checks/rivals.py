@@ -47,7 +47,8 @@ def fit_rival(evidence: Evidence, curve: NDArray, simulation: Simulation) -> Riv
     evidence = replace(evidence, formulas=tuple(f for f in evidence.formulas if not f.is_share))
     outcome, family = evidence.outcome, evidence.family
     sd = float(np.std(outcome.link.forward(evidence.rough) - curve)) or 1.0
-    rough = evidence.rough_scales(sd) | dict.fromkeys(family.scales, sd)
+    rough = evidence.rough_scales(sd)
+    rough |= {name: family.scale_giving(sd, evidence.pooled) for name in family.scales[:1]}
     links = {name: LOGIT if name == ZEROS else LOG for name in rough if name not in HELD}
     shape = (curve - curve.mean())[:, None]
 

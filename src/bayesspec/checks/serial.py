@@ -11,7 +11,6 @@ from bayesspec.checks.patterns import (
     INFLATION,
     MOST_COLUMNS,
     REPEATED_INFLATION,
-    SCORE,
     Candidates,
     centred,
     codes_of,
@@ -27,7 +26,9 @@ from bayesspec.model.terms.latent import group_codes
 SORTED_SHARE = 0.85
 
 
-def runs(model: Model, table: Table, residual: NDArray, slopes: list[Finding]) -> Candidates:
+def runs(
+    model: Model, table: Table, residual: NDArray, slopes: list[Finding], score: float
+) -> Candidates:
     """Groups whose slopes differ also show runs, so those of `slopes` are taken out first."""
     sloping: dict[tuple, str] = {(each.values["group"],): each.values["column"] for each in slopes}
     for time, by, members in _series(model, table):
@@ -43,7 +44,7 @@ def runs(model: Model, table: Table, residual: NDArray, slopes: list[Finding]) -
         is_guarded = any(t.by == by and getattr(t, "slopes", ()) for t in model.curve.latents)
         is_guarded |= name == time
         inflation = REPEATED_INFLATION if by and not is_guarded else INFLATION  # (1 + r) / (1 − r)
-        if correlation > max((inflation - 1) / (inflation + 1), SCORE * error):
+        if correlation > max((inflation - 1) / (inflation + 1), score * error):
             within = ":".join(map(quote_name, by))
             term = time and f"drift({quote_name(time)}{f' | {within}' if by else ''})"
             found = caution("runs", column=time, by=by, correlation=correlation, term=term)

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, caution, note
+from bayesspec.checks.misfit import curve_moments
 from bayesspec.checks.patterns import MOST_COLUMNS, SCORE, along, between, codes_of, ranks_of
+from bayesspec.checks.rivals import CLEAR_GAIN, fit_rival, some_rows
 from bayesspec.checks.stopping import stopped_by
 from bayesspec.checks.terms import factor_term
 from bayesspec.engines import budget
 from bayesspec.language.quoting import quote_name
 from bayesspec.model.likelihood.base import ZEROS
+from bayesspec.model.likelihood.families import FAMILIES
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT, thin
 from bayesspec.model.population import curve_columns
@@ -22,6 +25,7 @@ from bayesspec.runtime.threads import blocks
 
 # Extra zeros matter if they are this share of the rows that the model expects to be above zero.
 EXCESS, FEWEST_EXTRA = 0.02, 3
+FEWEST_TRIALS = 3  # With fewer, a rate and its scatter already give every count its share.
 
 
 def examine_zero_counts(simulation: Simulation) -> Iterator[Finding]:
@@ -41,8 +45,22 @@ def examine_zero_counts(simulation: Simulation) -> Iterator[Finding]:
     extra = is_zero.sum() - chances.sum()
     # The fit has seen these zeros, so the parameters' own doubt is not added to the rows'.
     error = np.sqrt(np.sum(chances * (1 - chances)))
-    if extra > max(SCORE * error, EXCESS * np.sum(1 - chances), FEWEST_EXTRA):
+    is_plain = extra > max(SCORE * error, EXCESS * np.sum(1 - chances), FEWEST_EXTRA)
+    if is_plain or (extra > 0 and _is_inflated(simulation)):
         yield caution("zeros", zeros=int(is_zero.sum()), rows=len(rows), expected=chances.sum())
+
+
+def _is_inflated(simulation: Simulation) -> bool:
+    """Whether `zeros` is far more likely. A family can hide them, by scattering too widely."""
+    model, rows = simulation.model, some_rows(simulation)
+    if model.outcome.has_trials and model.evidence.size.max() < FEWEST_TRIALS:
+        return False
+    family, curve = FAMILIES[model.outcome.families[0]], curve_moments(simulation)[0, rows]
+    formulas = model.curve.formulas if family is model.family else ()
+    plain = replace(model.evidence.take(rows), family=family, formulas=formulas)
+    own, other = (fit_rival(replace(plain, has_zeros=x), curve, simulation) for x in (False, True))
+    is_likelier = other.log_likelihood > own.log_likelihood + CLEAR_GAIN
+    return is_likelier and bool(other.law.scales[ZEROS][0] > EXCESS)
 
 
 def examine_zero_shares(simulation: Simulation) -> Iterator[Finding]:

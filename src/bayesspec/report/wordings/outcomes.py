@@ -66,7 +66,7 @@ def _exact_zeros(words: Vocabulary, zeros: int, rows: int, law: str) -> Said:
 def _zeros(words: Vocabulary, zeros: int, rows: int, expected: float) -> Said:
     return (
         f"{zeros:,} of {words.counted(rows)} have a count of zero, where the model expects "
-        f"{expected:,.0f}.",
+        f"{expected:,.0f}. The other counts do not explain so many.",
         "Write `zeros: 1` under `model`, which lets some share of them be zero whatever the curve.",
     )
 
