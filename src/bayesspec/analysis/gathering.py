@@ -22,24 +22,27 @@ from bayesspec.questions.answer import Answer
 from bayesspec.questions.summaries import Columns
 
 # Findings that name the key which the rows need, and those that only see them fit badly.
-CAUSES = ("frequencies", "weights", "exact zeros", "few levels", "survival", "likelihood")
+CAUSES = ("frequencies", "weights", "zeros", "exact zeros", "few levels", "survival", "likelihood")
 SYMPTOMS = ("outlier", "misfits", "overdispersed", "scattered", "shape")
+OF_ANOTHER_LINK = ("exact zeros", "few levels", "likelihood")  # on which scatter may well be even
 
 
 def without_repeats(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """Several checks can see that rows fit badly. One says so: that of the cause, if it is known.
 
-    A lone outlier is named, though, since it is more often a slip than a heavy tail.
+    Heavy tails are not taken for the cause beside a lone outlier, or unequal scatter.
     """
     own = {f.kind: f for f in findings if f.kind in CAUSES or f.level == "caution"}
-    if "outlier" in own and "likelihood" in own and own["likelihood"].values["has_tails"]:
-        findings = [finding for finding in findings if finding is not own["likelihood"]]
-        del own["likelihood"]
-    if not (alike := [kind for kind in (*CAUSES, *SYMPTOMS) if kind in own]):
-        return tuple(findings)
-    is_grave = any(own[kind].level == "caution" for kind in alike)
-    first = replace(own[alike[0]], level="caution" if is_grave else "note")
-    return tuple(first if f is own[first.kind] else f for f in findings if f.kind not in alike[1:])
+    law, repeats = own.get("likelihood"), set[str]()
+    if law and law.values["has_tails"] and own.keys() & {"outlier", "unequal"}:
+        repeats.add(own.pop("likelihood").kind)
+    if alike := [own[kind] for kind in (*CAUSES, *SYMPTOMS) if kind in own]:
+        first, is_grave = alike[0], any(finding.level == "caution" for finding in alike)
+        repeats |= {finding.kind for finding in alike[1:]}
+        if is_grave and first.kind in OF_ANOTHER_LINK and first.values.get("bounds", True):
+            repeats.add("unequal")
+        findings = [replace(f, level="caution") if f is first and is_grave else f for f in findings]
+    return tuple(finding for finding in findings if finding.kind not in repeats)
 
 
 def row_findings(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.checks.findings import Finding, caution, note
-from bayesspec.checks.misfit import curve_moments
+from bayesspec.checks.misfit import curve_moments, examine_dispersion
 from bayesspec.checks.patterns import MOST_COLUMNS, SCORE, along, between, codes_of, ranks_of
 from bayesspec.checks.rivals import CLEAR_GAIN, fit_rival, some_rows
 from bayesspec.checks.stopping import stopped_by
@@ -46,7 +46,10 @@ def examine_zero_counts(simulation: Simulation) -> Iterator[Finding]:
     # The fit has seen these zeros, so the parameters' own doubt is not added to the rows'.
     error = np.sqrt(np.sum(chances * (1 - chances)))
     is_plain = extra > max(SCORE * error, EXCESS * np.sum(1 - chances), FEWEST_EXTRA)
-    if is_plain or (extra > 0 and _is_inflated(simulation)):
+    # Under `prior: none`, counts that merely scatter more have extra zeros too.
+    if (is_plain and not any(examine_dispersion(simulation))) or (
+        extra > 0 and _is_inflated(simulation)
+    ):
         yield caution("zeros", zeros=int(is_zero.sum()), rows=len(rows), expected=chances.sum())
 
 

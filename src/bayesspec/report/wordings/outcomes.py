@@ -95,10 +95,12 @@ def _prior_shape(words: Vocabulary, family: str, nulls: float | None) -> Said:
     fact = (
         "have heavier tails" if nulls is None else f"look null in {percent(nulls)} of {words.rows}"
     )
+    keys = "`zeros: 1`" + " and `prior: normal`" * (family != "normal")
+    keys = "`prior: student-t`" if nulls is None else keys
     return (
         f"True values {fact}, which `prior: {family}` does not allow. Lists and counts of the "
         f"{words.rows} that pass a threshold are then wrong, and so is a false discovery rate.",
-        f"Write `{'prior: student-t' if nulls is None else 'zeros: 1'}` under `model`.",
+        f"Write {keys} under `model`.",
     )
 
 
