@@ -51,6 +51,11 @@ class Pattern:
 type Candidates = Iterator[tuple[float, Finding]]  # each with its strength
 
 
+def among(tests: int, score: float = SCORE) -> float:
+    """The score that any of several tests passes about as rarely as one passes `score`."""
+    return float(np.sqrt(score**2 + 2 * np.log(tests)))
+
+
 def codes_of(values: NDArray) -> NDArray:
     return np.unique(values, return_inverse=True)[1]
 

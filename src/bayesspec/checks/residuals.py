@@ -27,6 +27,7 @@ from bayesspec.checks.patterns import (
     Candidates,
     Pattern,
     along,
+    among,
     between,
     centred,
     codes_of,
@@ -58,7 +59,7 @@ def examine_residuals(
         return
     table, residual = model.rows.table.take(found.rows), found.position - found.position.mean()
     numeric, others = (names[:MOST_COLUMNS] for names in curve_columns(model))
-    score = np.sqrt(SCORE**2 + 2 * np.log(fits))
+    score = among(fits)
     strongest = partial(_strongest, least=score if fits > 1 else 0)
     shape = strongest(_bends(model, table, residual, numeric, ahead))
     units = strongest(_units(model, table, found, {*numeric, *others}, ahead))
@@ -134,12 +135,15 @@ def _units(
     of rare events have unequal variances, which can mislead it, so the residuals must agree.
     """
     ids = {table.spelling(name) for name in model.rows.id_columns}
+    repeated = among(max(len(ids - in_curve), 1), REPEATED_SCORE)
+    # Tukey's λ = 0.14 gives nearly normal scores. Uniform ones mislead the test in few rows.
+    scores = found.mid_p**0.14 - (1 - found.mid_p) ** 0.14
     for name in [n for n in table.names if n in ids or not table.is_numeric(n)][:MOST_COLUMNS]:
         members = table.levels(name)[0]
         if name in in_curve or (name not in ids and settles_outcome(model, members)):
             continue
-        pattern, second = (between(p - p.mean(), members) for p in (found.mid_p, found.position))
-        bar = (REPEATED_SCORE, REPEATED_INFLATION) if name in ids else (SCORE, INFLATION)
+        pattern, second = (between(p - p.mean(), members) for p in (scores, found.position))
+        bar = (repeated, REPEATED_INFLATION) if name in ids else (SCORE, INFLATION)
         if pattern.exceeds(MARKED, *bar) and second.score > AGREEING_SCORE:
             yield pattern.score, caution("units", column=name, term=level_term(model, name, ahead))
 
