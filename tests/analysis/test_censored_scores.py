@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
-from typer.testing import CliRunner
 
 import bayesspec
 from bayesspec.analysis.forecast import shares_units
-from bayesspec.cli import app
 from bayesspec.errors import SpecError
 
 RNG = np.random.default_rng(0)
@@ -58,7 +56,7 @@ def test_a_back_test_of_censored_times_is_decided_by_log_scores(tmp_path):
     assert found["model"]["squared_error"] is found["model"]["coverage"] is None
     assert "a log score" in str(result) and "leaves out `guess`" in str(result)
     result.save(tmp_path / "out")
-    assert CliRunner().invoke(app, ["verify", str(tmp_path / "out")]).exit_code == 0
+    assert bayesspec.verify(tmp_path / "out", seed=7, jobs=1).agrees
     assert "minus the mean log score" in (tmp_path / "out" / "report.html").read_text()
 
 

@@ -116,7 +116,9 @@ def _backtest_figures(run: Mapping[str, Any], names: Iterable[str]) -> Iterator[
     for name in (name for name in names if name in scores):
         own, model = scores[name], scores["model"]
         errors = {"squared_error": own["mcse"], "difference": own["mcse"] + model["mcse"]}
-        for key, mcse in ((k, x) for k, x in errors.items() if own[k] is not None):
+        if own["squared_error"] is None:  # A baseline's log score has no Monte Carlo error stated.
+            errors = {} if own["kind"] == "baseline" else {"log_score": own["mcse"]}
+        for key, mcse in errors.items():
             yield f"back-test: {name} {key}", _figure({"value": own[key], "mcse": mcse}, {}, run)
 
 
