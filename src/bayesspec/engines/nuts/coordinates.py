@@ -74,7 +74,10 @@ class Coordinates:
             if name not in shared:
                 self.parameters[name] = self._scale(belief, self.pilot.scales.get(name))
         for formula in model.curve.formulas:
-            self.parameters[formula.name] = STEP * self._next(len(formula.columns))
+            # A factor has a column for each level, and so an axis that only the prior measures.
+            columns = design.formulas[formula.name]
+            axes = np.linalg.eigh(columns.T @ columns)[1]
+            self.parameters[formula.name] = STEP * axes @ self._next(len(axes))
         self.parameters[COEFFICIENTS] = self._coefficients()
         if priors.joint:
             self._joint(priors.joint, shared)
