@@ -21,7 +21,7 @@ from bayesspec.checks.findings import Status
 from bayesspec.checks.loo import Loo
 from bayesspec.data.dataset import Data, read_data
 from bayesspec.engines import registry
-from bayesspec.errors import SpecError, mistake
+from bayesspec.errors import SpecError, listed, mistake
 from bayesspec.model.model import Model
 from bayesspec.questions.answer import Answer, data_frame
 from bayesspec.report.findings import Notice, with_findings
@@ -87,11 +87,19 @@ class Experiment:
 
         return build(model)
 
-    def to_bambi(self, data: Frame | None = None) -> "bambi.Model":
+    def to_bambi(self, data: Frame | None = None, category: str | None = None) -> "bambi.Model":
+        """Under `categories`, each `category` is a model: its count in the trials that are left."""
         model = self._model("bambi", data)
+        if model.links and category not in model.links:
+            raise mistake(
+                "in Bambi, each of the `categories` that has parameters is a model of its own",
+                f"pass one of {listed(model.links)} as `category`, or use `to_pymc()` for all",
+            )
+        if category is not None and not model.links:
+            raise mistake("this spec has no `categories`", "leave out `category`")
         from bayesspec.engines.nuts.bambi import build
 
-        return build(model, self.spec.data)
+        return build(model, self.spec.data) if category is None else build(model.links[category])
 
     def _model(self, engine: str, data: Frame | None) -> Model:
         if self.spec.model.separately:

@@ -1,32 +1,20 @@
 """Both builders' log densities against SciPy's and dense algebra, with nothing compiled."""
 
 import numpy as np
-import pandas as pd
 import pymc as pm
 import pytensor
 import pytest
 from fitting import BINOMIAL, COBB, KNOWN_ERROR, POISSON, WEIGHTED, model
-from scipy import stats
+from translations import HIDDEN, ROWS, discrepancies, evaluator
 
 from bayesspec.engines.nuts import bambi, density, pymc
 from bayesspec.engines.nuts.coordinates import Coordinates
-from bayesspec.engines.nuts.density import log_density
 from bayesspec.engines.nuts.distributions import PRIORS, TENSOR, with_prior
 from bayesspec.engines.nuts.obstacles import bambi_obstacle
 from bayesspec.model.arrays import NUMPY, log_rising
-from bayesspec.model.parameters import COEFFICIENTS, LATENT, linear_predictor
 from bayesspec.model.priors.distributions import DISTRIBUTIONS
 from bayesspec.model.priors.prior import Prior
-from bayesspec.model.terms.scatter import SCATTER
 
-ROWS = COBB.iloc[::2].assign(
-    half=list("xy") * 6,
-    rival=list("bcacabbcacab"),
-    day=pd.date_range("2024-01-01", periods=12, freq="9D"),
-    code=[1.5, 2, 10] * 4,
-    hidden=lambda rows: rows.H.astype(str).mask(rows.H < 120, "few"),
-)
-HIDDEN = {"ranges": {"few": [30, 125]}}
 STATED = {"age^2": "uniform(-1, 0.5)", "age": 0.03, "half": "logistic(0, 2)"}
 CASES = {
     "years": (BINOMIAL, {"curve": "year + year^2", "hyperpriors": {"precision": "pareto(1, 2)"}}),
@@ -57,73 +45,6 @@ CASES = {
         BINOMIAL, {"prior": "none", "curve": "smooth(age | half) + walk(day | versus(era, rival))"},
     ),
 }  # fmt: skip
-
-
-def evaluator(inputs, outputs):
-    mode = pytensor.compile.Mode(linker="py", optimizer="minimum_compile")
-    return pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore")
-
-
-def log_prior(belief, x):
-    return belief.log_density(NUMPY, x).sum() if isinstance(belief, Prior) else 0.0
-
-
-def log_latent(term, parameters, lkj):
-    """From the term's precision matrix, which the builders do not use."""
-    size = term.size * len(term.effects)
-    precision = np.zeros((size, size))
-    precision[term.pattern] = term.precision(parameters)[0][:, 0]
-    covariance = np.linalg.inv(precision + np.triu(precision, 1).T)
-    values = np.concatenate([parameters[effect.name][:, 0] for effect in term.effects])
-    root = np.linalg.cholesky(covariance)
-    total = stats.norm.logpdf(np.linalg.solve(root, values)).sum() - np.log(np.diag(root)).sum()
-    if term.correlation:
-        matrix = np.eye(len(term.effects))
-        matrix[np.triu_indices(len(matrix), 1)] = parameters[term.correlation][:, 0]
-        total += (lkj - 1) * np.linalg.slogdet(matrix + np.triu(matrix, 1).T)[1]
-    return total
-
-
-def log_posterior(model, parameters):
-    """Of `Parameters` themselves, as the NumPy engines have it."""
-    priors, evidence, family = model.priors, model.evidence, model.family
-    total = sum(map(log_prior, priors.coefficients, parameters[COEFFICIENTS]))
-    total += sum(log_prior(belief, parameters[name]) for name, belief in priors.scales.items())
-    total += log_prior(priors.formulas.get(SCATTER), parameters.get(SCATTER))
-    for term in model.curve.latents:
-        total += log_latent(term, parameters, priors.correlations.get(term.correlation))
-    eta = linear_predictor(model.curve, evidence.design, parameters)
-    if LATENT not in parameters:
-        return total + evidence.log_likelihood(eta, parameters).sum()
-    true = parameters[LATENT]
-    total += family.log_density(NUMPY, true, eta, evidence.scales(parameters)).sum()
-    return total + evidence.log_likelihood(true, parameters, given_true=True).sum()
-
-
-def discrepancies(model, target):
-    """At random coordinates: NUTS's log density, less the posterior's and the map's Jacobian."""
-    frame = Coordinates(model, target.has_rows)
-    total = log_density(target.built, target.read(frame.values)) + frame.log_jacobian
-    parameters = dict(frame.parameters)
-    if target.has_rows and LATENT not in parameters:  # Bambi samples normal true values.
-        columns = {name: x[:, None] if x.ndim else x for name, x in parameters.items()}
-        eta = linear_predictor(model.curve, model.evidence.design, columns)[:, 0]
-        parameters[LATENT] = eta + frame.values["true_distance"]
-    height, mapped = evaluator(frame.parts, total), evaluator(frame.parts, [*parameters.values()])
-    size, rng = sum(frame.sizes), np.random.default_rng(0)
-
-    def parts(point):
-        return np.split(point, np.cumsum(frame.sizes)[:-1])
-
-    def flat(point):
-        return np.concatenate(mapped(*parts(point)), axis=None)
-
-    for point in rng.normal(size=(2, size)):
-        at = flat(point)
-        jacobian = np.array([(flat(point + step) - at) / 1e-6 for step in 1e-6 * np.eye(size)])
-        found = {k: x[..., None] for k, x in zip(parameters, mapped(*parts(point)), strict=True)}
-        expected = log_posterior(model, found) + np.linalg.slogdet(jacobian[:, jacobian.any(0)])[1]
-        yield height(*parts(point)) - expected
 
 
 @pytest.mark.parametrize("case", CASES)

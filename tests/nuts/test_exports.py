@@ -14,6 +14,7 @@ import pytest
 import xarray as xr
 from fitting import BINOMIAL, COBB, KNOWN_ERROR, POISSON, WEIGHTED, spec
 from scipy import special
+from translations import as_fitted, one_draw
 
 import bayesspec
 from bayesspec.engines.nuts import bambi
@@ -33,25 +34,6 @@ def uncompiled():
 
 def experiment(**keys):
     return bayesspec.load(spec(**keys))
-
-
-def as_fitted(built, tree):
-    """A trace as `fit` would give it, with the intercept moved to where predictors are zero."""
-    return built.backend._clean_results(tree, omit_offsets=True, include_response_params=False)
-
-
-def one_draw(built, values):
-    """A posterior that has only these values of the model's free variables."""
-    model = built.backend.model
-    variables = [*model.free_RVs, *model.deterministics]
-    given = {variable: values[variable.name] for variable in model.free_RVs}
-    found = pytensor.function(
-        [], pytensor.graph.clone_replace(variables, given, rebuild_strict=False)
-    )()
-    draws = {v.name: x[None, None] for v, x in zip(variables, found, strict=True)}
-    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
-    coords = {name: list(labels) for name, labels in model.coords.items()}
-    return as_fitted(built, az.from_dict({"posterior": draws}, coords=coords, dims=dims))
 
 
 def test_cobb_is_a_beta_binomial_model_in_his_own_columns():

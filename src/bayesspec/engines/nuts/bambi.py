@@ -1,8 +1,7 @@
 """A spec as a `bambi.Model`: one of Bambi's own families, and a formula in the data's columns."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -15,37 +14,25 @@ from numpy.typing import NDArray
 
 from bayesspec.engines.nuts import bambi_priors, engine, pymc
 from bayesspec.engines.nuts.bambi_model import SpecModel
-from bayesspec.engines.nuts.bambi_priors import linear, stock
+from bayesspec.engines.nuts.bambi_priors import Described, linear, stock
+from bayesspec.engines.nuts.bambi_response import Response
 from bayesspec.engines.nuts.coordinates import DISTANCE, ROWS, standard
-from bayesspec.engines.nuts.distributions import fixed_distances
+from bayesspec.engines.nuts.distributions import LINKS, fixed_distances
 from bayesspec.engines.nuts.formula import FormulaNames
-from bayesspec.engines.nuts.obstacles import has_row_term
+from bayesspec.engines.nuts.obstacles import bambi_family, has_row_term
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.model.arrays import Array
+from bayesspec.model.likelihood.base import ZEROS
+from bayesspec.model.likelihood.levels import Rating
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import COEFFICIENTS
 from bayesspec.model.priors.prior import Held
 from bayesspec.model.terms.algebra import Piece, Terms
-from bayesspec.model.terms.scatter import SCATTER
+from bayesspec.model.terms.scatter import ParameterFormula
 from bayesspec.spec.schema import DataSpec
 
-
-@dataclass(frozen=True)
-class BambiFamily:
-    name: str
-    parent: str = "mu"
-    other: str = ""  # Bambi's name for our `precision` or `noise`
-
-
-# By the link, and whether the family has a precision.
-FAMILIES = {
-    ("logit", False): BambiFamily("binomial", "p"),
-    ("logit", True): BambiFamily("beta_binomial", other="kappa"),
-    ("log", False): BambiFamily("poisson"),
-    ("log", True): BambiFamily("negativebinomial", other="alpha"),
-    ("identity", False): BambiFamily("gaussian", other="sigma"),
-}
-BERNOULLI = BambiFamily("bernoulli", "p")
+# Bambi's `fit` keeps no variable that has a parameter's name and follows from others.
+THRESHOLD_ALIAS = "cutpoint"
 
 
 def fit(model: Model, settings: Settings) -> Posterior:
@@ -72,46 +59,38 @@ class Translation:
         self.weights: dict[str, NDArray] = {}  # of the common terms with priors of their own
         self.in_basis: list[int] = []
         self.defaults: dict[str, float] = {}
-        has_precision = "precision" in model.family.scales and not has_row_term(model)
-        self.family = FAMILIES[model.outcome.link.name, has_precision]
-        if self.family.name == "binomial" and (evidence.size == 1).all():
-            self.family = BERNOULLI
-        low = evidence.y if evidence.ends is None else evidence.ends[0]
-        y, size = (
-            self.words.column_of(values, getattr(data, key, None), key)
-            for key, values in zip(model.outcome.keys, (low, evidence.size), strict=True)
-        )
-        has_trials = model.outcome.has_trials and self.family is not BERNOULLI
-        response = f"p({y}, {size})" if has_trials else y
+        self.family, response = bambi_family(model), Response(model, self.words, data)
+        y, size = response.y, response.size
         terms = self.words.terms(
             curve.formula.common, curve.predictors, curve.common.centred_powers
         )
         latent = self._latent_terms() | self._row_term()
         terms += [*self._offset(size), *(_as_summand(name) for name in latent)]
-        other = self._other_formula(size)
-        if has_trials:  # A predictor has no default.
-            named = re.findall(r"\w+", " ".join([*terms, *other]))
+        if model.outcome.levels:  # The thresholds stand for an intercept.
+            terms[0] = "0"
+        others = self._other_formula(size) | self._psi_formula()
+        if response.has_trials:  # A predictor has no default.
+            named = re.findall(r"\w+", " ".join([*terms, *others.values()]))
             self.defaults |= {name: x for name, x in ((y, 0), (size, 1)) if name not in named}
         # Bambi's centring would move a smooth's mean over the rows into the intercept.
         smooths = [own for own in evidence.design.loadings if own.index.shape[1] > 1]
         is_centred = all(np.allclose(own.weights.mean(axis=1), 0) for own in smooths)
         self.built = SpecModel(
-            bambi.Formula(f"{response} ~ {_sum(terms)}", *other),
+            bambi.Formula(
+                f"{response.text} ~ {_sum(terms)}", *(f"{k} ~ {x}" for k, x in others.items())
+            ),
             self.words.frame(),
-            family=self.family.name,
+            family=response.family,
             priors=latent,
-            potentials=[(response, self._ranges)] if evidence.widths.any() else None,
+            potentials=response.potentials or None,
             auto_scale=False,
-            center_predictors=is_centred,
+            center_predictors=is_centred and not model.outcome.levels,
             words=self.words,
             defaults=self.defaults,
         )
-        priors: dict[str, Any] = self._common_priors(latent)
-        if self.family.other:
-            priors[self.family.other] = self._other_priors() if other else self._other_prior()
-        self.built.set_priors(priors)
-        if len(low) == 1 and has_trials:
-            self.built.family.transform_backend_kwargs = _unsqueezed
+        self.built.set_priors(self._common_priors(latent) | self._other_priors(others))
+        if model.outcome.levels:
+            self.built.set_alias({"threshold": THRESHOLD_ALIAS})
         self.built.build()
 
     def read(self, values: Mapping[str, Array]) -> dict[str, Array]:
@@ -151,12 +130,12 @@ class Translation:
             self.renamed["1|row_nu"] = "nu"
             given = {"nu": stock(scales["nu"]), "sigma": stock(scales["spread"])}
             prior = bambi.Prior("StudentT", dist=bambi_priors.noncentred_student_t, **given)
-        elif "spread" in scales:
+        elif "spread" in scales and not model.is_fixed:
             return {"1|row": bambi.Prior("Normal", mu=0, sigma=stock(scales["spread"]))}
         else:
-            self.renamed = {"1|row": DISTANCE}
-            make, precision = partial(fixed_distances, model), stock(scales["precision"])
-            prior = bambi.Prior(model.family_name.title(), dist=make, precision=precision)
+            self.renamed, name = {"1|row": DISTANCE}, model.family.scales[0]
+            make = partial(fixed_distances, model)
+            prior = bambi.Prior(model.family_name.title(), dist=make, **{name: stock(scales[name])})
         prior.noncentered = False
         return {"1|row": prior}
 
@@ -166,86 +145,107 @@ class Translation:
         for node in curve.formula.offsets:
             parts.append(self.words.piece(Piece("power", node), curve.predictors))
             self.defaults |= self.words.means(Piece("power", node))
-        if self.model.outcome.link.name == "log" and (self.model.evidence.size != 1).any():
+        if curve.own_priors:
+            parts.append(self.words.new_column("prior_offset", self.model.evidence.design.offset))
+        outcome, sizes = self.model.outcome, self.model.evidence.size
+        if outcome.is_count and not outcome.has_trials and (sizes != 1).any():
             parts.append(f"log({size})")
             self.defaults[size] = 1.0
         return [f"offset({' + '.join(parts)})"] if parts else []
 
-    def _other_formula(self, size: str) -> list[str]:
-        """For `kappa`, `alpha` or `sigma`, if it is not the same in every row."""
-        model, scatter, terms = self.model, self.model.curve.scatter, ["1"]
-        if scatter:
-            own = Terms(True, tuple(dict.fromkeys(column.term for column in scatter.columns)))
-            terms = self.words.terms(own, scatter.predictors, may_centre=False)
-        if self.family.other == "sigma" and (model.evidence.size != 1).any():
-            terms.append(f"offset({'-0.5 * ' * bool(model.outcome.scales)}log({size}))")
+    def _terms_of(self, formula: ParameterFormula | None) -> list[str]:
+        if not formula:
+            return ["1"]
+        own = Terms(True, tuple(dict.fromkeys(column.term for column in formula.columns)))
+        return self.words.terms(own, formula.predictors, may_centre=False)
+
+    def _other_formula(self, size: str) -> dict[str, str]:
+        """For `kappa`, `alpha` or `sigma`, unless it is our own scale and the same in every row."""
+        model, terms = self.model, self._terms_of(self.model.curve.scatter)
+        if not model.outcome.is_discrete and (model.evidence.size != 1).any():
+            factor = f"{-self.family.power / 2:g} * " * model.outcome.has_noise
+            terms.append(f"offset({factor}log({size}))")
             self.defaults[size] = float(np.median(model.evidence.size))
-        return [f"{self.family.other} ~ {_sum(terms)}"] if terms[1:] else []
+        return {self.family.other: _sum(terms)} if terms[1:] or self.family.power != 1 else {}
+
+    def _psi_formula(self) -> dict[str, str]:
+        return {"psi": _sum(self._terms_of(self._formula(ZEROS)))} if self.model.has_zeros else {}
+
+    def _formula(self, scale: str) -> ParameterFormula | None:
+        return next((each for each in self.model.curve.formulas if each.scale == scale), None)
 
     def _weights(self, parameter: str, design: NDArray, latent: Mapping) -> dict[str, NDArray]:
         part = self.built.parameters[parameter]
-        terms = [part.intercept_term, *part.common_terms.values()]
-        terms = [term.term for term in terms if term and term.term.name not in latent]
-        return bambi_priors.weights_of(terms, design, self.built.center_predictors)
+        has_intercept = part.intercept_term or self.model.outcome.levels
+        columns = {"Intercept": np.ones(len(design))} if has_intercept else {}
+        terms = (term.term for term in part.common_terms.values())
+        columns |= {term.name: term.data for term in terms if term.name not in latent}
+        return bambi_priors.weights_of(columns, design, self.built.center_predictors)
 
     def _common_priors(self, latent: Mapping) -> dict[str, bambi.Prior]:
         model, beliefs = self.model, self.model.priors.coefficients
         weights = self._weights(self.family.parent, model.evidence.design.matrix, latent)
         priors = bambi_priors.own_priors(weights, beliefs)
+        if model.outcome.levels:
+            priors.pop("Intercept", None)
         self.weights = {name: weights.pop(name) for name in priors}
         self.in_basis = np.flatnonzero(sum(own.any(axis=0) for own in weights.values())).tolist()
+        basis = partial(pymc.basis, model, self.in_basis)
+        if model.outcome.levels:
+            priors["threshold"] = self._thresholds(weights.pop("Intercept")[0], basis)
         for name, own in weights.items():
             each = dict.fromkeys(str(beliefs[k]) for k in np.flatnonzero(own.any(axis=0)))
-            basis = partial(pymc.basis, model, self.in_basis)
             priors[name] = linear(f"linear in basis ~ {', '.join(each)}", own, basis)
         return priors
 
-    @property
-    def _scale(self) -> str | None:
-        """Our name for the family's other parameter; a known error has none."""
-        names = self.model.outcome.scales if self.family.other == "sigma" else ("precision",)
-        return names[0] if names else None
+    def _thresholds(self, intercept: NDArray, basis: Callable[[], Array]) -> bambi.Prior:
+        """Our cutpoints, whose mean is zero, less the curve where every predictor is zero."""
+        model, outcome = self.model, self.model.outcome
+        assert isinstance(outcome, Rating)
 
-    def _other_prior(self) -> bambi.Prior | float:
-        if not self._scale:
-            return 1.0
-        self.renamed[self.family.other] = self._scale
-        belief = self.model.priors.scales[self._scale]
-        return belief.value if isinstance(belief, Held) else stock(belief)
+        def make(label: str, dims: Any = None) -> Array:
+            cuts = outcome.cuts({name: pymc.scale(model, name) for name in outcome.scales})
+            return pm.Deterministic(label, pt.stack(cuts) - pt.sum(intercept * basis()), dims=dims)
 
-    def _other_priors(self) -> dict[str, bambi.Prior]:
-        """Its coefficients, from the log of our scale and from those of `scatter`."""
-        model, name, columns = (
-            self.model,
-            self._scale,
-            self.model.evidence.design.formulas.get(
-                SCATTER, np.zeros((len(self.model.informative), 0))
-            ),
-        )
-        if not name:
-            return {"Intercept": stock(Held(0.0))}
+        gaps = dict.fromkeys(str(model.priors.scales[name]) for name in outcome.scales)
+        return Described(", ".join(["linear in basis", *(f"gap ~ {x}" for x in gaps)]), dist=make)
+
+    def _other_priors(self, formulas: Collection[str]) -> dict[str, Any]:
+        """Of the family's parameters beside its parent."""
+        model, other, priors = self.model, self.family.other, dict[str, Any]()
+        ours = model.family.scales if model.outcome.is_discrete else model.outcome.scales
+        if other and not ours:  # a known error
+            return {other: {"Intercept": stock(Held(0.0))} if other in formulas else 1.0}
+        # Any further parameter, such as `nu`, has our name.
+        for theirs, name in zip((other, *ours[1:]), ours, strict=True) if other else ():
+            if theirs in formulas:
+                priors[theirs] = self._formula_priors(theirs, name, "log", self.family.power)
+            else:
+                self.renamed[theirs], belief = name, model.priors.scales[name]
+                priors[theirs] = belief.value if isinstance(belief, Held) else stock(belief)
+        if model.has_zeros:
+            priors["psi"] = self._formula_priors("psi", ZEROS, "logit", -1)
+        return priors
+
+    def _formula_priors(
+        self, parameter: str, scale: str, link: str, factor: float
+    ) -> dict[str, bambi.Prior]:
+        """On its link, the parameter is `factor` times our scale, with any formula of that."""
+        model, formula = self.model, self._formula(scale)
 
         def ours() -> Array:
-            others = [pymc.coefficients_of(model, each) for each in model.curve.formulas]
-            return pt.concatenate([pt.log(pymc.scale(model, name))[None], *others])
+            typical = LINKS[link](pymc.scale(model, scale))[None]
+            rest = [pymc.coefficients_of(model, formula)] if formula else []
+            return pt.concatenate([typical, *rest])
 
-        design = np.column_stack([np.ones(len(columns)), columns])
-        typical = f"log({name} ~ {model.priors.scales[name]})"
-        varying = f"linear in scatter ~ {model.priors.formulas.get(SCATTER)}"
+        columns = [model.evidence.design.formulas[formula.name]] if formula else []
+        design = factor * np.column_stack([np.ones(len(model.informative)), *columns])
+        typical = f"{factor:g} " * (factor != 1) + f"{link}({scale} ~ {model.priors.scales[scale]})"
+        varying = formula and f"linear in {formula.name} ~ {model.priors.formulas[formula.name]}"
         return {
-            term: linear(typical if term == "Intercept" else varying, own, ours)
-            for term, own in self._weights(self.family.other, design, {}).items()
+            term: linear(varying if varying and term != "Intercept" else typical, own, ours)
+            for term, own in self._weights(parameter, design, {}).items()
         }
-
-    def _ranges(self, response: Array) -> Array:
-        """Bambi has seen each range's low end. This swaps its probability for the range's."""
-        ranges, evidence = self.model.evidence.ranges(), self.model.evidence
-        assert ranges is not None
-        counts = np.zeros((ranges.counts.shape[1], len(evidence.y)), int)
-        counts[:, ranges.rows] = ranges.counts.T
-        logs = pm.logp(response, counts, warn_rvs=False)[:, ranges.rows]
-        padding = np.where(np.isfinite(ranges.log_constants.T), 0, -np.inf)
-        return pt.sum(pt.logsumexp(logs + padding, axis=0) - logs[0])
 
 
 def _sum(terms: list[str]) -> str:
@@ -256,8 +256,3 @@ def _as_summand(name: str) -> str:
     if "|" not in name:
         return name
     return f"({'' if name.startswith('1|') else '0 + '}{name.replace('|', ' | ')})"
-
-
-def _unsqueezed(given: dict[str, Any]) -> dict[str, Any]:
-    """Bambi squeezes one row of successes and trials into a vector, and then fails on it."""
-    return given | {"observed": given["observed"][:1], "n": given["observed"][1:]}

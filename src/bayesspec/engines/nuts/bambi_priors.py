@@ -5,7 +5,7 @@ together, which Bambi cannot state. Such a term is then a linear function of the
 Each `dist` here takes `dims`, and knows nothing but the PyMC model that Bambi has open.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import bambi
@@ -61,9 +61,9 @@ def noncentred_student_t(label: str, nu: Array, sigma: Array, dims: Any = None) 
     return pm.Deterministic(label, sigma * pm.StudentT(f"{label}_offset", nu, dims=dims), dims=dims)
 
 
-def weights_of(terms: Iterable[Any], design: NDArray, centred: bool) -> dict[str, NDArray]:
+def weights_of(terms: Mapping[str, NDArray], design: NDArray, centred: bool) -> dict[str, NDArray]:
     """For each of Bambi's terms, W such that its coefficients are W · those of our `design`."""
-    data = {term.name: np.reshape(term.data, (len(design), -1)).astype(float) for term in terms}
+    data = {name: np.reshape(x, (len(design), -1)).astype(float) for name, x in terms.items()}
     if not data:
         return {}
     matrix = np.hstack([*data.values()])

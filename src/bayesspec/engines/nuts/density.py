@@ -15,7 +15,7 @@ import pytensor
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.compile import SharedVariable
-from pytensor.graph import Constant, ancestors, clone_replace, rewrite_graph
+from pytensor.graph import Constant, ancestors, clone_replace, graph_replace, rewrite_graph
 from pytensor.graph.traversal import toposort
 
 from bayesspec.engines.nuts.coordinates import Coordinates
@@ -54,11 +54,18 @@ class CompiledDensity:
         return [slice(*ends) for ends in pairwise(accumulate(self.sizes, initial=0))]
 
 
+def log_probability(built: pm.Model, variable: Array, value: Array) -> Array:
+    """`pm.logp`, which for a censored variable would copy the variables that it depends on."""
+    stand_ins = {parent: parent.type() for parent in built.free_RVs if parent is not variable}
+    logs = pm.logp(graph_replace(variable, stand_ins, strict=False), value, warn_rvs=False)
+    return graph_replace(logs, {new: old for old, new in stand_ins.items()}, strict=False)
+
+
 def log_density(built: pm.Model, values: Mapping[str, Array]) -> Array:
     """Of the model's variables themselves, untransformed, at the values with their names."""
     given = {variable: values[variable.name] for variable in built.free_RVs}
     at = given | {variable: built.rvs_to_values[variable] for variable in built.observed_RVs}
-    terms = [pm.logp(variable, value, warn_rvs=False) for variable, value in at.items()]
+    terms = [log_probability(built, variable, value) for variable, value in at.items()]
     total = pt.add(*(term.sum() for term in (*terms, *built.potentials)), 0.0)
     return clone_replace(total, given, rebuild_strict=False)
 

@@ -90,7 +90,7 @@ TRUE_VALUES: dict[str, Callable[[Array, Scales], Array]] = {
     "normal": lambda mean, s: pm.Normal.dist(mean, s["spread"]),
     "none": lambda curve, s: curve,
 }
-LINKS = {"logit": pm.math.logit, "log": pt.log}
+LINKS = {"logit": pm.math.logit, "log": pt.log, "identity": pt.as_tensor}
 
 
 def in_pymc(priors: Prior | Sequence[Prior]) -> tuple[str, dict[str, Array]]:
@@ -108,25 +108,26 @@ def with_prior(label: str, priors: Prior | Sequence[Prior], dims: Any = None) ->
     return (NOT_IN_PYMC.get(name) or getattr(pm, name))(label, **arguments, dims=dims)
 
 
-def fixed_distances(model: Model, label: str, precision: Array, dims: Any) -> Array:
-    """True values less the curve under a fixed beta or gamma prior, on the link scale.
+def fixed_distances(model: Model, label: str, dims: Any, **typical: Array) -> Array:
+    """True values less the curve under a fixed prior with this scale, on the link scale.
 
     That scale keeps the digits of a rate within rounding of 0 or 1.
     """
     family, link, (held,) = model.family, model.outcome.link, model.priors.coefficients
+    design, name = model.evidence.design, family.scales[0]
 
-    def draw(eta: Array, precision: Array, size: Array) -> Array:
-        true = TRUE_VALUES[model.family_name](link.inverse(TENSOR, eta), {"precision": precision})
+    def draw(eta: Array, scale: Array, size: Array) -> Array:
+        true = TRUE_VALUES[model.family_name](link.inverse(TENSOR, eta), {name: scale})
         return LINKS[link.name](true) - eta
 
-    def log_density(distance: Array, eta: Array, precision: Array) -> Array:
+    def log_density(distance: Array, eta: Array, scale: Array) -> Array:
         assert family.log_density is not None
-        return family.log_density(TENSOR, eta + distance, eta, {"precision": precision})
+        return family.log_density(TENSOR, eta + distance, eta, {name: scale})
 
     return pm.CustomDist(
         label,
-        held.quantile(np.zeros(len(model.informative))),
-        precision,
+        held.quantile(0.5) + design.offset,
+        typical[name] * (1 if design.factor is None else design.factor[:, 0]),
         dist=draw,
         logp=log_density,
         support_point=lambda variable, *_: pt.zeros_like(variable),

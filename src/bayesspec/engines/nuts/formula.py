@@ -32,6 +32,7 @@ from bayesspec.model.terms.splines import natural_basis
 RESERVED = frozenset(
     {"True", "False", "None", "Intercept", "chain", "draw", "index", "basis", "row", "true"}
     | {"mu", "p", "kappa", "alpha", "sigma", "precision", "noise", "scatter"}
+    | {"nu", "psi", "zeros", "threshold", "cutpoint"}
 )
 # A predictor this many sds from zero, such as a year, is centred before it is raised to a power.
 FAR = 20

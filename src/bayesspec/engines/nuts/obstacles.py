@@ -1,5 +1,9 @@
 """Why PyMC or Bambi cannot fit a model, if they cannot. Neither is imported to find out."""
 
+import numpy as np
+from numpy.typing import NDArray
+
+from bayesspec.model.likelihood.base import BambiFamily
 from bayesspec.model.model import Model
 
 # Bambi holds a dense rows × groups matrix for every group effect.
@@ -20,9 +24,8 @@ def pymc_obstacle(model: Model) -> str | None:
 
 def bambi_obstacle(model: Model) -> str | None:
     curve, rows = model.curve, len(model.informative)
-    is_plain = model.evidence.is_gaussian or (model.outcome.is_count and not model.has_zeros)
-    if not is_plain or model.rows.count is not None or curve.own_priors:
-        return "it is not translated to one of Bambi's families"
+    if reason := _outcome_obstacle(model):
+        return reason
     for term in curve.latents:
         if term.kind not in BAMBI_KINDS:
             return f"Bambi has no `{term.kind}` term"
@@ -40,6 +43,34 @@ def bambi_obstacle(model: Model) -> str | None:
     if cells > BAMBI_CELLS:
         return f"Bambi would build a dense group matrix of {cells:,} cells"
     return pymc_obstacle(model)
+
+
+def _outcome_obstacle(model: Model) -> str | None:
+    family, evidence = bambi_family(model), model.evidence
+    if model.has_zeros and not family.with_zeros:
+        return f"Bambi has no family that adds zeros to its `{family.name}`"
+    if evidence.count is not None and has_row_term(model):
+        return "Bambi would sample one true value for all the rows of a `count`"
+    if model.outcome.is_count or not evidence.widths.any():
+        return None
+    if model.has_zeros:
+        return f"Bambi cannot censor its `{family.with_zeros}`"
+    if "interval" in censoring(model):
+        return "Bambi censors a value on one side only, and a range here has two ends or none"
+    return None
+
+
+def bambi_family(model: Model) -> BambiFamily:
+    return model.outcome.in_bambi["none" if has_row_term(model) else model.family_name]
+
+
+def censoring(model: Model) -> NDArray:
+    """Of each value, in the words of Bambi's `censored`."""
+    assert model.evidence.ends is not None
+    (low, high), (least, most) = model.evidence.ends, model.outcome.support
+    has_low, has_high = low > least, high < most
+    kinds = [low == high, has_low == has_high, has_low]
+    return np.select(kinds, ["none", "interval", "right"], "left")
 
 
 def has_row_term(model: Model) -> bool:

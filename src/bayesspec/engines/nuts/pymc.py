@@ -39,9 +39,19 @@ def target(model: Model) -> engine.Target:
 
 
 def build(model: Model) -> pm.Model:
-    priors, design = model.priors, model.evidence.design
+    """Each link of `categories` is a part whose names start with its category, as `HR::coef`."""
+    if not model.links:
+        return _part(model)
     with pm.Model() as built:
-        _dimension("row", (" ".join(id_) for id_ in model.rows.ids[model.informative]))
+        for category, link in model.links.items():
+            _part(link, label(category))
+    return built
+
+
+def _part(model: Model, name: str = "") -> pm.Model:
+    priors, design = model.priors, model.evidence.design
+    with pm.Model(name) as built:
+        _dimension(_row(), (" ".join(id_) for id_ in model.rows.ids[model.informative]))
         if priors.joint:
             parameters = _joint(model, priors.joint)
         else:
@@ -54,7 +64,7 @@ def build(model: Model) -> pm.Model:
         for term in model.curve.latents:
             parameters |= _latent(model, term, parameters)
         if priors.coefficients:
-            dims = "row", _dimension("column", coefficient_names(model.curve))
+            dims = _row(), _dimension("column", coefficient_names(model.curve))
             design = replace(design, matrix=pm.Data("design", design.matrix, dims=dims))
         eta = linear_predictor(model.curve, design, parameters)[:, 0]
         scales = model.evidence.scales(parameters, xp=TENSOR)
@@ -100,8 +110,8 @@ def _once(name: str, belief: Belief | Sequence, dims: str | None = None) -> Arra
     """The open model's variable of that name, made if it is not there yet."""
     if isinstance(belief, Held):
         return pt.constant(np.float64(belief.value))
-    made = pm.modelcontext(None).named_vars
-    return made[name] if name in made else with_prior(name, belief, dims)
+    made = pm.modelcontext(None)
+    return made[name] if made.name_for(name) in made.named_vars else with_prior(name, belief, dims)
 
 
 def _blocks(model: Model, positions: Iterable[int]) -> dict[str, list[int]]:
@@ -117,6 +127,11 @@ def _dimension(name: str, labels: Iterable[str]) -> str:
     name = label(name).replace(",", "")  # nutpie lists dimensions with commas.
     pm.modelcontext(None).add_coord(name, list(labels))
     return name
+
+
+def _row() -> str:
+    """The dimension of the open part's rows. A link lacks those that have no trials left."""
+    return pm.modelcontext(None).name_for("row").replace(",", "")
 
 
 def _in_own_units(model: Model, coefficients: Array) -> None:
@@ -175,12 +190,12 @@ def _true_values(model: Model, eta: Array, scales: Mapping[str, Array]) -> Array
     if not model.samples_true_values:
         return eta
     if "nu" in scales:
-        distance = scales["spread"] * pm.StudentT(standard(ROWS), scales["nu"], dims="row")
+        distance = scales["spread"] * pm.StudentT(standard(ROWS), scales["nu"], dims=_row())
     elif "spread" in scales:
-        distance = scales["spread"] * pm.Normal(standard(ROWS), dims="row")
+        distance = scales["spread"] * pm.Normal(standard(ROWS), dims=_row())
     else:
-        distance = fixed_distances(model, DISTANCE, scales["precision"], "row")
-    pm.Deterministic("true", inverse(TENSOR, eta + distance), dims="row")
+        distance = fixed_distances(model, DISTANCE, _row(), precision=scale(model, "precision"))
+    pm.Deterministic("true", inverse(TENSOR, eta + distance), dims=_row())
     return eta + distance
 
 
@@ -223,11 +238,11 @@ def _observe(model: Model, centre: Array, scales: Mapping[str, Array]) -> None:
     pm.CustomDist(
         outcome.keys[0],
         centre,
-        pm.Data(outcome.keys[1], evidence.size, dims="row"),
+        pm.Data(outcome.keys[1], evidence.size, dims=_row()),
         *scales.values(),
         dist=draw,
         logp=log_density,
         observed=y,
         class_name=mixing + ("Normal" if outcome.is_gaussian else type(outcome).__name__),
-        dims="row",
+        dims=_row(),
     )

@@ -28,12 +28,27 @@ NEVER = -1e30  # the log of no probability; an infinity would spoil gradients
 
 
 @dataclass(frozen=True)
+class BambiFamily:
+    """One of Bambi's families, and how its parameters follow from ours."""
+
+    name: str
+    parent: str = "mu"  # the inverse link of the curve
+    other: str = ""  # Bambi's name for our `precision`, or for a row's scale σ
+    power: float = 1  # to which ours is raised
+    with_zeros: str = ""  # the family that also has `psi`, the share that is not zero
+    of_one_trial: str = ""
+    takes_weights: bool = False  # Bambi's `weighted` mistakes the arguments of the others.
+    is_of_logs: bool = False  # Bambi's parent is the mean of log y, where ours is that of y
+
+
+@dataclass(frozen=True)
 class Likelihood(ABC):
     name: ClassVar[str]
     outcome: ClassVar[Outcome]  # the keys of `data` that it is for
     symbols: ClassVar[str]
     link: ClassVar[Link]
     families: ClassVar[tuple[str, ...]] = ("none",)  # the first is the default
+    in_bambi: ClassVar[Mapping[str, BambiFamily]] = {}  # by the family that it integrates out
 
     is_count: ClassVar[bool] = False  # of successes or events
     has_trials: ClassVar[bool] = False  # whole ones, each a success or a failure

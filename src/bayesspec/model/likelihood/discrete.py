@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy
@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma
-from bayesspec.model.likelihood.base import Likelihood, Scales
+from bayesspec.model.likelihood.base import BambiFamily, Likelihood, Scales
 from bayesspec.model.likelihood.links import LOG, LOGIT
 
 LARGEST_POISSON_MEAN = 1e18
@@ -58,6 +58,12 @@ class Binomial(Count):
     link = LOGIT
     families = ("beta", "logit-normal", "none")
     has_trials = True
+    in_bambi: ClassVar = {
+        "none": BambiFamily(
+            "binomial", "p", with_zeros="zero_inflated_binomial", of_one_trial="bernoulli"
+        ),
+        "beta": BambiFamily("beta_binomial", other="kappa"),
+    }
 
     def log_kernel(self, xp: Arrays, y: Array, size: Array, x: Array, scales: Scales) -> Array:
         return y * x - size * xp.softplus(x)
@@ -92,6 +98,15 @@ class Poisson(Count):
     symbols = "events ~ Poisson(exposure × true)"
     link = LOG
     families = ("gamma", "log-normal", "none")
+    in_bambi: ClassVar = {
+        "none": BambiFamily("poisson", with_zeros="zero_inflated_poisson", takes_weights=True),
+        "gamma": BambiFamily(
+            "negativebinomial",
+            other="alpha",
+            with_zeros="zero_inflated_negativebinomial",
+            takes_weights=True,
+        ),
+    }
 
     def log_kernel(self, xp: Arrays, y: Array, size: Array, x: Array, scales: Scales) -> Array:
         return y * x - size * xp.exp(x)

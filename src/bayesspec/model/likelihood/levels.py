@@ -5,7 +5,7 @@ The true value is the mean score, and one outcome is that of one rating or one t
 
 from abc import abstractmethod
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.model.arrays import NUMPY, Array, Arrays, logistic
-from bayesspec.model.likelihood.base import Likelihood, Scales
+from bayesspec.model.likelihood.base import BambiFamily, Likelihood, Scales
 from bayesspec.model.likelihood.discrete import Binomial
 from bayesspec.model.likelihood.links import LOGIT
 from bayesspec.model.priors.prior import Prior
@@ -76,6 +76,7 @@ class Rating(Levelled):
     name = "rating"
     outcome = "rating"
     symbols = "P(rating is above a level) = logistic(linear predictor − its cut)"
+    in_bambi: ClassVar = {"none": BambiFamily("cumulative", "p")}
 
     @property
     def scales(self) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from bayesspec.data.cells import number_texts
 from bayesspec.data.rows import Rows
 from bayesspec.errors import place_of
 from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, logistic
-from bayesspec.model.likelihood.base import ZEROS, Likelihood, Scales
+from bayesspec.model.likelihood.base import ZEROS, BambiFamily, Likelihood, Scales
 from bayesspec.model.likelihood.links import IDENTITY, LOG, LOGIT
 from bayesspec.model.priors.distributions import normal, student_t
 from bayesspec.model.priors.prior import Prior
@@ -122,6 +122,7 @@ class Normal(Measurement):
     link = IDENTITY
     families: ClassVar[tuple[str, ...]] = ("none", "normal")
     is_gaussian = True
+    in_bambi: ClassVar = {"none": BambiFamily("gaussian", other="sigma", takes_weights=True)}
 
     def sigma(self, size: Array, scales: Scales) -> Array:
         return self.error_variance(0.0, size, scales) ** 0.5
@@ -176,6 +177,7 @@ class StudentT(Measurement):
     name = "student-t"
     symbols = "value ~ StudentT(nu, true, noise / √weight)"
     link = IDENTITY
+    in_bambi: ClassVar = {"none": BambiFamily("t", other="sigma")}
 
     @property
     def scales(self) -> tuple[str, ...]:
@@ -222,6 +224,15 @@ class Positive(Measurement):
 class LogNormal(Positive):
     name = "log-normal"
     symbols = "log(value) ~ Normal(log(true) − σ² / 2, σ), with σ = noise / √weight"
+    in_bambi: ClassVar = {
+        "none": BambiFamily(
+            "lognormal",
+            other="sigma",
+            with_zeros="hurdle_lognormal",
+            takes_weights=True,
+            is_of_logs=True,
+        )
+    }
 
     def shift(self, y: Array, size: Array, scales: Scales) -> Array:
         return self.sigma(size, scales) ** 2 / 2
@@ -251,6 +262,9 @@ class LogNormal(Positive):
 class Gamma(Positive):
     name = "gamma"
     symbols = "value ~ Gamma(k, k / true), with k = weight / noise²"
+    in_bambi: ClassVar = {
+        "none": BambiFamily("gamma", other="alpha", power=-2, with_zeros="hurdle_gamma")
+    }
 
     def rough_scales(self, y: NDArray, size: NDArray, sd: float) -> dict[str, float]:
         """Var log y is about 1 / k for a large shape k, and 1 / k² for a small one."""
@@ -284,6 +298,9 @@ class Weibull(Positive):
 
     name = "weibull"
     symbols = "value ~ Weibull(shape 1 / σ, mean true), with σ = noise / √weight"
+    in_bambi: ClassVar = {
+        "none": BambiFamily("weibull", other="alpha", power=-1, takes_weights=True)
+    }
 
     def shift(self, y: Array, size: Array, scales: Scales, xp: Arrays = NUMPY) -> Array:
         return log_gamma(xp, 1 + self.sigma(size, scales))
@@ -320,6 +337,7 @@ class Beta(Measurement):
     name = "beta"
     symbols = "value ~ Beta(k × true, k × (1 − true)), with k = weight / noise²"
     link = LOGIT
+    in_bambi: ClassVar = {"none": BambiFamily("beta", other="kappa", power=-2, takes_weights=True)}
     takes_zeros = True
 
     def error_variance(self, mu: Array, size: Array, scales: Scales) -> Array:
