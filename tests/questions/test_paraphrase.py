@@ -2,6 +2,7 @@
 
 import pytest
 
+from bayesspec.model.likelihood.discrete import Binomial
 from bayesspec.model.likelihood.links import LOGIT
 from bayesspec.questions.quantities import Quantities
 from bayesspec.report.paraphrase import paraphrase
@@ -11,7 +12,7 @@ from bayesspec.spec.schema import WordsSpec
 
 WORDS = Vocabulary.of_words(WordsSpec(row=("season",), value="average", format=".300"))
 QUANTITIES = Quantities(LOGIT, questions={"smr": load_question("sum(true rate) / sum(curve)")})
-WORDS = Vocabulary(**vars(WORDS) | {"link": "logit", "quantities": QUANTITIES})
+WORDS = Vocabulary(**vars(WORDS) | {"outcome": Binomial(), "quantities": QUANTITIES})
 TRUE = "the true average"
 SENTENCES = {
     "P(.4 <= max true rate)": "the highest true average is at least .400",

@@ -9,6 +9,7 @@ from fitting import COBB, spec
 
 import bayesspec
 from bayesspec.language.parse import parse
+from bayesspec.model.likelihood.discrete import Poisson
 from bayesspec.report.formats import DATE
 from bayesspec.report.units import effect_name, format_of
 from bayesspec.report.vocabulary import Vocabulary
@@ -143,5 +144,5 @@ def test_a_half_life_along_dates_is_in_days(term, unit):
 
 @pytest.mark.parametrize("ask", ["365 * coef(day)", "coef(day) * 365"])
 def test_a_multiple_of_a_coefficient_says_what_it_is_the_ratio_for(ask):
-    words = Vocabulary(link="log", columns={"day": DATE})
+    words = Vocabulary(outcome=Poisson(), columns={"day": DATE})
     assert effect_name(parse(ask), words) == "the rate ratio for 365 more days"

@@ -141,7 +141,7 @@ def _outcomes(rows: Rows) -> tuple[NDArray, NDArray, NDArray]:
 def _shares(model: Model, members: NDArray) -> NDArray:
     """Each row's share of its group, by trials or exposure; equal where the group has none."""
     weights = model.weights(model.rows)
-    weights = np.where(np.bincount(members, weights)[members] > 0, weights, 1)
+    weights = np.where(np.bincount(members, weights)[members] > 0, weights, model.rows.frequencies)
     return weights / np.bincount(members, weights)[members]
 
 
@@ -153,7 +153,8 @@ def _totals(
     weights = np.where(size > 0, outcome.weights(size), 0) * count
     total = np.bincount(members, y * (count if outcome.is_total else weights))
     weight = np.bincount(members, size * count if outcome.is_total else weights)
-    data = dict(zip(outcome.keys, (total, weight), strict=True)) if outcome.is_total else {}
+    data = {outcome.keys[0]: total} if outcome.is_count else {}
+    data |= {outcome.keys[1]: weight} if outcome.is_total else {}
     return {"rows": np.bincount(members, count).astype(int), "observed": total / weight}, data
 
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from bayesspec.analysis.fit import Fit
 from bayesspec.data.rows import Rows
 from bayesspec.model.likelihood.outcomes import likelihood_of
+from bayesspec.model.simulation import Simulation
 from bayesspec.questions.answer import side_by_side
 from bayesspec.questions.asking import Asker
 from bayesspec.questions.scope import observed_values
 from bayesspec.questions.summaries import Columns, join_columns
+from bayesspec.runtime.threads import blocks, in_order
 from bayesspec.spec.schema import QuestionSpec
 
 
@@ -48,7 +50,24 @@ def true_value_table(fit: Fit, rows: Literal["fitted", "forecast"]) -> Columns:
     table |= {"curve": curve["value"].copy(), "estimate": true["value"]}
     table |= {name: true[name] for name in ("sd", "median", "mode", "lower", "upper")}
     table |= {"shrinkage": shrinkage, "curve median": curve.get("median", curve["value"])}
-    return table | {"curve is median": curve["is_median"], "estimate is median": true["is_median"]}
+    table |= {"curve is median": curve["is_median"], "estimate is median": true["is_median"]}
+    return table | _true_shares(simulation)
+
+
+def _true_shares(simulation: Simulation) -> Columns:
+    """Each row's answers to `share(outcome == level)`, for all levels from one pass."""
+    if not (levels := simulation.model.outcome.levels):
+        return {}
+    rows = np.arange(len(simulation.rows))
+    parts = in_order(
+        lambda block: simulation.true_law(rows[block]).shares().mean(axis=-1),
+        blocks(len(rows), simulation.draws),
+    )
+    return dict(zip(map(share_column, levels.names), np.hstack([*parts]), strict=True))
+
+
+def share_column(level: str) -> str:
+    return f"share[{level}]"
 
 
 def of_every_row(
@@ -83,6 +102,8 @@ def row_table(
     if not parts:
         return None
     has_ranges = any(rows.y_high is not None for _, rows, _ in parts)
+    outcome = parts[0][0].model.outcome
+    without = [*without, *outcome.keys[1:] * (not outcome.has_size)]
     numbers = _with_one_statistic(join_columns([numbers for _, _, numbers in parts]))
     return RowTable(
         join_columns([_names(fit, rows) for fit, rows, _ in parts]),
@@ -99,8 +120,25 @@ def _names(fit: Fit, rows: Rows) -> Columns:
     return {fit.group.column: np.full(len(rows), fit.group.value, object)} | ids
 
 
+def category_counts(rows: Rows) -> NDArray:
+    """(row, level), of which the last has the trials that are left; NaN where unknown."""
+    counts = likelihood_of(rows).observations(rows)
+    return np.vstack([counts, rows.size - counts.sum(axis=0)]).T
+
+
 def _data(rows: Rows, has_ranges: bool) -> Columns:
-    y_key, size_key = likelihood_of(rows).keys
-    high = {f"{y_key}_high": rows.y if rows.y_high is None else rows.y_high} if has_ranges else {}
-    count = {} if rows.count is None else {"count": rows.count}
-    return {y_key: rows.y} | high | {size_key: rows.size} | count
+    outcome, levels = likelihood_of(rows), rows.levels
+    y_key, size_key = outcome.keys
+    data: Columns = {y_key: rows.y}
+    if levels and outcome.is_total:
+        counts = zip(levels.names, category_counts(rows).T, strict=True)
+        data = {f"count[{name}]": own for name, own in counts}
+    elif levels:  # An unknown score sorts last.
+        data = {
+            y_key: np.array([*levels.names, ""], object)[np.searchsorted(levels.scores, rows.y)]
+        }
+    if has_ranges:
+        data[f"{y_key}_high"] = rows.y if rows.y_high is None else rows.y_high
+    if outcome.has_size:
+        data[size_key] = rows.size
+    return data if rows.count is None else data | {"count": rows.count}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bayesspec.analysis.fit import Fit
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import own_units
-from bayesspec.model.population import common_columns, curve_columns, typical_design
+from bayesspec.model.population import common_columns, curve_columns, factors, typical_design
 from bayesspec.model.terms.columns import columns_in
 from bayesspec.questions.summaries import Columns, error
 
@@ -24,18 +24,19 @@ def curve_tables(fit: Fit) -> Iterator[tuple[str, NDArray, Columns]]:
     model = fit.model
     table = model.rows.table.take(model.informative)
     points = {name: _grid(name, table.numbers(name), fit) for name in _shared_columns(model)}
-    for key, levels in model.curve.predictors.levels.items():
-        if column := table.spelling(key.name):  # A factor of an expression is no column.
-            points[column] = np.array(levels, object)
+    points |= {name: np.array(levels, object) for name, levels in factors(model).items()}
     for name, at in (points or {"": np.array([""], object)}).items():
         yield name, at, curve_line(fit, {name: at} if name else {})
 
 
 def curve_line(fit: Fit, chosen: Mapping[str, NDArray]) -> Columns:
-    """The answer to `curve(...)` at each of some points: `curve`, `lower` and `upper`."""
-    found = fit.summarise(
-        fit.simulation.curve_at(typical_design(fit.model, chosen)), like="curve()"
-    )
+    """The answer to `curve(...)` at each of some points: `curve`, `lower` and `upper`.
+
+    Along a line, all points get medians if one needs them; a change of statistic would be a kink.
+    """
+    is_line = any(at.dtype != object and len(at) > 2 for at in chosen.values())
+    draws = fit.simulation.curve_at(typical_design(fit.model, chosen))
+    found = fit.summarise(draws, like="curve()", as_one=is_line)
     return {"curve": found["value"], "lower": found["lower"], "upper": found["upper"]}
 
 

@@ -33,6 +33,12 @@ def curve_columns(model: Model, with_scatter: bool = False) -> tuple[list[str], 
     return list(dict.fromkeys(numeric)), list(dict.fromkeys(other))
 
 
+def factors(model: Model) -> dict[str, tuple[str, ...]]:
+    """The levels of each column that is a factor of the curve. That of an expression is none."""
+    pairs = (pair for own in _predictors(model) for pair in own.levels.items())
+    return {name: levels for key, levels in pairs if (name := model.rows.table.spelling(key.name))}
+
+
 def common_columns(model: Model) -> set[str]:
     """Those of the terms that all rows share."""
     pieces = (piece for term in model.curve.formula.common.terms for piece in term.pieces)

@@ -83,7 +83,7 @@ def score_table(run: Run, backtest: Backtest, words: Vocabulary) -> TextTable:
     measure = "squared error" if backtest.is_exact else "log score"
     note = (
         f"The gap is in {measure}, from this model's; ± is one standard error{clustered}. "
-        f"{tables.score_note(run.study)}"
+        f"{tables.score_note(run.study, backtest.is_exact)}"
     )
     headings = ["forecast by", "squared error", "gap", "verdict", "log score", "coverage"]
     return TextTable("", headings, rows, note)

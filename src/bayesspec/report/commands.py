@@ -22,12 +22,12 @@ BARS = " ▁▂▃▄▅▆▇█"
 def check_lines(
     data: Data, plan: Plan, alternatives: Mapping[str, Plan], rounds: Sequence[Round]
 ) -> Lines:
-    spec, rows = plan.spec, sum(len(case.rows) for case in plan.cases)
+    spec, parts = plan.spec, [case.rows for case in plan.cases]
     if spec.title:
         yield from (line(spec.title, "bold"), "")
     yield line("Data", "bold")
     yield from (line(words, indent=2) for words in input_lines(data))
-    yield line(f"{Vocabulary.of_words(spec.words).counted(rows)} to fit.", indent=2)
+    yield line(f"{wording.counted_rows(parts, Vocabulary.of_words(spec.words))} to fit.", indent=2)
     yield from _model_lines("Model", plan)
     for name, other in alternatives.items():
         yield from _model_lines(f"Alternative: {name}", other)

@@ -1,18 +1,24 @@
 """A model in words and symbols, with every prior and what it implies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 
-from bayesspec.model.arrays import NUMPY
+from bayesspec.data.rows import Rows
+from bayesspec.model.arrays import NUMPY, Array
+from bayesspec.model.likelihood.base import ZEROS
+from bayesspec.model.likelihood.fixed import OwnPriors
 from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import coefficient_names
 from bayesspec.model.priors.prior import Belief, Held
+from bayesspec.model.terms.scatter import COEFFICIENTS_OF
+from bayesspec.report.formats import PLAIN
 from bayesspec.report.numerals import number, percent
 from bayesspec.report.vocabulary import Vocabulary, capitalised
 
+MOST_COPIES = 10_000  # of rows with a `count`, from which a typical one is found
 IMPLIED = np.array([0.05, 0.95])
 PLAIN_WORDS = Vocabulary()
 TERM_WORDS = {
@@ -37,13 +43,17 @@ class PriorLine:
         """The middle 90% of the prior, as it shows on the outcome's scale."""
         if self.belief is None:
             return ""
-        return _implication(self.model, self.parameter.split("[")[0], self.belief, self.words)
+        model, name, words = self.model, self.parameter.split("[")[0], self.words
+        if model.rows.count is not None:
+            model = model.repeated(model.rows.copies(MOST_COPIES))
+        return _implication(model, name, self.belief, words)
 
 
 def in_words(model: Model, curve: str, words: Vocabulary = PLAIN_WORDS) -> str:
     outcome, law, row = model.outcome, model.family.conjugate, words.row
     noun = words.value or ("rate" if outcome.is_count else "value")
     opening = f"Each {row} has a hidden true {noun}, and its outcome is a noisy look at it."
+    opening = " ".join([opening, *_outcomes_in_words(model, words)])
     if model.is_fixed and law:
         return (
             f"{opening} Before seeing the data, each true {noun} is {fixed_prior(model)}; "
@@ -51,15 +61,41 @@ def in_words(model: Model, curve: str, words: Vocabulary = PLAIN_WORDS) -> str:
         )
     centre = "one overall level" if curve == "1" else f"a curve, {curve}"
     closing = _extras_in_words(model, words)
+    subject = "Those shares" if model.links else f"The true values{words.apart_from_zeros}"
     if not model.family.scales:
-        return f"{opening} The true values lie exactly on {centre}.{closing}"
+        return f"{opening} {subject} lie exactly on {centre}.{closing}"
     is_held = model.family.scales[0] in model.held_scales
     source = "stated in the spec" if is_held else f"learned from the {words.rows} together"
     return (
-        f"{opening} The true values scatter around {centre}, following a {model.family_name} "
+        f"{opening} {subject} scatter around {centre}, following a {model.family_name} "
         f"distribution. How widely they scatter is {source}. {capitalised(words.rows)} with little "
         f"data are pulled further toward the rest.{closing}"
     )
+
+
+def _outcomes_in_words(model: Model, words: Vocabulary) -> Iterator[str]:
+    outcome, rows = model.outcome, model.rows
+    if outcome.in_words:
+        yield outcome.in_words
+    if model.has_zeros:
+        which = "true values" if model.family.scales else "outcomes"
+        extra = ", which gives more zeros than luck alone would" * outcome.is_count
+        yield f"Some share of the {which} is exactly zero{extra}."
+        yield from (f"It varies with {f.formula}." for f in model.curve.formulas if f.is_share)
+        yield "Every estimate includes those zeros."
+    if rows.y_high is not None and (is_ranged := rows.y_high > rows.y).any():
+        is_open = np.isposinf(rows.y_high[is_ranged]).all()
+        yield (
+            f"For {rows.frequencies[is_ranged].sum():,.0f} of {words.counted(_total(rows))}, the "
+            f"outcome is known only {'to be at least its value' if is_open else 'as a range'}, "
+            "which is taken to say nothing more about it."
+        )
+    if rows.count is not None:
+        yield f"A {words.row} with a count stands for that many, {_total(rows):,} in all."
+
+
+def _total(rows: Rows) -> int:
+    return int(rows.frequencies.sum())
 
 
 def _extras_in_words(model: Model, words: Vocabulary) -> str:
@@ -78,11 +114,29 @@ def _extras_in_words(model: Model, words: Vocabulary) -> str:
 def in_symbols(model: Model, curve: str) -> list[str]:
     if model.is_fixed:
         return [model.outcome.symbols, f"true ~ {fixed_prior(model)}"]
-    link = model.outcome.link
-    left = "curve" if link.has_units else f"{link.name}(curve)"
-    lines = [model.outcome.symbols, model.family.symbols, f"{left} ~ {curve}"]
-    scatter = model.curve.scatter
-    return [*lines, f"log({scatter.scale}) ~ {scatter.formula}"] if scatter else lines
+    *lines, left = _laws_in_symbols(model)
+    lines.append(f"{left} ~ {curve}")
+    for each in model.curve.formulas:
+        lines.append(f"{'logit' if each.is_share else 'log'}({each.scale}) ~ {each.formula}")
+    return lines
+
+
+def _laws_in_symbols(model: Model) -> list[str]:
+    """The last is what the curve's formula is for."""
+    outcome, link, family = model.outcome, model.outcome.link, model.family.symbols
+    if model.links:
+        own = family.replace("true", "its true share").replace("curve", "its curve")
+        return [outcome.symbols, own, "true = Σ score × share of all trials", "logit(its curve)"]
+    if outcome.levels:
+        return [outcome.symbols, "true = curve = Σ score × P(level)", "linear predictor"]
+    if not model.has_zeros:
+        return [outcome.symbols, family, "curve" if link.has_units else f"{link.name}(curve)"]
+    zero, mean = "= 0 with probability zeros; otherwise", "curve = (1 − zeros) × rest"
+    left = "rest" if link.has_units else f"{link.name}(rest)"
+    if model.family.scales:
+        return [outcome.symbols, f"true {zero} {family.replace('curve', 'rest')}", mean, left]
+    rest = outcome.symbols.replace("true", "rest")
+    return [f"{outcome.keys[0]} {zero} {rest}", f"true = {mean}", left]
 
 
 def law_text(model: Model, first: float, second: float) -> str:
@@ -99,6 +153,8 @@ def fixed_arguments(model: Model) -> tuple[float, float]:
 
 
 def fixed_prior(model: Model) -> str:
+    if isinstance(own := model.curve.own_priors, OwnPriors):
+        return own.fixed.call.text
     return law_text(model, *fixed_arguments(model))
 
 
@@ -150,14 +206,30 @@ def _coefficient_lines(model: Model) -> list[PriorLine]:
 
 
 def _implication(model: Model, parameter: str, belief: Belief, words: Vocabulary) -> str:
-    show = words.format.text
+    """Under `categories`, `model` is that of one link."""
     outcome, evidence, link = model.outcome, model.evidence, model.outcome.link
+    show = (PLAIN if words.categories else words.format).text
     if model.is_fixed and (law := model.family.conjugate):
-        return f"a true value of {_between(law.quantile(IMPLIED, *fixed_arguments(model)), show)}"
-    ends, typical = belief.quantile(IMPLIED), outcome.pooled(evidence.y, evidence.size)
+        ends = law.quantile(IMPLIED, *fixed_arguments(model))
+        whose = f", for a typical {words.row}" * bool(model.curve.own_priors)
+        return f"a true value of {_between(ends, show)}{whose}"
+    ends, typical, scales = belief.quantile(IMPLIED), evidence.pooled, {}
+    if outcome.levels:
+        scales = outcome.rough_scales(evidence.y, evidence.size, 1)
+        typical = float(outcome.suggested(outcome.summands(model.rows).sum(axis=1), scales))
+    among = " of the trials left to it" if words.categories else words.apart_from_zeros
+
+    def true(linear: Array) -> Array:
+        return outcome.mean(link.inverse(NUMPY, linear), scales)
+
     if parameter == "intercept":
-        level = link.inverse(NUMPY, ends + evidence.design.offset.mean())
-        return f"an overall level of {_between(level, show)}"
+        level = true(ends + evidence.design.offset.mean())
+        return f"an overall level of {_between(level, show)}{among}"
+    if parameter == ZEROS:
+        return f"a share of {_between(ends, percent)}"
+    if parameter == COEFFICIENTS_OF[ZEROS]:
+        odds = _between(np.exp(ends))
+        return f"a level, or one sd of a term, multiplies the odds of a zero by {odds}"
     if parameter in model.family.scales[:1] and not outcome.scales:
         error = outcome.relative_variance(typical, np.median(evidence.size))
         shrinkage = np.sort(error / (error + model.family.variance(typical, {parameter: ends})))
@@ -171,9 +243,9 @@ def _implication(model: Model, parameter: str, belief: Belief, words: Vocabulary
     units = {effect.sd: effect.unit for effect in model.curve.effects}
     if parameter in model.priors.scales and parameter not in units:
         return f"a value of {_between(ends)}"
-    moved = link.inverse(NUMPY, link.forward(typical) + ends * units.get(parameter, 1))
+    moved = true(link.forward(typical) + ends * units.get(parameter, 1))
     step = "one sd up" if parameter in units else "one sd of the term"
-    return f"{step} takes {show(typical)} to {_between(moved, show)}"
+    return f"{step} takes {show(outcome.mean(typical, scales))} to {_between(moved, show)}{among}"
 
 
 def _between(ends: np.ndarray, show: Callable[[float], str] = number) -> str:

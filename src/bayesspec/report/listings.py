@@ -105,12 +105,32 @@ def as_levels(heading: str, codes: NDArray, levels: Sequence[str]) -> ListingCol
     )
 
 
+def as_ranges(
+    heading: str, form: Format, places: int, low: NDArray, high: NDArray
+) -> ListingColumn:
+    """Values, of which some are known only between two ends or beyond one. They sort by the low."""
+    ends = np.round(np.array([low, high]) * form.scale, places) / form.scale
+    is_known, codes = ~np.isnan(low), np.full(len(low), np.nan)
+    pairs, codes[is_known] = np.unique(ends.T[is_known], axis=0, return_inverse=True)
+    numbers = Numbers(codes, lambda code: range_text(form, places, *pairs[int(code)]), 0.5)
+    return ListingColumn(heading, [numbers])
+
+
+def range_text(form: Format, places: int, low: float, high: float) -> str:
+    first, last = form.fixed(low, places), form.fixed(high, places)
+    if np.isinf([low, high]).any():
+        return f"at least {first}" if np.isfinite(low) else f"at most {last}"
+    return first if first == last else f"{first} to {last}"
+
+
 def as_given(heading: str, *parts: NDArray, form: Format = PLAIN) -> ListingColumn:
     """Data, with the decimals that they have."""
     known = parts[0][np.isfinite(parts[0])]
     most = max(PLAIN.places(float(np.abs(known[known != 0]).min(initial=np.inf))), 1)
     is_enough = (np.allclose(known, known.round(n), 1e-9, 0) for n in range(most))
     places = next((n for n, enough in enumerate(is_enough) if enough), most)
+    if len(parts) == 2 and np.isinf(parts).any():
+        return as_ranges(heading, form, places, *parts)
     return in_format(heading, form, places, *parts)
 
 

@@ -14,7 +14,7 @@ from bayesspec.language.nodes import (
 )
 from bayesspec.questions.reading import Wording
 from bayesspec.report.formats import PLAIN, UNGROUPED
-from bayesspec.report.units import change_of, effect_name
+from bayesspec.report.units import change_of, effect_name, of_category
 from bayesspec.report.vocabulary import Vocabulary
 
 COMPARISONS = {
@@ -68,6 +68,7 @@ NAMES = {
     "precision": "the precision",
     "spread": "the spread of true values",
     "noise": "the noise",
+    "nu": "the number of degrees of freedom",
     "shrinkage": "the curve's weight in the estimate",
 }
 SCALES = {
@@ -77,10 +78,7 @@ SCALES = {
     "season": "the sd of the cycle in {}",
     "versus": "the sd of the strengths",
 }
-FUTURES = {
-    "logit": ("successes", "in {} more trials"),
-    "log": ("events", "over a further exposure of {}"),
-}
+FUTURES = {"trials": "in {} more trials", "exposure": "over a further exposure of {}"}
 
 
 class NoPlainWords(Exception):
@@ -128,10 +126,14 @@ class Phrases:
                 return f"the observed {value}"
             case Name("curve", False):
                 return self._curve
+            case Name("zeros", False) if self.words.quantities.has_zeros:
+                return f"the share of {'extra ' * self.words.outcome.is_count}zeros"
             case Name(name, quoted):
                 return name if quoted else NAMES.get(name, name)
             case Operation("given", (subject, condition)):
                 return f"{self.noun(subject)}, given that {self.clause(condition)},"
+            case Operation() if found := of_category(node, self.words):
+                return f"{self.noun(found[0])} for {found[1]}"
             case Operation("select", (subject, test)):
                 return f"{self._term(subject)} {self._selecting(test)}"
             case Operation("-", (Operation("/", (new, old)), Number(1))):
@@ -141,12 +143,42 @@ class Phrases:
             case Operation(operator, (left, right)) if operator in ARITHMETIC:
                 return f"{self._term(left)} {ARITHMETIC[operator]} {self._term(right)}"
             case Call():
-                return self._of_the_model(node) or self._of_rows(node)
+                return self._of_outcomes(node) or self._of_the_model(node) or self._of_rows(node)
         raise NoPlainWords
 
     @property
     def _curve(self) -> str:
         return f"the expected {self.words.value}" if self.words.value else "the curve"
+
+    def _of_outcomes(self, call: Call) -> str | None:
+        value, outcome = self.words.value or "value", self.words.outcome
+        amount = FUTURES.get(outcome.keys[1]) if outcome.has_size else "in {} more ratings"
+        match call.function, call.arguments:
+            case "share", (test,):
+                cases = "trials" if self.words.categories else "cases"
+                passing = f"{cases} in which the {self.clause(test).removeprefix('the ')}"
+                return f"the true share of {passing}{self._supposing(call.keywords)}"
+            case "quantile", (Number(share),):
+                which = f"{100 * share:g}% quantile of a {self.words.row}'s outcomes"
+                return f"the {which}{self._supposing(call.keywords)}"
+            case "future", (size,) if amount:
+                return f"the observed {value} {amount.format(self._term(size))}"
+            case "future", _:
+                return f"a new observed {value}"
+            case "future_count", (size,) if amount:
+                what = f"number of {outcome.keys[0]}" if outcome.is_count else "total score"
+                return f"the {what} {amount.format(self._term(size))}"
+            case "future_count", (size, level) if amount:
+                what = f"number that are {self.noun(level)}"
+                return f"the {what} {amount.format(self._term(size))}"
+            case "cut", (low, high):
+                return f"the cutpoint between the levels {self.noun(low)} and {self.noun(high)}"
+            case "gap", (level,):
+                return f"the distance between the two cutpoints of the level {self.noun(level)}"
+            case "zeros", (Name(column), level):
+                against = f"{column} {self.noun(level)} against a typical {self.words.row}"
+                return f"the log odds ratio of a zero for {against}"
+        return None
 
     def _of_the_model(self, call: Call) -> str | None:
         value = self.words.value or "value"
@@ -161,14 +193,8 @@ class Phrases:
             case "peak" | "trough", (column,):
                 end = "highest" if call.function == "peak" else "lowest"
                 return f"the {column.text} at which the curve{self._at(call.keywords)} is {end}"
-            case "future" | "future_count", (size,) if self.words.link in FUTURES:
-                events, amount = FUTURES[self.words.link]
-                what = f"observed {value}" if call.function == "future" else f"number of {events}"
-                return f"the {what} {amount.format(self._term(size))}"
-            case "future", _:
-                return f"a new observed {value}"
-            case "exp", (effect,) if self.words.link in FUTURES and change_of(effect, self.words):
-                return effect_name(effect, self.words)
+            case "exp", (effect,) if self.words.ratio and (name := effect_name(effect, self.words)):
+                return name
             case "exp", (Operation("-", (Call("logit", (new,)), Call("logit", (old,)))),):
                 return f"the odds ratio of {self._term(new)} against {self._term(old)}"
             case "coef", (Name(column),) if not self.words.levels_of(column):
@@ -250,8 +276,10 @@ class Phrases:
             case Call("count", (test,), ()), _, Number(count) if operator != "!=":
                 many = f"{OF_COUNTS[operator]}{right.text} {self._counted(test)[count != 1]}"
                 return f"{self.clause(test)} in {many}"
-            case Call("coef"), _, Number(0) if effect := effect_name(left, self.words):
-                return f"{effect} is {COMPARISONS[operator]}{int(self.words.link in FUTURES)}"
+            case Call("coef") | Operation("select"), _, Number(0) if effect := effect_name(
+                left, self.words
+            ):
+                return f"{effect} is {COMPARISONS[operator]}{int(bool(self.words.ratio))}"
             case _, "==" | "!=", String(""):
                 return f"{self.noun(left)} is {COMPARISONS[operator]}blank"
         is_date = isinstance(right, String) and any(
@@ -334,4 +362,4 @@ class Phrases:
 
 def _bare(term: str) -> str:
     """A noun as it follows "the highest"."""
-    return f"of {term}" if term.startswith("(") else term.removeprefix("the ")
+    return f"of {term}" if term.startswith(("(", "a new ")) else term.removeprefix("the ")

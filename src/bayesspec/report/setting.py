@@ -80,6 +80,13 @@ class Page:
         return not outcome.has_trials or bool((table.data[outcome.keys[1]] > 1).any())
 
     @cached_property
+    def limits(self) -> tuple[NDArray, NDArray]:
+        """What each censored row is at least, and what it is at most; NaN for the other rows."""
+        ends = tables.observed_ends(self.rows, self.study)
+        low, high = np.full((2, len(self.rows.labels)), np.nan) if ends is None else ends
+        return np.where(np.isinf(high), low, np.nan), np.where(np.isinf(low), high, np.nan)
+
+    @cached_property
     def thresholds(self) -> list[float]:
         """The numbers that questions compare true values with."""
         return thresholds(self.study.answers.values(), self.words)[:MOST_THRESHOLDS]

@@ -16,7 +16,7 @@ from bayesspec.questions.quantities import Quantity
 from bayesspec.report.formats import DATE, PLAIN, Format
 from bayesspec.report.numerals import FINEST_SHARE, one_digit, percent
 from bayesspec.report.paraphrase import paraphrase, remarks
-from bayesspec.report.units import RATIO_NAMES, effect_name, format_of
+from bayesspec.report.units import effect_name, format_of, ratio_name
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import in_a_sentence, share_text
 
@@ -59,7 +59,7 @@ class Stated:
         if self.asked.as_ratio or self.words.link == "identity":
             effect = effect_name(parse(self.asked.question.ask), self.words)
             if effect or self.asked.as_ratio:
-                return effect or f"the {RATIO_NAMES[self.words.link]}{self._limits}"
+                return effect or f"the {ratio_name(self.node, self.words)}{self._limits}"
         plain = paraphrase(self.answer.question, self.words)
         return None if self.answer.question.text and len(plain or "") > LONGEST_SUBJECT else plain
 
@@ -169,7 +169,7 @@ class Stated:
         """The words beside a headline."""
         if self.answer.kind == "probability":
             return ""
-        return RATIO_NAMES[self.words.link] if self.asked.as_ratio else self.format.unit
+        return ratio_name(self.node, self.words) if self.asked.as_ratio else self.format.unit
 
     def range_text(self, entry: int = 0) -> str:
         return self._span(self.columns["lower"][entry], self.columns["upper"][entry], entry)
@@ -252,6 +252,8 @@ class Stated:
 
     @property
     def _on_the_outcomes_scale(self) -> str:
+        if self.words.outcome.levels or self.words.has_zeros:
+            return f"That is on the {self.words.link} scale{self.words.apart_from_zeros}."
         odds = np.exp(min(self.answer.columns["value"][0], LARGEST_LOG))
         value = self.words.format.text(odds / (1 + odds) if self.words.link == "logit" else odds)
         return f"That is on the {self.words.link} scale, and stands for {value}."

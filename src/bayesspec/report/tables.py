@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.row_table import RowTable
+from bayesspec.analysis.row_table import RowTable, share_column
 from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import CurveLine, Study
 from bayesspec.checks.loo import Loo
@@ -19,7 +19,6 @@ from bayesspec.report.formats import RATIO, WHOLE, Format
 from bayesspec.report.listings import FORECASTS, ROWS, Listing, ListingColumn, TextTable
 from bayesspec.report.numerals import MISSING, counted, number
 from bayesspec.report.stated import Stated
-from bayesspec.report.units import RATIO_NAMES
 from bayesspec.report.vocabulary import Vocabulary, capitalised, plural
 from bayesspec.report.wording import labelled, range_heading, share_text
 
@@ -41,6 +40,8 @@ def value_name(study: Study, words: Vocabulary) -> str:
     """What the outcome's axis is called."""
     outcome = study.model.outcome
     first, second = (getattr(study.spec.data, key) for key in outcome.keys)
+    if outcome.levels and not words.value:
+        return f"score per {second or 'trial'}" if outcome.is_total else f"{first} score"
     if words.value or not outcome.is_count:
         return words.value or str(first)
     if second is None:
@@ -120,10 +121,10 @@ def _group_note(groups: RowTable, study: Study, words: Vocabulary) -> str:
 
 def effects_of(groups: RowTable, words: Vocabulary) -> tuple[str, Format, NDArray]:
     """Each group against a typical one, as it is quoted: (estimate, low, high; group)."""
-    key = "ratio" if words.link in RATIO_NAMES else "effect"
+    key = "ratio" if "ratio" in groups.numbers else "effect"
     ends = np.array([groups.numbers[f"{key}{end}"] for end in ("", "_lower", "_upper")])
-    if words.link in RATIO_NAMES:
-        return RATIO_NAMES[words.link], RATIO, ends
+    if key == "ratio":
+        return words.ratio, RATIO, ends
     return words.format.of_difference.heading("difference"), words.format.of_difference, ends
 
 
@@ -176,16 +177,14 @@ def _listing(
     wanted = {form.heading(words.true_value): ["estimate"]}
     wanted |= {range_heading(study.spec.inference.interval): ["lower", "upper"]} | others
     columns = [
-        listings.in_format(
-            heading,
-            form.bare,
-            max(places, 0) if keys == ["observed"] else places,
-            *map(numbers.__getitem__, keys),
-        )
+        _column(heading, keys, table, study, form.bare, places)
         for heading, keys in wanted.items()
         if keys[0] in numbers
     ]
     columns += _data_columns(table, study)
+    for level in study.model.outcome.levels.names if study.model.outcome.levels else ():
+        if (shares := numbers.get(share_column(level))) is not None:
+            columns.append(listings.as_percent(f"true share of {level}", shares))
     if ranks:
         ends = (rank_from_best(ranks, end, words) for end in ("_lower", "_upper"))
         heading = "likely rank" + ", like for like" * ("effect" in numbers)
@@ -216,6 +215,32 @@ def _listing(
     )
 
 
+def observed_ends(table: RowTable, study: Study) -> NDArray | None:
+    """The least and the most that each observed value may be, if any is known only as a range."""
+    outcome = study.model.outcome
+    key, size = outcome.keys
+    if f"{key}_high" not in table.data:
+        return None
+    ends = np.array([table.data[key], table.data[f"{key}_high"]])
+    return outcome.observed(ends, np.where(table.data[size] > 0, table.data[size], np.nan))
+
+
+def _column(
+    heading: str, keys: list[str], table: RowTable, study: Study, form: Format, places: int
+) -> ListingColumn:
+    """A row's rating is named by its level. A ranged count is left to the column of counts."""
+    outcome, parts = study.model.outcome, [table.numbers[key] for key in keys]
+    if (levels := outcome.levels) and outcome.keys[0] in table.data and "observed" in keys[0]:
+        codes = (np.interp(part, levels.scores, range(len(levels.names))) for part in parts)
+        named = [listings.as_levels(heading, own.round(), levels.names).parts[0] for own in codes]
+        return ListingColumn(heading, named)
+    if keys != ["observed"]:
+        return listings.in_format(heading, form, places, *parts)
+    if not outcome.is_count and (ends := observed_ends(table, study)) is not None:
+        return listings.as_ranges(heading, form, max(places, 0), *ends)
+    return listings.in_format(heading, form, max(places, 0), *parts)
+
+
 def rank_from_best(ranks: Columns, end: str, words: Vocabulary) -> NDArray:
     """Ranks come with 1 as the highest, and are shown with 1 as the best."""
     if words.better != "lower":
@@ -238,6 +263,8 @@ def _data_columns(table: RowTable, study: Study) -> Iterator[ListingColumn]:
         # Where every size is 1, the observed value is the count.
         if parts and (len(parts) > 1 or (table.data[outcome.keys[1]] != 1).any()):
             yield listings.as_given(data_heading(study, key), *parts)
+    if "count" in table.data:
+        yield listings.as_given(data_heading(study, "count"), table.data["count"])
 
 
 def score_table(run: Run, words: Vocabulary) -> TextTable:
@@ -251,7 +278,7 @@ def score_table(run: Run, words: Vocabulary) -> TextTable:
         [name, number(own["squared_error"]), number(own["log_score"]), _coverage(own["coverage"])]
         for name, own in scores
     ]
-    note = score_note(study)
+    note = score_note(study, not np.isnan(study.scores["model"]["squared_error"]))
     if others := [name for name in run.alternatives if name not in rivals]:
         note += f" Left out, as forecasts of other rows or outcomes: {listed(others)}."
     headings = ["forecast by", "squared error", "log score", "coverage"]
@@ -269,7 +296,12 @@ def baseline_names(study: Study, errors: Mapping[str, float], words: Vocabulary)
     return names | {"pooled": f"{whose} {words.rows} pooled"}
 
 
-def score_note(study: Study) -> str:
+def score_note(study: Study, is_exact: bool) -> str:
+    if not is_exact:
+        return (
+            "A higher log score is better. Some outcomes are censored or known only as ranges, "
+            "so there is no squared error or coverage."
+        )
     note = (
         "A lower squared error and a higher log score are better. Coverage is the share of "
         "outcomes inside their range, and should be near "
@@ -277,6 +309,8 @@ def score_note(study: Study) -> str:
     )
     if study.model.outcome.is_count:
         note += " Small counts give more, since a range must take in whole numbers."
+    elif study.model.outcome.levels:
+        note += " It can be more, since a range must take in whole levels."
     return note
 
 

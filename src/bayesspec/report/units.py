@@ -8,7 +8,6 @@ from bayesspec.report.formats import PERCENT, PLAIN, Format
 from bayesspec.report.vocabulary import Vocabulary
 
 UNITS_OF_TIME = {"year", "season", "month", "week", "day", "hour"}
-RATIO_NAMES = {"logit": "odds ratio", "log": "rate ratio"}
 DAYS = Format(suffix=" days")
 
 
@@ -53,7 +52,7 @@ def change_of(coefficient: Node, words: Vocabulary) -> str | None:
             return f"one more unit of the term {term.text}"
         case Operation("*", (Number() as count, Call("coef", (Name(column),), ()))) | Operation(
             "*", (Call("coef", (Name(column),), ()), Number() as count)
-        ) if words.link in RATIO_NAMES and not words.levels_of(column):
+        ) if words.ratio and not words.levels_of(column):
             units = "days" if words.format_of(column).is_date else f"units of {column}"
             return f"{count.text} more {units}"
     return None
@@ -61,9 +60,30 @@ def change_of(coefficient: Node, words: Vocabulary) -> str | None:
 
 def effect_name(coefficient: Node, words: Vocabulary) -> str | None:
     """Such as: the odds ratio for site B against site A."""
-    measure = RATIO_NAMES.get(words.link, f"difference in {words.value or 'true value'}")
+    measure = words.ratio or f"difference in {words.value or 'true value'}{words.apart_from_zeros}"
+    if found := of_category(coefficient, words):
+        coefficient, category = found
+        measure += f" of {category}"
+        measure += ", out of the trials left to it," * (category != words.categories[0])
     change = change_of(coefficient, words)
     return change and f"the {measure} for {change}"
+
+
+def of_category(node: Node, words: Vocabulary) -> tuple[Node, str] | None:
+    """The parameter and the category in `precision["HR"]`."""
+    match node:
+        case Operation("select", (parameter, String(name) | Name(name))):
+            own = [each for each in words.categories if each.casefold() == name.casefold()]
+            if own and not words.quantities.of(parameter).is_of_rows:
+                return parameter, own[0]
+    return None
+
+
+def ratio_name(log_ratio: Node, words: Vocabulary) -> str:
+    """Only a coefficient leaves out the zeros, or is sure to be about means."""
+    if any(isinstance(part, Call) and part.function == "coef" for part in log_ratio.walk()):
+        return words.ratio
+    return words.outcome.ratio if words.outcome.is_count or words.link == "logit" else "ratio"
 
 
 def _column(term: Node) -> str:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
 from bayesspec.language.nodes import Name
+from bayesspec.model.likelihood.base import Likelihood
+from bayesspec.model.likelihood.measurements import Normal
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
 from bayesspec.questions.quantities import Quantities
@@ -31,7 +33,8 @@ class Vocabulary:
     better: str | None = None
     naming: str = ""  # the columns that name a row
     id_columns: tuple[str, ...] = ()  # none if rows have labels
-    link: str = "identity"
+    outcome: Likelihood = field(default_factory=Normal)
+    has_zeros: bool = False
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by factor
     has_intercept: bool = True  # so that a factor's first level is the baseline
     switches: frozenset[str] = frozenset()  # the columns that hold only 0 and 1
@@ -51,7 +54,8 @@ class Vocabulary:
         return replace(
             plain,
             format=plain.format if spec.words.format else _default_format(model),
-            link=model.outcome.link.name,
+            outcome=model.outcome,
+            has_zeros=model.has_zeros,
             levels=_levels(model),
             has_intercept=model.curve.common.has_intercept,
             sides=frozenset(
@@ -73,6 +77,24 @@ class Vocabulary:
             Format.like(words.format) if words.format else PLAIN,
             words.better,
         )
+
+    @property
+    def link(self) -> str:
+        return self.outcome.link.name
+
+    @property
+    def ratio(self) -> str:
+        """What exp(coefficient) is called; empty where a coefficient is a difference."""
+        return self.outcome.ratio and self.outcome.ratio + self.apart_from_zeros
+
+    @property
+    def apart_from_zeros(self) -> str:
+        extra = "extra " * self.outcome.is_count
+        return f" apart from the {extra}zeros" * self.has_zeros
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return self.outcome.levels.names if self.outcome.levels and self.outcome.is_total else ()
 
     @property
     def true_value(self) -> str:

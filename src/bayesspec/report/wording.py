@@ -1,6 +1,9 @@
 """Phrases about a run as a whole, which the terminal and the page share."""
 
+from collections.abc import Sequence
+
 from bayesspec.analysis.study import Study
+from bayesspec.data.rows import Rows
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.report.numerals import counted
 from bayesspec.report.vocabulary import YEARS, Vocabulary
@@ -33,13 +36,19 @@ def separately_text(groups: int, column: str) -> str:
     )
 
 
+def counted_rows(parts: Sequence[Rows], words: Vocabulary) -> str:
+    written, total = sum(map(len, parts)), sum(rows.frequencies.sum() for rows in parts)
+    return words.counted(written) + f" (standing for {total:,.0f})" * bool(total != written)
+
+
 def method_text(study: Study, words: Vocabulary) -> str:
     fits, draws = study.fits, min(fit.posterior.draws for fit in study.fits)
     groups = f" in {counted(len(fits), 'separate fit')}" if fits.column else ""
     how = "closed form" if fits[0].simulation.is_exact else ENGINES[study.engine].method
     others = [fit.posterior.engine for fit in fits if fit.posterior.engine != study.engine]
+    rows = counted_rows([fit.model.rows for fit in fits], words)
     return (
-        f"{words.counted(fits.rows)}{groups}; engine {study.engine} ({how})"
+        f"{rows}{groups}; engine {study.engine} ({how})"
         + (f", {' or '.join(sorted({*others}))} for {len(others):,} of them" if others else "")
         + f"; {draws:,} draws; seed {study.spec.inference.seed}"
     )

@@ -6,9 +6,9 @@ spaced share of each chain, under the same draw numbers.
 
 import hashlib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.fits import Fits
 from bayesspec.checks.loo import log_predictive
 from bayesspec.engines import budget
+from bayesspec.model.likelihood.base import Likelihood
 from bayesspec.model.links import tagged
 from bayesspec.model.parameters import (
     LATENT,
@@ -99,6 +100,10 @@ def layout(fits: Fits, most_rows: int = ROWS_IN_FILE) -> ArvizLayout:
     attributes["approximate"] = "yes" if first.is_approximate else "no"
     is_small = fits.rows <= most_rows
     sample, groups = (_of_groups if fits.column else _of_one_fit)(fits, is_small)
+    # ArviZ has no weights, so it is given each row as often as its `count` says.
+    is_small = sum(int(fit.model.rows.frequencies.sum()) for fit in fits) <= most_rows
+    if is_small and fits.model.rows.count is not None:
+        fits = Fits(replace(f, model=f.model.repeated(f.model.rows.copies())) for f in fits)
     if is_small or fits.only:
         groups["observed_data"], sizes = _data(fits)
         groups["constant_data"] = groups.get("constant_data", {}) | sizes
@@ -198,14 +203,28 @@ def _prior(fit: Fit) -> Parameters:
 
 
 def _data(fits: Fits) -> tuple[Variables, Variables]:
-    """The outcomes and the sizes of the rows that inform the model. A range shows one count."""
+    """The outcomes and the sizes of the rows that inform the model. A range shows one value."""
     outcome, rows = fits.model.outcome, _coordinate("row", _row_names(fits, True))
     each = [fit.model.evidence for fit in fits]
     y = np.concatenate([evidence.y for evidence in each])
     size = np.concatenate([evidence.size for evidence in each])
-    y = y.astype(np.int64) if outcome.is_count else y  # ArviZ tells counts by their type.
     size = size.astype(np.int64) if outcome.has_trials else size
-    return {outcome.keys[0]: (("row",), y), **rows}, {outcome.keys[1]: (("row",), size), **rows}
+    known = {outcome.keys[1]: size} if outcome.has_size else {}
+    if any(evidence.ends is not None for evidence in each):
+        low, high = np.hstack([[e.y, e.y] if e.ends is None else e.ends for e in each])
+        known |= {f"{outcome.keys[0]}_low": low, f"{outcome.keys[0]}_high": high}
+    if fits.model.rows.count is not None:
+        known["count"] = np.concatenate(
+            [f.model.rows.frequencies[f.model.informative] for f in fits]
+        )
+    observed: Variables = {outcome.keys[0]: (("row",), _typed(outcome, y))}
+    return observed | rows, {name: (("row",), x) for name, x in known.items()} | rows
+
+
+def _typed(outcome: Likelihood, y: NDArray) -> NDArray:
+    """ArviZ tells counts and levels by their type."""
+    has_whole_scores = outcome.levels and all(score % 1 == 0 for score in outcome.levels.scores)
+    return y.astype(np.int64) if outcome.is_count or has_whole_scores else y
 
 
 def _predictive(fits: Fits, shown: Sample) -> dict[str, Variables]:
@@ -230,7 +249,7 @@ def _scored_and_replicated(fit: Fit, sample: Sample) -> list[tuple[NDArray, NDAr
 
     def of_block(block: slice) -> tuple[NDArray, NDArray]:
         rows, rng = model.informative[block], (stream / block.start).generator()
-        replicas = simulation.replicas(rows, rng)
+        replicas = _typed(model.outcome, simulation.replicas(rows, rng))
         scores = log_predictive(model, parameters, index[block])
         if np.ptp(scores, axis=1).min() == 0:  # As under a fixed prior; `arviz.loo` refuses ties.
             scores = scores + ROUNDING * rng.random(scores.shape)
@@ -241,7 +260,11 @@ def _scored_and_replicated(fit: Fit, sample: Sample) -> list[tuple[NDArray, NDAr
 
 def _row_names(fits: Fits, only_informative: bool = False) -> NDArray:
     each = (f.model.rows.ids[f.model.informative if only_informative else ...] for f in fits)
-    return _texts([" ".join(id_) for ids in each for id_ in ids])
+    names, seen = [], Counter[str]()
+    for name in (" ".join(id_) for ids in each for id_ in ids):
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return _texts(names)
 
 
 def _coordinate(name: str, values: NDArray) -> Variables:

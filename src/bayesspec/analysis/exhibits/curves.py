@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.exhibits.groupings import Along, along, is_time
+from bayesspec.analysis.exhibits.groupings import Along, along, is_time, switches
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.row_table import of_every_row
 from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import CurveLine, Study
 from bayesspec.analysis.tables import curve_line
-from bayesspec.model.population import curve_columns
+from bayesspec.model.population import curve_columns, factors
 from bayesspec.questions.summaries import Columns, join_columns
 
 MOST_TRENDS, MOST_LEVELS, FEWEST_IN_A_SERIES = 2, 6, 5
@@ -73,15 +73,14 @@ def _plain(study: Study, column: Along, line: CurveLine) -> Trend:
 def _by_level(fit: Fit, column: Along, line: CurveLine) -> Trend | None:
     """A line for each level of the first factor, or yes-or-no column, that has only a few."""
     model, table = fit.model, fit.model.rows.table
-    factors = [table.spelling(piece.name) for piece in model.curve.predictors.levels]
-    switches = [n for n in curve_columns(model)[0] if len(np.unique(table.numbers(n))) == 2]
-    for name in filter(None, [*factors, *switches]):
+    two_valued = switches(model)
+    for name in [*factors(model), *two_valued]:
         codes, levels = table.levels(name)
         if (
             len(levels) <= MOST_LEVELS
             and np.isin(range(len(levels)), codes[model.informative]).all()
         ):
-            cells = table.numbers(name) if name in switches else table.labels(name)
+            cells = table.numbers(name) if name in two_valued else table.labels(name)
             lines = {
                 level: _line(fit, line, {name: cells[codes == code][:1]})
                 for code, level in enumerate(levels)

@@ -51,6 +51,7 @@ class Update:
     likelihood: NDArray | None
     posterior: NDArray
     tallest: float  # the height to show, since a density can be infinite at a bound
+    prior_arguments: tuple[float, float]
     arguments: tuple[float, float]  # of the posterior
 
 
@@ -169,15 +170,18 @@ def updates(study: Study) -> Iterator[Update]:
     if (fit := study.fits.only) and fit.model.is_fixed and study.estimates:
         sign = 1 if study.spec.words.better == "lower" else -1
         leaders = np.argsort(sign * study.estimates.numbers["estimate"], kind="stable")
-        yield from (_update(fit, int(row)) for row in leaders[:MOST_UPDATES])
+        # The posterior of a row that is known as a range is a mixture, with no closed form.
+        exact = leaders[fit.simulation.evidence.widths[leaders] == 0]
+        yield from (_update(fit, int(row)) for row in exact[:MOST_UPDATES])
 
 
 def _update(fit: Fit, row: int) -> Update:
     model, law, simulation = fit.model, fit.model.family.conjugate, fit.simulation
     assert law is not None
     first, second = (float(part[0]) for part in simulation.conjugate_arguments(np.array([row])))
-    centre = simulation.some_draws(slice(1)).linear(np.array([row]))[0, 0]
-    prior, posterior = law.frozen(*law.around(centre, model.held_scales)), law.frozen(first, second)
+    one, index = simulation.some_draws(slice(1)), np.array([row])
+    a, b = (np.asarray(part).item() for part in law.around(one.linear(index), one.scales(index)))
+    prior, posterior = law.frozen(a, b), law.frozen(first, second)
     spans = np.array([prior.interval(0.998), posterior.interval(0.9998)])
     left, right = spans[1]
     x = np.union1d(np.linspace(spans.min(), spans.max(), 160), np.linspace(left, right, 120))
@@ -192,7 +196,9 @@ def _update(fit: Fit, row: int) -> Update:
         heights = np.exp(logs - logs.max())
         likelihood = heights / np.trapezoid(heights, x)
         tallest = max(tallest, min(likelihood.max(), 2 * tallest))
-    return Update(row, x, prior.pdf(x), likelihood, posterior.pdf(x), tallest, (first, second))
+    return Update(
+        row, x, prior.pdf(x), likelihood, posterior.pdf(x), tallest, (a, b), (first, second)
+    )
 
 
 def traces(study: Study) -> Iterator[ChainTraces]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice, permutations, product
 
@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from bayesspec.analysis.exhibits.standing import is_flat
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.study import Study
-from bayesspec.model.arrays import NUMPY
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import own_units
 from bayesspec.model.population import shaping_columns, typical_design
 from bayesspec.model.terms.columns import DesignColumn, columns_in
+from bayesspec.model.terms.curve import Design
 from bayesspec.questions.summaries import Columns
 
 MOST_EFFECTS, MOST_WITHIN, MOST_ARMS = 60, 12, 4
@@ -35,36 +35,50 @@ class EffectSize:
     level: str | None
     baseline: str | None
     ratio: Interval | None  # exp of the difference on the link scale, unless that has units
+    by_category: Mapping[str, Interval]  # under `categories`, each one's ratio in place of that
     difference: Interval
-    chance_higher: float
+    chance_higher: float  # that the difference is above 0
     within: str | None = None  # the level of another factor, with which this one interacts
 
 
 def of_terms(study: Study) -> Iterator[EffectSize]:
     fit, model = study.fits.only, study.model
-    if fit is None or model.links or not model.curve.common.has_intercept:
+    if fit is None or not model.curve.common.has_intercept:
         return
-    named, table = own_units(model, fit.posterior.parameters), model.rows.table
+    named = [own_units(part.model, part.posterior.parameters) for part in fit.parts.values()]
+    table = model.rows.table
     for column in islice(_lone_columns(model), MOST_EFFECTS):
         ((piece, _),) = column.parts
-        step, name = named[f"coef({column.name})"], table.spelling(piece.name)
+        step = np.array([own[f"coef({column.name})"] for own in named])
+        name = table.spelling(piece.name)
         level = baseline = None
-        start: dict[str, NDArray] = {}
+        ends: dict[str, NDArray] = {}
         if column.levels:
             level, baseline = column.levels[0], model.curve.predictors.levels[piece][0]
-            start = {name: np.array([baseline], object)} if name else {}
+            ends = {name: np.array([baseline, level], object)} if name else {}
         elif name and len(values := np.unique(table.numbers(name))) == 2:
             baseline, level = _two_names(model, name)
-            start, step = {name: values[:1]}, step * np.ptp(values)
-        before = fit.simulation.linear_at(typical_design(model, start))[0]
-        yield _effect(fit, piece.name, level, baseline, before, before + step)
+            ends, step = {name: values}, step * np.ptp(values)
+        elif name and name in _columns_of_zeros(model):
+            ends = {name: model.curve.predictors.column_means[name] + np.arange(2.0)}
+        if ends or not columns_in(piece, table) & _columns_of_zeros(model):
+            design = typical_design(model, ends).take(np.array([0, -1]))
+            linear = fit.simulation.linear_at(design)
+            linear[..., 1, :] = linear[..., 0, :] + step
+            yield _effect(fit, piece.name, level, baseline, design, linear)
     for (name, levels), (other, segments) in _crossed_factors(study):
         baseline, *rest = levels
         for segment, level in product(segments, rest):
             chosen = {name: [levels[baseline], levels[level]], other: [segments[segment]] * 2}
             design = typical_design(model, {k: _cells(v) for k, v in chosen.items()})
-            found = _effect(fit, name, level, baseline, *fit.simulation.linear_at(design))
+            found = _effect(fit, name, level, baseline, design, fit.simulation.linear_at(design))
             yield replace(found, within=f"{other} {segment}")
+
+
+def _columns_of_zeros(model: Model) -> set[str]:
+    formulas = (each.predictors for each in model.curve.formulas if each.is_share)
+    pieces = (piece for own in formulas for piece in (*own.ranges, *own.levels))
+    return {name for piece in pieces for name in columns_in(piece, model.rows.table)}
 
 
 def _two_names(model: Model, column: str) -> list[str]:
@@ -116,18 +130,30 @@ def between_rows(study: Study) -> Iterator[EffectSize]:
     true = fit.simulation.true_linear(np.arange(len(rows)))
     base = next((row for row, label in enumerate(rows.labels) if CONTROL.search(label)), 0)
     for row in (row for row in range(len(rows)) if row != base):
-        yield _effect(fit, "", rows.labels[row], rows.labels[base], true[base], true[row])
+        pair = np.array([base, row])
+        design = model.design.take(pair)
+        yield _effect(fit, "", rows.labels[row], rows.labels[base], design, true[pair])
 
 
 def _effect(
-    fit: Fit, term: str, level: str | None, baseline: str | None, before: NDArray, after: NDArray
+    fit: Fit, term: str, level: str | None, baseline: str | None, design: Design, linear: NDArray
 ) -> EffectSize:
-    """`before` and `after` are draws on the link scale."""
-    link = fit.model.outcome.link
-    ratio = None if link.has_units else tuple(ratios(fit, (after - before)[None])[:, 0])
-    gap = link.inverse(NUMPY, after) - link.inverse(NUMPY, before)
-    difference = tuple(_ends(fit.summarise(gap[None], like="curve() - curve()"))[:, 0])
-    return EffectSize(term, level, baseline, ratio, difference, float(np.mean(after > before)))
+    """Of the design's second row against its first. `linear` is their draws on the link scale."""
+    model, steps = fit.model, np.diff(linear, axis=-2).reshape(-1, fit.posterior.draws)
+    each = (
+        [] if model.outcome.link.has_units else [tuple(ratios(fit, x[None])[:, 0]) for x in steps]
+    )
+    gap = np.diff(fit.simulation.curve_at(design, linear), axis=0)
+    return EffectSize(
+        term,
+        level,
+        baseline,
+        ratio=each[0] if each and not model.links else None,
+        by_category=dict(zip(model.links, each, strict=False)),
+        difference=tuple(_ends(fit.summarise(gap, like="curve() - curve()"))[:, 0]),
+        # Rates that round to 0 or 1 still differ on the link scale.
+        chance_higher=float(np.mean((steps if model.has_plain_link else gap) > 0)),
+    )
 
 
 def ratios(fit: Fit, logs: NDArray) -> NDArray:

@@ -6,7 +6,7 @@ from itertools import islice
 
 from numpy.typing import NDArray
 
-from bayesspec.analysis.exhibits import curves, distributions, effects, standing
+from bayesspec.analysis.exhibits import curves, distributions, effects, outcomes, standing
 from bayesspec.analysis.exhibits.effects import EffectSize
 from bayesspec.analysis.exhibits.groupings import Along, GroupedRows, groupings_of, predictors
 from bayesspec.analysis.exhibits.trials import Trials, trials
@@ -37,6 +37,8 @@ class Exhibits:
     bands: Columns | None  # of the curve at each row
     effects: tuple[EffectSize, ...]
     contrasts: tuple[EffectSize, ...]
+    survival: outcomes.Survival | None
+    shares: outcomes.Shares | None
     trials: Trials | None
     own_intervals: Columns | None
     is_flat: bool
@@ -69,6 +71,8 @@ def exhibit(run: Run) -> Exhibits:
         rival_lines=curves.rival_lines(run, trends),
         bands=curves.bands(study) if needs_bands else None,
         effects=of_terms,
+        survival=outcomes.survival(study),
+        shares=outcomes.shares(study),
         trials=trials(study, groupings, of_terms),
         contrasts=tuple(effects.between_rows(study)),
         own_intervals=standing.own_intervals(study),

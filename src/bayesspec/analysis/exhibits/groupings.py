@@ -10,6 +10,7 @@ from bayesspec.analysis.groups import data_of_groups
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.study import Study
 from bayesspec.data.rows import Rows
+from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
 from bayesspec.questions.partition import Partition
 
@@ -90,6 +91,12 @@ def predictors(study: Study) -> dict[str, Along | NDArray]:
         name: (name in measured and along(study, name)) or labels_in(fitted_rows(study), name)
         for name in names[:MOST_PREDICTORS]
     }
+
+
+def switches(model: Model) -> list[str]:
+    """The curve's numeric columns that have only two values."""
+    table = model.rows.table
+    return [name for name in curve_columns(model)[0] if len(np.unique(table.numbers(name))) == 2]
 
 
 def is_time(study: Study, column: Along) -> bool:

@@ -13,6 +13,7 @@ from bayesspec.analysis.study import Study
 from bayesspec.analysis.tables import curve_line
 from bayesspec.model.arrays import normal_score
 from bayesspec.model.likelihood.base import Likelihood
+from bayesspec.model.model import Model
 from bayesspec.questions.summaries import Columns
 from bayesspec.spec.load import load_question
 
@@ -55,7 +56,7 @@ def own_intervals(study: Study) -> Columns | None:
     successes (Wilson 1927) and r for events.
     """
     outcome, rows = study.model.outcome, study.estimates
-    if rows is None or not outcome.has_known_error:
+    if rows is None or not _has_known_luck(study.model):
         return None
     z = normal_score((1 + study.spec.inference.interval) / 2)
     observed, size = rows.numbers["observed"], rows.data[outcome.keys[1]]
@@ -67,10 +68,16 @@ def own_intervals(study: Study) -> Columns | None:
     return {"lower": (b - reach) / a, "upper": (b + reach) / a}
 
 
+def _has_known_luck(model: Model) -> bool:
+    """Whether the size of a row says how far its outcome can stray, as `zeros` in counts do not."""
+    return model.outcome.has_known_error and not (model.has_zeros and model.outcome.is_count)
+
+
 def is_flat(study: Study) -> bool:
     """Whether all rows are pulled toward one level."""
     curve = study.model.curve
-    return not (study.fits.column or curve.common.columns or curve.latents or curve.has_offset)
+    varies = curve.common.columns or curve.latents or any(f.is_share for f in curve.formulas)
+    return not (study.fits.column or varies or curve.has_offset)
 
 
 def pooled(study: Study) -> Pooled | None:
@@ -89,7 +96,7 @@ def pooled(study: Study) -> Pooled | None:
 def ranks(study: Study) -> Columns | None:
     """Each row's answer to `rank(true value)`; blank for a row with no data."""
     fit, model = study.fits.only, study.model
-    is_few = FEWEST_RANKED <= len(model.observed) <= MOST_RANKED
+    is_few = FEWEST_RANKED <= len(model.observed) <= MOST_RANKED and model.rows.count is None
     if fit is None or not (model.family.scales and is_few):
         return None
     found = fit.asker().numbers(load_question("rank(true value)"), with_spread=True)
@@ -101,7 +108,7 @@ def ranks(study: Study) -> Columns | None:
 def funnels(study: Study, groupings: Sequence[GroupedRows]) -> dict[str | None, Funnel]:
     """For the model's first named groups; or, with none and no predictor, for the rows (None)."""
     outcome, rows = study.model.outcome, study.estimates
-    if rows is None or not outcome.has_known_error or study.fits.column:
+    if rows is None or not _has_known_luck(study.model) or study.fits.column:
         return {}
     named = [g for g in groupings if g.is_modelled and g.values is None and not g.along]
     if named and outcome.is_count:
@@ -122,7 +129,8 @@ def _funnel(outcome: Likelihood, table: RowTable, expected: NDArray) -> Funnel |
     centres, counted = expected if is_ratio else observed, known
     if is_hidden.any() and not is_ratio:  # Hidden counts are the low ones: the rest would mislead.
         centres, counted = table.numbers["estimate"], known | is_hidden
-    rate = float(np.average(centres[counted], weights=outcome.weights(size[counted])))
+    weights = outcome.weights(size) * table.data.get("count", 1)
+    rate = float(np.average(centres[counted], weights=weights[counted]))
     # A unit with its own rate is judged as one with that expected count at the mean rate.
     like = size * expected / rate if is_ratio else size
     at = np.geomspace(like[known].min() / 1.1, like[known].max() * 1.1, FUNNEL_POINTS)

@@ -37,6 +37,8 @@ def trials(
     grouping = next((each for each in groupings if each.is_modelled), None)
     if not (grouping and model.outcome.is_count and len(grouping.roles) == 1):
         return None
+    if model.has_zeros or rows.count is not None:  # A study's counts are then no 2 × 2 table.
+        return None
     count = len(grouping.table.labels)
     if len(rows) != 2 * count or count > MOST_TRIALS or rows.y_high is not None:
         return None

@@ -46,7 +46,9 @@ class Likelihood(ABC):
     name: ClassVar[str]
     outcome: ClassVar[Outcome]  # the keys of `data` that it is for
     symbols: ClassVar[str]
+    in_words: ClassVar[str] = ""  # what a reader must be told of the law
     link: ClassVar[Link]
+    ratio: ClassVar[str] = ""  # what exp(coefficient) is called, unless the link has units
     families: ClassVar[tuple[str, ...]] = ("none",)  # the first is the default
     in_bambi: ClassVar[Mapping[str, BambiFamily]] = {}  # by the family that it integrates out
 
@@ -57,6 +59,8 @@ class Likelihood(ABC):
     is_gaussian: ClassVar[bool] = False  # its log density is a quadratic in x
     has_noise: ClassVar[bool] = False  # a learned scale, which `scatter` can vary
     has_known_error: ClassVar[bool] = False  # a row's own data give its interval
+    has_size: ClassVar[bool] = True  # a spec can state its second key
+    is_lifetime: ClassVar[bool] = False  # people read it as a survival curve
     takes_zeros: ClassVar[bool] = False
 
     levels: Levels | None = None

@@ -55,6 +55,7 @@ class Binomial(Count):
     name = "binomial"
     outcome = "binomial"
     symbols = "successes ~ Binomial(trials, true)"
+    ratio = "odds ratio"
     link = LOGIT
     families = ("beta", "logit-normal", "none")
     has_trials = True
@@ -96,6 +97,7 @@ class Poisson(Count):
     name = "poisson"
     outcome = "poisson"
     symbols = "events ~ Poisson(exposure × true)"
+    ratio = "rate ratio"
     link = LOG
     families = ("gamma", "log-normal", "none")
     in_bambi: ClassVar = {

@@ -77,6 +77,12 @@ class Rating(Levelled):
     outcome = "rating"
     symbols = "P(rating is above a level) = logistic(linear predictor − its cut)"
     in_bambi: ClassVar = {"none": BambiFamily("cumulative", "p")}
+    in_words = (
+        "The true value is the mean score of its ratings. "
+        "A predictor shifts the odds of passing every level alike."
+    )
+    ratio = "odds ratio of a higher level"
+    has_size = False
 
     @property
     def scales(self) -> tuple[str, ...]:
@@ -176,6 +182,11 @@ class Categories(Levelled):
     name = "categories"
     outcome = "categories"
     symbols = "each category ~ Binomial(the trials that are left, its true share of them)"
+    in_words = (
+        "The true value is the mean score of a trial. Each category in turn takes a share of the "
+        "trials that are left, with a curve and parameters of its own."
+    )
+    ratio = Binomial.ratio
     families = Binomial.families
     is_total = True
 

@@ -176,6 +176,7 @@ class KnownError(Normal):
 class StudentT(Measurement):
     name = "student-t"
     symbols = "value ~ StudentT(nu, true, noise / √weight)"
+    in_words = "Outcomes follow a Student-t distribution, so outliers count for less."
     link = IDENTITY
     in_bambi: ClassVar = {"none": BambiFamily("t", other="sigma")}
 
@@ -214,6 +215,7 @@ class StudentT(Measurement):
 
 class Positive(Measurement):
     link = LOG
+    ratio = "ratio of means"
     takes_zeros = True
 
     def log_constant(self, y: Array, size: Array) -> Array:
@@ -233,6 +235,7 @@ class LogNormal(Positive):
             is_of_logs=True,
         )
     }
+    in_words = "Outcomes are log-normal: the true value is their mean, which is above their median."
 
     def shift(self, y: Array, size: Array, scales: Scales) -> Array:
         return self.sigma(size, scales) ** 2 / 2
@@ -265,6 +268,7 @@ class Gamma(Positive):
     in_bambi: ClassVar = {
         "none": BambiFamily("gamma", other="alpha", power=-2, with_zeros="hurdle_gamma")
     }
+    in_words = "Outcomes follow a gamma distribution, whose sd is in proportion to its mean."
 
     def rough_scales(self, y: NDArray, size: NDArray, sd: float) -> dict[str, float]:
         """Var log y is about 1 / k for a large shape k, and 1 / k² for a small one."""
@@ -301,6 +305,12 @@ class Weibull(Positive):
     in_bambi: ClassVar = {
         "none": BambiFamily("weibull", other="alpha", power=-1, takes_weights=True)
     }
+    in_words = (
+        "Times follow a Weibull distribution, whose mean is the true value. "
+        "If the noise is below 1, the risk rises with time."
+    )
+    ratio = "ratio of mean times"
+    is_lifetime = True
 
     def shift(self, y: Array, size: Array, scales: Scales, xp: Arrays = NUMPY) -> Array:
         return log_gamma(xp, 1 + self.sigma(size, scales))
@@ -336,6 +346,8 @@ class Weibull(Positive):
 class Beta(Measurement):
     name = "beta"
     symbols = "value ~ Beta(k × true, k × (1 − true)), with k = weight / noise²"
+    in_words = "Outcomes lie between 0 and 1, and follow a beta distribution."
+    ratio = "odds ratio"
     link = LOGIT
     in_bambi: ClassVar = {"none": BambiFamily("beta", other="kappa", power=-2, takes_weights=True)}
     takes_zeros = True

@@ -10,6 +10,7 @@ from bayesspec.analysis.exhibits.curves import Trend
 from bayesspec.analysis.exhibits.groupings import Along, GroupedRows
 from bayesspec.analysis.study import CurveLine
 from bayesspec.questions.summaries import Columns
+from bayesspec.report import tables
 from bayesspec.report.charts.axes import (
     Axis,
     Scale,
@@ -18,7 +19,7 @@ from bayesspec.report.charts.axes import (
     row_by_row,
     spans_orders,
 )
-from bayesspec.report.charts.marks import Mark, Plot, crowd, level, mark, owned, rings
+from bayesspec.report.charts.marks import LIMITS, Mark, Plot, crowd, level, mark, owned, rings
 from bayesspec.report.listings import FORECASTS, ROWS
 from bayesspec.report.setting import Page
 from bayesspec.report.vocabulary import capitalised
@@ -44,6 +45,10 @@ def trend_chart(page: Page, trend: Trend) -> Plot:
         marks = _crowd(page, trend, x, up, marks)
     else:
         marks += _rows(page, x, up, rows, trend.levels)
+    for (style, meaning), y in zip(LIMITS.items(), map(up.place, page.limits), strict=True):
+        if np.isfinite(y).any():
+            few = [mark("dots", style, x, y, meaning=meaning)]
+            marks += crowd(f"crowd {style}", x, y, meaning) if is_crowd else few
     if later and (not trend.lines or len(column.forecast) <= MOST_INTERVALS):
         marks += _forecasts(page, across.place(column.forecast), up, later, not trend.lines)
     marks.append(level("threshold", up.place(page.thresholds), page.threshold_name))
@@ -56,7 +61,7 @@ def trend_chart(page: Page, trend: Trend) -> Plot:
         marks,
         f"{column.name}, and {trend.alias_name}" if trend.aliases else column.name,
         page.value_name,
-        _beyond_text(rows["observed"], up) if page.has_observed(page.rows) else "",
+        _left_off_text(page, up) if page.has_observed(page.rows) else "",
         "tall",
         targets=targets,
     )
@@ -86,7 +91,8 @@ def _across(page: Page, trend: Trend, at: NDArray) -> Axis:
 
 def _up(page: Page, trend: Trend, is_crowd: bool) -> Axis:
     rows, later = page.rows.numbers, page.study.forecasts
-    observed = rows["observed"][np.isfinite(rows["observed"]) & page.has_observed(page.rows)]
+    observed = np.concatenate([rows["observed"], *page.limits])
+    observed = observed[np.isfinite(observed) & page.has_observed(page.rows)]
     parts: list[ArrayLike] = [
         rows["estimate"],
         page.thresholds_near(np.r_[rows["lower"], rows["upper"]]),
@@ -185,9 +191,15 @@ def _forecasts(page: Page, x: NDArray, up: Scale, rows: Columns, is_series: bool
     ]
 
 
-def _beyond_text(observed: NDArray, up: Axis) -> str:
+def _left_off_text(page: Page, up: Axis) -> str:
+    observed = np.concatenate([page.rows.numbers["observed"], *page.limits])
     hidden, known = np.sum((observed < up.low) | (observed > up.high)), np.isfinite(observed).sum()
-    return f"{hidden:,} of {known:,} observed values lie beyond the chart." if hidden else ""
+    note = f"{hidden:,} of {known:,} observed values lie beyond the chart." if hidden else ""
+    ends = tables.observed_ends(page.rows, page.study)
+    if ends is not None and (ranged := np.sum(np.isfinite(ends).all(axis=0) & (ends[1] > ends[0]))):
+        note += f" Not drawn, for being known only as a range: {ranged:,}."
+    note += " A dot is drawn once, whatever its count." * ("count" in page.rows.data)
+    return note.strip()
 
 
 def group_chart(page: Page, grouping: GroupedRows, column: Along) -> Plot:

@@ -17,11 +17,11 @@ from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive
 from bayesspec.language.nodes import Node
 from bayesspec.report.charts.axes import SIDE, Axis, axis_over
 from bayesspec.report.charts.marks import Mark, Plot, bars, level, mark, upright
-from bayesspec.report.describe import fixed_prior, law_text
+from bayesspec.report.describe import law_text
 from bayesspec.report.formats import PERCENT, PLAIN, WHOLE
 from bayesspec.report.setting import Page
 from bayesspec.report.stated import Stated
-from bayesspec.report.units import RATIO_NAMES, format_of
+from bayesspec.report.units import format_of, ratio_name
 
 HEADROOM, GAP_BETWEEN_COUNTS = 1.06, 0.14
 
@@ -51,7 +51,9 @@ def answer_chart(stated: Stated, found: Histogram, range_name: str) -> Plot:
         name = form.text(value) if is_ratio else form.exact(value)
         marks.append(upright("threshold", across.place(value), name))
     is_named = is_ratio or stated.asked.as_ratio
-    along = RATIO_NAMES[stated.words.link] if is_named else form.heading(stated.name_for(subject))
+    along = (
+        ratio_name(subject, stated.words) if is_named else form.heading(stated.name_for(subject))
+    )
     y = up if found.is_discrete else None
     return Plot("Plausible values", across, y, marks, along, height="low")
 
@@ -81,10 +83,11 @@ def update_chart(page: Page, found: Update, title: str) -> Plot:
     """Under a fixed prior: the prior, one row's likelihood, and its posterior."""
     model, form, rows = page.model, page.words.format, page.rows.numbers
     across, unit = axis_over([found.x], form), SIDE / HEADROOM / found.tallest
+    prior = f"prior, {law_text(model, *found.prior_arguments)}"
     posterior = f"posterior, {law_text(model, *found.arguments)}"
     marks = [
         *_density("estimate", across, found.x, found.posterior * unit, posterior),
-        *_density("prior", across, found.x, found.prior * unit, f"prior, {fixed_prior(model)}"),
+        *_density("prior", across, found.x, found.prior * unit, prior),
     ]
     if found.likelihood is not None:
         marks += _density("likelihood", across, found.x, found.likelihood * unit, "likelihood")
@@ -133,4 +136,7 @@ def replica_chart(page: Page, found: Replicas, check: Predictive) -> Plot:
         mark("dots", "estimate small", x, y, meaning=f"one {words.row}"),
         mark("dots", "alert", x[check.misfits], y[check.misfits], meaning="fits badly"),
     ]
-    return Plot(title, Axis(0, 1), up, marks, f"{words.rows}, in the data's order", "percentile")
+    order = (
+        ", in the data's order" if page.model.rows.count is None else ", each as often as its count"
+    )
+    return Plot(title, Axis(0, 1), up, marks, words.rows + order, "percentile")

@@ -12,11 +12,10 @@ from bayesspec.analysis.study import CurveLine
 from bayesspec.questions.summaries import Columns
 from bayesspec.report import tables
 from bayesspec.report.charts.axes import Axis, axis_over, spans_orders
-from bayesspec.report.charts.marks import MIDDLE, Forest, Mark, Strip, mark, rings, upright
+from bayesspec.report.charts.marks import LIMITS, MIDDLE, Forest, Mark, Strip, mark, rings, upright
 from bayesspec.report.formats import PLAIN, RATIO, WHOLE, Format
 from bayesspec.report.listings import ROWS, places_for
 from bayesspec.report.setting import Page
-from bayesspec.report.units import RATIO_NAMES
 from bayesspec.report.vocabulary import capitalised, plural
 
 MOST_STRIPS, LEADING, TRAILING = 40, 15, 10
@@ -120,11 +119,15 @@ def row_forest(page: Page) -> Forest:
     picks, own = _picks(order), page.exhibits.own_intervals
     seen = _ends(rows | own, "observed", "lower", "upper") if own else rows["observed"][None]
     shared = [*pooled.level.values(), *(pooled.new_row or {}).values()] if pooled else []
+    shared += [limit[picks] for limit in page.limits]
     axis = _value_axis(page, ends[:, picks], seen[:, picks], rows["curve"][picks], *shared)
     is_flat = page.exhibits.is_flat
     toward = "the prior's mean" if page.model.is_fixed else "the level that it is pulled toward"
 
     def extras(row: int) -> Iterator[Mark]:
+        for (style, meaning), limit in zip(LIMITS.items(), page.limits, strict=True):
+            if np.isfinite(limit[row]):
+                yield mark("dots", style, axis.place(limit[row]), MIDDLE, meaning=meaning)
         if not is_flat and page.model.family.scales:
             yield upright("rule", axis.place(rows["curve"][row]), toward)
         if own:
@@ -150,7 +153,7 @@ def row_forest(page: Page) -> Forest:
 def group_forest(page: Page, grouping: GroupedRows) -> Forest:
     """Each group's true value; or its effect, where groups' rows are not alike in kind."""
     table, words, name = grouping.table, page.words, grouping.name
-    is_mixed, is_ratio = tables.has_case_mix(table), words.link in RATIO_NAMES
+    is_mixed, is_ratio = tables.has_case_mix(table), "ratio" in table.numbers
     measure, form, ends = words.true_value, words.format, _ends(table.numbers)
     if is_mixed:
         measure, form, ends = tables.effects_of(table, words)
@@ -217,7 +220,7 @@ def contrast_forest(page: Page, effects: Sequence[EffectSize]) -> Forest:
 
 def trial_forest(page: Page, found: Trials, names: NDArray) -> Forest:
     """Each study's own ratio and its estimate, the pooled ratio, and the range for a new study."""
-    noun, ratio, pooled = found.grouping, RATIO_NAMES[page.words.link], np.array(found.effect.ratio)
+    noun, ratio, pooled = found.grouping, page.words.ratio, np.array(found.effect.ratio)
     order = tables.best_first(found.estimates[0], page.words)
     picks = _picks(order)
     axis = axis_over(

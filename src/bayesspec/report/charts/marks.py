@@ -16,6 +16,8 @@ from bayesspec.report.charts.axes import SIDE, Axis
 type Shape = Literal["dots", "segments", "line", "area"]
 
 MIDDLE, FEW_LETTERS = SIDE / 2, 32
+# By style, what the dots of censored rows mean.
+LIMITS = {"at-least": "at least this", "at-most": "at most this"}
 # A crowd is drawn as a dot for each occupied cell, darker where a cell holds at least so many.
 CELL_SIDE, CROWD_COUNTS = (4, 8), (1, 3, 9, 27)
 
@@ -33,6 +35,7 @@ class Mark:
     points: NDArray
     meaning: str = ""  # for the legend
     owners: str | None = None  # the kind of unit that each point belongs to
+    shade: float | None = None  # an area's opacity, where it is one of an ordered series
 
     @property
     def visible(self) -> NDArray:

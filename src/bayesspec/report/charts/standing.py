@@ -54,7 +54,8 @@ def funnel_chart(page: Page, funnel: Funnel, kind: str, nouns: tuple[str, str]) 
         f"{funnel.is_outside.sum():,} of {len(known):,} lie beyond the outer ones."
     )
     if funnel.hidden:
-        note += f" Not drawn, for a hidden count: {funnel.hidden:,} more."
+        what = "count" if outcome.is_count else "value"
+        note += f" Not drawn, for a hidden {what}: {funnel.hidden:,} more."
     (targets,) = owned(kind, mark("dots", "chosen", x, y))
     is_side = any(each.name == kind and len(each.roles) > 1 for each in page.exhibits.groupings)
     observed = "observed, from that side's view" if is_side else f"observed {page.value_name}"

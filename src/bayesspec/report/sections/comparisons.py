@@ -18,6 +18,7 @@ from bayesspec.report.stated import Stated
 
 type Studies = Mapping[str | None, Study]
 
+UNSTATED = "not stated"
 MOST_COMPARED, MOST_MODELS_ACROSS = 20, 5
 # A difference in LOO counts if it is this many standard errors, and this many log points.
 CLEAR_ERRORS, CLEAR_POINTS = 2, 4
@@ -54,7 +55,12 @@ def _alternative_blocks(page: Page) -> Iterator[Block]:
 
 def _settings(study: Study) -> dict[str, str]:
     model = study.model
-    outcome = {key: str(getattr(study.spec.data, key)) for key in model.outcome.keys}
+    data, own = vars(study.spec.data), vars(study.spec.model)
+    outcome = {
+        key: str(data[key] or UNSTATED) for key in (*model.outcome.keys, "censored", "count")
+    }
+    outcome |= {key: str(own[key] or UNSTATED) for key in ("zeros", "scatter")}
+    outcome["likelihood"] = model.outcome.name if model.outcome.has_noise else UNSTATED
     stated = {f"prior on {p.parameter}": p.prior for p in prior_lines(model) if not p.is_default}
     chosen = {"prior": model.family_name, "curve": study.spec.model.curve, "engine": study.engine}
     return outcome | chosen | stated
@@ -62,8 +68,8 @@ def _settings(study: Study) -> dict[str, str]:
 
 def _changes(study: Study, main: Study) -> str:
     own, usual = _settings(study), _settings(main)
-    unset = {key: "not stated" for key in usual if key.startswith("prior on")}
-    changed = [f"{key}: {value}" for key, value in (unset | own).items() if usual.get(key) != value]
+    unset = {key: UNSTATED for key in usual if key.startswith("prior on")}
+    changed = [f"{k}: {x}" for k, x in (unset | own).items() if usual.get(k, UNSTATED) != x]
     return "; ".join(changed) or "nothing"
 
 

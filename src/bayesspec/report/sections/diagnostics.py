@@ -8,11 +8,11 @@ from bayesspec.analysis.study import Study
 from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive
 from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, GOOD_R_HAT, pareto_k_limit
 from bayesspec.errors import listed
-from bayesspec.report import wording
+from bayesspec.report import tables, wording
 from bayesspec.report.blocks import Block, Columns, Fold, PageSection, Words
 from bayesspec.report.charts import draws
 from bayesspec.report.findings import reason
-from bayesspec.report.listings import TextTable
+from bayesspec.report.listings import TextTable, range_text
 from bayesspec.report.numerals import counted, number
 from bayesspec.report.setting import Page
 
@@ -55,15 +55,24 @@ def _verdict(page: Page, found: Predictive) -> Words:
 def _surprise_tables(page: Page, found: Predictive) -> Iterator[TextTable]:
     count = np.clip(len(found.misfits), min(FEWEST_SURPRISES, found.unusual), MOST_SURPRISES)
     entries = found.by_surprise[:count]
+    firsts = np.unique(found.rows[entries], return_index=True)[1]  # A `count` repeats a row.
+    entries = entries[np.sort(firsts)]
     words, numbers = page.words, page.rows.numbers
+    form, ends = words.format.bare, tables.observed_ends(page.rows, page.study)
+
+    def observed(row: int) -> str:
+        if page.model.outcome.levels and not words.categories:
+            return str(page.rows.data[page.model.outcome.keys[0]][row])
+        low, high = [numbers["observed"][row]] * 2 if ends is None else ends[:, row]
+        places = form.places(low if np.isfinite(low) else high, numbers["sd"][row])
+        return range_text(form, places, low, high)
+
     cells = [
         [
             page.rows.labels[row],
             f"1 in {float(f'{1 / tail:.2g}'):,.0f}",
-            *(
-                words.format.bare.text(numbers[k][row], numbers["sd"][row])
-                for k in ("observed", "curve")
-            ),
+            observed(row),
+            form.text(numbers["curve"][row], numbers["sd"][row]),
         ]
         for row, tail in zip(found.rows[entries], found.tail[entries], strict=True)
         if tail < UNUSUAL_SHARE

@@ -10,12 +10,12 @@ from bayesspec.analysis.exhibits.effects import EffectSize, Interval
 from bayesspec.analysis.exhibits.groupings import Along, GroupedRows
 from bayesspec.report import listings, tables
 from bayesspec.report.blocks import Block, Columns, Fold, PageSection, Words
-from bayesspec.report.charts import along, draws, forests, standing
+from bayesspec.report.charts import along, draws, forests, outcomes, standing
 from bayesspec.report.formats import PLAIN, Format
 from bayesspec.report.listings import ROWS, ListingColumn, TextTable
 from bayesspec.report.numerals import percent
 from bayesspec.report.setting import Page
-from bayesspec.report.units import RATIO_NAMES, one_more
+from bayesspec.report.units import one_more
 from bayesspec.report.vocabulary import capitalised, plural
 
 MOST_FACTORS, MOST_CHARTED_GROUPINGS = 4, 3
@@ -27,6 +27,7 @@ def sections(page: Page) -> Iterator[PageSection]:
     trends = [along.trend_chart(page, trend) for trend in page.exhibits.trends]
     effects, rows = [*_effect_blocks(page)], [*_row_blocks(page)]
     groupings = [each for each in page.exhibits.groupings if each.is_modelled]
+    yield PageSection("outcomes", "Outcomes", [*_outcome_blocks(page)])
     if groupings or effects:
         yield PageSection("curve", "Effects" if effects else "Curve", [*trends, *effects])
     for position, each in enumerate(groupings):
@@ -38,6 +39,14 @@ def sections(page: Page) -> Iterator[PageSection]:
         yield PageSection(f"groups{position or ''}", listing.title, blocks)
     title = capitalised(page.words.rows) if page.run.spec.words.row else "Estimates"
     yield PageSection("estimates", title, rows if groupings or effects else [*trends, *rows])
+
+
+def _outcome_blocks(page: Page) -> Iterator[Block]:
+    if survival := page.exhibits.survival:
+        yield outcomes.survival_chart(page, survival)
+    if shares := page.exhibits.shares:
+        yield outcomes.share_chart(page, shares)
+        yield Fold("The shares as a table", [outcomes.share_table(page, shares)])
 
 
 def _row_blocks(page: Page) -> Iterator[Block]:
@@ -80,6 +89,8 @@ def _shrinkage_text(page: Page) -> str:
     centre = "the prior" if model.is_fixed else "the pooled level" if is_flat else "the curve"
     typical = np.sort(weights)[len(weights) // 2]
     how_far = "" if np.isnan(typical) else f": {typical:.0%} of the way for a typical {words.row}"
+    if model.has_zeros:  # A row may be pulled to zero, so no one weight says how far.
+        centre, how_far = "zero or toward the rest", ""
     return (
         f"An observed value is partly luck, so each estimate is pulled toward {centre}{how_far}, "
         "and further for one with less data."
@@ -111,6 +122,8 @@ def _effect_blocks(page: Page) -> Iterator[Block]:
         yield forests.trial_forest(page, exhibits.trials, names)
     if effects:
         yield _effect_table(page, effects)
+    if effects and effects[0].by_category:
+        yield _category_table(page, effects)
     lines = tables.level_lines(study)[:MOST_FACTORS]
     charts: list[Block] = [forests.level_forest(page, line) for line in lines]
     levels = (each for each in effects if each.level is not None)
@@ -122,26 +135,38 @@ def _effect_blocks(page: Page) -> Iterator[Block]:
         yield Columns(charts)
 
 
+def _effect_name(page: Page, effect: EffectSize) -> str:
+    if effect.level is not None:
+        return f"{effect.term}: " * bool(effect.term) + forests.against(effect)
+    return one_more(effect.term, page.words)
+
+
+def _span(form: Format, interval: Interval) -> tuple[str, str]:
+    centre, low, high = interval
+    places = form.places(centre, (high - low) / 4)
+    return form.bare.fixed(centre, places), form.bare.span(low, high, places)
+
+
+def _category_table(page: Page, effects: Sequence[EffectSize]) -> TextTable:
+    rows = [
+        [f"{_effect_name(page, effect)}, for {category}", *_span(PLAIN, ratio)]
+        for effect in effects
+        for category, ratio in effect.by_category.items()
+    ]
+    note = "Each is out of the trials that the categories before it have left."
+    return TextTable("For each category", ["", page.words.ratio, page.range_name], rows, note)
+
+
 def _effect_table(page: Page, effects: Sequence[EffectSize]) -> TextTable:
     words, form = page.words, page.difference_format
-
-    def name(effect: EffectSize) -> str:
-        if effect.level is not None:
-            return f"{effect.term}: " * bool(effect.term) + forests.against(effect)
-        return one_more(effect.term, words)
-
-    def span(form: Format, interval: Interval) -> tuple[str, str]:
-        centre, low, high = interval
-        places = form.places(centre, (high - low) / 4)
-        return form.bare.fixed(centre, places), form.bare.span(low, high, places)
-
-    measures = {form.heading("difference"): [span(form, each.difference) for each in effects]}
-    if ratios := [span(PLAIN, each.ratio) for each in effects if each.ratio]:
-        measures = {RATIO_NAMES[words.link]: ratios} | measures
-    columns = [("", [*map(name, effects)])]
+    measures = {form.heading("difference"): [_span(form, each.difference) for each in effects]}
+    if ratios := [_span(PLAIN, each.ratio) for each in effects if each.ratio]:
+        measures = {words.ratio: ratios} | measures
+    columns = [("", [_effect_name(page, each) for each in effects])]
     for heading, cells in measures.items():
         columns += [(heading, [c[0] for c in cells]), (page.range_name, [c[1] for c in cells])]
     columns.append(("chance that it is higher", [percent(e.chance_higher) for e in effects]))
     note = f"A difference is in {tables.value_name(page.study, words)}"
     note += ", with everything else at its typical value." if page.exhibits.effects else "."
+    note += " The difference and its chance include the zeros." * words.has_zeros
     return replace(TextTable.of_columns("", columns), note=note)

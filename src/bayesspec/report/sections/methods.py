@@ -21,15 +21,22 @@ def model_section(page: Page) -> PageSection:
     if column := spec.model.separately:
         blocks.append(Words(wording.separately_text(len(page.study.fits), column)))
     blocks += [Words(symbols, "equation") for symbols in in_symbols(model, spec.model.curve)]
-    meanings = [f"{k} is {text}" for k in model.outcome.keys if (text := getattr(spec.data, k))]
-    blocks += [
-        Words(f"Here {', and '.join(meanings)}.", "aside"),
-        tables.prior_table(model, page.words),
-    ]
+    blocks += [Words(_meanings(page), "aside"), tables.prior_table(model, page.words)]
     if page.study.parameters and not model.has_nothing_to_learn:
         blocks.append(Columns([*map(draws.learning_chart, page.exhibits.learning)]))
         blocks.append(Fold("The parameters, on the model's own scale", [_parameter_table(page)]))
     return PageSection("model", "Model", blocks)
+
+
+def _meanings(page: Page) -> str:
+    outcome, stated = page.model.outcome, vars(page.run.spec.data)
+    keys = (*outcome.keys[bool(page.words.categories) :], "censored", "count")
+    meanings = [f"{key} is {stated[key]}" for key in keys if stated[key]]
+    if levels := outcome.levels:
+        scores = (f"{name} {x:g}" for name, x in zip(levels.names, levels.scores, strict=True))
+        is_plain = levels.names == tuple(f"{score:g}" for score in levels.scores)
+        meanings += [f"the scores are {', '.join(scores)}"] * (not is_plain)
+    return f"Here {', and '.join(meanings)}."
 
 
 def _parameter_table(page: Page) -> TextTable:
@@ -40,9 +47,8 @@ def _parameter_table(page: Page) -> TextTable:
         value += " (median)" * (each["statistic"] == "median" and uncertainty > 0)
         rows.append([name, value, f"{low} to {high}" if uncertainty else "held fixed"])
     note = "Coefficients are for one unit of each term as the data give it."
-    note += f" The intercept is the curve's mean over the {page.words.rows}." * (
-        "intercept" in found
-    )
+    mean = "curve's mean" if page.model.has_plain_link else "linear predictor's mean"
+    note += f" The intercept is the {mean} over the {page.words.rows}." * ("intercept" in found)
     note *= bool(page.model.curve.common.columns)
     note += f" The curve's parameters are on the {link.name} scale." * (not link.has_units)
     note += " answers.json has the rest." * (len(rows) < len(found))
