@@ -174,6 +174,15 @@ def test_the_model_is_described_with_its_zeros_and_its_censoring():
     assert "at least 150" in str(fitted("survival"))
 
 
+def test_censored_events_have_no_upper_end():
+    data = {"events": "min(won, 20)", "exposure": "games", "censored": "won > 20"}
+    result = bayesspec.run({"data": data, "inference": {"draws": 400}}, DATA[:12], jobs=1)
+    assert "at least 20" in str(result)
+    assert np.isinf(result.run.study.estimates.columns["events_high"]).sum() == sum(
+        DATA.won[:12] > 20
+    )
+
+
 def test_a_curve_with_long_tails_has_no_kink():
     data, model = OUTCOMES["survival"]
     result = bayesspec.run({"data": data, "model": model | {"curve": "x"}}, DATA[:12], jobs=1)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
+from bayesspec.data.outcome import MAX_COUNT
 from bayesspec.data.rows import Rows
 from bayesspec.model.likelihood.outcomes import likelihood_of
 from bayesspec.model.simulation import Simulation
@@ -120,6 +121,14 @@ def _names(fit: Fit, rows: Rows) -> Columns:
     return {fit.group.column: np.full(len(rows), fit.group.value, object)} | ids
 
 
+def high_ends(rows: Rows) -> NDArray:
+    """The most that each outcome may be. Events with no limit are read as up to `MAX_COUNT`."""
+    if rows.y_high is None:
+        return rows.y
+    is_open = likelihood_of(rows).is_count & (rows.y_high >= MAX_COUNT)
+    return np.where(is_open, np.inf, rows.y_high)
+
+
 def category_counts(rows: Rows) -> NDArray:
     """(row, level), of which the last has the trials that are left; NaN where unknown."""
     counts = likelihood_of(rows).observations(rows)
@@ -138,7 +147,7 @@ def _data(rows: Rows, has_ranges: bool) -> Columns:
             y_key: np.array([*levels.names, ""], object)[np.searchsorted(levels.scores, rows.y)]
         }
     if has_ranges:
-        data[f"{y_key}_high"] = rows.y if rows.y_high is None else rows.y_high
+        data[f"{y_key}_high"] = high_ends(rows)
     if outcome.has_size:
         data[size_key] = rows.size
     return data if rows.count is None else data | {"count": rows.count}

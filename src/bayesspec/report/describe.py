@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from bayesspec.analysis.row_table import high_ends
 from bayesspec.data.rows import Rows
 from bayesspec.model.arrays import NUMPY, Array
 from bayesspec.model.likelihood.base import ZEROS
@@ -84,7 +85,7 @@ def _outcomes_in_words(model: Model, words: Vocabulary) -> Iterator[str]:
         yield from (f"It varies with {f.formula}." for f in model.curve.formulas if f.is_share)
         yield "Every estimate includes those zeros."
     if rows.y_high is not None and (is_ranged := rows.y_high > rows.y).any():
-        is_open = np.isposinf(rows.y_high[is_ranged]).all()
+        is_open = np.isposinf(high_ends(rows)[is_ranged]).all()
         yield (
             f"For {rows.frequencies[is_ranged].sum():,.0f} of {words.counted(_total(rows))}, the "
             f"outcome is known only {'to be at least its value' if is_open else 'as a range'}, "
