@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.checks.patterns import SCORE
-
-WIDE_GAP = 0.05
+WIDE_GAP, GAP_SCORE = 0.05, 3.5  # The widest of many gaps passes 3 standard errors too often.
 FEWEST = 5  # rows that have ended, and that are still at risk, where a gap is judged
 
 
@@ -51,4 +49,4 @@ def miss_of_law(below: NDArray, is_censored: NDArray) -> float:
     gaps = np.abs(expected - expected.clip(found.survival, before))
     error = expected * np.sqrt(np.cumsum(-np.diff(np.log(expected), prepend=0) / found.at_risk))
     is_known = (found.at_risk >= FEWEST) & (np.cumsum(found.events) >= FEWEST)
-    return float(gaps[is_known & (gaps > np.maximum(WIDE_GAP, SCORE * error))].max(initial=0))
+    return float(gaps[is_known & (gaps > np.maximum(WIDE_GAP, GAP_SCORE * error))].max(initial=0))
