@@ -51,11 +51,12 @@ class Tuner:
                 self._let_surrogate_follow()
 
     def _sites_move(self) -> bool:
-        """Whether the normal that fits a row best changes with ψ in ways that no formula gives."""
-        evidence = self.ensemble.field.evidence
-        if evidence.outcome.is_count and not evidence.has_zeros:
-            return bool(np.mean(self.search.density.surrogate.rows.sds**2) > VAGUE)
-        return not evidence.is_gaussian
+        """Whether rows say so little that the normal which fits each best changes with ψ.
+
+        With `zeros` their weights can be nearly nothing, and a trend in those would run wild.
+        """
+        evidence, sds = self.ensemble.field.evidence, self.search.density.surrogate.rows.sds
+        return evidence.outcome.is_discrete and not evidence.has_zeros and bool(np.mean(sds**2) > VAGUE)
 
     def learn(self, made: list[list[Transition]], is_exploring: bool = False) -> None:
         """From each batch's last steps."""
