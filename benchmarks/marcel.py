@@ -54,10 +54,10 @@ def before(values: pd.Series) -> pd.Series:
     return pd.Series(sum(earlier))
 
 
-def marcel(event: str) -> tuple[pd.Series, pd.Series]:
+def marcel_of(
+    table: pd.DataFrame, events: pd.Series, trials: pd.Series, is_harm: bool = False
+) -> tuple[pd.Series, pd.Series]:
     """Marcel's projection, and the same scaled so that its league is last season's."""
-    table = lines()
-    events, trials = table[event], table[RATES[event]]
     league = events.groupby(table.year).sum() / trials.groupby(table.year).sum()
     projected, scale = [], {}
     for year, rows in table[table.year >= FIRST_YEAR + 3].groupby("year"):
@@ -69,7 +69,7 @@ def marcel(event: str) -> tuple[pd.Series, pd.Series]:
         rate = (sums.y + MARCEL_TRIALS * sums.expected / sums.n) / (sums.n + MARCEL_TRIALS)
         years_to_peak = MARCEL_PEAK - (past.age - past.year + year).groupby(past.player).first()
         gain = 1 + years_to_peak * np.where(years_to_peak > 0, 0.006, 0.003)
-        rate = rate / gain if event == "SO" else rate * gain
+        rate = rate / gain if is_harm else rate * gain
         last = past[past.year == year - 1]
         scale[year] = league[year - 1] / np.average(rate[last.player], weights=trials[last.index])
         projected.append(rows.player.map(rate))
@@ -79,7 +79,8 @@ def marcel(event: str) -> tuple[pd.Series, pd.Series]:
 
 def backtest(event: str, settings: list[str], until: int) -> pd.DataFrame:
     """Each forecaster's scores, with its squared error as a `ratio` to Marcel's."""
-    table, (plain, scaled) = lines(), marcel(event)
+    table = lines()
+    plain, scaled = marcel_of(table, table[event], table[RATES[event]], event == "SO")
     earlier = {f"{name}_before": before(table[name]) / MARCEL_WEIGHTS[0] for name in (*RATES, "PA")}
     table = table.assign(marcel=plain, scaled_marcel=scaled, has_batted=plain.notna(), **earlier)
     forms = " + ".join(f"{other}_form" for other in RATES if other != event)

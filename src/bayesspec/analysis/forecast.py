@@ -92,7 +92,8 @@ def _scored_event(spec: Spec) -> tuple:
 
 
 def examine_forecast(forecast: Simulation) -> Iterator[Finding]:
-    yield from examine_trend(forecast)
+    for category, link in forecast.links.items() or [(None, forecast)]:
+        yield from (replace(each, category=category) for each in examine_trend(link))
     # Sharing an id with a fitted row silences any change to the curve's columns.
     shared, model = np.flatnonzero(forecast.rows.same_as >= 0), forecast.model
     before, after = model.design.take(forecast.rows.same_as[shared]), forecast.design.take(shared)
