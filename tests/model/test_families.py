@@ -7,14 +7,10 @@ from scipy import integrate, special, stats
 
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.likelihood.families import FAMILIES
-from bayesspec.model.likelihood.outcomes import LIKELIHOODS as EVERY
+from bayesspec.model.likelihood.outcomes import LIKELIHOODS
 
-OUTCOMES = {
-    each.outcome: each()
-    for each in EVERY.values()
-    if len(each.families) > 1 and each.name != "categories"
-}
-
+WITH_FAMILIES = ("binomial", "poisson", "known-error", "normal")
+OUTCOMES = {LIKELIHOODS[name].outcome: LIKELIHOODS[name]() for name in WITH_FAMILIES}
 SCALES = {"precision": 30.0, "spread": 0.4, "nu": 4.0, "noise": 1.5}
 ETA, Y, SIZE = -0.8, 7.0, 20.0
 CURVE = special.expit(ETA)

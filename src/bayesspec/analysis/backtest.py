@@ -164,8 +164,10 @@ def _assemble(
             fact, "choose later times, or remove what has no forecasts", place_of(spec.along)
         )
 
+    scored = np.repeat(np.flatnonzero(is_scored), measured[MODEL]["copies"][is_scored])
+
     def numbers(name: str, predictor: str) -> Columns:
-        own = {key: measured[name][f"{predictor} {key}"][is_scored] for key in MEASURES}
+        own = {key: measured[name][f"{predictor} {key}"][scored] for key in MEASURES}
         is_alike = shares_units(main.spec, plans[name].spec)
         return own if is_alike else {key: x for key, x in own.items() if key != "log_score"}
 
@@ -175,18 +177,18 @@ def _assemble(
             numbers(name, "model"),
             # Folds share a seed, so their errors may add up; those of groups are independent.
             mcse=sum(np.hypot.reduce([0, *(f.error for f in own)]) for own in fits[name])
-            / is_scored.sum(),
+            / len(scored),
             is_trusted=all(f.level != "failed" for fit in chain(*fits[name]) for f in fit.findings),
         )
         for name in models
     }
     forecasters |= {
-        name: Forecaster("column", {"point": x[is_scored]}) for name, x in columns.items()
+        name: Forecaster("column", {"point": x[scored]}) for name, x in columns.items()
     }
     forecasters |= {name: Forecaster("baseline", numbers(MODEL, name)) for name in BASELINES}
-    folds = np.repeat(np.arange(len(rounds)), [*map(len, tables)])[is_scored]
+    folds = np.repeat(np.arange(len(rounds)), [*map(len, tables)])[scored]
     times, unit = (
-        _stacked(tables, spec.along, "numbers")[is_scored],
+        _stacked(tables, spec.along, "numbers")[scored],
         _unit(main, spec.along, tables),
     )
     is_series = len(np.unique(times)) == len(times)
@@ -197,22 +199,22 @@ def _assemble(
         *(caution("no log score", name=name) for name in unjudged),
         *chain(*(_doubts(name, rounds, fits[name]) for name in models)),
         *_newcomers(rounds),
-        *_other_units(main, {name: x[is_scored] for name, x in columns.items()}),
+        *_other_units(main, {name: x[scored] for name, x in columns.items()}),
         *examine_coverage(
             forecasters[MODEL].numbers["coverage"],
-            measured[MODEL]["promised"][is_scored],
+            measured[MODEL]["promised"][scored],
             "back-test",
         ),
     ]
     return Backtest(
         along=tables[0].resolve(spec.along),
         starts={each.fold.label: each.fold.start for each in rounds},
-        names={name: x[is_scored] for name, x in _names(main, spec.along, tables).items()},
+        names={name: x[scored] for name, x in _names(main, spec.along, tables).items()},
         folds=folds,
         times=times,
         unit=unit or ("fit" if is_series else None),
-        clusters=_stacked(tables, unit, "labels")[is_scored] if unit else clusters,
-        observed=observed[is_scored],
+        clusters=_stacked(tables, unit, "labels")[scored] if unit else clusters,
+        observed=observed[scored],
         forecasters=forecasters,
         findings=tuple(findings),
     )
@@ -231,6 +233,7 @@ def _by_row(tables: Sequence[Table], folds: Sequence[list[_Forecasts]]) -> Mappi
         places = order[np.searchsorted(numbers, measures["row"], sorter=order)]
         for name, values in measures.items():
             found[name][places] = values
+        found["copies"] = np.bincount(places, minlength=len(numbers))  # by `data.count`
     return found
 
 

@@ -16,7 +16,6 @@ from bayesspec.spec.schema import DataSpec, OutcomeKeys, Spec
 NO_SKIP = "none"  # `skip: none` says that every row is data, whatever it looks like.
 # The names of these functions' arguments are columns, as in `average(arm="B")`.
 _SETTING_COLUMNS = {"curve", "average", "peak", "trough", "share", "quantile"}
-_FORMULA_KEYS = ("curve", "scatter", "zeros", "learn_from")
 
 
 def names_in(texts: Iterable[str | None], table: Table | None = None) -> list[str]:
@@ -118,9 +117,7 @@ def naming_columns(spec: Spec) -> list[str]:
 
 def curve_columns(spec: Spec, table: Table | None = None) -> list[str]:
     models = [spec.model, *spec.alternatives.values()]
-    curves = [getattr(model, key) for model in models for key in _FORMULA_KEYS]
-    priors = [spec.model.prior, *(each.prior for each in spec.alternatives.values())]
-    curves += [prior for prior in priors if "(" in (prior or "")]
+    curves = [*predictor_texts(spec), *(each.learn_from or "1" for each in models)]
     # The usual curve, `1`, is the intercept even where a column has that name.
     return names_in([*(curve for curve in curves if curve != "1"), spec.model.separately], table)
 
@@ -152,7 +149,8 @@ def backtest_columns(spec: Spec, table: Table | None = None) -> list[str]:
 def predictor_texts(spec: Spec) -> list[str]:
     """The formulas that a forecast row needs the columns of."""
     models = [spec.model, *spec.alternatives.values()]
-    texts = (getattr(each, key, None) for each in models for key in ("curve", "scatter", "zeros"))
+    texts = [getattr(each, key) for each in models for key in ("curve", "scatter", "zeros")]
+    texts += [each.prior for each in models if "(" in (each.prior or "")]
     return [text for text in texts if text]
 
 
