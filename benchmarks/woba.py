@@ -37,7 +37,9 @@ def backtest(years: list[int], *settings: str) -> pd.DataFrame:
         f"backtest.where=PA >= 200 and has_batted and year in {years}",
         "inference={engine: sparse, draws: 600}",
     ]
-    result = bayesspec.run(bayesspec.load(SPEC, [*steps, *settings]), table[table.year <= years[-1]])
+    result = bayesspec.run(
+        bayesspec.load(SPEC, [*steps, *settings]), table[table.year <= years[-1]]
+    )
     for finding in result.findings:
         print(f"{finding.level}: {finding.message}", file=sys.stderr)
     found = result.backtest_scores

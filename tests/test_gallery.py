@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1]
 GALLERY = (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
 SPECS = sorted(ROOT.glob("specs/*.yaml"))
 LARGE = {"league_aging", "survivor_bias", "true_400_hitters", "true_400_pooled"}
-LARGE |= {"career_averages", "projections", "football"}
+LARGE |= {"career_averages", "projections", "football", "woba", "many_tests"}
 # Where the figure is not the first question's one value: which of that answer's rows it is.
 ROW = {
     "true_400_hitters": "delahed01",

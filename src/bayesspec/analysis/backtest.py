@@ -182,9 +182,7 @@ def _assemble(
         )
         for name in models
     }
-    forecasters |= {
-        name: Forecaster("column", {"point": x[scored]}) for name, x in columns.items()
-    }
+    forecasters |= {name: Forecaster("column", {"point": x[scored]}) for name, x in columns.items()}
     forecasters |= {name: Forecaster("baseline", numbers(MODEL, name)) for name in BASELINES}
     folds = np.repeat(np.arange(len(rounds)), [*map(len, tables)])[scored]
     times, unit = (

@@ -133,7 +133,7 @@ class Stated:
         answer, columns = self.answer, self.answer.columns
         return (
             answer.kind == "estimate"
-            and not columns["mcse"].any()
+            and bool(np.all(columns["mcse"] <= np.spacing(np.abs(columns["value"]))))
             and np.array_equal(columns["lower"], columns["upper"])
             and all(detail.draws is None for detail in answer.details)
         )

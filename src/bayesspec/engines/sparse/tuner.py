@@ -56,7 +56,11 @@ class Tuner:
         With `zeros` their weights can be nearly nothing, and a trend in those would run wild.
         """
         evidence, sds = self.ensemble.field.evidence, self.search.density.surrogate.rows.sds
-        return evidence.outcome.is_discrete and not evidence.has_zeros and bool(np.mean(sds**2) > VAGUE)
+        return (
+            evidence.outcome.is_discrete
+            and not evidence.has_zeros
+            and bool(np.mean(sds**2) > VAGUE)
+        )
 
     def learn(self, made: list[list[Transition]], is_exploring: bool = False) -> None:
         """From each batch's last steps."""
