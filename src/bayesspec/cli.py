@@ -160,6 +160,16 @@ def init(
     value: ColumnName = None,
     se: ColumnName = None,
     weight: ColumnName = None,
+    censored: Annotated[str | None, typer.Option(metavar="CONDITION", help=AS_IN_DATA)] = None,
+    rating: ColumnName = None,
+    levels: Annotated[
+        list[str] | None, typer.Option(metavar="WORD", help="Repeat it, from the lowest level.")
+    ] = None,
+    categories: ColumnNames = None,
+    count: ColumnName = None,
+    likelihood: Annotated[
+        str | None, typer.Option(metavar="NAME", help="As under `model` in a spec.")
+    ] = None,
     id: ColumnNames = None,
     label: ColumnNames = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help=AS_IN_DATA)] = None,

@@ -11,13 +11,17 @@ from bayesspec.data.table import Table
 from bayesspec.errors import Problem, SpecError, listed, mistake
 from bayesspec.runtime.shell import command_line
 from bayesspec.scaffold.candidate import Candidate, Support
-from bayesspec.spec.outcomes import OUTCOME_KEYS
+from bayesspec.scaffold.columns import Profile
+from bayesspec.spec.outcomes import OUTCOME_KEYS, QUALIFIERS
 
 type Stated = Mapping[str, Any]  # keys of `data` that the user gave
 
 READING_KEYS = ("sheet", "header_row", "separator", "decimal", "encoding")
 MOST_OFFERS = 10
-_FORMS = "--successes with --trials, --events with --exposure, or --value with or without --se"
+_FORMS = (
+    "--successes with --trials, --events with --exposure, --value with or without --se or "
+    "--censored, --rating with or without --levels, or --categories with --trials"
+)
 _MEANINGS = {
     ("successes", "trials"): "`{}` counts successes out of `{}` trials",
     ("successes",): "each row is one trial, and `{}` says whether it succeeded",
@@ -25,12 +29,24 @@ _MEANINGS = {
     ("value", "se"): "`{}` is a measurement with the standard error `{}`",
     ("value", "weight"): "`{}` is a measurement with the weight `{}`",
     ("value",): "`{}` is the measurement",
+    ("rating",): "`{}` is a rating",
+    ("categories",): "{} count how trials ended; a true value is the first's share",
+    ("categories", "trials"): "{} count how `{}` trials ended; a true value is the first's share",
 }
 
 
 def meaning(outcome: Candidate) -> str:
-    texts = (text.replace("`", "") for text in outcome.keys.values())
-    return _MEANINGS[tuple(outcome.keys)].format(*texts)
+    keys = {
+        key: listed(f"`{n}`" for n in text) if isinstance(text, list) else text.replace("`", "")
+        for key, text in outcome.keys.items()
+    }
+    main = [key for key in keys if key not in QUALIFIERS]
+    text = _MEANINGS[tuple(main)].format(*map(keys.get, main))
+    if "levels" in keys:
+        text += f", in the order {' < '.join(outcome.keys['levels'])}"
+    if "censored" in keys:
+        text += f", known only to be at least that where `{keys['censored']}`"
+    return text
 
 
 def rivals(found: list[Candidate], chosen: Candidate) -> list[str]:
@@ -57,18 +73,41 @@ def which_outcome(
         example = """--successes 'result == "yes"'"""
         return mistake(fact, f"name it by {_FORMS}, or by a condition, as in {example}; {columns}")
     kept = {key: value for key, value in stated.items() if key not in OUTCOME_KEYS}
-    offers = (_command(data_file, kept | each.keys) for each in _varied(found))
+    best = [each for each in found if each.evidence == found[0].evidence]
+    if len(best) > 1 and all("censored" in e.keys and e.columns == best[0].columns for e in best):
+        return _which_rows(best, kept, data_file)
+    offers = (command(data_file, kept | each.keys) for each in _varied(found))
     fact = f"the names and cells of {table.origin} do not say which outcome is meant"
     remedy = f"name it by {_FORMS}; {columns}. It may be one of these:"
     return SpecError(Problem(fact, remedy, choices=tuple(offers)))
 
 
+def _which_rows(readings: list[Candidate], kept: Stated, data_file: Path) -> SpecError:
+    time, flag = readings[0].columns[:2]
+    fact = f"`{time}` looks like a time until an event, but `{flag}` does not say which rows had it"
+    remedy = (
+        "give --censored the rows whose event had not come when their time ended (R codes them "
+        "as 0 of 0 and 1, or 1 of 1 and 2; other sources differ):"
+    )
+    choices = [*(each.keys for each in readings), {"value": time, "censored": "none"}]
+    offers = (command(data_file, {**kept, **keys}) for keys in choices)
+    return SpecError(Problem(fact, remedy, choices=tuple(offers)))
+
+
+def which_order(rating: Profile) -> SpecError:
+    return mistake(
+        f"`{rating.name}` holds words whose order is not known",
+        f"repeat --levels for each, from the lowest; they are {listed(rating.states, 21)}",
+    )
+
+
 def mixed_outcomes(keys: list[str]) -> SpecError:
-    return mistake(f"{listed(f'--{key}' for key in keys)} do not go together", f"give {_FORMS}")
+    fault = "do not go together" if len(keys) > 1 else "needs --rating"
+    return mistake(f"{listed(f'--{key}' for key in keys)} {fault}", f"give {_FORMS}")
 
 
 def which_grouping(choices: list[str], stated: Stated, data_file: Path) -> SpecError:
-    offers = (_command(data_file, {**stated, "id": [name]}) for name in choices[:MOST_OFFERS])
+    offers = (command(data_file, {**stated, "id": [name]}) for name in choices[:MOST_OFFERS])
     fact = f"the trials in {data_file.name} could be counted by any of several columns"
     return SpecError(Problem(fact, "choose the one to compare:", choices=tuple(offers)))
 
@@ -102,7 +141,7 @@ def _varied(found: list[Candidate]) -> list[Candidate]:
     return [found[at] for at in sorted(range(len(found)), key=turns.__getitem__)][:MOST_OFFERS]
 
 
-def _command(data_file: Path, options: Mapping[str, Any]) -> str:
+def command(data_file: Path, options: Mapping[str, Any]) -> str:
     words: list[object] = ["bayesspec", "init", data_file]
     for key, value in options.items():
         for each in value if isinstance(value, list | tuple) else [value]:

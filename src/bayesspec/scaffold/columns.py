@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.data.cells import means_no_value
+from bayesspec.data.cells import means_no_value, number_texts
 from bayesspec.data.column import Codes, Column, factorize
 from bayesspec.data.outcome import MAX_COUNT
 from bayesspec.data.ranges import hides_a_count, range_in
-from bayesspec.data.table import Table, is_among
+from bayesspec.data.table import Table, quote_name
+from bayesspec.language.quoting import quote_text
 from bayesspec.scaffold import vocabulary as names
 
 MOST_STRAY_WORDS = 4  # More kinds of text than this among numbers make a column one of text.
@@ -53,7 +54,9 @@ class Profile:
     @cached_property
     def gap_words(self) -> list[str]:
         """The texts that plainly stand for no value. A slip such as `1O` is not among them."""
-        return [word for word in self.stray_words if means_no_value(word) or hides_a_count(word)]
+        found = [word for word in self.stray_words if means_no_value(word) or hides_a_count(word)]
+        # Where there are no numbers, `C` is a grade, `D` a draw and `None` a level.
+        return [w for w in found if len(self.filled) or not re.fullmatch("(?i)[a-z]|none", w)]
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -137,7 +140,7 @@ class Profile:
 
     @property
     def is_frequency(self) -> bool:
-        """Whether it could say how many trials each row stands for."""
+        """Whether it could say how many rows like it each row stands for."""
         is_tally = self.is_whole and self.is_never_negative
         return is_tally and names.FREQUENCIES.spell(self.name)
 
@@ -160,10 +163,22 @@ class Profile:
     @cached_property
     def conditions(self) -> dict[str, str]:
         """For a column of two words: the test for each."""
-        levels = [text for text in self.levels[:6] if text not in self.gap_words]
-        if self.is_numeric or len(levels) != 2 or "`" in self.name:
-            return {}
-        return {text: is_among(self.name, [text]) for text in levels}
+        is_pair = not self.is_numeric and len(self.states) == 2 and "`" not in self.name
+        return {text: self.test(text) for text in self.states} if is_pair else {}
+
+    @cached_property
+    def states(self) -> list[str]:
+        """Its levels, less those that stand for no value; numbers rise."""
+        if self.is_numeric:
+            return [*number_texts(np.unique(self.filled))]
+        gaps = set(self.gap_words)
+        return [text for text in self.levels if text not in gaps]
+
+    def literal(self, state: str) -> str:
+        return state if self.is_numeric else quote_text(state)
+
+    def test(self, state: str, sign: str = "==") -> str:
+        return f"{quote_name(self.name)} {sign} {self.literal(state)}"
 
 
 _OUTCOMES = names.SUCCESSES | names.EVENTS | names.TRIALS | names.EXPOSURE

@@ -56,7 +56,9 @@ def has_gap(outcome: Candidate, columns: list[Profile], keys: Keys) -> np.ndarra
 
 def _ranges(outcome: Candidate, used: list[Profile]) -> tuple[dict[str, list[int]], list[str]]:
     """Publishers hide the counts below some limit, so the smallest that is shown bounds them."""
-    name = outcome.keys.get("events") or ("trials" in outcome.keys and outcome.keys["successes"])
+    name = outcome.keys.get("events") or (
+        "trials" in outcome.keys and outcome.keys.get("successes")
+    )
     count = next((column for column in used if column.name == name), None)
     if count is None or not (count.filled > 0).any():
         return {}, []

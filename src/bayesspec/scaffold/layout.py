@@ -1,9 +1,8 @@
 """How a table's rows become the rows that are fitted: named, added up or counted."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bayesspec.data.table import quote_name
 from bayesspec.scaffold import asking, naming
 from bayesspec.scaffold import vocabulary as names
 from bayesspec.scaffold.asking import Stated
@@ -20,23 +19,25 @@ class Layout:
     id: tuple[Profile, ...] = ()
     label: tuple[Profile, ...] = ()
     summed: tuple[str, ...] = ()
-    group: Profile | None = None  # sets rows apart, so that it belongs in the curve
+    groups: tuple[Profile, ...] = ()  # set rows apart, so that they belong in the curve
     count: int = 0  # of the ids, if there are any
     notes: tuple[str, ...] = ()
-    steps: dict[str, object] = field(default_factory=dict)  # further keys of `data`
+    frequency: str | None = None  # says how many rows each stands for
 
     @property
     def keys(self) -> dict[str, object]:
         found = {"id": [c.name for c in self.id], "label": [c.name for c in self.label]}
-        return {key: value for key, value in (found | {"sum": [*self.summed]}).items() if value}
+        more = {"sum": [*self.summed], "count": self.frequency}
+        return {key: value for key, value in (found | more).items() if value}
 
 
 def lay_out(columns: list[Profile], outcome: Candidate, stated: Stated, file: Path) -> Layout:
+    frequency = stated.get("count") or _frequency(columns, outcome)
+    columns = [column for column in columns if column.name != frequency]
     by_name, usable = {column.name: column for column in columns}, naming.identifiers(columns)
     given = [by_name[name] for name in stated.get("id", ()) if name in by_name]
-    is_tally = "value" not in outcome.keys and not outcome.is_one_trial
-    frequency = next((column for column in columns if column.is_frequency), None)
-    group = None
+    is_tally = outcome.is_tally and not frequency
+    groups = []
     if outcome.is_one_trial and frequency:
         parts = given or [column for column in usable if not column.is_row_number]
     elif outcome.is_one_trial:
@@ -44,7 +45,7 @@ def lay_out(columns: list[Profile], outcome: Candidate, stated: Stated, file: Pa
         if len(parts) > 1 and not given:
             raise asking.which_grouping([part.name for part in parts], stated, file)
     elif given and not is_tally and not naming.are_unique(given):
-        parts, group = naming.unique_id(usable), given[0]  # Measurements cannot be added up.
+        parts, groups = naming.unique_id(usable), given  # Measurements cannot be added up.
     else:
         parts = given or (is_tally and naming.id_of_stints(usable)) or naming.unique_id(usable)
     parts = given if parts is given else sorted(parts, key=columns.index)
@@ -54,56 +55,68 @@ def lay_out(columns: list[Profile], outcome: Candidate, stated: Stated, file: Pa
         id=tuple(parts),
         label=tuple(label or naming.label_for(parts, columns if parts else usable)),
         summed=outcome.columns if is_summed else (),
-        group=group or _group(parts, usable, outcome, is_summed),
+        groups=() if is_summed else tuple(groups or _groups(parts, columns, outcome, frequency)),
+        frequency=frequency,
         count=naming.count_groups(parts),
     )
-    rows = replace(rows, notes=tuple(_about(rows, outcome, bool(given))))
-    return _tallied(rows, outcome, frequency.name) if frequency and outcome.is_one_trial else rows
+    unused = [
+        f"`{c.name}` is not used. If a row stands for that many, add `count: {c.name}` to `data`."
+        for c in columns
+        if c.is_frequency and not (frequency or _has_size(outcome))
+    ]
+    return replace(rows, notes=(*_about(rows, outcome, stated), *unused))
 
 
-def _tallied(rows: Layout, outcome: Candidate, frequency: str) -> Layout:
-    """In a table of frequencies, a group's successes and its failures are on separate rows."""
-    test, count = outcome.keys["successes"], quote_name(frequency)
-    test = f"{quote_name(test)} == 1" if test in outcome.columns else test
-    groups = [part.name for part in rows.id]
-    per = f", per=[{', '.join(map(quote_name, groups))}]" if groups else ""
-    steps: dict[str, object] = {
-        "id": [*groups, *outcome.columns],
-        **({"label": [part.name for part in rows.label] or groups} if groups else {}),
-        "sum": [frequency],
-        "define": {"all_trials": f"sum({count}{per})"},
-        "where": f"({test}) or not any({test}{per})",
-        "successes": f"{count} * ({test})",
-        "trials": "all_trials",
-    }
-    note = f"Guessed that `{frequency}` says how many such trials a row stands for."
-    return replace(rows, steps=steps, notes=(*rows.notes, note))
-
-
-def _group(
-    parts: list[Profile], usable: list[Profile], outcome: Candidate, is_summed: bool
-) -> Profile | None:
-    """Rows of different arms or measures must not be pooled as if they were alike."""
-    if outcome.is_one_trial or is_summed:
+def _frequency(columns: list[Profile], outcome: Candidate) -> str | None:
+    """The column that says how often a row occurred. An `n` may also be what a mean is over."""
+    found = next((column.name for column in columns if column.is_frequency), None)
+    if outcome.is_one_trial or not found:
+        return found
+    others = [c for c in columns if c.name != found and not c.is_row_number]
+    if _has_size(outcome) or (others and naming.are_unique(others)):
         return None
-    found = naming.groupings(usable)
-    if list(outcome.keys) != ["value"]:
+    is_bare = found.lower() != "n" and not any(column.is_quantity for column in others)
+    return found if is_bare or outcome.keys.keys() & {"rating", "censored"} else None
+
+
+def _has_size(outcome: Candidate) -> bool:
+    is_sized = bool(outcome.keys.keys() & {"trials", "weight", "se", "categories"})
+    is_mean = any(name in names.DERIVED for name in outcome.columns)
+    return is_sized or is_mean or outcome.keys.get("exposure", "1") != "1"
+
+
+def _groups(
+    parts: list[Profile], columns: list[Profile], outcome: Candidate, frequency: str | None
+) -> list[Profile]:
+    """Rows of different arms or measures must not be pooled as if they were alike."""
+    if outcome.is_one_trial:
+        return []
+    usable = naming.identifiers(columns)
+    # A table of frequencies is made to compare its columns, even those that hold numbers.
+    coded = [c for c in columns if frequency and c.is_whole and c.is_quantity]
+    found = naming.groupings([*usable, *(c for c in coded if len(c.levels) > 1)])
+    if frequency and found:  # Of nested columns, such as a code and its name, one is enough.
+        finest = max(found, key=lambda column: len(column.levels))
+        return [finest] if naming.count_groups(found) == len(finest.levels) else found
+    if not outcome.is_plain or "weight" in outcome.keys:
         found = [c for c in found if c.name in names.ARMS | names.MEASURES]
         found = [c for c in found if len(c.levels) <= MOST_LEVELS and (c in parts or not parts)]
     found = [c for c in found if not (c.is_time or c.name in names.TRAITS)]
-    return found[0] if len(found) == 1 else None
+    return found if len(found) == 1 else []
 
 
-def _about(rows: Layout, outcome: Candidate, is_stated: bool) -> list[str]:
+def _about(rows: Layout, outcome: Candidate, stated: Stated) -> list[str]:
     named = " and ".join(f"`{part.name}`" for part in rows.id)
     if outcome.is_one_trial:
         notes = [f"Trials are counted by {named}." if named else "All trials are counted together."]
     elif not named:
         notes = ["Rows are named by their number."]
     else:
-        notes = [f"{'A' if is_stated else 'Guessed that a'} row is named by {named}."]
+        notes = [f"{'A' if 'id' in stated else 'Guessed that a'} row is named by {named}."]
     if rows.summed:
         notes.append("Rows that share that name are added up.")
-    if rows.group:
-        notes.append(f"Each value of `{rows.group.name}` has its own level in the curve.")
+    if rows.frequency and "count" not in stated:
+        notes.append(f"Guessed that `{rows.frequency}` says how many such rows a row stands for.")
+    if grouped := " and ".join(f"`{group.name}`" for group in rows.groups):
+        notes.append(f"Each value of {grouped} has its own level in the curve.")
     return notes

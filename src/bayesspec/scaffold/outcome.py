@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from bayesspec.data.usage import names_in
-from bayesspec.scaffold import rates
+from bayesspec.scaffold import asking, rates
 from bayesspec.scaffold import vocabulary as names
 from bayesspec.scaffold.candidate import Candidate, Support
 from bayesspec.scaffold.columns import Profile
 from bayesspec.scaffold.estimates import estimates
-from bayesspec.spec.outcomes import KEYS, outcome_of
+from bayesspec.scaffold.lifetimes import lifetimes
+from bayesspec.scaffold.ratings import ratings, word_levels
+from bayesspec.spec.outcomes import KEYS, OUTCOME_KEYS, outcome_of
 
 MOST_COLUMNS = 40  # The search over pairs stops at this many columns.
 LEAST_POINTS = 20  # in a match, on average
@@ -29,15 +34,20 @@ def candidates(columns: list[Profile]) -> list[Candidate]:
     quantities = quantities[:MOST_COLUMNS]
     varied = [column for column in quantities if column.success is None]
     precise = [*estimates(varied)]
-    weighted = {each.columns[0] for each in precise}
+    rated = [*ratings(columns)]
+    scaled = {each.columns[0] for each in rated if each.evidence >= Support.NAMES}
+    taken = scaled | {each.columns[0] for each in precise}
     found = [
-        *rates.rates(quantities),
+        *lifetimes(columns),
+        *rated,
+        *rates.batting_lines(quantities),
+        *rates.rates([c for c in quantities if c.name not in scaled]),
         *precise,
         *_single_trials(columns, varied),
         *(
             each
             for each in _plain(varied)
-            if "value" not in each.keys or each.columns[0] not in weighted
+            if "value" not in each.keys or each.columns[0] not in taken
         ),
         *_last_resorts(columns),
     ]
@@ -52,11 +62,16 @@ def settled(found: list[Candidate]) -> Candidate | None:
     return None if has_rival else found[0]
 
 
-def completions(stated: Mapping[str, str], columns: list[Profile]) -> list[Candidate]:
+def completions(stated: Mapping[str, Any], columns: list[Profile]) -> list[Candidate]:
     """The readings that agree with the outcome keys that the user gave."""
-    by_name = {column.name: column for column in columns}
-    used = tuple(n for n in dict.fromkeys(names_in(stated.values())) if n in by_name)
-    keys = dict(stated)
+    by_name, keys = {column.name: column for column in columns}, dict(stated)
+    used = tuple(n for n in dict.fromkeys(names_in(texts_of(keys))) if n in by_name)
+    if "censored" in keys:
+        return _censored(keys, used, columns)
+    if "rating" in keys:
+        return [Candidate(_with_levels(keys, by_name.get(keys["rating"])), used, Support.NAMES)]
+    if "categories" in keys:
+        return _with_trials(keys, used, columns)
     if size := by_name.get(keys.get("exposure", "")):
         keys["exposure"] = rates.exposure(size)
     found = [
@@ -79,13 +94,71 @@ def completions(stated: Mapping[str, str], columns: list[Profile]) -> list[Candi
         found = [
             replace(each, evidence=max(each.evidence, Support.NAMES)) if key == "value" else each
             for each in found
-            if each.keys.keys() & {"se", "weight"}
+            if each.keys.keys() & {"se", "weight", "censored"}
         ]
     elif given:
         found += _partners(given, key, pair, columns)
     if alone and not (key == "value" and found):
         found.append(Candidate(alone, used, Support.NAMES if key == "value" else Support.VALUES))
     return _best_first(found)
+
+
+def texts_of(stated: Mapping[str, Any]) -> list[str]:
+    """The columns and expressions among the outcome's keys."""
+    single = (key for key in OUTCOME_KEYS if key not in ("levels", "categories"))
+    return [*stated.get("categories", ()), *(stated[key] for key in single if key in stated)]
+
+
+def _censored(
+    keys: dict[str, Any], used: tuple[str, ...], columns: list[Profile]
+) -> list[Candidate]:
+    """The readings of the other keys, or else each amount, under the user's condition, or `none`."""
+    text = keys.pop("censored")
+    test = next((c.success for c in columns if c.name == text and not c.is_numeric), None) or text
+    added = {} if text == "none" else {"censored": test}
+    if "value" in keys:
+        found = [Candidate(keys, (), Support.NAMES)]
+    elif keys:
+        found = completions(keys, columns)
+    else:
+        named = {c: Support.NAMES for c in columns if c.name in names.DURATIONS}
+        found = [
+            Candidate({"value": c.name}, (c.name,), named.get(c, Support.VALUES))
+            for c in columns
+            if c.is_quantity and c.name not in used
+        ]
+    return _best_first(
+        [
+            replace(
+                each,
+                keys=each.keys | added,
+                columns=(*dict.fromkeys(each.columns + used),),
+            )
+            for each in found
+        ]
+    )
+
+
+def _with_levels(keys: dict[str, Any], rating: Profile | None) -> dict[str, Any]:
+    if "levels" in keys or not rating or rating.is_numeric:
+        return keys
+    if not (levels := word_levels(rating)):
+        raise asking.which_order(rating)
+    return keys | {"levels": levels}
+
+
+def _with_trials(
+    keys: dict[str, Any], used: tuple[str, ...], columns: list[Profile]
+) -> list[Candidate]:
+    """Categories out of each column of trials that holds them all, or else out of their sum."""
+    total = np.sum([c.numbers for c in columns if c.name in used], axis=0)
+    sizes = [c for c in columns if c.is_count and c.name in names.TRIALS and c.name not in used]
+    found = [
+        Candidate(keys | {"trials": size.name}, (*used, size.name), Support.NAMES)
+        for size in sizes
+        if "trials" not in keys and not (total > size.numbers).any()
+    ]
+    return found or [Candidate(keys, used, Support.NAMES)]
 
 
 def scoring(score: Profile) -> Candidate:
@@ -110,7 +183,7 @@ def _partners(
 def _best_first(found: list[Candidate]) -> list[Candidate]:
     best: dict[tuple[str, ...], Candidate] = {}
     for each in sorted(found, key=lambda each: -each.evidence):
-        best.setdefault((*each.keys, *each.keys.values()), each)
+        best.setdefault((*each.keys, *map(str, each.keys.values())), each)
     return list(best.values())
 
 

@@ -25,6 +25,14 @@ def rates(columns: list[Profile]) -> Iterator[Candidate]:
     yield from _rebuilt(columns)
 
 
+def batting_lines(columns: list[Profile]) -> Iterator[Candidate]:
+    """How plate appearances ended. This is only ever offered, since hits are what people quote."""
+    counts = [column.name for column in columns if column.is_count]
+    ends = [name for end in names.BATTING_LINE for name in counts if end.spell(name)]
+    for trials in filter(names.PLATE_APPEARANCES.spell, counts if len(ends) > 1 else []):
+        yield Candidate({"categories": ends, "trials": trials}, (*ends, trials), Support.ONE_NAME)
+
+
 def pair(keys: tuple[str, str], count: Profile, size: Profile) -> dict[str, str] | None:
     """The keys of the one column out of, or over, the other; None if the numbers rule that out."""
     if count is size or not (count.is_count and size.is_amount):

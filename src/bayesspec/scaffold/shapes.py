@@ -20,13 +20,17 @@ type Pair = tuple[Profile, Profile]
 
 @dataclass(frozen=True)
 class Shape:
-    kind: Literal["times", "match", "trial"]
+    kind: Literal["times", "match", "trial", "stars"]
     stack: StackSpec
+
+    @property
+    def has_sides(self) -> bool:
+        return self.kind in ("match", "trial")
 
     def stacked(self, table: Table) -> Table:
         """Without the columns that add up the stacked ones, which would pass for their trials."""
         parts = ([table.column(n).numbers for n in own] for own in self.stack.columns.values())
-        sums = [np.nansum(numbers, axis=0) for numbers in parts if self.kind == "times"]
+        sums = [np.nansum(numbers, axis=0) for numbers in parts if not self.has_sides]
         kept = [
             name
             for name, column in table.columns.items()
@@ -49,7 +53,7 @@ class Shape:
 
 def find_shape(table: Table) -> Shape | None:
     columns = profiles(table)
-    for shape in (*_sided(columns), *_by_time(columns)):
+    for shape in (*_by_stars(columns), *_sided(columns), *_by_time(columns)):
         how = shape.stack
         taken = {*map(fold, table.known)} - {*map(fold, sources(how.columns, how))}
         free = {n: f"{how.name}_{n}" if fold(n) in taken else n for n in (how.name, *how.columns)}
@@ -58,6 +62,24 @@ def find_shape(table: Table) -> Shape | None:
             shape.kind, how.model_copy(update={"name": free[how.name], "columns": renamed})
         )
     return None
+
+
+def opponents(columns: list[Profile]) -> Pair | None:
+    """The columns that name the two sides of a match."""
+    pairs = (pair for sides in names.SIDES for pair in _pairs(columns, sides).values())
+    return next(filter(_are_opponents, pairs), None)
+
+
+def _by_stars(columns: list[Profile]) -> Iterator[Shape]:
+    """A count for each number of stars, under headings such as `1_star` or `Stars 5`."""
+    found = {}
+    for column in (c for c in columns if c.is_whole and c.is_never_negative):
+        match sorted(names.words_of(column.name)):
+            case [digits, word] if digits.isdecimal() and word in ("star", "stars"):
+                found[digits] = column.name
+    if len(found) > 2:
+        counts = {"n": tuple(found.values())}
+        yield Shape("stars", StackSpec(name="stars", labels=tuple(found), columns=counts))
 
 
 def _by_time(columns: list[Profile]) -> Iterator[Shape]:

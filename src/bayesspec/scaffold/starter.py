@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bayesspec.analysis.plan import make_plans
 from bayesspec.data.dataset import read_data, split_rows
 from bayesspec.data.reading.access import is_within_reach
 from bayesspec.errors import Problem, SpecError, mistake, suggest
@@ -46,7 +47,7 @@ class Starter:
 
 
 def start_from(data_file: Path, folder: Path, stated: Stated) -> Starter:
-    """Writes a spec, and reads its rows as proof. `stated` are keys of `data`."""
+    """Writes a spec, and checks it as proof. `stated` are keys of `data`, or `likelihood`."""
     draft = draft_spec(data_file, stated)
     draft = replace(draft, data={"file": _path_from(folder, data_file)} | draft.data)
     text = spec_text(data_file.stem, draft)
@@ -56,6 +57,7 @@ def start_from(data_file: Path, folder: Path, stated: Stated) -> Starter:
         spec = load_spec(path).allowing([data_file])
         data = read_data(spec)
         rows, _ = split_rows(spec, data)
+        make_plans(spec, data)
     except SpecError as error:
         command = command_line(["bayesspec", "run", path, *(["--allow", allow] if allow else [])])
         fact = f"{path} is written, but it needs your word on the above before it can run"

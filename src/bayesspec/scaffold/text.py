@@ -14,18 +14,23 @@ _OUTCOME_FORMS = (
     "  successes           a 0/1 column or a condition; rows are then counted by `id`",
     "  events, exposure    a count over an amount of time, distance or people",
     "  value, se           a measurement, with its standard error if that is known",
+    "  value, censored     a time, and the condition under which its event had not yet come",
+    "  rating, levels      stars or grades, with any words listed from the lowest",
+    "  categories, trials  columns that count how trials ended, as in {wins: 3, draws: 1}",
 )
 _NO_MODEL = ("To let true values depend on a column x:", "model:", "  curve: x + x^2")
+_NO_CURVE = "  # To compare the values of a column x, add `curve: x`, and `per: x` to a question."
 
 
 def spec_text(title: str, draft: Draft) -> str:
     columns = f"The columns are {listed(draft.columns, MOST_COLUMNS_LISTED)}."
+    model = [*_section("model", draft.model), *[_NO_CURVE] * ("curve" not in draft.model)]
     paragraphs = [
         [f"title: {_inline(title)}"],
         map(_comment, draft.notes),
         [*_section("data", draft.data), *(_comment(c, "  ") for c in (columns, *_OUTCOME_FORMS))],
         _section("words", draft.words),
-        _section("model", draft.model) if draft.model else map(_comment, _NO_MODEL),
+        model if draft.model else map(_comment, _NO_MODEL),
         _section("questions", draft.questions),
     ]
     return "\n\n".join(text for lines in paragraphs if (text := "\n".join(lines))) + "\n"

@@ -33,6 +33,10 @@ class Names:
         """Whether the name is one of these, and says no more."""
         return "".join(word for word in words_of(name) if word not in FILLERS) in self.whole
 
+    def make_up(self, name: str) -> bool:
+        """Whether every word of the name is one of these: `survival_months`, not `months_wed`."""
+        return self.spell(name) or {*words_of(name)} <= self.whole | ASIDES
+
     def word_in(self, name: str) -> str | None:
         parts = words_of(name)
         # Chinese and Japanese put no spaces between words.
@@ -41,6 +45,7 @@ class Names:
 
 
 FILLERS = {"of", "num", "number", "#"}
+ASIDES = {"is", "has", "in", "to", "until", "overall", "user", "review", "vital"}
 
 SUCCESSES = Names(
     "successes success hits conversions converted converts clicks clicked made makes wins won "
@@ -90,6 +95,66 @@ FLAGS = ONE_AT_MOST | Names(
     "survival retained fraud approved"
 )
 YES = Names("", "yes y true success win won pass passed converted hit made died dead survived")
+NO = Names("", "no n false")
+
+DURATIONS = Names(
+    "time duration tenure lifetime followup hours days weeks months years cycles 期間 日数",
+    "futime stime survtime os pfs",
+)
+ENDED = Names(
+    "died dead death deceased event failed failure churn churned relapse relapsed recurrence "
+    "cancelled canceled attrition exited 死亡 解約"
+)
+ONGOING = Names("censored alive living survived active retained 打ち切り 生存")
+# In R's data sets, `cens` is 1 for an event; in clinical trials' tables, `CNSR` is 1 for none.
+EITHER_WAY = Names("cens censor censoring cnsr")
+STATUSES = EITHER_WAY | Names("status", "delta fustat")
+LIFETIMES = DURATIONS | ENDED | ONGOING | STATUSES | Names("survival surv follow up")
+
+RATINGS = Names("rating stars star satisfaction likert 評価 満足度", "sat")
+GRADES = Names("grade")
+
+
+def step_of(word: str) -> str:
+    """A level as the scales spell it: `Very_good` and `VeryGood` are `verygood`."""
+    return re.sub(r"[\s_.]|-(?=\w)", "", fold(word))
+
+
+def _scale(steps: str) -> dict[str, int]:
+    """Each word's place, from the lowest. Words with `|` between them share one."""
+    return {word: at for at, step in enumerate(steps.split()) for word in step.split("|")}
+
+
+def _two_sided(low: str, high: str) -> dict[str, int]:
+    """A Likert scale between two opposites, such as `disagree` and `agree`."""
+    degrees = ["extremely|completely", "strongly|very", "", "somewhat", "slightly"]
+    below, above = (
+        ["|".join(adverb + word for adverb in degree.split("|")) for degree in degrees]
+        for word in (low, high)
+    )
+    middle = f"neutral|undecided|neither|neither{high}nor{low}|neither{low}nor{high}"
+    return _scale(" ".join([*below, middle, *above[::-1]]))
+
+
+_OPPOSITES = (
+    "disagree agree, dissatisfied satisfied, unsatisfied satisfied, unlikely likely, "
+    "unhappy happy, unimportant important, negative positive, oppose support, worse better"
+)
+SCALES = (
+    *(_two_sided(*pair.split()) for pair in _OPPOSITES.split(", ")),
+    _scale("terrible|verypoor|verybad poor|bad fair|average|ok|okay good verygood excellent"),
+    _scale("none verylow low medium|moderate|middle high veryhigh"),
+    _scale("none|absent mild|slight|some moderate severe|marked"),
+    _scale("never rarely|seldom occasionally sometimes often|frequently usually always"),
+    _scale("loss|lose|lost|l|負 draw|drawn|tie|d|t|分 win|won|w|勝"),
+    _scale("away|awaywin|a draw|d home|homewin|h"),
+)
+LETTERS = _scale("f e d- d d+ c- c c+ b- b b+ a- a a+")
+# A batting line, with what is decided first at the front.
+PLATE_APPEARANCES = Names("", "pa plateappearances 打席")
+BATTING_LINE = [
+    Names("", n) for n in ("bb walks 四球", "so k strikeouts 三振", "hr homeruns 本塁打")
+]
 
 # A number with one of these in its name is neither a count nor an exposure, even if it is whole.
 DERIVED = Names(
@@ -116,6 +181,7 @@ SIDES = (
     ),
     ("first 1 a", "second 2 b"),
 )
+CONTROLS = Names("control ctrl placebo baseline")
 # football-data.co.uk, and R's metafor
 SPELLED_OUT = {
     "FTHG": "home goals", "FTAG": "away goals", "HG": "home goals", "AG": "away goals",
@@ -138,7 +204,9 @@ TIMES = PERIODS | Names(
 )
 TRAITS = Names("age born dose latitude longitude lat lon long lng 年齢")
 STINTS, CLUBS = Names("stint"), Names("tm team lg league")
-ARMS = Names("variant variation arm treatment trt condition", "group testgroup version")
+ARMS = Names(
+    "variant variation arm treatment trt condition", "group grp testgroup version treat drug rx"
+)
 MEASURES = Names("measure metric indicator cause")
 UNITS = Names(
     "player batter pitcher hospital facility provider surgeon clinic school study trial author "
