@@ -24,7 +24,7 @@ def lifetimes(header, states):
     ("header", "states", "censored"),
     [
         ("days,died", [1, 0], "died == 0"),
-        ("time,status", [0, 1], "status == 0"),
+        ("time,delta", [0, 1], "delta == 0"),
         ("tenure,Churn", ["Yes", "No"], 'Churn == "No"'),
         ("follow_up_days,is_censored", [0, 1], "is_censored == 1"),
         ("months,censored", ["no", "yes"], 'censored == "yes"'),
@@ -39,7 +39,12 @@ def test_a_flag_says_which_times_are_censored(start, header, states, censored):
 
 @pytest.mark.parametrize(
     ("header", "states"),
-    [("time,status", [1, 2]), ("time,cens", [0, 1]), ("time,status", [0, 1, 2])],
+    [
+        ("time,status", [1, 2]),
+        ("time,status", [0, 1]),
+        ("time,cens", [0, 1]),
+        ("time,status", [0, 1, 2]),
+    ],
 )
 def test_a_flag_that_reads_either_way_is_asked_about(command, header, states):
     Path("t.csv").write_text(lifetimes(header, states))

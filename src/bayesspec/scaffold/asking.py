@@ -86,8 +86,8 @@ def _which_rows(readings: list[Candidate], kept: Stated, data_file: Path) -> Spe
     time, flag = readings[0].columns[:2]
     fact = f"`{time}` looks like a time until an event, but `{flag}` does not say which rows had it"
     remedy = (
-        "give --censored the rows whose event had not come when their time ended (R codes them "
-        "as 0 of 0 and 1, or 1 of 1 and 2; other sources differ):"
+        "give --censored the rows whose event had not come when their time ended (in R's survival "
+        "package, the lower of two codes; other sources differ):"
     )
     choices = [*(each.keys for each in readings), {"value": time, "censored": "none"}]
     offers = (command(data_file, {**kept, **keys}) for keys in choices)

@@ -38,6 +38,6 @@ def _censorings(flag: Profile) -> list[str]:
         if (state, other) == ("0", "1") or (names.YES.spell(other) and names.NO.spell(state)):
             if flag.name in names.ONGOING:
                 return [flag.test(other)]
-            if flag.name not in names.EITHER_WAY:
+            if flag.name in names.ENDED or flag.name not in names.EITHER_WAY:
                 return [flag.test(state)]
     return [flag.test(state) for state in states]

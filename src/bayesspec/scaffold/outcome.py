@@ -112,7 +112,7 @@ def texts_of(stated: Mapping[str, Any]) -> list[str]:
 def _censored(
     keys: dict[str, Any], used: tuple[str, ...], columns: list[Profile]
 ) -> list[Candidate]:
-    """The readings of the other keys, or else each amount, under the user's condition, or `none`."""
+    """The readings of the other keys, or else of each amount, under a condition or `none`."""
     text = keys.pop("censored")
     test = next((c.success for c in columns if c.name == text and not c.is_numeric), None) or text
     added = {} if text == "none" else {"censored": test}

@@ -7,25 +7,24 @@ from bayesspec.scaffold.candidate import Candidate, Support
 from bayesspec.scaffold.columns import Profile
 
 FEWEST_LEVELS, MOST_LEVELS = 3, 11  # Two are a success or a failure; 0 to 10 is the longest scale.
+MOST_AMOUNTS = 2  # beside a column that is named as a rating
 
 
 def ratings(columns: list[Profile]) -> Iterator[Candidate]:
-    """Words on a scale often describe a row, so unnamed they are taken only if nothing else is."""
-    sized = [c for c in columns if FEWEST_LEVELS <= len(c.states) <= MOST_LEVELS]
-    has_rival = any(
-        (c.is_quantity and not c.is_frequency)
-        or (len(c.states) == 2 and c.name not in names.GROUPS)
-        for c in columns
-    )
-    for column in sized:
-        name = column.name
+    """A scale often only describes a row, so it is taken only if the table has little else."""
+    amounts = [c for c in columns if c.is_quantity and not c.is_frequency]
+    has_flag = any(len(c.states) == 2 and c.name not in names.GROUPS for c in columns)
+    for column in (c for c in columns if FEWEST_LEVELS <= len(c.states) <= MOST_LEVELS):
+        name, others = column.name, sum(c is not column for c in amounts)
         if levels := word_levels(column):
-            is_sure = not has_rival or (names.RATINGS | names.VALUES | names.GRADES).spell(name)
-            evidence = Support.NAMES if is_sure else Support.VALUES
-            yield Candidate({"rating": name, "levels": levels}, (name,), evidence)
+            keys = {"rating": name, "levels": levels}
+            is_named = (names.RATINGS | names.VALUES | names.GRADES).make_up(name)
         elif name in names.RATINGS and column.is_quantity and _are_points(column):
-            evidence = Support.NAMES if names.RATINGS.make_up(name) else Support.ONE_NAME
-            yield Candidate({"rating": name}, (name,), evidence)
+            keys, is_named = {"rating": name}, names.RATINGS.make_up(name)
+        else:
+            continue
+        is_sure = others <= MOST_AMOUNTS if is_named else bool(levels) and not (others or has_flag)
+        yield Candidate(keys, (name,), Support.NAMES if is_sure else Support(is_named))
 
 
 def word_levels(column: Profile) -> list[str]:

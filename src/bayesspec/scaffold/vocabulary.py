@@ -106,9 +106,9 @@ ENDED = Names(
     "cancelled canceled attrition exited 死亡 解約"
 )
 ONGOING = Names("censored alive living survived active retained 打ち切り 生存")
-# In R's data sets, `cens` is 1 for an event; in clinical trials' tables, `CNSR` is 1 for none.
-EITHER_WAY = Names("cens censor censoring cnsr")
-STATUSES = EITHER_WAY | Names("status", "delta fustat")
+# Sources differ on these: R's `cens` is 1 for an event, and a clinical trial's `CNSR` for none.
+EITHER_WAY = Names("status cens censor censoring cnsr")
+STATUSES = EITHER_WAY | Names("", "delta fustat")
 LIFETIMES = DURATIONS | ENDED | ONGOING | STATUSES | Names("survival surv follow up")
 
 RATINGS = Names("rating stars star satisfaction likert 評価 満足度", "sat")
