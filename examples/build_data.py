@@ -170,7 +170,7 @@ def traded_batters() -> pd.DataFrame:
 
 
 def regulars_careers() -> pd.DataFrame:
-    """Everyone whose first season of 300 at-bats was in 1990 or later, and the years he then had."""
+    """Everyone whose first season of 300 at-bats was in 1990 or later, and his years since."""
     table = without_pitchers(seasons()).sort_values("year")
     first = table.query("AB >= 300").groupby("player", as_index=False).first().query("year >= 1990")
     last = first.player.map(table.groupby("player").year.max())

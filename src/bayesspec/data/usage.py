@@ -11,7 +11,7 @@ from bayesspec.language.nodes import QUESTION_WORDS, Call, Name, Node, TrueValue
 from bayesspec.language.parse import parse
 from bayesspec.language.quoting import quote_name
 from bayesspec.spec.outcomes import COUNT_KEYS, OUTCOME_KEYS
-from bayesspec.spec.schema import DataSpec, OutcomeKeys, Spec
+from bayesspec.spec.schema import AlternativeSpec, DataSpec, ModelSpec, OutcomeKeys, Spec
 
 NO_SKIP = "none"  # `skip: none` says that every row is data, whatever it looks like.
 # The names of these functions' arguments are columns, as in `average(arm="B")`.
@@ -116,7 +116,7 @@ def naming_columns(spec: Spec) -> list[str]:
 
 
 def curve_columns(spec: Spec, table: Table | None = None) -> list[str]:
-    models = [spec.model, *spec.alternatives.values()]
+    models = _models(spec)
     curves = [*predictor_texts(spec), *(each.learn_from or "1" for each in models)]
     # The usual curve, `1`, is the intercept even where a column has that name.
     return names_in([*(curve for curve in curves if curve != "1"), spec.model.separately], table)
@@ -146,9 +146,13 @@ def backtest_columns(spec: Spec, table: Table | None = None) -> list[str]:
     return [spec.backtest.along, *spec.backtest.against, *names_in([spec.backtest.where], table)]
 
 
+def _models(spec: Spec) -> list[ModelSpec | AlternativeSpec]:
+    return [spec.model, *spec.alternatives.values()]
+
+
 def predictor_texts(spec: Spec) -> list[str]:
     """The formulas that a forecast row needs the columns of."""
-    models = [spec.model, *spec.alternatives.values()]
+    models = _models(spec)
     texts = [getattr(each, key) for each in models for key in ("curve", "scatter", "zeros")]
     texts += [each.prior for each in models if "(" in (each.prior or "")]
     return [text for text in texts if text]

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.engines.sparse import hmc
-from bayesspec.engines.sparse.density import Density
+from bayesspec.engines.sparse.density import Density, Slope
 from bayesspec.engines.sparse.emulator import Moves
 from bayesspec.engines.sparse.mixture import draw_distances, redrawn
 from bayesspec.engines.sparse.proposal import Proposal
@@ -24,7 +24,7 @@ class Tuning:
     proposal: Proposal | None  # if there is any ψ
     scatter: ScatterMove | None  # if its coefficients are many
     steps: int
-    by_polynomial: bool
+    slope: Slope
     local_share: float = 0.0  # of the moves of ψ, which are those of a random walk
     turns: int = 1  # quarter turns in half of the trajectories
 
@@ -58,7 +58,7 @@ class ChainBatch:
         z = self.rng.standard_normal((density.chains, density.field.size))
         self.position = density.at(self.given, z)
         for _ in range(SETTLING_MOVES):
-            self._move_field(0, by_polynomial=False)
+            self._move_field(0, Slope.EXACT)
         if (is_lost := np.isinf(self.position.log_density)).any():
             self.position = _merged(self.position, density.at(self.given, 0 * z), is_lost)
 
@@ -71,7 +71,7 @@ class ChainBatch:
         tuning, certain = self.tuning, np.ones(self.density.chains)
         moves, scales = self._move_scales(tuning.proposal) if tuning.proposal else (None, certain)
         turns = tuning.turns if self.rng.random() < 0.5 else 1
-        field = self._move_field(tuning.steps, tuning.by_polynomial, turns)
+        field = self._move_field(tuning.steps, tuning.slope, turns)
         scatter = self._move_scatter(tuning.scatter) if tuning.scatter else certain
         if self.density.field.is_mixture:
             self._move_mixing()
@@ -109,8 +109,8 @@ class ChainBatch:
             self._proposed = list(zip(np.split(points, steps), np.split(logs, steps), strict=True))
         return self._proposed.pop()
 
-    def _move_field(self, steps: int, by_polynomial: bool, turns: int = 1) -> NDArray:
-        kick = partial(self.density.kick, self.given, by_polynomial=by_polynomial)
+    def _move_field(self, steps: int, slope: Slope, turns: int = 1) -> NDArray:
+        kick = partial(self.density.kick, self.given, kind=slope)
         z, kinetic_loss = hmc.trajectory(
             self.position.z, kick, steps, self.rng, self.density.walls(self.given), turns
         )

@@ -87,7 +87,7 @@ class Cholesky:
             self._eliminate(beside, [r[..., None] for r in reciprocals], below)
             corner[:, first:, :first] += beside[:, start:].mT
             corner[:, first:, first:] += among - beside[:, :start].mT @ beside[:, :start]
-        corner = _dense_factors(corner)
+        corner = dense_factors(corner)
         log_determinant += np.log(np.diagonal(corner, axis1=1, axis2=2)).sum(axis=1)
         inverse = np.empty((chains, 0))
         if self.is_inverted:
@@ -139,10 +139,10 @@ class Cholesky:
         return np.array([solve(corner.T, own, trans=not transposed) for corner, own in pairs])
 
 
-def _dense_factors(matrices: NDArray) -> NDArray:
+def dense_factors(matrices: NDArray) -> NDArray:
     try:
         return np.linalg.cholesky(matrices)
     except np.linalg.LinAlgError:
         if len(matrices) == 1:
             return np.full_like(matrices, np.nan)
-        return np.concatenate([_dense_factors(half) for half in np.array_split(matrices, 2)])
+        return np.concatenate([dense_factors(half) for half in np.array_split(matrices, 2)])

@@ -8,8 +8,10 @@ z is nearly standard normal whatever ψ is, so there is no funnel. Arrays are (c
 """
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.engines.sparse import formulas
@@ -22,6 +24,14 @@ from bayesspec.engines.sparse.surrogate import Surrogate, row_shifts, row_varian
 
 DIFFERENCE = 0.01  # of a value's sd
 STRONGEST_PULL = 10  # times the slope of a site at one of its own sds
+
+
+class Slope(IntEnum):
+    """Ways to the slope of the rows' log likelihood, from the cheapest to the surest."""
+
+    OF_NODES = 0  # a cubic in each node alone, which touches no row; for blocks
+    POLYNOMIAL = 1  # a quartic in each row
+    EXACT = 2
 
 
 @dataclass(frozen=True)
@@ -52,10 +62,12 @@ class Position:
 class Density:
     """It holds working matrices, so it serves one thread."""
 
+    solver = Cholesky
+
     def __init__(self, field: Field, scales: Scales, surrogate: Surrogate, chains: int) -> None:
         self.field, self.scales, self.chains = field, scales, chains
         self.evidence = evidence = field.evidence
-        self.cholesky = Cholesky(field.ordering, chains)
+        self.cholesky = self.solver(field.ordering, chains)
         self._design, self._transposed, self._gram = (
             Repeated(matrix, chains) for matrix in (field.sparse, field.sparse.T, field.gram)
         )
@@ -71,12 +83,15 @@ class Density:
     def use(self, surrogate: Surrogate) -> None:
         self.surrogate, coefficients = surrogate, self.field.coefficients
         sites = surrogate.coefficients
-        self._columns = np.column_stack([self.field.dense, surrogate.rows.responses]).copy("C")
+        self._columns = np.column_stack([self.field.dense, self._responses()]).copy("C")
         self._coefficient_precision = coefficients.precision(sites.weights)
         self._coefficient_pull = coefficients.pulled_back(sites.weights * sites.responses)
         self._unscaled = None
         if self._is_uniform and not surrogate.trend:
             self._unscaled = self._weighted(np.tile(surrogate.rows.weights, (self.chains, 1)))
+
+    def adapt(self, given: Conditional, rng: Generator) -> None:
+        """Fits to this ψ whatever the factor leaves out. A whole one leaves out nothing."""
 
     def given(self, points: NDArray, scatter: NDArray, mixing: NDArray) -> Conditional:
         field, surrogate = self.field, self.surrogate
@@ -108,9 +123,8 @@ class Density:
         values[:, field.prior_entries] += precision
         values[:, field.coefficient_entries] += self._coefficient_precision
         b[:, field.coefficient_nodes] += self._coefficient_pull
-        factor = self.cholesky.factorise(values, beside, among)
+        factor, centre = self._solved((values, beside, among, b), precision, scaling)
         log_constant -= factor.log_determinant
-        centre = self.cholesky.forward(factor, b)
         return Conditional(
             points,
             scatter,
@@ -125,8 +139,16 @@ class Density:
             centre,
         )
 
+    def placed(self, given: Conditional, z: NDArray) -> NDArray:
+        """The field x."""
+        return self.cholesky.backward(given.factor, given.centre + z)
+
+    def mean(self, given: Conditional) -> NDArray:
+        """Of the field under the surrogate."""
+        return self.placed(given, np.zeros_like(given.centre))
+
     def at(self, given: Conditional, z: NDArray) -> Position:
-        x = self.cholesky.backward(given.factor, given.centre + z)
+        x = self.placed(given, z)
         linear, field = self.linear(x), self.field
         logs = self.log_likelihood(linear, given.parameters).sum(axis=1) + given.log_constant
         logs += field.coefficients.log_priors(self.coefficients(x)).sum(axis=1)
@@ -136,17 +158,10 @@ class Density:
     def standardised(self, given: Conditional, x: NDArray) -> NDArray:
         return self.cholesky.times_transposed(given.factor, x) - given.centre
 
-    def kick(self, given: Conditional, z: NDArray, by_polynomial: bool) -> NDArray:
+    def kick(self, given: Conditional, z: NDArray, kind: Slope) -> NDArray:
         """The slope in z of the log density that the surrogate misses, or something near it."""
-        field, surrogate = self.field, self.surrogate
-        x = self.cholesky.backward(given.factor, given.centre + z)
-        if self.evidence.is_gaussian:
-            slope = np.zeros_like(x)
-        elif by_polynomial:
-            remainder = surrogate.remainder_slope(self.linear(x) - given.shifts)
-            slope = self._gathered(remainder * given.scaling)
-        else:
-            slope = self._gathered(self._remainder_slope(given, self.linear(x)))
+        field, surrogate, x = self.field, self.surrogate, self.placed(given, z)
+        slope = self._rows_slope(given, x, kind)
         sites, values = surrogate.coefficients, self.coefficients(x)
         low, high = field.coefficients.bounds
         step = DIFFERENCE * np.minimum(sites.sds, np.minimum(values - low, high - values))
@@ -156,15 +171,24 @@ class Density:
         slope[:, field.coefficient_nodes] += field.coefficients.pulled_back(own)
         return self.cholesky.forward(given.factor, slope)
 
+    def _rows_slope(self, given: Conditional, x: NDArray, kind: Slope) -> NDArray:
+        if self.evidence.is_gaussian:
+            return np.zeros_like(x)
+        if kind == Slope.EXACT:
+            return self._gathered(self._remainder_slope(given, self.linear(x)))
+        remainder = self.surrogate.remainder_slope(self.linear(x) - given.shifts)
+        return self._gathered(remainder * given.scaling)
+
     def walls(self, given: Conditional) -> Walls | None:
-        """The bounds of the coefficients' priors. Node j is (L⁻¹ eⱼ) · (centre + z)."""
+        """The bounds of the coefficients' priors. Node j moves from its centre by (L⁻¹ eⱼ) · z."""
         field, normals, limits = self.field, [], []
         for bounds, sign in zip(field.coefficients.bounds, (1, -1), strict=True):
             for position in np.flatnonzero(np.isfinite(bounds)):
                 axis = np.zeros((self.chains, field.size))
-                axis[:, field.coefficient_nodes[position]] = sign
+                axis[:, node := field.coefficient_nodes[position]] = sign
                 normals.append(self.cholesky.forward(given.factor, axis))
-                limits.append(sign * bounds[position] - np.vecdot(normals[-1], given.centre))
+                centre = self.placed(given, 0 * given.centre)[:, node]
+                limits.append(sign * (bounds[position] - centre))
         return Walls(np.stack(normals, axis=1), np.stack(limits, axis=1)) if normals else None
 
     def precision(self, parameters: dict[str, NDArray]) -> tuple[NDArray, NDArray]:
@@ -191,6 +215,16 @@ class Density:
 
     def log_likelihood(self, linear: NDArray, parameters: dict[str, NDArray]) -> NDArray:
         return self.evidence.log_likelihood((linear + self.field.offset).mT, parameters).mT
+
+    def _responses(self) -> NDArray:
+        return self.surrogate.rows.responses
+
+    def _solved(
+        self, system: tuple[NDArray, ...], precision: NDArray, scaling: NDArray
+    ) -> tuple[Factor, NDArray]:
+        """L and L⁻¹ b, from the three parts of H, and b."""
+        factor = self.cholesky.factorise(*system[:-1])
+        return factor, self.cholesky.forward(factor, system[-1])
 
     def _gathered(self, slopes: NDArray) -> NDArray:
         """Aᵀ slopes."""

@@ -1,6 +1,7 @@
 """The `sparse` engine: it warms up, and then runs until its draws pass their checks."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,10 +15,12 @@ from bayesspec.engines.sparse.run import PROGRESS_STEPS, Sampling
 from bayesspec.engines.sparse.scales import Scales
 from bayesspec.engines.sparse.surrogate import first_surrogate
 from bayesspec.engines.sparse.tuner import Tuner
+from bayesspec.errors import FitError
 from bayesspec.model.model import Model
 from bayesspec.runtime.progress import progress
 
 VERY_LARGE = 50_000
+SLOW_MODE = 0.25  # an eigenvalue whose mode a step turns only half as far as it should
 FEWEST_SHARED = 1_000  # effective draws that chains are counted for, since the checks need as many
 
 
@@ -25,19 +28,16 @@ def fit(model: Model, settings: Settings) -> Posterior:
     asked, reported = settings.inference.draws, settings.inference.chains
     with np.errstate(all="ignore"):  # A wild proposal may overflow, and is then refused.
         with progress("Warming up", None):
-            field = Field(model)
-            cells = (
-                field.cells * settings.rows // len(model.rows)
-            )  # of all groups, if there are many
-            wanted = math.ceil(asked / 2) if asked else _effective_draws(cells)
-            ensemble = _ensemble(field, reported, max(wanted, FEWEST_SHARED), settings)
-            tuner = Tuner(ensemble, (settings.stream / "tuning").generator())
+            tuner, wanted = _searched(Field(model, may_split=True), settings)
+            if (coupling := tuner.search.density.surrogate.coupling) and coupling.slowest < SLOW_MODE:
+                with suppress(FitError):  # Blocks still serve if one factor is beyond the limits.
+                    tuner, wanted = _searched(Field(model), settings)
             tuner.warm_up()
         with progress("Sampling", PROGRESS_STEPS) as done:
             run = Sampling(tuner, reported, wanted, asked, done)
             diagnostics = run.until_sound()
         parameters, statistics = run.trace.parameters(), run.trace.statistics()
-    made = ensemble.chains * run.trace.length // reported
+    made = tuner.ensemble.chains * run.trace.length // reported
     length = math.ceil(asked / reported) if asked else made
     if length < made:
         kept = (made * np.arange(reported)[:, None] + np.arange(length) * made // length).ravel()
@@ -52,8 +52,13 @@ def _effective_draws(cells: int) -> int:
     return budget.EFFECTIVE.draws(cells) if cells < VERY_LARGE else ENOUGH_EFFECTIVE
 
 
-def _ensemble(field: Field, reported: int, wanted: int, settings: Settings) -> Ensemble:
-    model, scales = field.model, Scales(field.model)
+def _searched(field: Field, settings: Settings) -> tuple[Tuner, int]:
+    """Chains that know where to start, and the effective draws that are wanted of them."""
+    model, scales, inference = field.model, Scales(field.model), settings.inference
+    cells = field.cells * settings.rows // len(model.rows)  # of all groups, if there are many
+    wanted = math.ceil(inference.draws / 2) if inference.draws else _effective_draws(cells)
     start = formulas.named(model, np.zeros((1, sum(formulas.widths(model)))))
     start |= scales.parameters(scales.start()[None])[0]
-    return Ensemble(field, scales, first_surrogate(field, start), reported, wanted, settings.stream)
+    surrogate, shared = first_surrogate(field, start), max(wanted, FEWEST_SHARED)
+    ensemble = Ensemble(field, scales, surrogate, inference.chains, shared, settings.stream)
+    return Tuner(ensemble, (settings.stream / "tuning").generator()), wanted

@@ -12,6 +12,7 @@ from contextvars import copy_context
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesspec.engines.sparse.blocked import BlockedDensity
 from bayesspec.engines.sparse.chains import ChainBatch
 from bayesspec.engines.sparse.density import Density
 from bayesspec.engines.sparse.field import Field
@@ -42,8 +43,9 @@ class Ensemble:
         most = np.clip(2 * field.cells * self.chains // BATCH_CELLS, 1, reported)
         batches = max(count for count in range(1, most + 1) if self.chains % count == 0)
         chains = self.chains // batches
+        kind = Density if field.blocks is None else BlockedDensity
         self.batches = [
-            ChainBatch(Density(field, scales, surrogate, chains), (stream / batch).generator())
+            ChainBatch(kind(field, scales, surrogate, chains), (stream / batch).generator())
             for batch in range(batches)
         ]
         self._stopping = threading.Event()

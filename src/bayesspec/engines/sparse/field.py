@@ -12,8 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from bayesspec.engines.sparse.blocks import node_blocks
 from bayesspec.engines.sparse.coefficients import Coefficients
 from bayesspec.engines.sparse.ordering import order_nodes, pairs_within, too_dense
+from bayesspec.errors import FitError
 from bayesspec.model.likelihood.evidence import ALL
 from bayesspec.model.likelihood.families import FAMILIES
 from bayesspec.model.model import Model
@@ -22,6 +24,8 @@ from bayesspec.model.terms.scatter import SCATTER
 
 DENSE_SHARE = 0.3
 MOST_BORDER_WORK = 5e9  # rows × dense columns²
+# In nanoseconds: about what blocks add to a step, and so what they must save of its factor.
+SMALL_FACTOR, FACTOR_A_ROW = 2e6, 150
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,8 @@ class Centred:
 class Field:
     """What all chains share, and none changes."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, may_split: bool = False) -> None:
+        """If it `may_split`, a factor that would outweigh the rows' work is made in blocks."""
         evidence, self.model = model.evidence, model
         self.rows, self.unit = len(evidence.y), evidence.unit
         self.formulas = {name: Centred.of(x) for name, x in evidence.design.formulas.items()}
@@ -90,7 +95,20 @@ class Field:
         patterns = [*(term.pattern for term in self.terms), self.coefficients.pattern]
         links = [np.array(own) + start for own, start in zip(patterns, starts, strict=True)]
         kinds = np.repeat(np.flatnonzero(~is_dense), widths[~is_dense])
-        self.ordering = order_nodes(_graph(design, np.hstack(links)), kinds, self.dense.shape[1])
+        graph, border = _graph(design, np.hstack(links)), self.dense.shape[1]
+        budget = SMALL_FACTOR + FACTOR_A_ROW * self.rows if may_split else np.inf
+        self.blocks: NDArray | None = None  # of each sparse node, if there are several
+        try:
+            self.ordering = order_nodes(graph, kinds, border, budget)
+        except FitError:
+            if not (may_split and self.terms):
+                raise
+            each = [*node_blocks(self.terms, loadings), np.zeros(widths[-1], int)]
+            labels = np.concatenate([np.zeros(0, int), *compress(each, ~is_dense)])
+            graph.data = labels[graph.indices] == labels.repeat(np.diff(graph.indptr))
+            graph.eliminate_zeros()
+            self.ordering = order_nodes(graph, kinds, border)
+            self.blocks = labels[self.ordering.order[: len(labels)]]
         self.size, position = self.ordering.size, self.ordering.position
         self.sparse = design[:, self.ordering.order[: design.shape[1]]]
         *self.term_nodes, self.coefficient_nodes = (
@@ -100,7 +118,8 @@ class Field:
         self.prior_pairs = position[np.hstack([np.zeros((2, 0), int), *links[:-1]])]
         self.prior_entries = self.ordering.entry(*self.prior_pairs)
         self.prior_counts = 2.0 - (self.prior_pairs[0] == self.prior_pairs[1])
-        self.coefficient_entries = self.ordering.entry(*position[links[-1]])
+        self.coefficient_pairs = position[links[-1]]
+        self.coefficient_entries = self.ordering.entry(*self.coefficient_pairs)
         self.gram = self._gram()
 
     @property
@@ -112,9 +131,11 @@ class Field:
         """The linear map from the rows' weights w to the stored entries of ZᵀWZ."""
         design = self.sparse
         first, second = pairs_within(design.indptr)
+        if self.blocks is not None:
+            is_inner = self.blocks[design.indices[first]] == self.blocks[design.indices[second]]
+            first, second = first[is_inner], second[is_inner]
         entries = self.ordering.entry(design.indices[first], design.indices[second])
-        filled = np.diff(design.indptr)
-        starts = np.append(0, np.cumsum(filled * (filled + 1) // 2))
+        starts = first.searchsorted(design.indptr)
         arrays = design.data[first] * design.data[second], entries, starts
         return sparse.csc_array(arrays, shape=(self.ordering.entries, self.rows))
 

@@ -14,11 +14,12 @@ from scipy import sparse
 
 from bayesspec.errors import FitError, Problem
 
-# Beyond either, one factorisation takes over a fifth of a second, and NUTS is the better engine.
+# Beyond either, one factorisation takes over a fifth of a second.
 MOST_PRODUCTS, LARGEST_CORNER = 40_000_000, 2_500
 # Rough costs in nanoseconds, by which a level is weighed against leaving its nodes to the corner.
 LEVEL_COST, PRODUCT_COST, SQUARE_COST, CUBE_COST = 3_000, 3, 10, 0.01
 INDEPENDENT_SET_PASSES = 3
+USUAL_PAIRS = 15  # of nodes in a row, which cost no more than the rest of its work
 
 
 def too_dense() -> FitError:
@@ -132,14 +133,19 @@ def pairs_within(starts: NDArray) -> tuple[NDArray, NDArray]:
     positions = np.arange(starts[-1], dtype=np.int32)
     run_start = np.repeat(starts[:-1], np.diff(starts))
     partners = positions - run_start + 1
-    if partners.sum(dtype=np.int64) > MOST_PRODUCTS:
+    if partners.sum(dtype=np.int64) > MOST_PRODUCTS + USUAL_PAIRS * len(starts):
         raise too_dense()
     before = np.repeat((np.cumsum(partners) - partners - run_start).astype(np.int32), partners)
     return np.repeat(positions, partners), np.arange(len(before), dtype=np.int32) - before
 
 
-def order_nodes(pattern: sparse.csr_array, kinds: NDArray, border: int) -> Ordering:
-    """`pattern` is symmetric, and omits the border. Nodes of a kind, such as a term, are alike."""
+def order_nodes(
+    pattern: sparse.csr_array, kinds: NDArray, border: int, budget: float = np.inf
+) -> Ordering:
+    """`pattern` is symmetric, and omits the border. Nodes of a kind, such as a term, are alike.
+
+    `budget` is the most nanoseconds that a factorisation may take.
+    """
     graph, left = _without_diagonal(pattern), np.arange(pattern.shape[0])
     steps, products = [], 0.0
     level_cost = min(LEVEL_COST + 10 * len(kinds), 50 * LEVEL_COST)  # Small models share it.
@@ -153,12 +159,14 @@ def order_nodes(pattern: sparse.csr_array, kinds: NDArray, border: int) -> Order
         passing = PRODUCT_COST * min(len(left), LARGEST_CORNER) ** 2  # over the later entries
         if level_cost + passing / 2 + PRODUCT_COST * more > saving:
             break
-        if (products := products + more) > MOST_PRODUCTS:
+        if products + more > min(MOST_PRODUCTS, budget / PRODUCT_COST):
             break
+        products += more
         steps.append((left[pivots], left[~chosen], columns))
         graph = _without_diagonal(graph[~chosen][:, ~chosen] + columns.T @ columns)
         left = left[~chosen]
-    if len(left) + border > LARGEST_CORNER:
+    cost = PRODUCT_COST * products + _corner_cost(len(left) + border)
+    if len(left) + border > LARGEST_CORNER or cost > budget:
         raise too_dense()
     order = np.concatenate([*(step[0] for step in steps), left, len(kinds) + np.arange(border)])
     position, levels, start, entry = np.argsort(order), [], 0, 0

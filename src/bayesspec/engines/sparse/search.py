@@ -91,7 +91,7 @@ class Search:
         density, sds = self.density, None
         for step in range(most_steps):
             given = self._given(point)
-            target = density.cholesky.backward(given.factor, given.centre.copy())[0]
+            target = density.mean(given)[0]
             if not np.isfinite(target).all():
                 raise RuntimeError("its density cannot be computed where the data point")
             if sds is None or step % 2:
@@ -102,6 +102,7 @@ class Search:
                 self._update_others(given)
             elif step and gain < SETTLED and (step > 3 or draws < FINE_DRAWS or self._is_large):
                 break
+        density.adapt(self._given(point), self.rng)
         self.ensemble.use(density.surrogate)
 
     def _update_others(self, given: Conditional) -> None:
@@ -151,6 +152,7 @@ class Search:
             chains = np.tile(x, (density.chains, 1))
             rows, values = density.linear(chains)[0], density.coefficients(chains)[0]
             surrogate = fit_surrogate(field, parameters, (rows, sds[0]), (values, sds[1]))
+            surrogate = replace(surrogate, origin=x, coupling=density.surrogate.coupling)
             return surrogate, surrogate.height - density.quadratic_form(precision, chains)[0] / 2
 
         if self.x is None:

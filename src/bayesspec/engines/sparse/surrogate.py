@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from bayesspec.engines.sparse.field import Field
 from bayesspec.model.arrays import NUMPY
@@ -57,6 +58,21 @@ class SurrogateTrend:
 
 
 @dataclass(frozen=True)
+class Coupling:
+    """What a factor in blocks needs to know of the entries between them; see `blocked.py`."""
+
+    gram: sparse.csr_array  # AᵀWA
+    candidates: NDArray  # (direction, node): where the next search for modes starts
+    modes: NDArray  # U, (mode, node)
+    ends: tuple[NDArray, NDArray]  # V at the two nodes of each entry of the prior precision
+    inner: NDArray  # the rows' part of VᵀLLᵀV
+    whole: NDArray  # and of VᵀHV
+    slowest: float  # the least eigenvalue of M that may be left
+    cubic: NDArray  # each node's ∑ a³ E f‴ / 2
+    variances: NDArray  # of each node, given the others
+
+
+@dataclass(frozen=True)
 class Surrogate:
     rows: Sites  # in A x, without the offset
     coefficients: Sites
@@ -67,6 +83,8 @@ class Surrogate:
     shifts: NDArray | None  # `row_shifts` where it was fitted
     height: float = -np.inf  # the mean log density of all sites
     trend: SurrogateTrend | None = None
+    origin: NDArray | None = None  # the field at which it was fitted
+    coupling: Coupling | None = None
 
     def remainder_slope(self, linear: NDArray) -> NDArray:
         """The slope that the quadratic misses, by the next two Hermite polynomials."""

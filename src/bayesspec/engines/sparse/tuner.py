@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from bayesspec.engines.sparse import hmc
 from bayesspec.engines.sparse.chains import Transition, Tuning
+from bayesspec.engines.sparse.density import Slope
 from bayesspec.engines.sparse.emulator import Moves
 from bayesspec.engines.sparse.ensemble import Ensemble
 from bayesspec.engines.sparse.proposal import CLOUD, Proposal
@@ -15,30 +16,33 @@ from bayesspec.engines.sparse.search import Search
 from bayesspec.engines.sparse.shape import Shape
 
 FEWEST_ROUNDS, MOST_ROUNDS, SHORTEST_ROUND = 2, 6, 8
-GOOD_ACCEPTANCE, FINE_ACCEPTANCE = 0.7, 0.85
+FAIR_ACCEPTANCE, GOOD_ACCEPTANCE, FINE_ACCEPTANCE = 0.6, 0.7, 0.85
 # The share of proposals that ignore the emulator: while it learns, and afterwards.
 EXPLORING, DEFENSIVE = 0.2, 0.04
 # With fewer rows, the likelihood's own slope is cheap, and it holds far from the mode too.
 MANY_ROWS = 1_000
-MOST_POLYNOMIAL_STEPS, MOST_TURNS = 4, 9
+MOST_ROUGH_STEPS, MOST_NODE_STEPS, MOST_TURNS = 4, 6, 9
 VAGUE = 0.2  # a variance on the link scale, over which a count's likelihood is far from normal
 
 
 class Tuner:
     def __init__(self, ensemble: Ensemble, rng: Generator) -> None:
         self.ensemble, self.rng, self.search = ensemble, rng, Search(ensemble, rng)
-        self._mode = np.zeros(0)
+        self._laplace, self._mode = self.search.run(), np.zeros(0)
         self.history: list[Moves] = []
         self.acceptance = 0.0  # of the kind of move that had the least, in the last steps
 
     def warm_up(self) -> None:
         """Leaves every batch tuned, and in the bulk of the posterior."""
         ensemble, is_large = self.ensemble, self.ensemble.field.rows > MANY_ROWS
-        proposal = self._first_proposal(self.search.run())
+        proposal = self._first_proposal(self._laplace)
         evidence, size = ensemble.field.evidence, len(self.search.point)
         is_bounded = ensemble.field.coefficients.is_bounded
         steps = int(not is_large or is_bounded) if evidence.is_gaussian else 2
-        self._start(Tuning(proposal, self.search.scatter_move, steps, by_polynomial=is_large))
+        slope = Slope.POLYNOMIAL if is_large else Slope.EXACT
+        if ensemble.field.blocks is not None:
+            steps, slope = MOST_ROUGH_STEPS, Slope.OF_NODES
+        self._start(Tuning(proposal, self.search.scatter_move, steps, slope))
         length = max(math.ceil((30 + size * (size + 4)) / ensemble.chains), SHORTEST_ROUND)
         for round_ in range(1, MOST_ROUNDS + 1):
             made = ensemble.repeat(lambda batch, _: batch.step(), length)
@@ -66,8 +70,10 @@ class Tuner:
         """From each batch's last steps."""
         (scales, field, scatter), tuning = _acceptances(made), self.tuning
         self.acceptance, steps = min(scales, field, scatter), hmc.adapted(tuning.steps, field)
-        if tuning.by_polynomial and steps > MOST_POLYNOMIAL_STEPS:
-            tuning = replace(tuning, by_polynomial=False)
+        if tuning.slope == Slope.OF_NODES and field > FAIR_ACCEPTANCE:
+            tuning = replace(tuning, steps=min(steps, MOST_NODE_STEPS))
+        elif tuning.slope < Slope.EXACT and steps > MOST_ROUGH_STEPS:
+            tuning = replace(tuning, slope=Slope(tuning.slope + 1))
         else:
             tuning = replace(tuning, steps=steps)
         if tuning.scatter:
@@ -86,7 +92,7 @@ class Tuner:
     def lengthen(self) -> None:
         """Longer trajectories, for values with heavy tails, such as a level with no successes."""
         turns, steps = min(3 * self.tuning.turns, MOST_TURNS), max(self.tuning.steps, 1)
-        self._tune(replace(self.tuning, turns=turns, steps=steps, by_polynomial=False))
+        self._tune(replace(self.tuning, turns=turns, steps=steps, slope=Slope.EXACT))
 
     def _first_proposal(self, mode: Shape) -> Proposal | None:
         """Laplace's approximation, in the coordinates that the chains use from now on."""
@@ -105,7 +111,7 @@ class Tuner:
         assert self.tuning.proposal
         self.search.follow(self.tuning.proposal.envelope, self.history[-1].origins)
         self.history = []
-        self._start(replace(self.tuning, by_polynomial=False))
+        self._start(replace(self.tuning, slope=Slope.EXACT))
 
     def _start(self, tuning: Tuning) -> None:
         for batch in self.ensemble.batches:
