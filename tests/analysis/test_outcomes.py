@@ -19,7 +19,11 @@ def simulated(rows=96):
     tallies = rng.multinomial(40, np.c_[mean / 3, 0.2 + 0 * x, 0.8 - mean / 3])
     return pd.DataFrame(
         {
-            "x": x, "unit": unit, "year": place // 12, "side": unit % 2, "n": 1 + place % 3,
+            "x": x,
+            "unit": unit,
+            "year": place // 12,
+            "side": unit % 2,
+            "n": 1 + place % 3,
             "amount": amount,
             "spent": amount * (rng.random(rows) < 0.7),
             "time": time.clip(max=5),
@@ -28,7 +32,10 @@ def simulated(rows=96):
             "stars": 1 + np.digitize(eta + rng.logistic(size=rows), [-1, 0, 1.2]),
             "visits": rng.poisson(4 * np.exp(eta)) * (rng.random(rows) < 0.7),
             "z": rng.normal(rng.normal(3, 1, rows) * (rng.random(rows) < 0.4)),
-            "a": tallies[:, 0], "b": tallies[:, 1], "tries": 40, "guess": mean / 3,
+            "a": tallies[:, 0],
+            "b": tallies[:, 1],
+            "tries": 40,
+            "guess": mean / 3,
         }
     )
 

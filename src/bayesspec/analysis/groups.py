@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.fits import Fits
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.data.rows import Rows
+from bayesspec.engines import budget
 from bayesspec.model.model import Model
+from bayesspec.model.parameters import thin
 from bayesspec.model.population import typical_design
+from bayesspec.model.simulation import Simulation
 from bayesspec.model.terms.curve import Design
 from bayesspec.model.terms.latent import LatentTerm, Loading, memberships
 from bayesspec.questions.partition import Partition
@@ -25,10 +30,13 @@ def group_tables(fit: Fit) -> dict[str, RowTable]:
     for term in fit.model.curve.latents:
         if term.by:
             sharing.setdefault(term.grouping, []).append(term)
-    return {
-        name: _of_grouping(fit, terms[0]) if terms[0].needs_every_column else _of_sides(fit, terms)
-        for name, terms in sharing.items()
-    }
+    plain = {name: terms for name, terms in sharing.items() if terms[0].needs_every_column}
+    groups = [Partition.of(fit.model.rows, terms[0].by) for terms in plain.values()]
+    curves = _averages(fit, fit.simulation.design, groups) if groups else []
+    found = dict(
+        zip(plain, map(partial(_of_grouping, fit), plain.values(), groups, curves), strict=True)
+    )
+    return {name: found.get(name) or _of_sides(fit, terms) for name, terms in sharing.items()}
 
 
 def group_columns(groups: Mapping[str, RowTable]) -> Columns:
@@ -68,35 +76,58 @@ def data_of_groups(model: Model, rows: Rows, groups: Partition) -> RowTable:
     )
 
 
-def _of_grouping(fit: Fit, term: LatentTerm) -> RowTable:
-    model, simulation = fit.model, fit.simulation
-    groups = Partition.of(model.rows, term.by)
-    members, order = groups.codes, np.argsort(groups.codes, kind="stable")
-    shares, without = _shares(model, members), _without(model, term)
+def _averages(fit: Fit, design: Design, groupings: Sequence[Partition]) -> list[NDArray]:
+    """Each grouping's mean curves, (group, draw), from one pass over the rows."""
+    simulation, sizes = fit.simulation, [len(each.ids) for each in groupings]
+    starts = np.cumsum(sizes) - sizes
+    members = np.array([each.codes for each in groupings]) + starts[:, None]
+    shares = np.array([_shares(fit.model, each.codes) for each in groupings])
+    order = np.argsort(members[np.argmax(sizes)], kind="stable")
 
-    def of_block(block: slice) -> tuple[NDArray, ...]:
+    def of_block(block: slice) -> tuple[NDArray, NDArray]:
         rows = order[block]
-        design = simulation.design.take(rows)
-        eta, rest = simulation.linear_at(design), simulation.linear_at(without.take(rows))
-        curve, other = simulation.curve_at(design, eta), simulation.curve_at(design, rest)
-        present, codes = np.unique(members[rows], return_inverse=True)
-        weights = (codes == np.arange(len(present))[:, None]) * shares[rows]
-        # Categories have no one link scale, so their effect is on the score itself.
-        parts = (
-            curve,
-            other.mean(axis=1, keepdims=True),
-            curve - other if model.links else eta - rest,
-        )
-        return present, *(weights @ part for part in parts)
+        present, codes = np.unique(members[:, rows].T, return_inverse=True)
+        entries = shares[:, rows].T.ravel(), codes.ravel(), np.arange(len(rows) + 1) * len(sizes)
+        weights = scipy.sparse.csc_array(entries, (len(present), len(rows)))
+        return present, weights @ simulation.curve_at(design.take(rows))
 
-    estimate, effect = np.zeros((2, len(groups.ids), simulation.draws))
-    expected = np.zeros((len(groups.ids), 1))
-    for present, *parts in in_order(of_block, blocks(len(order), simulation.draws)):
-        for total, part in zip((estimate, expected, effect), parts, strict=True):
-            total[present] += part
+    totals = np.zeros((sum(sizes), simulation.draws))
+    for present, part in in_order(of_block, blocks(len(order), simulation.draws)):
+        totals[present] += part
+    return np.split(totals, starts[1:])
+
+
+def _of_grouping(
+    fit: Fit, terms: Sequence[LatentTerm], groups: Partition, estimate: NDArray
+) -> RowTable:
+    model, members = fit.model, groups.codes
+    weights = scipy.sparse.csr_array((_shares(model, members), (members, np.arange(len(members)))))
+    without = _without(model, terms[0])
+    if model.links:  # Categories have no one link scale, so their effect is on the score itself.
+        effect = estimate - _averages(fit, without, [groups])[0]
+    else:
+        effect = sum(
+            (weights @ own.matrix(term.size))
+            @ np.vstack([fit.posterior.parameters[each.name] for each in term.effects])
+            for term, own in zip(model.curve.latents, model.design.loadings, strict=True)
+            if term in terms
+        )
     table = data_of_groups(model, model.rows, groups)
-    numbers = {"expected": expected[:, 0]} | _estimate(fit, estimate) | _effects(fit, effect)
+    numbers = {"expected": weights @ _mean_curves(fit.simulation, without)}
+    numbers |= _estimate(fit, estimate) | _effects(fit, effect)
     return replace(table, numbers=table.numbers | numbers)
+
+
+def _mean_curves(simulation: Simulation, design: Design) -> NDArray:
+    """Each row's posterior mean. Rows that agree in several draws are alike, and computed once."""
+    few = simulation.with_parameters(thin(simulation.parameters, budget.ALIKE))
+    keys = few.curve_at(design).sum(axis=1)
+    _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+    parts = in_order(
+        lambda block: simulation.curve_at(design.take(firsts[block])).mean(axis=1),
+        blocks(len(firsts), simulation.draws),
+    )
+    return np.concatenate([*parts])[which]
 
 
 def _without(model: Model, term: LatentTerm) -> Design:

@@ -33,7 +33,7 @@ INTEGRATED_LOO = Budget(50_000, 100, 1_000)  # Only the scales are left to avera
 LOO_REFITS = Budget(10_000, 0, 5)  # fits, each without one row
 # An outcome and its replicas together. In steps of 20, so that ranks fill 20 bins evenly.
 REPLICAS = Budget(20_000, 20, 1_000, step=20)
-DISPERSION, OVERFLOW = 200, 8
+DISPERSION, OVERFLOW, ALIKE = 200, 8, 4
 # The page's charts of the fitted law against the observed one, for each level of a factor.
 CHARTED_ROWS, CHARTED_DRAWS = 200, 500
 

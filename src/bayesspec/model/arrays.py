@@ -16,6 +16,7 @@ STIRLING_FLOOR = 4
 TWO_TERM_FLOOR = 12  # From here up, its first two terms are as good.
 # Up to here, x log x has a rounding error of at most 2e-9.
 PLAIN_CEILING = 1e6
+PLAIN_SOFTPLUS = 12
 STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680)
 
 
@@ -43,12 +44,22 @@ def _range(x: Array) -> tuple[float, float]:
     return x.min(initial=np.inf), x.max(initial=-np.inf)
 
 
+def _softplus(x: Array) -> Array:
+    """log(1 + eˣ). Written plainly it takes half the time, and near zero keeps 11 digits."""
+    low, high = _range(x)
+    if low > -PLAIN_SOFTPLUS and high < PLAIN_SOFTPLUS:
+        total = np.exp(x)
+        total += 1
+        return np.log(total)
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
 NUMPY = Arrays(
     log=np.log,
     log1p=np.log1p,
     exp=np.exp,
     sqrt=np.sqrt,
-    softplus=lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
+    softplus=_softplus,
     known_range=_range,
     expm1=np.expm1,
     logaddexp=np.logaddexp,

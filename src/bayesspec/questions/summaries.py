@@ -12,7 +12,7 @@ from bayesspec.runtime.threads import blocks, in_order
 
 type Columns = dict[str, NDArray]
 
-MODE_QUANTILES = 400
+MODE_QUANTILES, DRAWS_A_QUANTILE = (100, 400), 10
 MODE_BINS = 48
 
 
@@ -110,11 +110,12 @@ def quantile(ordered: NDArray, share: float) -> NDArray:
 
 def mode(ordered: NDArray) -> NDArray:
     """The peak of a kernel density estimate; for whole numbers, the commonest one."""
-    picks = ((np.arange(MODE_QUANTILES) + 0.5) * ordered.shape[1] / MODE_QUANTILES).astype(int)
+    count = int(np.clip(ordered.shape[1] // DRAWS_A_QUANTILE, *MODE_QUANTILES))
+    picks = ((np.arange(count) + 0.5) * ordered.shape[1] / count).astype(int)
     points = ordered[:, picks]
     if not np.isfinite(points[:, [0, -1]]).all():
         points = np.nan_to_num(points, posinf=1e300, neginf=-1e300)
-    quartiles = points[:, [MODE_QUANTILES // 4, 3 * MODE_QUANTILES // 4]]
+    quartiles = points[:, [count // 4, 3 * count // 4]]
     reach = 1.5 * (quartiles[:, 1] - quartiles[:, 0])
     low = np.maximum(points[:, 0], quartiles[:, 0] - reach)
     width = (np.minimum(points[:, -1], quartiles[:, 1] + reach) - low) / (MODE_BINS - 1)

@@ -260,10 +260,13 @@ def _scored_and_replicated(fit: Fit, sample: Sample) -> list[tuple[NDArray, NDAr
 
 def _row_names(fits: Fits, only_informative: bool = False) -> NDArray:
     each = (f.model.rows.ids[f.model.informative if only_informative else ...] for f in fits)
-    names, seen = [], Counter[str]()
-    for name in (" ".join(id_) for ids in each for id_ in ids):
+    names, seen = (
+        [name for ids in each for name in map(" ".join, zip(*ids.T, strict=True))],
+        Counter[str](),
+    )
+    for at, name in enumerate(names if len(set(names)) < len(names) else ()):
         seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+        names[at] = name if seen[name] == 1 else f"{name} #{seen[name]}"
     return _texts(names)
 
 

@@ -10,7 +10,7 @@ Any S gives the exact posterior, with its determinant. What this one misses join
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -23,34 +23,29 @@ from bayesspec.engines.sparse.density import Conditional, Density, Slope
 from bayesspec.engines.sparse.surrogate import Coupling, Surrogate
 
 FEWEST_CANDIDATES, MOST_CANDIDATES, FULL = 12, 192, 0.8
+MOST_CELLS = 1_000_000  # candidates × nodes
 FEWEST_POWERS, MOST_POWERS = 4, 20
 # A mode is left to the kick if its eigenvalue is within this of 1.
 NEAR = 0.6
 MOST_GRADIENT_STEPS, SOLVED = 100, 0.1
 
 
-@dataclass(frozen=True)
-class TwoLevelFactor(Factor):
-    root: NDArray  # C − I
-    inverse_root: NDArray  # C⁻¹ − I
-
-
 class TwoLevel(Cholesky):
-    """It has S⁻ᵀ in the place of L."""
+    """It has S⁻ᵀ in the place of L. A factor's `coarse` is C − I and C⁻¹ − I."""
 
     modes: NDArray
 
-    def forward(self, factor: TwoLevelFactor, b: NDArray) -> NDArray:  # type: ignore[override]
+    def forward(self, factor: Factor, b: NDArray) -> NDArray:
         y = super().forward(factor, b)
-        return y + np.matvec(factor.inverse_root, y @ self.modes.T) @ self.modes
+        return y + np.matvec(factor.coarse[1], y @ self.modes.T) @ self.modes
 
-    def backward(self, factor: TwoLevelFactor, y: NDArray) -> NDArray:  # type: ignore[override]
-        y += np.vecmat(y @ self.modes.T, factor.inverse_root) @ self.modes
+    def backward(self, factor: Factor, y: NDArray) -> NDArray:
+        y += np.vecmat(y @ self.modes.T, factor.coarse[1]) @ self.modes
         return super().backward(factor, y)
 
-    def times_transposed(self, factor: TwoLevelFactor, x: NDArray) -> NDArray:  # type: ignore[override]
+    def times_transposed(self, factor: Factor, x: NDArray) -> NDArray:
         y = super().times_transposed(factor, x)
-        return y + np.vecmat(y @ self.modes.T, factor.root) @ self.modes
+        return y + np.vecmat(y @ self.modes.T, factor.coarse[0]) @ self.modes
 
 
 class BlockedDensity(Density):
@@ -91,9 +86,8 @@ class BlockedDensity(Density):
         """Finds the modes at the first chain's ψ."""
         field, surrogate = self.field, self.surrogate
         weights, entries = surrogate.rows.weights, self._entries(given.precision)[:1]
-        gram, scaling = self._whole_gram(weights), self._mean(given.scaling)[0]
-        if given.scaling.shape[1] > 1:
-            gram = self._whole_gram(weights * given.scaling[0] / scaling)
+        scaling = self._mean(given.scaling)[0]
+        gram = self._whole_gram(weights * given.scaling[0] / scaling)
         single = Cholesky(field.ordering, 1)
         factor = _of_first_chain(given.factor)
 
@@ -112,10 +106,7 @@ class BlockedDensity(Density):
         ends = tuple(fields(found)[is_far][:, nodes] for nodes in self._pairs)
         prior = _between(ends, entries * self._counts)[0]
         inner, whole = (np.diag(own) - prior for own in (np.ones(len(modes)), 1 + values[is_far]))
-        cubic = field.sparse.power(3).T @ (surrogate.cubic / surrogate.rows.sds**2)
-        own = np.bincount(self._pairs[0], entries[0] * (self._counts == 1), field.size)
-        variances = 1 / (scaling * gram.diagonal() + own)[: len(cubic)]
-        parts = inner / scaling, whole / scaling, slowest, cubic, variances
+        parts = inner / scaling, whole / scaling, slowest, *self._cubic()
         self.use(replace(surrogate, coupling=Coupling(gram, found, modes, ends, *parts)))
 
     def _responses(self) -> NDArray:
@@ -131,14 +122,13 @@ class BlockedDensity(Density):
         if coupling := self.surrogate.coupling:
             prior = _between(coupling.ends, entries * self._counts)
             rows = self._mean(scaling)[:, None, None]
-            inner, whole = (dense_factors(rows * x + prior) for x in (coupling.inner, coupling.whole))
+            inner, whole = (
+                dense_factors(rows * x + prior) for x in (coupling.inner, coupling.whole)
+            )
             root = np.linalg.solve(inner, whole)
         logs = fine.log_determinant + np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
-        identity = np.eye(root.shape[1])
-        parts = vars(replace(fine, log_determinant=logs))
-        factor = TwoLevelFactor(
-            **parts, root=root - identity, inverse_root=np.linalg.inv(root) - identity
-        )
+        coarse = tuple(each - np.eye(root.shape[1]) for each in (root, np.linalg.inv(root)))
+        factor = replace(fine, log_determinant=logs, coarse=coarse)
         b -= self._prior_times(entries, self.origin[None])
         return factor, self.cholesky.forward(factor, b)
 
@@ -152,8 +142,9 @@ class BlockedDensity(Density):
         if not self.evidence.is_gaussian:  # A mode moves many nodes far, and their rows little.
             y = Cholesky.times_transposed(self.cholesky, given.factor, distance)
             y -= y @ coupling.modes.T @ coupling.modes
-            own = Cholesky.backward(self.cholesky, given.factor, y)[:, : len(coupling.cubic)]
-            slope[:, : len(coupling.cubic)] += coupling.cubic * (own**2 - coupling.variances)
+            own = Cholesky.backward(self.cholesky, given.factor, y)[:, : len(coupling.constant)].T
+            cubic = 2 * own * (coupling.cubic[0] @ own) + coupling.cubic[1] @ own**2
+            slope[:, : len(own)] += cubic.T + coupling.constant
         return slope
 
     def _times(self, given: Conditional, x: NDArray) -> NDArray:
@@ -166,11 +157,25 @@ class BlockedDensity(Density):
         weights = self.surrogate.rows.weights
         return scaling[:, 0] if scaling.shape[1] == 1 else scaling @ weights / weights.sum()
 
+    def _cubic(self) -> tuple[tuple[sparse.csr_array, ...], NDArray]:
+        """The rows' third-order terms in one node or two, as T and Tᵀ, and a constant.
+
+        With Tⱼₖ = ½ ∑ aⱼ² aₖ E f‴, a third of that where j = k, the slope is 2 x ∘ T x + Tᵀx².
+        """
+        design, surrogate = self.field.sparse, self.surrogate
+        if self.evidence.is_gaussian:
+            return (), np.zeros(0)
+        cubic = _weighted_product(design.power(2), surrogate.cubic / surrogate.rows.sds**2, design)
+        cubic.setdiag(cubic.diagonal() / 3)
+        return (cubic, cubic.T.tocsr()), -surrogate.cubic @ design
+
     def _whole_gram(self, weights: NDArray) -> sparse.csr_array:
         design, dense = self.field.sparse, self.field.dense
-        weighted = (design.T * weights).tocsr()
-        beside = weighted @ dense
-        parts = [[weighted @ design, beside], [beside.T, (dense.T * weights) @ dense]]
+        within, beside = (
+            _weighted_product(design, weights, design),
+            design.T @ (dense.T * weights).T,
+        )
+        parts = [[within, beside], [beside.T, (dense.T * weights) @ dense]]
         return sparse.block_array(parts, format="csr")
 
     # The prior precision, of the terms and of the coefficients' sites, by its upper triangle
@@ -216,12 +221,19 @@ def _far_modes(
         # Eigenvalues come in pairs of opposite sign, which too few candidates would average.
         lengths = np.sqrt(np.abs(np.linalg.eigvalsh(product @ product.T)))
         is_full = np.mean(lengths > NEAR) > FULL
-        if is_full and count < MOST_CANDIDATES:
+        if is_full and count < min(MOST_CANDIDATES, MOST_CELLS / size):
             count, powers = 2 * count, 0
             continue
         errors = np.sum((product - values[:, None] * found) ** 2, axis=1) / (1 + values)
         if is_full or powers >= MOST_POWERS or (errors[np.abs(values) > NEAR] < SOLVED**2).all():
             return found, values, 1 - lengths.min()
+
+
+def _weighted_product(
+    left: sparse.csr_array, w: NDArray, right: sparse.csr_array
+) -> sparse.csr_array:
+    """leftᵀ W right."""
+    return (sparse.diags_array(w) @ left).T.tocsr() @ right
 
 
 def _between(ends: tuple[NDArray, ...], entries: NDArray) -> NDArray:
@@ -231,6 +243,6 @@ def _between(ends: tuple[NDArray, ...], entries: NDArray) -> NDArray:
 
 
 def _of_first_chain(factor: Factor) -> Factor:
-    levels = ([own[:1] for own in each] for each in (factor.reciprocals, factor.below))
-    rest = (factor.border, factor.corner, factor.inverse, factor.log_determinant)
-    return Factor(*levels, *(own[:1] for own in rest))
+    reciprocals, below = ([own[:1] for own in each] for each in (factor.reciprocals, factor.below))
+    rest = factor.border[:1], factor.corner[:1], factor.inverse[:1], factor.log_determinant[:1]
+    return Factor(reciprocals, below, *rest)

@@ -11,36 +11,42 @@ from numpy.typing import NDArray
 
 from bayesspec.model.terms.latent import Gaussian, LatentTerm, Loading
 
+SHARED = -1  # the label of a node that is joined to every block
+
+
+def are_joined(first: NDArray, second: NDArray) -> NDArray:
+    return (first == second) | (first == SHARED) | (second == SHARED)
+
 
 def node_blocks(terms: Sequence[Gaussian], loadings: Sequence[Loading]) -> list[NDArray]:
-    """The block of each node of each term, from 1 up. Any choice is exact; a poor one is slow."""
-    groupings, groups = zip(*map(_grouping, terms), strict=True)
-    blocks: dict[str, NDArray] = {}
-    outer: list[NDArray] = []  # for each grouping with none inside it, its rows' blocks
-    used = 1
-    for at in np.argsort([own.max() for own in groups], kind="stable"):
-        if groupings[at] in blocks:
+    """The block of each node of each term, from 1 up. Any choice is exact; a poor one is slow.
+
+    A row's own effect takes weight from all its groups alike, so it is shared.
+    """
+    pairs = zip(terms, loadings, strict=True)
+    grouped = [(t, own.index[:, 0]) for t, own in pairs if isinstance(t, LatentTerm) and t.by]
+    blocks: dict[str, NDArray] = {}  # of each grouping's groups
+    outer: list[NDArray] = []  # of the rows, for each grouping that has none inside it
+    used = 1 + len(terms)
+    for term, nodes in sorted(grouped, key=lambda pair: pair[0].groups.max()):
+        if term.grouping in blocks:
             continue
-        rows, count = groups[at][loadings[at].index[:, 0]], groups[at].max() + 1
-        blocks[groupings[at]], used = used + np.arange(count), used + count
-        if count == 1 or (isinstance(term := terms[at], LatentTerm) and term.spec.has_sides):
+        own, rows = used + np.arange(term.groups.max() + 1), term.groups[nodes]
+        blocks[term.grouping], used = own, used + len(own)
+        if term.spec.has_sides:
             continue
         for position, around in reversed(list(enumerate(outer))):
-            inherited = blocks[groupings[at]].copy()
+            inherited = own.copy()
             inherited[rows] = around
             if np.array_equal(inherited[rows], around):
-                blocks[groupings[at]] = inherited
+                blocks[term.grouping] = inherited
                 del outer[position]  # A second grouping inside it might cross this one.
                 break
-        outer.append(blocks[groupings[at]][rows])
-    return [
-        np.tile(blocks[grouping][own], len(term.effects))
-        for term, grouping, own in zip(terms, groupings, groups, strict=True)
-    ]
+        outer.append(blocks[term.grouping][rows])
 
+    def of_term(position: int, term: Gaussian) -> NDArray:
+        if not isinstance(term, LatentTerm):
+            return np.full(term.size, SHARED)
+        return blocks[term.grouping][term.groups] if term.by else np.full(term.size, position)
 
-def _grouping(term: Gaussian) -> tuple[str, NDArray]:
-    """Its name, and each node's group."""
-    if not isinstance(term, LatentTerm):
-        return "\0row", np.arange(term.size)
-    return (term.grouping, term.groups) if term.by else (term.name, np.zeros(term.size, int))
+    return [np.tile(of_term(at, term), len(term.effects)) for at, term in enumerate(terms, 1)]

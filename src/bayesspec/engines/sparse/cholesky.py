@@ -51,6 +51,7 @@ class Factor:
     corner: NDArray
     inverse: NDArray  # of the corner, if that is small
     log_determinant: NDArray  # of L
+    coarse: tuple[NDArray, ...] = ()  # see `blocked.py`
 
 
 class Cholesky:

@@ -29,7 +29,7 @@ STRONGEST_PULL = 10  # times the slope of a site at one of its own sds
 class Slope(IntEnum):
     """Ways to the slope of the rows' log likelihood, from the cheapest to the surest."""
 
-    OF_NODES = 0  # a cubic in each node alone, which touches no row; for blocks
+    OF_NODES = 0  # a cubic in each pair of nodes, which touches no row; for blocks
     POLYNOMIAL = 1  # a quartic in each row
     EXACT = 2
 
@@ -79,6 +79,13 @@ class Density:
         )
         self._is_uniform = not self._rescales or not (is_integrated or scatter)
         self.use(surrogate)
+
+    @property
+    def surest(self) -> Slope:
+        """The first way that misses nothing."""
+        if not self.evidence.is_gaussian:
+            return Slope.EXACT
+        return Slope.OF_NODES if self._is_uniform else Slope.POLYNOMIAL
 
     def use(self, surrogate: Surrogate) -> None:
         self.surrogate, coefficients = surrogate, self.field.coefficients

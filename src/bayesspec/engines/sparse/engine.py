@@ -29,7 +29,9 @@ def fit(model: Model, settings: Settings) -> Posterior:
     with np.errstate(all="ignore"):  # A wild proposal may overflow, and is then refused.
         with progress("Warming up", None):
             tuner, wanted = _searched(Field(model, may_split=True), settings)
-            if (coupling := tuner.search.density.surrogate.coupling) and coupling.slowest < SLOW_MODE:
+            if (
+                coupling := tuner.search.density.surrogate.coupling
+            ) and coupling.slowest < SLOW_MODE:
                 with suppress(FitError):  # Blocks still serve if one factor is beyond the limits.
                     tuner, wanted = _searched(Field(model), settings)
             tuner.warm_up()

@@ -43,7 +43,7 @@ class Ensemble:
         most = np.clip(2 * field.cells * self.chains // BATCH_CELLS, 1, reported)
         batches = max(count for count in range(1, most + 1) if self.chains % count == 0)
         chains = self.chains // batches
-        kind = Density if field.blocks is None else BlockedDensity
+        kind = BlockedDensity if field.is_split else Density
         self.batches = [
             ChainBatch(kind(field, scales, surrogate, chains), (stream / batch).generator())
             for batch in range(batches)

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from bayesspec.engines.sparse.blocks import node_blocks
 from bayesspec.engines.sparse.coefficients import Coefficients
-from bayesspec.engines.sparse.ordering import order_nodes, pairs_within, too_dense
+from bayesspec.engines.sparse.ordering import order_nodes, too_dense
 from bayesspec.errors import FitError
 from bayesspec.model.likelihood.evidence import ALL
 from bayesspec.model.likelihood.families import FAMILIES
@@ -97,7 +97,6 @@ class Field:
         kinds = np.repeat(np.flatnonzero(~is_dense), widths[~is_dense])
         graph, border = _graph(design, np.hstack(links)), self.dense.shape[1]
         budget = SMALL_FACTOR + FACTOR_A_ROW * self.rows if may_split else np.inf
-        self.blocks: NDArray | None = None  # of each sparse node, if there are several
         try:
             self.ordering = order_nodes(graph, kinds, border, budget)
         except FitError:
@@ -105,12 +104,10 @@ class Field:
                 raise
             each = [*node_blocks(self.terms, loadings), np.zeros(widths[-1], int)]
             labels = np.concatenate([np.zeros(0, int), *compress(each, ~is_dense)])
-            graph.data = labels[graph.indices] == labels.repeat(np.diff(graph.indptr))
-            graph.eliminate_zeros()
-            self.ordering = order_nodes(graph, kinds, border)
-            self.blocks = labels[self.ordering.order[: len(labels)]]
+            self.ordering = order_nodes(graph, kinds, border, blocks=labels)
         self.size, position = self.ordering.size, self.ordering.position
         self.sparse = design[:, self.ordering.order[: design.shape[1]]]
+        self.sparse.sum_duplicates()  # or SciPy would later reorder entries that others share
         *self.term_nodes, self.coefficient_nodes = (
             position[start : start + width] for start, width in zip(starts, widths, strict=True)
         )
@@ -123,6 +120,10 @@ class Field:
         self.gram = self._gram()
 
     @property
+    def is_split(self) -> bool:
+        return self.ordering.blocks is not None
+
+    @property
     def cells(self) -> int:
         """A rough measure of the work in one step of one chain."""
         return self.rows + self.size + self.ordering.corner_size**2 // 10
@@ -130,10 +131,7 @@ class Field:
     def _gram(self) -> sparse.csc_array:
         """The linear map from the rows' weights w to the stored entries of ZᵀWZ."""
         design = self.sparse
-        first, second = pairs_within(design.indptr)
-        if self.blocks is not None:
-            is_inner = self.blocks[design.indices[first]] == self.blocks[design.indices[second]]
-            first, second = first[is_inner], second[is_inner]
+        first, second = self.ordering.pairs(design.indptr, design.indices)
         entries = self.ordering.entry(design.indices[first], design.indices[second])
         starts = first.searchsorted(design.indptr)
         arrays = design.data[first] * design.data[second], entries, starts

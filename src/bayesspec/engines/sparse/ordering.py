@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from bayesspec.engines.sparse.blocks import SHARED, are_joined
 from bayesspec.errors import FitError, Problem
 
 # Beyond either, one factorisation takes over a fifth of a second.
@@ -66,6 +67,15 @@ class Ordering:
     order: NDArray  # the node at each position
     levels: tuple[Level, ...]
     border: int
+    blocks: NDArray | None = None  # of the node at each position, if there are several
+
+    def pairs(self, starts: NDArray, positions: NDArray) -> tuple[NDArray, NDArray]:
+        """`pairs_within` runs of these positions, less those that have no entry."""
+        first, second = pairs_within(starts)
+        if self.blocks is None:
+            return first, second
+        is_kept = are_joined(self.blocks[positions[first]], self.blocks[positions[second]])
+        return first[is_kept], second[is_kept]
 
     @property
     def size(self) -> int:
@@ -106,8 +116,8 @@ class Ordering:
         """What each level takes from the later entries: Σₖ Lᵢₖ Lⱼₖ, over its own columns k."""
         updates = []
         for level in self.levels:
-            first, second = pairs_within(level.below.indptr)
             rows, done = level.below.indices + level.nodes.stop, level.entries.stop
+            first, second = self.pairs(level.below.indptr, rows)
             targets = (self.entry(rows[first], rows[second]) - done).astype(np.int32)
             starts = np.append(0, np.cumsum(np.bincount(first))).astype(np.int32)
             shape = self.entries - done, level.below.nnz
@@ -140,31 +150,41 @@ def pairs_within(starts: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def order_nodes(
-    pattern: sparse.csr_array, kinds: NDArray, border: int, budget: float = np.inf
+    pattern: sparse.csr_array,
+    kinds: NDArray,
+    border: int,
+    budget: float = np.inf,
+    blocks: NDArray | None = None,
 ) -> Ordering:
     """`pattern` is symmetric, and omits the border. Nodes of a kind, such as a term, are alike.
 
-    `budget` is the most nanoseconds that a factorisation may take.
+    `budget` is the most nanoseconds that a factorisation may take. With `blocks`, the `SHARED`
+    nodes go first, and then all entries between blocks are dropped.
     """
-    graph, left = _without_diagonal(pattern), np.arange(pattern.shape[0])
+    graph, left = _pruned(pattern, blocks), np.arange(pattern.shape[0])
+    is_large = np.bincount(kinds) > LARGEST_CORNER  # One of these kinds must be eliminated whole.
+    squares = np.bincount(kinds, np.diff(graph.indptr).astype(float) ** 2)[is_large]
+    if blocks is None and squares.size and squares.min() / 2 > MOST_PRODUCTS:
+        raise too_dense()
     steps, products = [], 0.0
     level_cost = min(LEVEL_COST + 10 * len(kinds), 50 * LEVEL_COST)  # Small models share it.
     while len(left):
-        chosen = _independent_set(graph, kinds[left])
+        shared = np.zeros(1, bool) if blocks is None else blocks[left] == SHARED
+        chosen = shared if shared.any() else _independent_set(graph, kinds[left])
         # Loops over columns of equal length are predicted by the processor, and run twice as fast.
         pivots = np.flatnonzero(chosen)[np.argsort(np.diff(graph.indptr)[chosen], kind="stable")]
         columns = graph[pivots][:, ~chosen]
         more = float(np.sum(np.diff(columns.indptr).astype(float) ** 2)) / 2
         saving = _corner_cost(len(left) + border) - _corner_cost(columns.shape[1] + border)
         passing = PRODUCT_COST * min(len(left), LARGEST_CORNER) ** 2  # over the later entries
-        if level_cost + passing / 2 + PRODUCT_COST * more > saving:
-            break
-        if products + more > min(MOST_PRODUCTS, budget / PRODUCT_COST):
+        is_wasteful = level_cost + passing / 2 + PRODUCT_COST * more > saving
+        is_dear = products + more > min(MOST_PRODUCTS, budget / PRODUCT_COST)
+        if (is_wasteful or is_dear) and not shared.any():
             break
         products += more
         steps.append((left[pivots], left[~chosen], columns))
-        graph = _without_diagonal(graph[~chosen][:, ~chosen] + columns.T @ columns)
-        left = left[~chosen]
+        graph, left = graph[~chosen][:, ~chosen] + columns.T @ columns, left[~chosen]
+        graph = _pruned(graph, None if blocks is None else blocks[left])
     cost = PRODUCT_COST * products + _corner_cost(len(left) + border)
     if len(left) + border > LARGEST_CORNER or cost > budget:
         raise too_dense()
@@ -178,16 +198,22 @@ def order_nodes(
         below.sort_indices()
         levels.append(Level(slice(start, stop), below, entry))
         start, entry = stop, levels[-1].entries.stop
-    return Ordering(order, tuple(levels), border)
+    return Ordering(
+        order, tuple(levels), border, None if blocks is None else blocks[order[: len(kinds)]]
+    )
 
 
 def _corner_cost(size: int) -> float:
     return SQUARE_COST * size**2 + CUBE_COST * size**3
 
 
-def _without_diagonal(pattern: sparse.sparray) -> sparse.csr_array:
+def _pruned(pattern: sparse.sparray, blocks: NDArray | None) -> sparse.csr_array:
+    """Without its diagonal, or its entries between blocks."""
     graph = sparse.csr_array(pattern, dtype=bool, copy=True)
-    graph.data = graph.indices != np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))
+    rows = np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))
+    graph.data = graph.indices != rows
+    if blocks is not None:
+        graph.data &= are_joined(blocks[rows], blocks[graph.indices])
     graph.eliminate_zeros()
     return graph
 

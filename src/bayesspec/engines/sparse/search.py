@@ -102,7 +102,8 @@ class Search:
                 self._update_others(given)
             elif step and gain < SETTLED and (step > 3 or draws < FINE_DRAWS or self._is_large):
                 break
-        density.adapt(self._given(point), self.rng)
+        if draws == FINE_DRAWS or not density.surrogate.coupling:
+            density.adapt(self._given(point), self.rng)
         self.ensemble.use(density.surrogate)
 
     def _update_others(self, given: Conditional) -> None:

@@ -14,6 +14,8 @@ from scipy import sparse
 from bayesspec.engines.sparse.field import Field
 from bayesspec.model.arrays import NUMPY
 from bayesspec.model.likelihood.derivatives import differences
+from bayesspec.model.likelihood.evidence import ALL
+from bayesspec.runtime.threads import blocks, in_order
 
 NODES = np.array(
     [-2.8569700138728056, -1.355626179974266, 0, 1.355626179974266, 2.8569700138728056]
@@ -32,6 +34,7 @@ HERMITE = WEIGHTS * [
 NARROWEST, WIDEST = 0.05, 1.5  # of a row's own error; and on a link without units
 LIGHTEST, HEAVIEST = 0.03, 100  # times a row's Fisher information
 POLYNOMIAL_REACH, TREND_REACH = 4, 2
+SHARED_ROWS = 100_000  # More are fitted on all cores.
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,12 @@ class Coupling:
     gram: sparse.csr_array  # AᵀWA
     candidates: NDArray  # (direction, node): where the next search for modes starts
     modes: NDArray  # U, (mode, node)
-    ends: tuple[NDArray, NDArray]  # V at the two nodes of each entry of the prior precision
+    ends: tuple[NDArray, ...]  # V at the two nodes of each entry of the prior precision
     inner: NDArray  # the rows' part of VᵀLLᵀV
     whole: NDArray  # and of VᵀHV
     slowest: float  # the least eigenvalue of M that may be left
-    cubic: NDArray  # each node's ∑ a³ E f‴ / 2
-    variances: NDArray  # of each node, given the others
+    cubic: tuple[sparse.csr_array, ...]  # the slope of the rows' third-order terms
+    constant: NDArray
 
 
 @dataclass(frozen=True)
@@ -143,13 +146,23 @@ def fit_surrogate(
     variances = row_variances(field, true, parameters)[0]
     sd = np.maximum(sd, NARROWEST * np.minimum(np.sqrt(variances), field.unit))
     sd = sd if outcome.link.has_units else np.minimum(sd, WIDEST)
-    logs = evidence.log_likelihood((eta + sd * NODES[:, None]).T, parameters).T
-    height, first, second, third, fourth = HERMITE @ (logs - logs[2])
+
+    def moments(rows: slice) -> NDArray:
+        logs = evidence.log_likelihood(
+            (eta[rows] + sd[rows] * NODES[:, None]).T, parameters, rows
+        ).T
+        found = HERMITE @ (logs - logs[2])
+        found[0] += logs[2]
+        return found
+
+    is_shared = field.rows > SHARED_ROWS and not field.is_mixture  # whose spreads are of all rows
+    parts = in_order(moments, blocks(field.rows, len(NODES)) if is_shared else [ALL])
+    height, first, second, third, fourth = np.hstack([*parts])
     lightest = LIGHTEST**2 if evidence.has_zeros else LIGHTEST  # Most rows may say nothing.
     weights = np.clip(-second / sd**2, lightest / variances, HEAVIEST / variances)
     rows = Sites(weights, mean + first / sd / weights, mean, sd)
     priors, prior_height = coefficient_sites(field, *coefficients)
-    total = float(np.sum(height + logs[2]) + prior_height)
+    total = float(np.sum(height) + prior_height)
     cubic, quartic, shifts = third / (2 * sd), fourth / (6 * sd), row_shifts(field, parameters)
     return Surrogate(rows, priors, true, variances, cubic, quartic, shifts, total)
 

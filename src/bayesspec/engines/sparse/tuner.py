@@ -16,12 +16,13 @@ from bayesspec.engines.sparse.search import Search
 from bayesspec.engines.sparse.shape import Shape
 
 FEWEST_ROUNDS, MOST_ROUNDS, SHORTEST_ROUND = 2, 6, 8
-FAIR_ACCEPTANCE, GOOD_ACCEPTANCE, FINE_ACCEPTANCE = 0.6, 0.7, 0.85
+GOOD_ACCEPTANCE, FINE_ACCEPTANCE = 0.7, 0.85
 # The share of proposals that ignore the emulator: while it learns, and afterwards.
 EXPLORING, DEFENSIVE = 0.2, 0.04
 # With fewer rows, the likelihood's own slope is cheap, and it holds far from the mode too.
 MANY_ROWS = 1_000
-MOST_ROUGH_STEPS, MOST_NODE_STEPS, MOST_TURNS = 4, 6, 9
+MOST_ROUGH_STEPS, MOST_TURNS = 4, 9
+CHEAP_ACCEPTANCE = 0.72  # Below it, kicks that touch every row are worth their cost.
 VAGUE = 0.2  # a variance on the link scale, over which a count's likelihood is far from normal
 
 
@@ -40,7 +41,7 @@ class Tuner:
         is_bounded = ensemble.field.coefficients.is_bounded
         steps = int(not is_large or is_bounded) if evidence.is_gaussian else 2
         slope = Slope.POLYNOMIAL if is_large else Slope.EXACT
-        if ensemble.field.blocks is not None:
+        if ensemble.field.is_split:
             steps, slope = MOST_ROUGH_STEPS, Slope.OF_NODES
         self._start(Tuning(proposal, self.search.scatter_move, steps, slope))
         length = max(math.ceil((30 + size * (size + 4)) / ensemble.chains), SHORTEST_ROUND)
@@ -70,12 +71,10 @@ class Tuner:
         """From each batch's last steps."""
         (scales, field, scatter), tuning = _acceptances(made), self.tuning
         self.acceptance, steps = min(scales, field, scatter), hmc.adapted(tuning.steps, field)
-        if tuning.slope == Slope.OF_NODES and field > FAIR_ACCEPTANCE:
-            tuning = replace(tuning, steps=min(steps, MOST_NODE_STEPS))
-        elif tuning.slope < Slope.EXACT and steps > MOST_ROUGH_STEPS:
-            tuning = replace(tuning, slope=Slope(tuning.slope + 1))
-        else:
+        if steps <= MOST_ROUGH_STEPS or tuning.slope >= self.search.density.surest:
             tuning = replace(tuning, steps=steps)
+        elif tuning.slope != Slope.OF_NODES or field < CHEAP_ACCEPTANCE:
+            tuning = replace(tuning, slope=Slope(tuning.slope + 1))
         if tuning.scatter:
             tuning = replace(tuning, scatter=tuning.scatter.adapted(scatter))
         if tuning.proposal:

@@ -86,9 +86,12 @@ class Measurement(Likelihood):
         return self.off_bounds(np.where(mean > 0, mean, usual) / (1 - scales[ZEROS]))
 
     def within(self, low: NDArray, high: NDArray, size: NDArray) -> NDArray:
-        """The middle, or the one end that is finite."""
+        """The middle, or the one end that is finite. A time censored at 0 gets a usual one."""
         low, high = np.clip([low, high], *self.support)
-        return np.where(np.isinf(low), high, np.where(np.isinf(high), low, (low + high) / 2))
+        y = np.where(np.isinf(low), high, np.where(np.isinf(high), low, (low + high) / 2))
+        usual = y[np.isfinite(y) & (y > self.support[0])]
+        is_vacuous = (low == self.support[0]) & np.isinf(high)
+        return np.where(is_vacuous, np.median(usual) if usual.size else 1.0, y)
 
     def refuse_impossible(self, rows: Rows, text: str, has_zeros: bool) -> None:
         (low, high), y, top = self.support, rows.y, rows.y if rows.y_high is None else rows.y_high

@@ -79,6 +79,8 @@ class Loading:
         pairs = zip(self.weights, values, strict=True)
         if slots > 2 and rows and (self.index == self.index[0]).all():
             return reduce(iadd, (weights @ x[self.index[0]] for weights, x in pairs))
+        if self.weights.shape[::2] == (1, 1) and (self.weights == 1).all():
+            return values[0][self.index[:, 0]]
         parts = (w[:, s, None] * x[self.index[:, s]] for w, x in pairs for s in range(slots))
         return reduce(iadd, parts)
 
