@@ -42,7 +42,8 @@ def in_blocks(monkeypatch):
     def split():
         monkeypatch.setattr(field, "SMALL_FACTOR", 0)
         monkeypatch.setattr(field, "FACTOR_A_ROW", 0)
-        monkeypatch.setattr(engine, "SLOW_MODE", -1)
+        monkeypatch.setattr(field, "WELL_CONNECTED", 0)
+        monkeypatch.setattr(engine, "_is_poor", lambda *_: False)
 
     return split
 
@@ -118,9 +119,9 @@ def test_only_a_factor_that_would_fill_in_is_split_and_nested_groups_stay_togeth
 
 
 def test_a_barely_connected_design_goes_back_to_one_factor(in_blocks, monkeypatch):
-    slow_mode, made = engine.SLOW_MODE, []
+    is_poor, made = engine._is_poor, []
     in_blocks()
-    monkeypatch.setattr(engine, "SLOW_MODE", slow_mode)
+    monkeypatch.setattr(engine, "_is_poor", is_poor)
     monkeypatch.setattr(
         engine, "Field", lambda *a, **k: made.append(field.Field(*a, **k)) or made[-1]
     )

@@ -29,7 +29,8 @@ def diagnose(
 ) -> Diagnostics:
     """The worst of each measure over the parameters that people read.
 
-    `joined_from` counts the real chains, if they were joined end to end into these `chains`.
+    `joined_from` counts the real chains, if they were joined end to end into these `chains`. Latent
+    values are then judged by `disagreement` alone, since of so many the worst R-hat is chance.
     """
     series = list(own_units(model, parameters).items())
     long = {effect.name: effect.name for effect in model.curve.effects} | {LATENT: "true values"}
@@ -42,6 +43,7 @@ def diagnose(
     draws = np.array([values for _, values in series], float).reshape(len(series), chains, -1)
     r_hat, bulk, tail = measure(draws)
     if joined_from:
+        r_hat[[name in long.values() for name, _ in series]] = 1
         r_hat = np.fmax(r_hat, disagreement(draws.reshape(len(series), joined_from, -1)))
     return Diagnostics(
         float(bulk.min()),

@@ -21,6 +21,8 @@ from bayesspec.runtime.progress import progress
 
 VERY_LARGE = 50_000
 SLOW_MODE = 0.25  # an eigenvalue whose mode a step turns only half as far as it should
+POOR_ACCEPTANCE = 0.4
+CHEAPER_IN_BLOCKS = 5  # times, for each cell
 FEWEST_SHARED = 1_000  # effective draws that chains are counted for, since the checks need as many
 
 
@@ -28,13 +30,7 @@ def fit(model: Model, settings: Settings) -> Posterior:
     asked, reported = settings.inference.draws, settings.inference.chains
     with np.errstate(all="ignore"):  # A wild proposal may overflow, and is then refused.
         with progress("Warming up", None):
-            tuner, wanted = _searched(Field(model, may_split=True), settings)
-            if (
-                coupling := tuner.search.density.surrogate.coupling
-            ) and coupling.slowest < SLOW_MODE:
-                with suppress(FitError):  # Blocks still serve if one factor is beyond the limits.
-                    tuner, wanted = _searched(Field(model), settings)
-            tuner.warm_up()
+            tuner, wanted = _warmed(Field(model, may_split=True), settings)
         with progress("Sampling", PROGRESS_STEPS) as done:
             run = Sampling(tuner, reported, wanted, asked, done)
             diagnostics = run.until_sound()
@@ -54,10 +50,31 @@ def _effective_draws(cells: int) -> int:
     return budget.EFFECTIVE.draws(cells) if cells < VERY_LARGE else ENOUGH_EFFECTIVE
 
 
+def _warmed(field: Field, settings: Settings) -> tuple[Tuner, int]:
+    """Blocks that serve poorly give way to one factor, unless that is beyond the limits."""
+    tuner, wanted = _searched(field, settings)
+    if not _is_poor(tuner):
+        tuner.warm_up()
+    if _is_poor(tuner):
+        with suppress(FitError):
+            return _warmed(Field(field.model), settings)
+    if not tuner.is_warm:
+        tuner.warm_up()
+    return tuner, wanted
+
+
+def _is_poor(tuner: Tuner) -> bool:
+    """A mixture's moves are often refused under any factor."""
+    coupling, is_mixture = tuner.search.density.surrogate.coupling, tuner.ensemble.field.is_mixture
+    is_refused = tuner.is_warm and tuner.acceptance < POOR_ACCEPTANCE and not is_mixture
+    return coupling is not None and (coupling.slowest < SLOW_MODE or is_refused)
+
+
 def _searched(field: Field, settings: Settings) -> tuple[Tuner, int]:
     """Chains that know where to start, and the effective draws that are wanted of them."""
     model, scales, inference = field.model, Scales(field.model), settings.inference
     cells = field.cells * settings.rows // len(model.rows)  # of all groups, if there are many
+    cells //= CHEAPER_IN_BLOCKS if field.is_split else 1
     wanted = math.ceil(inference.draws / 2) if inference.draws else _effective_draws(cells)
     start = formulas.named(model, np.zeros((1, sum(formulas.widths(model)))))
     start |= scales.parameters(scales.start()[None])[0]

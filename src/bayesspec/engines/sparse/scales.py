@@ -106,9 +106,8 @@ class Scales:
     def _powers(self) -> dict[str, float]:
         """The scales of which some power is an sd."""
         model = self.model
-        sds = dict.fromkeys(
-            [*(e.sd for e in model.curve.effects), *["noise"] * model.outcome.has_noise], 1.0
-        )
+        own = (name for name in model.outcome.scales if name != "nu")  # noise, or a rating's gaps
+        sds = dict.fromkeys([*(e.sd for e in model.curve.effects), *own], 1.0)
         return sds | ({model.family.scales[0]: model.family.power} if model.family.scales else {})
 
     def _scale(self, name: str, t: NDArray) -> tuple[NDArray, NDArray]:

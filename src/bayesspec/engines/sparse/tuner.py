@@ -32,11 +32,12 @@ class Tuner:
         self._laplace, self._mode = self.search.run(), np.zeros(0)
         self.history: list[Moves] = []
         self.acceptance = 0.0  # of the kind of move that had the least, in the last steps
+        self.is_warm = False
 
     def warm_up(self) -> None:
         """Leaves every batch tuned, and in the bulk of the posterior."""
         ensemble, is_large = self.ensemble, self.ensemble.field.rows > MANY_ROWS
-        proposal = self._first_proposal(self._laplace)
+        proposal, self.is_warm = self._first_proposal(self._laplace), True
         evidence, size = ensemble.field.evidence, len(self.search.point)
         is_bounded = ensemble.field.coefficients.is_bounded
         steps = int(not is_large or is_bounded) if evidence.is_gaussian else 2

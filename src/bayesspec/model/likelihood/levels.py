@@ -4,6 +4,7 @@ The true value is the mean score, and one outcome is that of one rating or one t
 """
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
@@ -106,30 +107,31 @@ class Rating(Levelled):
         return [end - sum(ends) / len(ends) for end in ends]
 
     def _positions(self, y: Array) -> Array:
-        return sum((y > middle) * 1 for middle in (self.scores[1:] + self.scores[:-1]) / 2)
-
-    def _of_level(self, xp: Arrays, values: list[Array], y: Array) -> Array:
-        """For each y, its level's one of `values`, which are numbers or (draw,)."""
-        table, position = (
-            xp.stack([value + 0 * sum(values) for value in values]),
-            self._positions(y),
+        middles = (self.scores[1:] + self.scores[:-1]) / 2
+        return (
+            middles.searchsorted(y)
+            if isinstance(y, np.ndarray)
+            else sum((y > m) * 1 for m in middles)
         )
-        return table[position] if table.ndim == 1 else table[position, np.arange(table.shape[1])]
+
+    def _of_levels(self, xp: Arrays, y: Array, *columns: list[Array]) -> Iterator[Array]:
+        """For each y, its level's entry in each of `columns`, which are numbers or (draw,)."""
+        position = self._positions(y)
+        for values in columns:
+            blank = 0 * sum(values)
+            table = xp.stack([value + blank for value in values])
+            yield table[position] if table.ndim == 1 else table[position, np.arange(table.shape[1])]
 
     def log_kernel(self, xp: Arrays, y: Array, size: Array, x: Array, scales: Scales) -> Array:
         """logistic(b − x) − logistic(a − x) = logistic(b − x) logistic(x − a) (1 − e^(a − b))."""
         cuts, gaps = self.cuts(scales), [xp.log(-xp.expm1(-scales[name])) for name in self.scales]
-        low, high, gap = (
-            self._of_level(xp, values, y)
-            for values in ([-FAR, *cuts], [*cuts, FAR], [0.0, *gaps, 0.0])
-        )
+        low, high, gap = self._of_levels(xp, y, [-FAR, *cuts], [*cuts, FAR], [0.0, *gaps, 0.0])
         return gap - xp.softplus(x - high) - xp.softplus(low - x)
 
     def shift(self, y: Array, size: Array, scales: Scales) -> Array:
         cuts = self.cuts(scales)
-        return self._of_level(
-            NUMPY, [(a + b) / 2 for a, b in pairwise([cuts[0], *cuts, cuts[-1]])], y
-        )
+        middles = [(a + b) / 2 for a, b in pairwise([cuts[0], *cuts, cuts[-1]])]
+        return next(self._of_levels(NUMPY, y, middles))
 
     def _above(self, mu: Array, scales: Scales, xp: Arrays = NUMPY) -> list[Array]:
         return [mu / (mu + (1 - mu) * xp.exp(cut)) for cut in self.cuts(scales)]
