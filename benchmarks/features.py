@@ -2,7 +2,8 @@
 
     uv run python benchmarks/features.py [JOB ...] [--rows N ...] [--only shell|python]
 
-A job is one of the table's names, or a set of them: commands, families, inputs, terms, questions.
+A job is one of the table's names, or a set of them: commands, families, outcomes, inputs, terms,
+questions.
 A cell has the whole process's seconds, then those of the same call in a warm Python process.
 """
 
@@ -18,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from scipy.special import expit
+from scipy.special import expit, logit
 from timing import BAYESSPEC, timed
 
 import bayesspec
@@ -48,6 +49,12 @@ def simulated(rows: int) -> pd.DataFrame:
     groups |= {"player": player, "year": 2000 + season, "arm": rng.choice(["A", "B"], rows)}
     hidden = np.where(outcomes["hits"] < 20, "<20", outcomes["hits"].astype(str))
     sizes = {"x": x, "tries": tries, "error": error, "hidden": hidden}
+    amount = rng.gamma(2, 50 * curve)
+    outcomes |= {"amount": amount, "spent": amount * (rng.random(rows) < 0.3), "part": true}
+    outcomes["stars"] = 1 + np.digitize(logit(curve) + rng.logistic(size=rows), [-3, -2, -1, 0])
+    outcomes["walks"] = rng.binomial(tries - outcomes["hits"], 0.1)
+    outcomes["sightings"] = outcomes["hits"] * (rng.random(rows) < 0.7)
+    outcomes |= {"copies": rng.integers(1, 50, rows), "guess": curve}
     return pd.DataFrame(sizes | groups | outcomes)
 
 
@@ -112,11 +119,27 @@ SETS = {
         "log-normal": Job(spec(POISSON, prior="log-normal")),
         "student-t": Job(spec(NORMAL, prior="student-t")),
     },
+    "outcomes": {
+        "robust": Job(spec({"value": "score"}, likelihood="student-t")),
+        "amounts": Job(spec({"value": "amount"}, likelihood="gamma")),
+        "shares": Job(spec({"value": "part"}, likelihood="beta")),
+        "survival": Job(
+            spec({"value": "min(amount, 30)", "censored": "amount > 30"}, likelihood="weibull")
+        ),
+        "hurdle": Job(spec({"value": "spent"}, likelihood="log-normal", zeros="1")),
+        "inflated": Job(spec(POISSON | {"events": "sightings"}, zeros="1")),
+        "nulls": Job(spec(NORMAL | {"value": "score - .24 * (spent == 0)"}, zeros="1")),
+        "rating": Job(spec({"rating": "stars"})),
+        "count": Job(spec({"rating": "stars", "count": "copies"})),
+        "categories": Job(spec({"categories": ["hits", "walks"], "trials": "tries"})),
+        "own-priors": Job(spec(prior="beta(mean=guess, sd=.03)", curve="1")),
+    },
     "inputs": {
         "xlsx": Job(spec(file="rows.xlsx")),
         "parquet": Job(spec(file="rows.parquet")),
         "ranges": Job(spec(BINOMIAL | {"successes": "hidden"})),
         "forecast": Job(spec() | {"forecast": {"where": "x > 38"}}),
+        "backtest": Job(spec() | {"backtest": {"along": "year", "at": [2007, 2008, 2009]}}),
         "alternatives": Job(
             spec()
             | {"alternatives": {"line": {"curve": "x"}, "spline": {"curve": "spline(x, df=4)"}}}
@@ -126,9 +149,12 @@ SETS = {
         "group": Job(spec(curve=GROUPED)),
         "slopes": Job(spec(curve=f"{CURVE} + (1 + x | team)")),
         "smooth": Job(spec(curve="smooth(x)")),
+        "smooths": Job(spec(curve="smooth(x | arm)")),
+        "season": Job(spec(curve=f"{CURVE} + season(x, 5)")),
         "walk": Job(spec(curve=f"{CURVE} + (1 | player) + walk(year | player)")),
         "drift": Job(spec(curve=f"{CURVE} + drift(year | player)")),
         "versus": Job(spec(curve=f"{CURVE} + versus(team, rival)")),
+        "form": Job(spec(curve=f"{CURVE} + drift(year | versus(team, rival))")),
         "scatter": Job(spec(scatter="arm")),
         "learn_from": Job(spec(learn_from="tries >= 200")),
     },
@@ -140,6 +166,8 @@ SETS = {
         "rolling": Job(asking(best="max(rolling(true rate, 5, along=year, per=player))")),
         "first": Job(asking(when={"ask": "first(year, true rate > .25)", "per": "player"})),
         "given": Job(asking(both="P(max(true rate) > .35 given mean(true rate) > .2)")),
+        "share": Job(asking(often="mean(share(outcome > 100))")),
+        "quantile": Job(asking(usual="mean(quantile(0.5))")),
         "future_count": Job(asking(hits="future_count(500)")),
         "average": Job(asking(f"{CURVE} + arm", lift='average(arm="B") / average(arm="A") - 1')),
         "translation": Job(asking(f"{CURVE} + arm", moved='true average(arm="B")')),

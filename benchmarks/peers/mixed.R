@@ -1,4 +1,4 @@
-# A group model's point estimate by lme4 or glmmTMB, with their default settings.
+# A group model's point estimate by lme4, glmmTMB or ordinal, with their default settings.
 #
 #     Rscript benchmarks/peers/mixed.R JOB DATA.csv
 #
@@ -14,6 +14,13 @@ careers <- function() {
     data, family = glmmTMB::betabinomial()
   )
   list("glmmTMB", attr(glmmTMB::VarCorr(fit)$cond$year, "stddev")[[1]])
+}
+
+ratings <- function() {
+  fit <- ordinal::clmm(ordered(y) ~ service + (1 | s) + (1 | d), data = transform(
+    data, s = factor(s), d = factor(d)
+  ))
+  list("ordinal", sqrt(ordinal::VarCorr(fit)$d[[1]]))
 }
 
 by_lme4 <- function(fit, grouping, effect = 1) {
@@ -32,7 +39,7 @@ found <- switch(arguments[1],
     data, poisson
   ), "BROOD"),
   sleepstudy = by_lme4(lme4::lmer(Reaction ~ Days + (1 + Days | Subject), data), "Subject", 2),
-  insteval = by_lme4(lme4::lmer(y ~ service + (1 | s) + (1 | d) + (1 | dept), data), "d"),
+  ratings = ratings(),
   league = careers()
 )
 cat(sprintf('{"package": "%s", "sd": %.6g}\n', found[[1]], found[[2]]))

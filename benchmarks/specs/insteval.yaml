@@ -2,4 +2,4 @@ title: Students' ratings of lecturers, with thousands of levels crossed
 data:
   value: y
 model:
-  curve: service + (1 | s) + (1 | d) + (1 | dept)
+  curve: service + (1 | s) + (1 | d)

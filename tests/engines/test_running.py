@@ -248,3 +248,11 @@ def test_a_model_too_dense_for_sparse_goes_to_nuts_and_its_remedy_says_so(monkey
     monkeypatch.setattr(registry, "_fit_with", without_compiling)
     with pytest.raises(LookupError, match="pymc"):
         fit(HERDS, BINOMIAL, ONE_TERM, engine="auto")
+
+
+def test_auto_hands_no_large_table_to_nuts(monkeypatch):
+    monkeypatch.setattr(ordering, "LARGEST_CORNER", 0)
+    smaller = replace(registry.ENGINES["pymc"], most_rows=len(HERDS) - 1)
+    monkeypatch.setitem(registry.ENGINES, "pymc", smaller)
+    with pytest.raises(FitError, match="cannot afford"):
+        fit(HERDS, BINOMIAL, ONE_TERM, engine="auto")

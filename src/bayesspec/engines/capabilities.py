@@ -21,7 +21,9 @@ class Engine:
     compiles: bool = False  # it takes seconds to load, and more to compile a new kind of model
     packages: tuple[str, ...] = ()  # what its draws depend on, beside NumPy and SciPy
     always_draws_true_values: bool = False
-    most_coefficients: float = math.inf  # beyond which `auto` prefers the next engine
+    # Beyond either, `auto` passes it over, unless no other engine can fit the model.
+    most_coefficients: float = math.inf
+    most_rows: float = math.inf
 
     def obstacle(self, model: Model) -> str | None:
         """Why it cannot fit a model, if it cannot."""
@@ -92,6 +94,7 @@ ENGINES = {
         is_mcmc=True,
         compiles=True,
         packages=NUTS_PACKAGES,
+        most_rows=50_000,  # on which it takes five minutes at best
     ),
     "bambi": Engine(
         "nuts.bambi:fit",

@@ -86,7 +86,8 @@ def _able(model: Model) -> list[str]:
         reasons = "; ".join(f"for `{n}`, {ENGINES[n].obstacle(model)}" for n in AUTOMATIC)
         raise mistake(f"no engine can fit this model: {reasons}", "remove `joint`")
     count = sum(isinstance(belief, Prior) for belief in model.parts[0].priors.coefficients)
-    return [name for name in able if count <= ENGINES[name].most_coefficients] or able
+    suited = (name for name in able if count <= ENGINES[name].most_coefficients)
+    return [name for name in suited if len(model.informative) <= ENGINES[name].most_rows] or able
 
 
 def _is_only_short(posterior: Posterior, settings: Settings) -> bool:

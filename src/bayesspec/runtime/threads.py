@@ -10,9 +10,12 @@ from contextvars import ContextVar, copy_context
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from bayesspec.runtime.progress import progress
+
 BLOCK_CELLS = 65_536
 # With fewer blocks than this, starting threads costs more than it saves.
 FEWEST_TO_SHARE = 8
+FEWEST_TO_SHOW = 1_000  # about a second's work
 BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 _cores: ContextVar[int] = ContextVar("cores", default=1)
@@ -77,7 +80,17 @@ def suits_one_thread(cells: int) -> bool:
 
 
 def in_order[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """`map`, on threads, never far ahead of its reader."""
+    """`map`, on threads, never far ahead of its reader. A long one shows how much is left."""
+    if len(items) < FEWEST_TO_SHOW:
+        yield from _mapped(work, items)
+        return
+    with progress("Summarising", len(items)) as done:
+        for count, result in enumerate(_mapped(work, items), 1):
+            done(count)
+            yield result
+
+
+def _mapped[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     if cores() == 1 or len(items) < FEWEST_TO_SHARE:
         yield from map(work, items)
         return

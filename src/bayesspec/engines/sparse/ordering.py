@@ -25,7 +25,11 @@ USUAL_PAIRS = 15  # of nodes in a row, which cost no more than the rest of its w
 
 def too_dense() -> FitError:
     fact = "the `sparse` engine cannot afford this model: too many of its levels share rows"
-    return FitError(Problem(fact, "use the engine `pymc`, or `auto`"))
+    remedy = (
+        "use fewer terms that every row has, such as smooths; or the engine `pymc`, which `auto` "
+        "tries on tables that it can finish"
+    )
+    return FitError(Problem(fact, remedy))
 
 
 @dataclass(frozen=True)
