@@ -32,6 +32,7 @@ BINOMIAL = {"successes": "hits", "trials": "tries"}
 POISSON = {"events": "hits", "exposure": "tries"}
 NORMAL = {"value": "score", "se": "error"}
 QUESTION = "P(max true rate > .4)"
+RATED = {"questions": {"best": "P(max true value > 3)"}}
 CURVE = "x + x^2"
 
 
@@ -129,8 +130,8 @@ SETS = {
         "hurdle": Job(spec({"value": "spent"}, likelihood="log-normal", zeros="1")),
         "inflated": Job(spec(POISSON | {"events": "sightings"}, zeros="1")),
         "nulls": Job(spec(NORMAL | {"value": "score - .24 * (spent == 0)"}, zeros="1")),
-        "rating": Job(spec({"rating": "stars"})),
-        "count": Job(spec({"rating": "stars", "count": "copies"})),
+        "rating": Job(spec({"rating": "stars"}) | RATED),
+        "count": Job(spec({"rating": "stars", "count": "copies"}) | RATED),
         "categories": Job(spec({"categories": ["hits", "walks"], "trials": "tries"})),
         "own-priors": Job(spec(prior="beta(mean=guess, sd=.03)", curve="1")),
     },

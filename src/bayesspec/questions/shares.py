@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,16 +45,16 @@ def share(call: Call, scope: Scope) -> Value:
     def of_numbers(rows: NDArray) -> NDArray:
         own, n = law(rows), size[rows, None]
         points = np.sort(np.broadcast_arrays(*(each.at(rows) for each in thresholds)), axis=0)
-        total, reached = np.zeros((len(rows), scope.draws)), 0.0
-        for point in points:
-            before = np.nextafter(point, -np.inf)
-            up_to = own.cdf(point, n)
-            has_mass = outcome.is_discrete or (point == 0).any()
-            below = np.maximum(own.cdf(before, n), reached) if has_mass else up_to
-            total += test(before, None, rows) * (below - reached)
-            total += test(point, None, rows) * (up_to - below)
-            reached = up_to
-        return (total + test(np.array(np.inf), None, rows) * (1 - reached)).clip(0, 1)
+        befores = np.nextafter(points, -np.inf)
+        # In order, the last outcome of each stretch over which the condition stays the same.
+        ends = [end for pair in zip(befores, points, strict=True) for end in pair]
+        ends = [*np.maximum.accumulate(ends), np.array(np.inf)]
+        passes = [1.0 * test(end, None, rows) for end in ends]
+        total = np.zeros((len(rows), scope.draws)) + passes[-1]
+        for end, (this, following) in zip(ends, pairwise(passes), strict=False):
+            if (change := this - following).any():
+                total += change * own.cdf(end, n)
+        return total.clip(0, 1)
 
     return Value(of_levels if outcome.levels else of_numbers, scope.everywhere, is_single=False)
 

@@ -19,10 +19,9 @@ from bayesspec.errors import FitError
 from bayesspec.model.model import Model
 from bayesspec.runtime.progress import progress
 
-VERY_LARGE = 50_000
+VERY_LARGE, VERY_LARGE_IN_BLOCKS = 50_000, 250_000
 SLOW_MODE = 0.25  # an eigenvalue whose mode a step turns only half as far as it should
 POOR_ACCEPTANCE = 0.4
-CHEAPER_IN_BLOCKS = 5  # times, for each cell
 FEWEST_SHARED = 1_000  # effective draws that chains are counted for, since the checks need as many
 
 
@@ -45,9 +44,10 @@ def fit(model: Model, settings: Settings) -> Posterior:
     return Posterior("sparse", parameters, batches, diagnostics, reported, statistics)
 
 
-def _effective_draws(cells: int) -> int:
+def _effective_draws(cells: int, field: Field) -> int:
     """A very large model runs only until it passes its checks."""
-    return budget.EFFECTIVE.draws(cells) if cells < VERY_LARGE else ENOUGH_EFFECTIVE
+    most = VERY_LARGE_IN_BLOCKS if field.is_split else VERY_LARGE
+    return budget.EFFECTIVE.draws(cells) if cells < most else ENOUGH_EFFECTIVE
 
 
 def _warmed(field: Field, settings: Settings) -> tuple[Tuner, int]:
@@ -74,8 +74,7 @@ def _searched(field: Field, settings: Settings) -> tuple[Tuner, int]:
     """Chains that know where to start, and the effective draws that are wanted of them."""
     model, scales, inference = field.model, Scales(field.model), settings.inference
     cells = field.cells * settings.rows // len(model.rows)  # of all groups, if there are many
-    cells //= CHEAPER_IN_BLOCKS if field.is_split else 1
-    wanted = math.ceil(inference.draws / 2) if inference.draws else _effective_draws(cells)
+    wanted = math.ceil(inference.draws / 2) if inference.draws else _effective_draws(cells, field)
     start = formulas.named(model, np.zeros((1, sum(formulas.widths(model)))))
     start |= scales.parameters(scales.start()[None])[0]
     surrogate, shared = first_surrogate(field, start), max(wanted, FEWEST_SHARED)

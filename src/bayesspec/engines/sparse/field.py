@@ -26,7 +26,7 @@ DENSE_SHARE = 0.3
 MOST_BORDER_WORK = 5e9  # rows × dense columns²
 # In nanoseconds: about what blocks add to a step, and so what they must save of its factor.
 SMALL_FACTOR, FACTOR_A_ROW = 5e5, 180
-WELL_CONNECTED = 4  # rows for each node; with fewer, blocks are a last resort
+WELL_CONNECTED = 4  # rows for each group; with fewer, blocks are a last resort
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ class Field:
         links = [np.array(own) + start for own, start in zip(patterns, starts, strict=True)]
         kinds = np.repeat(np.flatnonzero(~is_dense), widths[~is_dense])
         graph, border = _graph(design, np.hstack(links)), self.dense.shape[1]
-        nodes = sum(effect.size for effect in model.curve.effects)
-        is_connected = may_split and self.rows >= WELL_CONNECTED * nodes
+        groups = sum({term.grouping: len(term.levels) for term in model.curve.latents}.values())
+        is_connected = may_split and self.rows >= WELL_CONNECTED * groups
         budget = SMALL_FACTOR + FACTOR_A_ROW * self.rows if is_connected else np.inf
         try:
             self.ordering = order_nodes(graph, kinds, border, budget)
