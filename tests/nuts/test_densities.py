@@ -3,12 +3,15 @@
 import numpy as np
 import pymc as pm
 import pytensor
+import pytensor.tensor as pt
 import pytest
 from fitting import BINOMIAL, COBB, KNOWN_ERROR, POISSON, WEIGHTED, model
+from pytensor.graph import rewrite_graph
 from translations import HIDDEN, ROWS, discrepancies, evaluator
 
 from bayesspec.engines.nuts import bambi, density, pymc
 from bayesspec.engines.nuts.coordinates import Coordinates
+from bayesspec.engines.nuts.density import log_density
 from bayesspec.engines.nuts.distributions import PRIORS, TENSOR, with_prior
 from bayesspec.engines.nuts.obstacles import bambi_obstacle
 from bayesspec.model.arrays import NUMPY, log_rising
@@ -83,6 +86,18 @@ def test_every_prior_has_the_same_density_in_pymc(name):
     with pm.Model():
         found = evaluator([], pm.logp(with_prior("x", prior), x))()
     assert found == pytest.approx(prior.log_density(NUMPY, x), abs=1e-7)
+
+
+@pytest.mark.parametrize("outcome", [BINOMIAL, POISSON])
+@pytest.mark.parametrize("precision", [1e9, 1e14, 1e19])
+def test_bambis_overdispersed_counts_reach_their_limit(outcome, precision):
+    def density_under(**keys):
+        built = bambi.build(model(ROWS, outcome=outcome, **keys)).backend.model
+        logs = log_density(built, {"Intercept": pt.as_tensor(np.float64(-1))})
+        return evaluator([], rewrite_graph(logs, ["canonicalize", "stabilize"]))()
+
+    held = {"hyperpriors": {"precision": precision}}
+    assert density_under(**held) == pytest.approx(density_under(prior="none"), abs=1e-3)
 
 
 @pytest.mark.parametrize("x", [1e-200, 0.3, 4.0, 1e12, 1e120])

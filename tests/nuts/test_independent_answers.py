@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytensor
 import pytest
-from fitting import SPECS, table
+from fitting import SPECS, agree, run, table
 from scipy import integrate, interpolate, special, stats
 
 import bayesspec
@@ -119,6 +119,18 @@ def test_cobb_agrees_with_quadrature():
     seen = result.posterior["sample_stats"]
     assert seen["diverging"].sum() == result.study.fits[0].posterior.diagnostics.divergences
     assert seen["energy"].shape == seen["reached_max_treedepth"].shape == (4, 500)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("engine", ["pymc", "bambi"])
+@pytest.mark.parametrize("precision", ["log_logistic(500)", "pareto(1, 1.5)"])
+def test_a_career_that_allows_any_large_precision_does_not_diverge(engine, precision):
+    seasons = table("seasons").query("player == 'carewro01'")
+    keys = {"curve": "age + age^2", "hyperpriors": {"precision": precision}, "draws": 8000}
+    sampled, exact = (run(seasons, engine=name, **keys) for name in (engine, "direct"))
+    assert sampled.study.fits[0].posterior.diagnostics.divergences == 0
+    for question in ("log(precision)", "P(max true average >= .360)"):
+        assert agree(sampled.ask(question), exact.ask(question))
 
 
 def test_a_run_starts_again_with_smaller_steps_at_its_first_divergence(monkeypatch):

@@ -14,6 +14,7 @@ from bambi.defaults import get_builtin_family
 from bayesspec.engines.nuts.density import log_probability
 from bayesspec.engines.nuts.formula import FormulaNames
 from bayesspec.engines.nuts.obstacles import bambi_family, censoring
+from bayesspec.engines.nuts.stable import STABLE
 from bayesspec.model.arrays import Array
 from bayesspec.model.likelihood.evidence import Evidence
 from bayesspec.model.model import Model
@@ -63,6 +64,7 @@ def _known(model: Model) -> Array:
 def _family(model: Model, name: str, has_trials: bool) -> bambi.Family:
     family = get_builtin_family(name)
     family.link = family.link | {family.likelihood.parent: model.outcome.link.name}
+    family.likelihood.dist = STABLE.get(family.likelihood.name)
     if bambi_family(model).is_of_logs:
         family.transform_backend_kwargs = partial(_by_mean, pt.log)
         family.transform_kwargs = partial(_by_mean, np.log)

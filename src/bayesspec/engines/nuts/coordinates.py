@@ -72,7 +72,10 @@ class Coordinates:
         shared = model.family.scales[:1] if priors.joint else ()
         for name, belief in priors.scales.items():
             if name not in shared:
-                self.parameters[name] = self._scale(belief, self.pilot.scales.get(name))
+                # The data rule out a precision of zero, so that would be a wall and not a point.
+                is_precision = name in model.family.scales[:1] and model.family.power < 0
+                start = self.pilot.scales.get(name)
+                self.parameters[name] = self._scale(belief, start, may_be_zero=not is_precision)
         for formula in model.curve.formulas:
             # A factor has a column for each level, and so an axis that only the prior measures.
             columns = design.formulas[formula.name]
@@ -99,7 +102,9 @@ class Coordinates:
         self.sizes.append(size)
         return self.parts[-1]
 
-    def _scale(self, belief: Belief, start: float | None, size: int = 0) -> Array:
+    def _scale(
+        self, belief: Belief, start: float | None, size: int = 0, may_be_zero: bool = True
+    ) -> Array:
         """A positive number, or `size` of them.
 
         One that may well be zero is unit × sinh |u|. On the log scale it would have a long flat
@@ -109,7 +114,7 @@ class Coordinates:
             return data(np.full(size or (), belief.value))
         start = start or belief.quantile(0.5)
         moved = STEP * (self._next(size) if size else self._next(1)[0])
-        if not belief.is_flat_at_zero:
+        if not (may_be_zero and belief.is_flat_at_zero):
             return self._constrained(belief, data(belief.unconstrain(start)) + moved)
         free = math.asinh(1) + moved
         self.log_jacobian += pt.log(pt.cosh(free)).sum()
