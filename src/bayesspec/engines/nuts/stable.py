@@ -40,7 +40,7 @@ class NegativeBinomial(pm.NegativeBinomial):
     def logp(value: Array, n: Array, p: Array) -> Array:
         """p is a sigmoid, so PyTensor turns both of its logarithms into softplus."""
         y = pt.maximum(value, 0).astype(float)
-        logs = log_rising(TENSOR, n, y) - pt.gammaln(y + 1) + n * pt.log(p) + y * pt.log1p(-p)
+        logs = log_rising(TENSOR, n, y) - pt.gammaln(y + 1) + n * pt.log(p) + y * pt.log(1 - p)
         return pt.where(pt.eq(y, value), logs, -float("inf"))
 
 
