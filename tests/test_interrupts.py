@@ -155,7 +155,10 @@ def run(terminal, program, cobb_folder):
     assert list(cobb_folder.parent.iterdir()) == [cobb_folder]
 
 
-@pytest.mark.parametrize(("engine", "curve"), [("sparse", "smooth(age)"), ("pymc", "age + age^2")])
+@pytest.mark.parametrize(
+    ("engine", "curve"),
+    [("sparse", "smooth(age)"), pytest.param("pymc", "age + age^2", marks=pytest.mark.slow)],
+)
 def test_ctrl_c_while_sampling(run, shipped, engine, curve):
     options = ("--engine", engine, "--set", f"model.curve={curve}", *ENDLESS)
     session = run(shipped / "ty_cobb.yaml", *options)

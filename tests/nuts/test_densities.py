@@ -1,5 +1,7 @@
 """Both builders' log densities against SciPy's and dense algebra, with nothing compiled."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pymc as pm
 import pytensor
@@ -62,14 +64,16 @@ def test_nuts_samples_the_posterior_of_the_other_engines(case):
 @pytest.mark.parametrize("builder", [pymc, bambi])
 def test_compiled_code_holds_no_data_and_so_serves_any(builder, monkeypatch):
     compiled = []
-    monkeypatch.setattr(density, "_functions", {})
-    monkeypatch.setattr(density, "_compile", lambda *graph: compiled.append(graph))
-    for rows in (ROWS, COBB.assign(era=COBB.year // 4, AB=COBB.AB + 7)):
+    monkeypatch.setattr(density, "_compiled", {})
+    monkeypatch.setattr(density, "_compile", lambda *graph: compiled.append(graph) or (Mock(), 0))
+    for rows in (ROWS, COBB.assign(AB=COBB.AB + 7), COBB.assign(era=COBB.year // 4)):
         made = model(rows, outcome=KNOWN_ERROR, curve="age + age^2 + (1 | era)")
         target = builder.target(made)
         frame = Coordinates(made, target.has_rows)
         density.compile_density(target.built, target.read(frame.values), frame)
-    assert len(compiled) == 1
+    # nutpie fixes the number of unknowns, so more groups compile again, from the same graph.
+    assert len(compiled) == len({size for size, *_ in compiled})
+    assert len({density._structure(*graph) for _, *graph in compiled}) == 1
 
 
 def test_one_row_is_a_model_in_bambi():
@@ -93,8 +97,9 @@ def test_every_prior_has_the_same_density_in_pymc(name):
 def test_bambis_overdispersed_counts_reach_their_limit(outcome, precision):
     def density_under(**keys):
         built = bambi.build(model(ROWS, outcome=outcome, **keys)).backend.model
-        logs = log_density(built, {"Intercept": pt.as_tensor(np.float64(-1))})
-        return evaluator([], rewrite_graph(logs, ["canonicalize", "stabilize"]))()
+        intercept = pt.dscalar()  # A constant would be folded before the stable forms are found.
+        logs = log_density(built, {"Intercept": intercept})
+        return evaluator([intercept], rewrite_graph(logs, ["canonicalize", "stabilize"]))(-1)
 
     held = {"hyperpriors": {"precision": precision}}
     assert density_under(**held) == pytest.approx(density_under(prior="none"), abs=1e-3)

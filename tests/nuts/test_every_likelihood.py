@@ -178,7 +178,10 @@ def test_the_bambi_model_predicts_from_our_law(case, uncompiled):
 def test_a_range_has_a_gradient(case):
     made = built_model(case)
     target, frame = pymc.target(made), Coordinates(made, has_rows=False)
-    at = compile_density(target.built, target.read(frame.values), frame).with_gradient
+    compiled = compile_density(target.built, target.read(frame.values), frame).model
+    at = compiled.logp_func
+    for variable in at.get_shared():  # `with_data` leaves these empty.
+        variable.set_value(compiled.shared_data[compiled.shared_var_keys[variable]])
     point = np.linspace(-1, 1, sum(frame.sizes))
     slopes = [(at(point + h)[0] - at(point - h)[0]) / 2e-5 for h in 1e-5 * np.eye(len(point))]
     assert at(point)[1] == pytest.approx(slopes, abs=1e-5)

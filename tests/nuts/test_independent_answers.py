@@ -108,9 +108,14 @@ def test_student_t_true_values_agree_with_quadrature():
     assert_near(result.ask("mean(log(spread))"), np.average(np.log(tau), weights=weights))
 
 
+def cobb(draws, tune, jobs=1):
+    """The quick tests share this model, since nutpie takes long to compile one."""
+    settings = ["inference.engine=pymc", f"inference.draws={draws}", f"inference.tune={tune}"]
+    return bayesspec.run(bayesspec.load(SPECS / "ty_cobb.yaml", settings), jobs=jobs)
+
+
 def test_cobb_agrees_with_quadrature():
-    settings = ["inference.engine=pymc", "inference.draws=2000", "inference.tune=300"]
-    result = bayesspec.run(bayesspec.load(SPECS / "ty_cobb.yaml", settings), jobs=1)
+    result = cobb(2000, 300)
     assert result.study.fits[0].posterior.is_trusted
     # The figures are for flat priors on the coefficients, which the defaults move a little.
     assert_near(result.answers["ever_400"], 0.821, 0.001)
@@ -136,18 +141,23 @@ def test_a_career_that_allows_any_large_precision_does_not_diverge(engine, preci
 def test_a_run_starts_again_with_smaller_steps_at_its_first_divergence(monkeypatch):
     accepts = []
 
-    def chain(density, effort, *rest, real=nuts._chain):
-        points, seen = real(density, effort, *rest)
-        accepts.append(effort.target_accept)
-        return points, seen | {"diverging": np.full(len(points), len(accepts) == 2)}
+    def chains(density, effort, *rest, real=nuts._chains):
+        for points, seen in real(density, effort, *rest):
+            accepts.append(effort.target_accept)
+            yield points, seen | {"diverging": np.full(len(points), len(accepts) == 2)}
 
-    monkeypatch.setattr(nuts, "_chain", chain)
-    settings = ["inference.engine=pymc", "inference.draws=200", "inference.tune=100"]
-    result = bayesspec.run(bayesspec.load(SPECS / "ty_cobb.yaml", settings), jobs=1)
+    monkeypatch.setattr(nuts, "_chains", chains)
+    result = cobb(200, 100, jobs=3)
     assert accepts == [0.9] * 2 + [0.99] * 4
     assert result.study.fits[0].posterior.diagnostics.divergences == 0
 
 
+def test_draws_do_not_depend_on_the_number_of_cores():
+    one, three = (cobb(200, 100, jobs).study.fits[0].posterior for jobs in (1, 3))
+    np.testing.assert_equal(one.parameters, three.parameters)
+
+
+@pytest.mark.slow
 def test_two_for_ten_is_the_conjugate_posterior_whatever_a_user_has_set():  # Beta(4, 14)
     settings = ["inference.engine=pymc", "inference.draws=2000", "inference.tune=300"]
     with pytensor.config.change_flags(floatX="float32", numba__cache=False):

@@ -1,57 +1,39 @@
-"""A PyMC model's log density and its gradient at the sampler's coordinates, as machine code.
+"""A PyMC model's log density at the sampler's coordinates, compiled by nutpie.
 
-Every number that comes from the data is an argument of the compiled function. So none reaches
-PyTensor's cache on disk, and one compilation serves any rows and any number of groups.
+nutpie is given a model of one flat vector and a potential, in which the data and their sizes are
+empty `pm.Data`, filled in after compiling. So no data reach PyTensor's cache on disk, and one
+compilation serves any rows.
 """
 
+import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
+import nutpie
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.compile import SharedVariable
-from pytensor.graph import Constant, ancestors, clone_replace, graph_replace, rewrite_graph
+from pytensor.graph import Constant, ancestors, clone_replace, graph_replace
 from pytensor.graph.traversal import toposort
 
 from bayesspec.engines.nuts.coordinates import Coordinates
 from bayesspec.model.arrays import Array
 
-# These regroup sums and products, which is slow and undoes the care taken over rounding.
-REGROUPING = ["local_greedy_distributor", "local_mul_canonizer", "local_add_canonizer"]
+POINT = "point"
 
-# Optimising a graph takes seconds even when its machine code is cached, and `calibrate` and
-# `separately` fit the same graph many times.
-_functions: dict[Hashable, Callable] = {}
+# Compiling takes seconds even from the cache, and `calibrate` and `separately` fit one graph often.
+_compiled: dict[Hashable, tuple[Any, Callable]] = {}
 
 
 @dataclass(frozen=True)
 class CompiledDensity:
-    function: Callable  # (*parts, *data) -> (log density, gradient, *parameters)
-    sizes: Sequence[int]  # of the parts of a point
-    data: Sequence[NDArray]
-    names: Sequence[str]  # of the parameters
-
-    def with_gradient(self, point: NDArray) -> tuple[float, NDArray]:
-        try:
-            value, gradient, *_ = self._at(point)
-        except ZeroDivisionError:  # Compiled code raises it far out, where NumPy would give inf.
-            return -np.inf, np.zeros(len(point))
-        return float(value), gradient
-
-    def parameters(self, point: NDArray) -> dict[str, NDArray]:
-        return dict(zip(self.names, self._at(point)[2:], strict=True))
-
-    def _at(self, point: NDArray) -> list[NDArray]:
-        return self.function(*[point[part] for part in self._parts], *self.data)
-
-    @cached_property
-    def _parts(self) -> list[slice]:
-        return [slice(*ends) for ends in pairwise(accumulate(self.sizes, initial=0))]
+    model: Any  # for `nutpie.sample`, with the one variable `POINT`
+    size: int  # of a point
+    parameters: Callable[[NDArray], dict[str, NDArray]]  # at a point
 
 
 def log_probability(built: pm.Model, variable: Array, value: Array) -> Array:
@@ -73,21 +55,35 @@ def log_density(built: pm.Model, values: Mapping[str, Array]) -> Array:
 def compile_density(
     built: pm.Model, values: Mapping[str, Array], frame: Coordinates
 ) -> CompiledDensity:
+    """The data go into one vector, since each `pm.Data` lengthens nutpie's compilation."""
     outputs = [log_density(built, values) + frame.log_jacobian, *frame.parameters.values()]
     stated = set(ancestors([*built.basic_RVs, *map(built.rvs_to_values.get, built.observed_RVs)]))
     data = {
-        leaf: np.asarray(
-            leaf.get_value() if isinstance(leaf, SharedVariable) else leaf.data, order="C"
-        )
-        for leaf in ancestors(outputs)
+        leaf: leaf.get_value() if isinstance(leaf, SharedVariable) else leaf.data
+        for leaf in sorted(ancestors(outputs), key=lambda x: getattr(x, "ndim", 0))
         if _is_data(leaf, leaf in stated)
     }
-    arguments = {leaf: _of_any_size(leaf) for leaf in data}
-    outputs = clone_replace(outputs, arguments, rebuild_strict=False)
-    key = _structure([*frame.parts, *arguments.values()], outputs)
-    if key not in _functions:
-        _functions[key] = _compile(frame.parts, [*arguments.values()], outputs)
-    return CompiledDensity(_functions[key], frame.sizes, [*data.values()], [*frame.parameters])
+    inputs, sizes = [pt.dvector(POINT), pt.dvector("numbers"), pt.ivector("layout")], list[int]()
+
+    def at_run_time(size: int) -> Array:
+        sizes.append(size)
+        return inputs[2][len(sizes) - 1]
+
+    parts = {part: (size,) for part, size in zip(frame.parts, frame.sizes, strict=True)}
+    pieces = _cut(inputs[0], parts, at_run_time)
+    pieces |= _cut(inputs[1], {leaf: np.shape(x) for leaf, x in data.items()}, at_run_time)
+    numbers = np.concatenate([*data.values()], axis=None, dtype=float)
+    layout = np.array(sizes, np.int32)
+    outputs = clone_replace(outputs, pieces, rebuild_strict=False)
+    size, names = sum(frame.sizes), [*frame.parameters]
+    if (key := (size, _structure(inputs, outputs))) not in _compiled:
+        _compiled[key] = _compile(size, inputs, outputs)
+    model, parameters = _compiled[key]
+    return CompiledDensity(
+        model.with_data(numbers=numbers, layout=layout),
+        size,
+        lambda point: dict(zip(names, parameters(point, numbers, layout), strict=True)),
+    )
 
 
 def _is_data(leaf: Array, is_stated: bool) -> bool:
@@ -97,8 +93,19 @@ def _is_data(leaf: Array, is_stated: bool) -> bool:
     return isinstance(leaf, SharedVariable)
 
 
-def _of_any_size(leaf: Array) -> Array:
-    return pt.tensor(dtype=leaf.dtype, shape=tuple(1 if n == 1 else None for n in leaf.type.shape))
+def _cut(
+    vector: Array, shapes: Mapping[Array, Sequence[int]], at_run_time: Callable[[int], Array]
+) -> dict[Array, Array]:
+    """Each leaf as the next piece of the vector. Scalars come first, so their places are fixed."""
+    pieces, start = {}, 0
+    for leaf, shape in shapes.items():
+        stop = start + math.prod(shape)
+        piece = vector[at_run_time(start) : at_run_time(stop)] if shape else vector[start]
+        if piece.broadcastable != leaf.broadcastable:
+            axes = zip(leaf.broadcastable, shape, strict=True)
+            piece = piece.reshape([1 if is_one else at_run_time(n) for is_one, n in axes])
+        pieces[leaf], start = piece.astype(leaf.dtype), stop
+    return pieces
 
 
 def _structure(inputs: Sequence[Array], outputs: Sequence[Array]) -> Hashable:
@@ -112,15 +119,15 @@ def _structure(inputs: Sequence[Array], outputs: Sequence[Array]) -> Hashable:
     return *(variable.type for variable in inputs), *steps, *map(number.get, outputs)
 
 
-def _compile(parts: Sequence[Array], data: Sequence[Array], outputs: Sequence[Array]) -> Callable:
-    # Stable forms, such as softplus for log(1 − sigmoid), must come before the gradient is taken.
-    rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
-    value, *parameters = rewrite_graph(outputs, include=rewrites, exclude=REGROUPING)
-    gradient = pt.concatenate(pt.grad(value, list(parts)))
-    return pytensor.function(
-        [*parts, *data],
-        [value, gradient, *parameters],
-        mode=pytensor.compile.get_mode("NUMBA").excluding(*REGROUPING),
-        on_unused_input="ignore",
-        trust_input=True,
-    )
+def _compile(size: int, inputs: Sequence[Array], outputs: Sequence[Array]) -> tuple[Any, Callable]:
+    """nutpie's model of the first output, and a function for the others.
+
+    As deterministics, nutpie would keep those in double precision, and through warm-up too.
+    """
+    with pm.Model(model=None, check_bounds=False) as flat:
+        point = pm.Flat(POINT, shape=pm.Data("size", np.array(size)))
+        empty = [pm.Data(each.name, np.zeros(0, each.dtype)) for each in inputs[1:]]
+        given = dict(zip(inputs, [point, *empty], strict=True))
+        pm.Potential("density", graph_replace(outputs[0], given))
+    others = pytensor.function(inputs, outputs[1:], mode="NUMBA", on_unused_input="ignore")
+    return nutpie.compile_pymc_model(flat), others

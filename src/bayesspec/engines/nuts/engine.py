@@ -2,7 +2,9 @@
 
 import math
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,20 +14,26 @@ import nutpie
 import pymc as pm
 import pytensor
 from numpy.typing import NDArray
-from nutpie.compiled_pyfunc import from_pyfunc
 
 from bayesspec.engines.mixing import chain_batches, diagnose
 from bayesspec.engines.nuts.coordinates import Coordinates
-from bayesspec.engines.nuts.density import CompiledDensity, compile_density
+from bayesspec.engines.nuts.density import POINT, CompiledDensity, compile_density
 from bayesspec.engines.posterior import Posterior, Settings
 from bayesspec.model.arrays import Array
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT
 from bayesspec.runtime.progress import progress
+from bayesspec.runtime.randomness import Stream
+from bayesspec.runtime.threads import cores
+
+# The points after warm-up, (draw, coordinate), and the sampler's statistics.
+type Chain = tuple[NDArray, dict[str, NDArray]]
 
 LONG_CHAIN = 4_000
 # Beyond this many draws of one effect, single precision halves the memory that they take.
 LARGE = 5_000_000
+# nutpie keeps a running chain's points, warm-up included. Chains at once hold at most this many.
+RUNNING_NUMBERS = 250_000_000
 # Up to this many rows, a run can afford small steps; and another try, if one falls short.
 CHEAP_ROWS, RETRIED_ROWS = 2_000, 20_000
 # ArviZ's name for each of nutpie's statistics that is kept.
@@ -75,10 +83,10 @@ def sample(
             target = translate(model)
             frame = Coordinates(model, target.has_rows)
             density = compile_density(target.built, target.read(frame.values), frame)
-            at_centre = density.parameters(np.zeros(sum(density.sizes)))
+            at_centre = density.parameters(np.zeros(density.size))
         shapes = {name: values.shape for name, values in at_centre.items()}
         run = partial(_run, engine, model, density, shapes, settings)
-        effort, inference = _first_effort(settings, sum(density.sizes)), settings.inference
+        effort, inference = _first_effort(settings, density.size), settings.inference
         may_retry = len(model.rows) <= RETRIED_ROWS
         try:
             posterior = run(effort, may_diverge=not may_retry or bool(inference.target_accept))
@@ -112,7 +120,6 @@ def _run(
     effort: Effort,
     may_diverge: bool = True,
 ) -> Posterior:
-    """Chains run one at a time, since nutpie keeps a whole chain's points, warm-up included."""
     total, steps = effort.chains * effort.draws, effort.tune + effort.draws
     parameters = {
         name: np.empty(
@@ -122,10 +129,11 @@ def _run(
         for name, shape in shapes.items()
     }
     traces = []
-    with progress("Sampling", effort.chains * steps) as done:
-        for chain in range(effort.chains):
-            seed = int((settings.stream / chain).generator().integers(2**62))
-            points, seen = _chain(density, effort, seed, lambda n, c=chain: done(c * steps + n))
+    with (
+        progress("Sampling", effort.chains * steps) as done,
+        closing(_chains(density, effort, settings.stream, done)) as chains,
+    ):
+        for chain, (points, seen) in enumerate(chains):
             if seen["diverging"].any() and not may_diverge:
                 raise _Diverged
             for draw, point in enumerate(points, chain * effort.draws):
@@ -138,41 +146,43 @@ def _run(
     return Posterior(engine, parameters, batches, diagnostics, effort.chains, statistics)
 
 
-def _chain(
-    density: CompiledDensity, effort: Effort, seed: int, done: Callable[..., None]
-) -> tuple[NDArray, dict[str, NDArray]]:
-    """The points after warm-up, (draw, coordinate), and the sampler's statistics."""
-    size = sum(density.sizes)
+def _chains(
+    density: CompiledDensity, effort: Effort, stream: Stream, done: Callable[[int], None]
+) -> Generator[Chain]:
+    """In order, with one running on each core, as far as memory allows."""
+    at_once = min(cores(), RUNNING_NUMBERS // (density.size * (effort.tune + effort.draws)))
+    finished, running = [0] * effort.chains, deque[Any]()
 
-    def note(chains: Sequence[Any]) -> None:
-        done(chains[0].finished_draws)
+    def note(chain: int, reports: Sequence[nutpie.ChainProgress]) -> None:
+        finished[chain] = reports[0].finished_draws
+        done(sum(finished))
 
-    running = nutpie.sample(
-        from_pyfunc(
-            size,
-            lambda: density.with_gradient,
-            lambda *_: lambda point: {"point": point},
-            [np.dtype(float)],
-            [(size,)],
-            ["point"],
-            make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size),
-        ),
-        draws=effort.draws,
-        tune=effort.tune,
-        chains=1,
-        seed=seed,
-        target_accept=effort.target_accept,
-        save_warmup=False,
-        progress_bar=False,
-        progress_callback=note,
-        # A blocking call would swallow Ctrl-C, and return a short chain as if whole.
-        blocking=False,
-    )
     try:
-        trace = running.wait()
-    except KeyboardInterrupt:
-        running.cancel()
-        raise
+        for chain in range(effort.chains):
+            sampler = nutpie.sample(
+                density.model,
+                draws=effort.draws,
+                tune=effort.tune,
+                chains=1,
+                seed=int((stream / chain).generator().integers(2**62)),
+                target_accept=effort.target_accept,
+                save_warmup=False,
+                progress_bar=False,
+                progress_callback=partial(note, chain),
+                # A blocking call would swallow Ctrl-C, and return a short chain as if whole.
+                blocking=False,
+            )
+            running.append(sampler)
+            while running and (len(running) >= at_once or chain == effort.chains - 1):
+                trace = running[0].wait()
+                running.popleft()
+                yield _chain(trace)
+    finally:
+        for sampler in running:
+            sampler.cancel()
+
+
+def _chain(trace: Any) -> Chain:
     seen = trace["sample_stats"]
     statistics = {name: seen[own].to_numpy()[0] for name, own in STATISTICS.items() if own in seen}
-    return trace["posterior"]["point"].to_numpy()[0], statistics
+    return trace["posterior"][POINT].to_numpy()[0], statistics
