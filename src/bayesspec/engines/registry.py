@@ -121,7 +121,7 @@ def refuse_too_large(engine: str, model: Model, settings: Settings) -> None:
     each = sum(effect.size for effect in model.curve.effects)
     each += len(model.informative) * ENGINES[engine].draws_true_values(model)
     stored += each * len(model.parts)
-    if ENGINES[engine].compiles:  # nutpie keeps a chain's warm-up too.
+    if ENGINES[engine].compiles:  # nutpie keeps a running chain's warm-up too.
         draws += settings.inference.tune or 0
     # Under `separately`, every group's parameters are kept.
     stored = stored * rows // len(model.rows)

@@ -1,7 +1,7 @@
 """Every row, forecast and group that has a view of its own, and which groups each row is in."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,10 +43,18 @@ class Kind:
 
 
 def kinds_of(
-    study: Study, groupings: Sequence[GroupedRows], listings: Sequence[Listing], words: Vocabulary
+    study: Study,
+    groupings: Sequence[GroupedRows],
+    listings: Sequence[Listing],
+    words: Vocabulary,
+    hidden: Collection[str],
 ) -> dict[str, Kind]:
     """By `Listing.units`, in the order in which a search offers them."""
-    kinds = dict(_tabled_kinds(study, groupings, words))
+    kinds = {
+        name: replace(kind, within={k: x for k, x in kind.within.items() if k not in hidden})
+        for name, kind in _tabled_kinds(study, groupings, words)
+        if name not in hidden
+    }
     for listing in listings:
         known = kinds.get(listing.units)
         if known is None:

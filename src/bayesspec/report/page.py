@@ -42,7 +42,7 @@ def render(run: Run, exhibits: Exhibits) -> str:
     sections = [section for section in _sections(page) if section.blocks]
     own_views = list(views.views_of(page))
     blocks = [*(b for section in sections for b in section.blocks), *(v.block for v in own_views)]
-    kinds = kinds_of(run.study, exhibits.groupings, list(_listings(blocks)), page.words)
+    kinds = kinds_of(run.study, exhibits.groupings, [*_listings(blocks)], page.words, page.hidden)
     script, live = _script(), Live(kinds)
     fill = partial(
         _template().render,

@@ -14,7 +14,7 @@ from bayesspec.model.model import Model
 from bayesspec.report import entries, tables, wording
 from bayesspec.report.findings import Notice, notices
 from bayesspec.report.formats import PLAIN, Format
-from bayesspec.report.listings import Listing
+from bayesspec.report.listings import FORECASTS, ROWS, Listing
 from bayesspec.report.paraphrase import thresholds
 from bayesspec.report.stated import Stated
 from bayesspec.report.vocabulary import Vocabulary
@@ -48,6 +48,26 @@ class Page:
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
         return notices(self.run.findings, self.words)
+
+    @cached_property
+    def hides_rows(self) -> bool:
+        """One trial, rating or survival time is usually a person, who is shown only on request."""
+        outcome, rows, data = self.model.outcome, self.study.rows, self.run.spec.data
+        is_trial = outcome.is_total and outcome.keys[1] == "trials" and (rows.size <= 1).all()
+        is_lifetime = outcome.is_lifetime or (data.censored and outcome.has_noise)
+        is_person = (is_trial or is_lifetime or not outcome.has_size) and rows.count is None
+        of_each = (a for a in self.study.answers.values() if a.over == "rows" and not a.is_single)
+        is_asked = any(answer.question.rows != "forecast" for answer in of_each)
+        return bool(is_person and not (data.label or is_asked))
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        """The kinds of unit that stay off the page. Forecasts do if they have outcomes."""
+        later = self.study.forecasts
+        has_outcomes = later is not None and self.study.scores is not None
+        is_asked = any(a.over == "rows" and not a.is_single for a in self.study.answers.values())
+        kinds = {ROWS, FORECASTS} if has_outcomes and not is_asked else {ROWS}
+        return kinds if self.hides_rows else set()
 
     @property
     def range_name(self) -> str:

@@ -36,17 +36,18 @@ JITTER, GOLDEN_RATIO = 0.7, 0.6180339887
 
 def trend_chart(page: Page, trend: Trend) -> Plot:
     column, rows, is_crowd = trend.along, page.rows.numbers, len(page.rows.labels) > MOST_INTERVALS
-    later = page.study.forecasts.numbers if page.study.forecasts else None
+    shown = None if FORECASTS in page.hidden else page.study.forecasts
+    later = shown.numbers if shown else None
     at = _jittered(column.fitted) if is_crowd else column.fitted
     across, up = _across(page, trend, at), _up(page, trend, is_crowd)
     x = across.place(at)
     marks = [*_curves(page, trend, across, up)]
-    if is_crowd:
+    if is_crowd and not page.hides_rows:
         marks = _crowd(page, trend, x, up, marks)
-    else:
+    elif not page.hides_rows:
         marks += _rows(page, x, up, rows, trend.levels)
     for (style, meaning), y in zip(LIMITS.items(), map(up.place, page.limits), strict=True):
-        if np.isfinite(y).any():
+        if np.isfinite(y).any() and not page.hides_rows:
             few = [mark("dots", style, x, y, meaning=meaning)]
             marks += crowd(f"crowd {style}", x, y, meaning) if is_crowd else few
     if later and (not trend.lines or len(column.forecast) <= MOST_INTERVALS):
@@ -61,9 +62,9 @@ def trend_chart(page: Page, trend: Trend) -> Plot:
         marks,
         f"{column.name}, and {trend.alias_name}" if trend.aliases else column.name,
         page.value_name,
-        _left_off_text(page, up) if page.has_observed(page.rows) else "",
+        _left_off_text(page, up) if page.has_observed(page.rows) and not page.hides_rows else "",
         "tall",
-        targets=targets,
+        targets=None if page.hides_rows else targets,
     )
 
 

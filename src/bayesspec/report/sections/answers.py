@@ -62,14 +62,12 @@ def _entries(page: Page, stated: Stated) -> Listing:
 
 
 def _behind(page: Page, stated: Stated) -> Iterator[TextTable | Listing]:
-    if found := stated.contributions:
-        nouns, is_later = (
-            (page.words.row, page.words.rows),
-            stated.answer.question.rows == "forecast",
-        )
+    units = FORECASTS if stated.answer.question.rows == "forecast" else ROWS
+    if (found := stated.contributions) and units not in page.hidden:
+        nouns = page.words.row, page.words.rows
         yield Listing(
             f"The likeliest {nouns[1]}",
-            FORECASTS if is_later else ROWS,
+            units,
             found.ids,
             found.labels,
             nouns,

@@ -12,7 +12,7 @@ from bayesspec.report import listings, tables
 from bayesspec.report.blocks import Block, PageSection, Words
 from bayesspec.report.charts.along import rivals_chart
 from bayesspec.report.describe import prior_lines
-from bayesspec.report.listings import Listing, TextTable
+from bayesspec.report.listings import FORECASTS, Listing, TextTable
 from bayesspec.report.setting import Page
 from bayesspec.report.stated import Stated
 
@@ -141,7 +141,7 @@ def _loo_verdict(scores: Mapping[str | None, Loo]) -> str:
 
 def forecast_section(page: Page) -> PageSection:
     study, blocks = page.study, list[Block]()
-    if study.forecasts:
+    if study.forecasts and FORECASTS not in page.hidden:
         listing = tables.forecast_listing(study, page.words)
         luck = "An outcome's range is wider than its true value's, because it also allows for luck."
         has_outcomes = any(heading.startswith("outcome's") for heading in listing.headings)

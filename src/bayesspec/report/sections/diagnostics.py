@@ -38,6 +38,8 @@ def _predictive_blocks(page: Page) -> Iterator[Block]:
         f"{1 - UNUSUAL_SHARE:.0%} of such replicas; chance alone would put about "
         f"{number(found.expected, 10)} there." + FEWER_IS_USUAL * found.has_too_few_unusual
     )
+    if page.hides_rows:
+        return
     replicas = page.exhibits.replicas
     charts = [draws.replica_chart(page, replicas, found)] if replicas else []
     yield Columns([*charts, *_surprise_tables(page, found)])

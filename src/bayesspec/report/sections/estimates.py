@@ -51,6 +51,10 @@ def _outcome_blocks(page: Page) -> Iterator[Block]:
 
 def _row_blocks(page: Page) -> Iterator[Block]:
     exhibits, words, labels = page.exhibits, page.words, page.rows.labels
+    if page.hides_rows:
+        text = f"This page does not list the {words.counted(len(labels))}, which may be people. "
+        yield Words(text + "To list them, give the spec a label.", "aside")
+        return
     is_grouped = any(each.is_modelled for each in exhibits.groupings)
     are_distinct = page.model.family.scales or len(labels) <= forests.MOST_STRIPS
     if len(labels) == 1 and exhibits.updates:

@@ -17,13 +17,15 @@ from bayesspec.report.vocabulary import plural
 def views_of(page: Page) -> Iterator[View]:
     if page.study.estimates is None:
         return
-    yield from _along_views(page)
+    if not page.hides_rows:
+        yield from _along_views(page)
     yield from _standing_views(page)
     for each in page.exhibits.groupings:
         if not each.is_modelled:
             yield View(tables.group_listing(each.table, page.study, page.words))
     for name in page.study.answers:
-        if shares := _shares(page, tables.state(page.study, name, page.words)):
+        shares = _shares(page, tables.state(page.study, name, page.words))
+        if shares and shares.units not in page.hidden:
             yield View(shares)
 
 
@@ -42,7 +44,7 @@ def _along_views(page: Page) -> Iterator[View]:
 def _standing_views(page: Page) -> Iterator[View]:
     spreads, rows, nouns = page.exhibits.spreads, page.rows, page.words.rows
     for kind, table in ((ROWS, rows), (FORECASTS, page.study.forecasts)):
-        if table:
+        if table and kind not in page.hidden:
             chart = standing.standing_chart(page, table, kind, rows, spreads.get(None), nouns)
             yield View(chart, [kind])
     for each in page.exhibits.groupings:
