@@ -42,7 +42,7 @@ def _card(page: Page, stated: Stated, is_first: bool) -> Card:
     return replace(
         card,
         blocks=remarks,
-        doubts=stated.doubts | stated.sources,
+        doubts=stated.doubts | (stated.sources if _shows_rows(page, stated) else {}),
         headline=stated.headline(form=stated.format.bare),
         unit=stated.unit,
         chart=draws.answer_chart(stated, found, page.range_name) if found else None,
@@ -61,13 +61,20 @@ def _entries(page: Page, stated: Stated) -> Listing:
     return replace(listing, first=first)
 
 
+def _units(stated: Stated) -> str:
+    return FORECASTS if stated.answer.question.rows == "forecast" else ROWS
+
+
+def _shows_rows(page: Page, stated: Stated) -> bool:
+    return _units(stated) not in page.hidden
+
+
 def _behind(page: Page, stated: Stated) -> Iterator[TextTable | Listing]:
-    units = FORECASTS if stated.answer.question.rows == "forecast" else ROWS
-    if (found := stated.contributions) and units not in page.hidden:
+    if (found := stated.contributions) and _shows_rows(page, stated):
         nouns = page.words.row, page.words.rows
         yield Listing(
             f"The likeliest {nouns[1]}",
-            units,
+            _units(stated),
             found.ids,
             found.labels,
             nouns,
