@@ -104,6 +104,27 @@ def test_a_walk_and_a_drift_share_their_variance_as_dense_algebra_says():
         assert_marginal(posterior, draws[name], grid, log)
 
 
+@pytest.mark.parametrize("rival", ["spread", "sd(g)"])
+def test_a_drift_and_its_mimic_agree_with_dense_algebra_in_polar_coordinates(rival, monkeypatch):
+    monkeypatch.setattr(scales, "THIN_ARC", 0)
+    rng, (g, t) = np.random.default_rng(1), np.divmod(np.arange(48), 6)
+    same = g[:, None] == g
+    other, drift = np.eye(48) if rival == "spread" else same, same * 0.5 ** abs(t[:, None] - t)
+    y = rng.multivariate_normal(np.zeros(48), 0.2 * other + 0.2 * drift + 0.09 * np.eye(48))
+    names = rival, "sd(drift(t | g))"
+    hyperpriors = dict.fromkeys(names, "half_normal(0.5)")
+    hyperpriors |= {"intercept": 0, "half_life(drift(t | g))": 1}
+    model = {"curve": "drift(t | g)", "hyperpriors": hyperpriors}
+    model |= {} if rival == "spread" else {"prior": "none", "curve": "(1 | g) + drift(t | g)"}
+    posterior, draws = fit(pd.DataFrame({"g": g, "t": t, "y": y, "n": 0.3}), KNOWN_ERROR, model)
+
+    a, b = np.meshgrid(*[(np.arange(50) + 0.5) * 0.03] * 2)
+    covariance = np.multiply.outer(a**2, other) + np.multiply.outer(b**2, drift) + 0.09 * np.eye(48)
+    log = gaussian_log_mass(y, covariance)[0] - 2 * (a**2 + b**2)
+    for name, grid in zip(names, (a, b), strict=True):
+        assert_marginal(posterior, draws[name], grid, log)
+
+
 def test_a_correlation_and_a_group_effect_agree_with_dense_algebra():
     rng = np.random.default_rng(2)
     g, x = np.repeat(np.arange(7), 4), np.tile([-1.5, -0.5, 0.5, 1.5], 7)

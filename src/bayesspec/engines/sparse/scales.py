@@ -18,6 +18,7 @@ from bayesspec.model.terms import correlation
 
 # More coefficients of `scatter` than this are updated apart, given the field.
 FEW_SCATTER = 6
+THIN_ARC = 2_000  # rows
 START_SHARE = 0.4  # of the rows' dispersion, for each sd
 
 
@@ -27,10 +28,14 @@ class Scales:
 
     With a unit, sd = unit × sinh t for t > 0. On the log scale an sd that may be zero has a long
     flat tail, and sds that share one variance lie along an L. Here neither is so.
+
+    Many rows pin that variance down, and the L becomes a thin arc. So a `polar` pair of sds has the
+    log of its radius and its angle for coordinates.
     """
 
     model: Model
     units: dict[str, float] = field(default_factory=dict)
+    polar: dict[int, float] = field(default_factory=dict)  # each coordinate's unit, on the link
 
     @cached_property
     def scatter_count(self) -> int:
@@ -58,9 +63,9 @@ class Scales:
 
     def parameters(self, points: NDArray) -> tuple[dict[str, NDArray], NDArray]:
         """Every scale and correlation at those points, and the log prior of the coordinates."""
-        model, coordinates = self.model, iter(points.T)
+        model, (points, log_prior) = self.model, self._unfolded(points)
+        coordinates = iter(points.T)
         values = {name: np.full(len(points), held) for name, held in model.held_scales.items()}
-        log_prior = np.zeros(len(points))
         for name in model.free_scales:
             values[name], own = self._scale(name, next(coordinates))
             log_prior += own
@@ -92,7 +97,9 @@ class Scales:
             *near_zero, usual = trial._scale(name, np.array([1e-6, 1e-3, 0.03, 0.88]))[1]
             if max(near_zero) < usual + 2:
                 units[name] = unit
-        return replace(self, units=units)
+        sizes = {name: self._on_link(name, units[name]) for name in self._mimics if name in units}
+        polar = {[*self.model.free_scales].index(name): size for name, size in sizes.items()}
+        return replace(self, units=units, polar=polar if len(polar) == 2 else {})
 
     def converted(self, points: NDArray, source: "Scales") -> NDArray:
         """Points of `source`, which has no units, in these coordinates."""
@@ -100,7 +107,45 @@ class Scales:
         for i, name in enumerate(self.model.free_scales):
             if name in self.units:
                 points[:, i] = np.arcsinh((values[name] / self.units[name]) ** self._powers[name])
+        if self.polar:
+            a, b = (size * np.sinh(points[:, i]) for i, size in self.polar.items())
+            points[:, [*self.polar]] = np.c_[np.log(np.hypot(a, b)), np.arctan2(b, a)]
         return points
+
+    def _unfolded(self, points: NDArray) -> tuple[NDArray, NDArray]:
+        """The points with a polar pair as two coordinates t, and the log of that map's Jacobian."""
+        if not self.polar:
+            return points, np.zeros(len(points))
+        (log_radius, angle), points = points[:, [*self.polar]].T, points.copy()
+        sds, sizes = (
+            np.exp(log_radius) * [np.cos(angle), np.sin(angle)],
+            np.c_[[*self.polar.values()]],
+        )
+        points[:, [*self.polar]] = np.arcsinh(sds / sizes).T
+        logs = 2 * log_radius - np.log(np.hypot(sds, sizes)).sum(axis=0)
+        return points, np.where((angle > 0) & (angle < np.pi / 2), logs, -np.inf)
+
+    @property
+    def _mimics(self) -> list[str]:
+        """A `drift` that fades at once is the rows' own scatter, and one that lasts is a level."""
+        model, terms = self.model, self.model.curve.latents
+        drift = next((term for term in terms if term.kind == "drift"), None)
+        if not drift or len(model.informative) < THIN_ARC or "nu" in model.family.scales:
+            return []
+        levels = (
+            t.effects[0].sd for t in terms if t.kind == "group" and t.grouping == drift.grouping
+        )
+        rivals = [
+            name for name in (*model.family.scales, "noise", *levels) if name in model.free_scales
+        ]
+        return [drift.effects[0].sd, *rivals[:1]]
+
+    def _on_link(self, name: str, value: float) -> float:
+        """The sd that this value of a scale gives a typical row."""
+        model, evidence = self.model, self.model.evidence
+        if name in model.family.scales:
+            return float(np.sqrt(model.family.variance(evidence.pooled, {name: value})))
+        return value / np.sqrt(np.median(evidence.size)) if name == "noise" else value
 
     @cached_property
     def _powers(self) -> dict[str, float]:
