@@ -24,6 +24,7 @@ from bayesspec.engines.sparse.surrogate import Coupling, Surrogate
 
 FEWEST_CANDIDATES, MOST_CANDIDATES, FULL = 12, 192, 0.8
 MOST_CELLS = 1_000_000  # candidates × nodes
+FEW_CHAINS = 4
 FEWEST_POWERS, MOST_POWERS = 4, 20
 # A mode is left to the kick if its eigenvalue is within this of 1.
 NEAR = 0.6
@@ -137,14 +138,14 @@ class BlockedDensity(Density):
         coupling, distance = self.surrogate.coupling, x - self.origin
         if kind != Slope.OF_NODES or not coupling:
             return super()._rows_slope(given, x, kind) - self._times(given, distance)
-        slope = -self._mean(given.scaling)[:, None] * (coupling.gram @ distance.T).T
+        slope = -self._mean(given.scaling)[:, None] * _each(coupling.gram, distance)
         slope -= self._prior_times(self._entries(given.precision), distance)
         if not self.evidence.is_gaussian:  # A mode moves many nodes far, and their rows little.
             y = Cholesky.times_transposed(self.cholesky, given.factor, distance)
             y -= y @ coupling.modes.T @ coupling.modes
-            own = Cholesky.backward(self.cholesky, given.factor, y)[:, : len(coupling.constant)].T
-            cubic = 2 * own * (coupling.cubic[0] @ own) + coupling.cubic[1] @ own**2
-            slope[:, : len(own)] += cubic.T + coupling.constant
+            own = Cholesky.backward(self.cholesky, given.factor, y)[:, : len(coupling.constant)]
+            cubic = 2 * own * _each(coupling.cubic[0], own) + _each(coupling.cubic[1], own**2)
+            slope[:, : own.shape[1]] += cubic + coupling.constant
         return slope
 
     def _times(self, given: Conditional, x: NDArray) -> NDArray:
@@ -227,6 +228,11 @@ def _far_modes(
         errors = np.sum((product - values[:, None] * found) ** 2, axis=1) / (1 + values)
         if is_full or powers >= MOST_POWERS or (errors[np.abs(values) > NEAR] < SOLVED**2).all():
             return found, values, 1 - lengths.min()
+
+
+def _each(matrix: sparse.csr_array, x: NDArray) -> NDArray:
+    """Times each chain's x. For a few, SciPy is quicker with one at a time."""
+    return np.array([matrix @ own for own in x]) if len(x) <= FEW_CHAINS else (matrix @ x.T).T
 
 
 def _weighted_product(

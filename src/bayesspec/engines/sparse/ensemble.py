@@ -40,7 +40,8 @@ class Ensemble:
         """`wanted` is the number of effective draws, which the chains must not spread too thin."""
         each = max(min(BATCH_CELLS // field.cells, wanted // EFFECTIVE_A_CHAIN // reported), 1)
         self.field, self.chains = field, each * reported
-        most = np.clip(2 * field.cells * self.chains // BATCH_CELLS, 1, reported)
+        cells = field.cells // 4 if field.is_split else field.cells  # Most steps touch no row.
+        most = np.clip(2 * cells * self.chains // BATCH_CELLS, 1, reported)
         batches = max(count for count in range(1, most + 1) if self.chains % count == 0)
         chains = self.chains // batches
         kind = BlockedDensity if field.is_split else Density
