@@ -111,7 +111,11 @@ def _fit_with(name: str, model: Model, settings: Settings) -> Posterior:
 
 
 def refuse_too_large(engine: str, model: Model, settings: Settings) -> None:
-    draws, rows = settings.inference.draws or budget.FIT.fewest, settings.rows
+    is_thrifty = (
+        ENGINES[engine].is_mcmc and not ENGINES[engine].compiles
+    )  # It stops once it passes.
+    fewest = (budget.EFFECTIVE if is_thrifty else budget.FIT).fewest
+    draws, rows = settings.inference.draws or fewest, settings.rows
     if rows * draws > MAX_CELLS:
         raise mistake(
             f"{rows:,} rows × {draws:,} draws is beyond the limit of {MAX_CELLS:,}",
