@@ -94,7 +94,7 @@ ENGINES = {
         is_mcmc=True,
         compiles=True,
         packages=NUTS_PACKAGES,
-        most_rows=50_000,  # on which it takes five minutes at best
+        most_rows=50_000,  # an estimate of where a fit passes five minutes
     ),
     "bambi": Engine(
         "nuts.bambi:fit",

@@ -103,8 +103,8 @@ class BlockedDensity(Density):
         start = surrogate.coupling.candidates if surrogate.coupling else np.zeros((0, field.size))
         found, values, slowest = _far_modes(excess, start, rng)
         is_far = np.abs(values) > NEAR
-        modes = found[is_far]
-        ends = tuple(fields(found)[is_far][:, nodes] for nodes in self._pairs)
+        modes, far_fields = found[is_far], fields(found)[is_far]
+        ends = tuple(far_fields[:, nodes] for nodes in self._pairs)
         prior = _between(ends, entries * self._counts)[0]
         inner, whole = (np.diag(own) - prior for own in (np.ones(len(modes)), 1 + values[is_far]))
         parts = inner / scaling, whole / scaling, slowest, *self._cubic()

@@ -189,14 +189,16 @@ class Density:
     def walls(self, given: Conditional) -> Walls | None:
         """The bounds of the coefficients' priors. Node j moves from its centre by (L⁻¹ eⱼ) · z."""
         field, normals, limits = self.field, [], []
+        if not field.coefficients.is_bounded:
+            return None
+        centre = self.placed(given, 0 * given.centre)
         for bounds, sign in zip(field.coefficients.bounds, (1, -1), strict=True):
             for position in np.flatnonzero(np.isfinite(bounds)):
                 axis = np.zeros((self.chains, field.size))
                 axis[:, node := field.coefficient_nodes[position]] = sign
                 normals.append(self.cholesky.forward(given.factor, axis))
-                centre = self.placed(given, 0 * given.centre)[:, node]
-                limits.append(sign * (bounds[position] - centre))
-        return Walls(np.stack(normals, axis=1), np.stack(limits, axis=1)) if normals else None
+                limits.append(sign * (bounds[position] - centre[:, node]))
+        return Walls(np.stack(normals, axis=1), np.stack(limits, axis=1))
 
     def precision(self, parameters: dict[str, NDArray]) -> tuple[NDArray, NDArray]:
         """The entries of Q, and its log determinant."""
