@@ -11,7 +11,7 @@ from rich.console import Console
 
 import bayesspec
 from bayesspec.errors import SpecError
-from bayesspec.report.terminal import line, show
+from bayesspec.report.terminal.lines import line, show
 from bayesspec.runtime.shell import command_line
 from bayesspec.store import folder as folders
 from bayesspec.store.read import changes_in

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from bayesspec.errors import SpecError
 from bayesspec.model.priors.distributions import DISTRIBUTIONS
-from bayesspec.report.describe import prior_lines
+from bayesspec.report.words.model import prior_lines
 from bayesspec.runtime.threads import computing
 
 LINE = {"curve": "age", "engine": "direct"}

@@ -45,8 +45,8 @@ from scipy.special import expit
 import bayesspec
 from bayesspec.engines import registry
 from bayesspec.engines.posterior import Diagnostics
-from bayesspec.report.findings import WORDINGS, notice
-from bayesspec.report.wordings import outcomes
+from bayesspec.report.words.findings import outcomes
+from bayesspec.report.words.findings.notices import WORDINGS, notice
 
 IDS = VALUES | {"id": ["unit", "k"]}
 SIZES = np.random.default_rng(2).permutation(np.geomspace(30, 3000, 72).round())

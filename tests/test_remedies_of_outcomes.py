@@ -21,8 +21,8 @@ from scipy import stats
 
 import bayesspec
 from bayesspec.errors import SpecError
-from bayesspec.report.findings import notice
-from bayesspec.report.wordings import outcomes
+from bayesspec.report.words.findings import outcomes
+from bayesspec.report.words.findings.notices import notice
 
 
 def sample(law, count=200, seed=0):

@@ -13,7 +13,7 @@ from scipy import stats
 from scipy.special import expit
 
 import bayesspec
-from bayesspec.report.findings import WORDINGS
+from bayesspec.report.words.findings.notices import WORDINGS
 
 BINOMIAL = {"successes": "y", "trials": "n"}
 POISSON = {"events": "y", "exposure": "n"}

@@ -20,11 +20,12 @@ from bayesspec.analysis.study import Study, ask_and_examine
 from bayesspec.checks.findings import Status
 from bayesspec.checks.loo import Loo
 from bayesspec.data.dataset import Data, read_data
+from bayesspec.data.words import refuse_unknown_names
 from bayesspec.engines import registry
 from bayesspec.errors import SpecError, listed, mistake
 from bayesspec.model.model import Model
 from bayesspec.questions.answer import Answer, data_frame
-from bayesspec.report.findings import Notice, with_findings
+from bayesspec.report.words.findings.notices import Notice, with_findings
 from bayesspec.runtime.threads import computing
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec
@@ -78,6 +79,7 @@ class Experiment:
         """Reads the data and checks the models, the questions and any back-test; fits nothing."""
         with computing():
             table = read_data(self.spec, data)
+            refuse_unknown_names(self.spec, table.table)
             main, alternatives = make_plans(self.spec, table)
             return table, main, alternatives, plan_backtest(main, table)
 
@@ -202,7 +204,7 @@ class Result:
     def to_html(self) -> str:
         """The content of `report.html`."""
         from bayesspec.analysis.exhibits import exhibit
-        from bayesspec.report.page import render
+        from bayesspec.report.page.render import render
 
         with computing(self.jobs):
             return render(self.run, exhibit(self.run))
@@ -235,7 +237,7 @@ class Result:
             return record(self.run)
 
     def __repr__(self) -> str:
-        from bayesspec.report.terminal import result_text
+        from bayesspec.report.terminal.result import result_text
 
         return result_text(self.run)
 

@@ -97,7 +97,7 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Fit a spec, answer its questions and write the results folder."""
-    from bayesspec.report.terminal import result_lines
+    from bayesspec.report.terminal.result import result_lines
     from bayesspec.store.folder import require_usable
 
     if open_report and no_report:
@@ -139,7 +139,7 @@ def check(
     settings: Settings = None,
 ) -> None:
     """Validate a spec and its data, and print the model with every prior. Fits nothing."""
-    from bayesspec.report.commands import check_lines
+    from bayesspec.report.terminal.commands import check_lines
     from bayesspec.runtime.threads import computing
 
     with computing():
@@ -217,7 +217,7 @@ def ask(
     jobs: Jobs = None,
 ) -> None:
     """Answer a new question from a stored run."""
-    from bayesspec.report.terminal import answer_lines, finding_lines
+    from bayesspec.report.terminal.result import answer_lines, finding_lines
 
     stored = bayesspec.open_results(results, jobs=jobs)
     keys = {"ask": question, "where": where, "rows": rows}
@@ -241,7 +241,7 @@ def verify(
     scheduler: Scheduler = None,
 ) -> None:
     """Check that a results folder is unedited, and that a fit with a fresh seed agrees."""
-    from bayesspec.report.commands import verdict_lines
+    from bayesspec.report.terminal.commands import verdict_lines
 
     verdict = bayesspec.verify(results, engine, seed=seed, jobs=jobs, scheduler=scheduler)
     _show(verdict_lines(verdict))
@@ -264,7 +264,7 @@ def calibrate(
     """Simulate from the model, refit, and report interval coverage and rank uniformity."""
     from dataclasses import asdict
 
-    from bayesspec.report.commands import calibration_lines
+    from bayesspec.report.terminal.commands import calibration_lines
 
     experiment = _load(spec, settings, data, allow, engine, seed)
     found = bayesspec.calibrate(experiment, simulations=simulations, jobs=jobs, scheduler=scheduler)
@@ -326,7 +326,7 @@ def _print_json(content: dict[str, Any]) -> None:
 
 
 def _show(lines: Iterable[Any]) -> None:
-    from bayesspec.report.terminal import show
+    from bayesspec.report.terminal.lines import show
 
     with printing(), suppress(SystemExit):  # Left alone, rich ends the program at a closed pipe.
         show(lines)

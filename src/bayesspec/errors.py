@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from bayesspec.messages import Message
+
 EXCERPT_CHARACTERS = 100
 SENTENCE_CHARACTERS = 1_000
 
@@ -98,9 +100,10 @@ class Mistakes:
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
-    words = [str(name) for name in names]
-    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + rest
+    words = [name if isinstance(name, Message) else str(name) for name in names]
+    if len(words) > most:
+        return Message("{names} and {count:,} more", names=words[:most], count=len(words) - most)
+    return Message("{names}", names=words)
 
 
 def full_width_mark(text: str) -> str | None:

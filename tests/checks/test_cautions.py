@@ -4,7 +4,7 @@ from fitting import COBB, KNOWN_ERROR, POISSON, planted, run, table
 from bayesspec.checks.convergence import examine_fit
 from bayesspec.checks.findings import status_of
 from bayesspec.engines.posterior import Diagnostics, Posterior
-from bayesspec.report.findings import notice
+from bayesspec.report.words.findings.notices import notice
 
 O_LEARY = table("seasons").query("player == 'olearch01'")
 

@@ -6,7 +6,7 @@ import yaml
 from fitting import near, plan, problems, refusal, run
 
 from bayesspec.data.near_misses import near_misses
-from bayesspec.report.findings import notices
+from bayesspec.report.words.findings.notices import notices
 
 CLUBS = ["Arsenal", "Manchester United", "1. FC Köln", "Schalke 04", "Ayr", "青森山田", "Dundee"]
 SEASONS = pd.DataFrame(

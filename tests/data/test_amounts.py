@@ -7,7 +7,7 @@ import pytest
 
 from bayesspec.data.column import read_column
 from bayesspec.errors import SpecError
-from bayesspec.report.inputs import loss_text
+from bayesspec.report.words.inputs import loss_text
 
 POISSON = ["events: y", "exposure: n"]
 BINOMIAL = ["successes: y", "trials: n"]

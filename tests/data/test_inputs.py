@@ -9,7 +9,7 @@ import pytest
 from bayesspec.data.dataset import read_data
 from bayesspec.data.reading.access import is_within_reach
 from bayesspec.errors import SpecError
-from bayesspec.report.inputs import input_lines, loss_text, step_rows
+from bayesspec.report.words.inputs import input_lines, loss_text, step_rows
 from bayesspec.spec.load import load_spec
 
 TABLE = "name,AB,H\nCobb,591,248\nRuth,553,226\n"

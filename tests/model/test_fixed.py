@@ -4,7 +4,7 @@ from fitting import BINOMIAL, KNOWN_ERROR, POISSON, SPECS, WEIGHTED, answer, mod
 from scipy import stats
 
 import bayesspec
-from bayesspec.report.describe import fixed_arguments
+from bayesspec.report.words.model import fixed_arguments
 
 
 @pytest.mark.parametrize(

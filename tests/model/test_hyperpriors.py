@@ -16,7 +16,7 @@ from fitting import (
 )
 from scipy import stats
 
-from bayesspec.report.describe import in_words, prior_lines
+from bayesspec.report.words.model import in_words, prior_lines
 
 JOINT = "multinormal(mean=normal(0, 5), sd=half_normal(2), cor=lkj(2))"
 RATE = 4189.5 / 11436

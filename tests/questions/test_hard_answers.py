@@ -8,8 +8,8 @@ from scipy import stats
 
 from bayesspec.questions.answer import Omission
 from bayesspec.questions.tails import has_long_tail
-from bayesspec.report.paraphrase import remarks
-from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.report.words.questions import remarks
+from bayesspec.report.words.vocabulary import Vocabulary
 
 
 def arms(hits, trials, prior, draws=2000):

@@ -5,8 +5,8 @@ import pytest
 from bayesspec.model.likelihood.discrete import Binomial
 from bayesspec.model.likelihood.links import LOGIT
 from bayesspec.questions.quantities import Quantities
-from bayesspec.report.paraphrase import paraphrase
-from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.report.words.questions import paraphrase
+from bayesspec.report.words.vocabulary import Vocabulary
 from bayesspec.spec.load import load_question
 from bayesspec.spec.schema import WordsSpec
 

@@ -4,10 +4,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from bayesspec.report.charts.axes import LETTER_WIDTH, SIDE, WIDTHS, axis_over
-from bayesspec.report.formats import DATE, PLAIN, UNGROUPED, Format
-from bayesspec.report.listings import TextTable, as_percent, in_format
-from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.report.page.charts.axes import LETTER_WIDTH, SIDE, WIDTHS, axis_over
+from bayesspec.report.tables.listings import TextTable, as_percent, in_format
+from bayesspec.report.words.formats import DATE, PLAIN, UNGROUPED, Format
+from bayesspec.report.words.vocabulary import Vocabulary
 from bayesspec.spec.schema import WordsSpec
 
 

@@ -10,9 +10,9 @@ from scipy import stats
 
 import bayesspec
 from bayesspec.analysis.exhibits import exhibit
-from bayesspec.report.describe import in_symbols, in_words, prior_lines
-from bayesspec.report.stated import Stated
-from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.report.words.answers import Stated
+from bayesspec.report.words.model import in_symbols, in_words, prior_lines
+from bayesspec.report.words.vocabulary import Vocabulary
 
 WORDS = ["poor", "fair", "<b>good"]
 

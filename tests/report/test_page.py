@@ -12,7 +12,7 @@ from fitting import COBB, KNOWN_ERROR, run, table
 
 import bayesspec
 from bayesspec.analysis.exhibits import exhibit
-from bayesspec.report.page import render
+from bayesspec.report.page.render import render
 
 EVER_400 = {"ever_400": "P(max true average >= .400)"}
 # The boxes of a row of labels, and of numbers that have wrapped within themselves or been cut.

@@ -10,9 +10,9 @@ from fitting import COBB, spec
 import bayesspec
 from bayesspec.language.parse import parse
 from bayesspec.model.likelihood.discrete import Poisson
-from bayesspec.report.formats import DATE
-from bayesspec.report.units import effect_name, format_of
-from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.report.words.formats import DATE
+from bayesspec.report.words.units import effect_name, format_of
+from bayesspec.report.words.vocabulary import Vocabulary
 
 BATTING = {"row": "season", "value": "batting average", "format": ".300"}
 WARDS = pd.DataFrame(
@@ -138,11 +138,11 @@ def test_sides_are_not_given_the_first_sides_outcome_and_a_baseline_is_not_liste
 
 @pytest.mark.parametrize(("term", "unit"), [("day", "days"), ("day | ward", "days"), ("year", "")])
 def test_a_half_life_along_dates_is_in_days(term, unit):
-    words = Vocabulary(columns={"day": DATE})
+    words = Vocabulary(formats={"day": DATE})
     assert format_of(words.quantities.of(parse(f"half_life(drift({term}))")), words).unit == unit
 
 
 @pytest.mark.parametrize("ask", ["365 * coef(day)", "coef(day) * 365"])
 def test_a_multiple_of_a_coefficient_says_what_it_is_the_ratio_for(ask):
-    words = Vocabulary(outcome=Poisson(), columns={"day": DATE})
+    words = Vocabulary(outcome=Poisson(), formats={"day": DATE})
     assert effect_name(parse(ask), words) == "the rate ratio for 365 more days"

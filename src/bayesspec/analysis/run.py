@@ -17,6 +17,7 @@ from bayesspec.checks.findings import Finding, Status, caution, status_of
 from bayesspec.checks.loo import Loo, Pointwise, compare, examine_loo
 from bayesspec.checks.omissions import examine_steps
 from bayesspec.data.dataset import Data
+from bayesspec.messages import Message
 from bayesspec.questions.answer import Answer
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.schema import Spec
@@ -35,7 +36,9 @@ class Run:
 
     @property
     def title(self) -> str:
-        return str(self.spec.title or f"Estimates from {self.data.source.name}")
+        return str(self.spec.title or "") or Message(
+            "Estimates from {file}", file=self.data.source.name
+        )
 
     @property
     def answers(self) -> Mapping[str, Answer]:

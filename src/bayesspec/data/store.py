@@ -15,6 +15,7 @@ from bayesspec.data.dataset import Data
 from bayesspec.data.dates import ISO, NOT_DATES
 from bayesspec.data.reading.sheet import ROW_NUMBER
 from bayesspec.data.table import Table
+from bayesspec.data.words import words_within
 from bayesspec.spec.outcomes import OUTCOME_KEYS
 from bayesspec.spec.schema import DataSpec, FileSpec, Spec
 
@@ -45,7 +46,8 @@ def stored(spec: Spec, data: Data) -> tuple[Spec, dict[str, bytes]]:
         forecast = forecast.model_copy(update=dict(FileSpec()) | pinned | {"rows": ()})
     elif forecast is not None and forecast.set:
         forecast = forecast.model_copy(update={"set": usage.forecast_changes(spec)})
-    return spec.model_copy(update={"data": section, "forecast": forecast}), files
+    changes = {"data": section, "forecast": forecast, "words": words_within(spec, table)}
+    return spec.model_copy(update=changes), files
 
 
 def _pinned(name: str, files: Mapping[str, bytes], table: Table) -> dict[str, Any]:

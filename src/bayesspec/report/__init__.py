@@ -1,1 +1,1 @@
-"""Results for people: the terminal and the HTML page."""
+"""All that a reader sees: `words` makes sentences, `tables` lists, and the others show them."""

@@ -8,9 +8,9 @@ from bayesspec.analysis.plan import make_plans
 from bayesspec.data.dataset import read_data, split_rows
 from bayesspec.data.reading.access import is_within_reach
 from bayesspec.errors import Problem, SpecError, mistake, suggest
-from bayesspec.report.inputs import input_lines
-from bayesspec.report.numerals import counted
-from bayesspec.report.vocabulary import capitalised
+from bayesspec.report.words.inputs import input_lines
+from bayesspec.report.words.numerals import counted
+from bayesspec.report.words.vocabulary import capitalised
 from bayesspec.runtime.files import write_new
 from bayesspec.runtime.shell import command_line
 from bayesspec.scaffold.asking import Stated

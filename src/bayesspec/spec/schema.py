@@ -195,6 +195,7 @@ class AlternativeSpec(OutcomeKeys):
 
     null_is_kept = True
 
+    text: Words | None = _key("A sentence for readers on what it assumes.")
     likelihood: Words | None = _key("Replaces `model.likelihood`.")
     prior: Words | None = _key("Replaces `model.prior`.")
     curve: Words | None = _key("Replaces `model.curve`.")
@@ -224,10 +225,17 @@ class InferenceSpec(Section):
 class WordsSpec(Section):
     """The reader's own words. They change no number."""
 
+    language: Literal["en", "ja"] = _key("The language of the answers and the report.", "en")
     row: Names = _key("What a row is, such as season; or [singular, plural].", (), max_length=2)
     value: Words | None = _key("What the outcome is called, such as batting average.")
     format: Words | None = _key('A value as readers write it: ".300", "30%", "per 100,000".')
     better: Literal["higher", "lower"] | None = _key("Which end leads lists and answers.")
+    columns: dict[Words, Annotated[Names, Field(min_length=1, max_length=2)]] = _key(
+        "What readers call each column or question; or [singular, plural].", {}
+    )
+    levels: dict[Words, dict[Words, Words]] = _key(
+        "For each column, what readers call its values.", {}
+    )
 
 
 class Spec(Section):

@@ -22,8 +22,8 @@ from bayesspec.data.table import UnknownColumn
 from bayesspec.engines.posterior import Posterior
 from bayesspec.errors import Problem, SpecError, mistake
 from bayesspec.questions.answer import Answer
-from bayesspec.report.findings import Notice, notices, with_findings
-from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.report.words.findings.notices import Notice, notices, with_findings
+from bayesspec.report.words.vocabulary import Vocabulary
 from bayesspec.runtime.threads import computing
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.load import load_spec

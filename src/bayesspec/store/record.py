@@ -10,8 +10,8 @@ from bayesspec.analysis.scoring import MODEL, Backtest
 from bayesspec.analysis.study import Study
 from bayesspec.checks.findings import Finding
 from bayesspec.checks.new_groups import new_groups
-from bayesspec.report.findings import Notice, notices, reason
-from bayesspec.report.vocabulary import Vocabulary
+from bayesspec.report.words.findings.notices import Notice, notices, reason
+from bayesspec.report.words.vocabulary import Vocabulary
 
 FORMAT = 3
 

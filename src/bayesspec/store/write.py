@@ -14,7 +14,7 @@ from bayesspec.data.store import csv_bytes, stored
 from bayesspec.errors import printable
 from bayesspec.questions.answer import side_by_side
 from bayesspec.questions.summaries import Columns, join_columns
-from bayesspec.report.describe import prior_lines
+from bayesspec.report.words.model import prior_lines
 from bayesspec.spec.load import dump_spec
 from bayesspec.spec.schema import Spec
 from bayesspec.store import netcdf

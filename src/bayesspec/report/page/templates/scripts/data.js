@@ -1,0 +1,75 @@
+// The page's data: every row, group and forecast (each a "unit" of some "kind"), already worded.
+// Text only ever reaches the page through textContent, so a label is never read as markup.
+
+const ARRAYS = { uint8: Uint8Array, int16: Int16Array, int32: Int32Array };
+let data;
+
+// The payload is deflated: the length of some JSON, that JSON, and the arrays that it points to.
+async function unpack(base64) {
+  const binary = atob(base64), packed = new Uint8Array(binary.length);
+  for (let i = 0; i < binary.length; i++) packed[i] = binary.charCodeAt(i);
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const bytes = await new Response(stream).arrayBuffer();
+  const length = new DataView(bytes).getUint32(0, true);
+  const json = new TextDecoder().decode(new Uint8Array(bytes, 4, length));
+  return JSON.parse(json, (_, value) => {
+    if (value?.lines !== undefined) return value.lines.split("\n");
+    return value?.array ? new ARRAYS[value.array](bytes, 4 + length + value.at, value.size) : value;
+  });
+}
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const upTo = (count) => Array.from({ length: count }, (_, i) => i);
+const grouped = (count) => count.toLocaleString("en-US");
+const filled = (template, slots) => template.replace(/\{(\w+)\}/g, (_, key) => slots[key]);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// "Acuña" is found by "acuna", and half-width kana by full-width ones.
+function folded(text) {
+  return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+}
+
+// The test of whether a unit's name or id has every word of a query.
+function matcher(kind, query) {
+  const words = folded(query).split(/\s+/).filter(Boolean);
+  if (!words.length) return () => true;
+  kind.searched ??= folded(kind.names.map((name, i) => `${name} ${kind.keys[i]}`).join("\n")).split("\n");
+  return (unit) => words.every((word) => kind.searched[unit].includes(word));
+}
+
+// A link names its unit by id, so it still works when the analysis is run again on more data.
+function address(kind, unit) {
+  const parts = [kind.name, ...kind.keys[unit].split("\t")];
+  return `#/${parts.map(encodeURIComponent).join("/")}`;
+}
+
+function unitAt(hash) {
+  try {
+    const [name, ...key] = hash.slice(2).split("/").map(decodeURIComponent);
+    const kind = hash.startsWith("#/") && data.kinds.find((each) => each.name === name);
+    const unit = kind ? kind.keys.indexOf(key.join("\t")) : -1;
+    return unit < 0 ? null : { kind, unit };
+  } catch {
+    return null; // A link that was cut short in the middle of a character.
+  }
+}
+
+function link(kind, unit) {
+  return element("a", { href: address(kind, unit) }, kind.names[unit]);
+}
+
+// For the units of one kind, the position of the group of another kind that each is in.
+function memberships(kind, outer) {
+  return kind.within.find((each) => data.kinds[each.kind] === outer)?.groups;
+}
+
+function isMember(kind, outer, group) {
+  if (kind === outer) return (unit) => unit === group;
+  const columns = memberships(kind, outer) ?? [];
+  return (unit) => columns.some((groups) => groups[unit] === group);
+}

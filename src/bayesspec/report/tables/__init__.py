@@ -1,0 +1,1 @@
+"""The tables that the terminal and the page share."""

@@ -1,0 +1,1 @@
+"""Sentences, names and numbers, in the reader's language."""
