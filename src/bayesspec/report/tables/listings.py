@@ -29,6 +29,7 @@ class TextTable:
     note: str = ""
     text_columns: int = 1  # the rest are numbers
     bars: Sequence[Bar] = ()
+    has_code: bool = False  # in backticks
 
     @classmethod
     def of_columns(cls, title: str, columns: Sequence[tuple[str, Sequence[str]]]) -> "TextTable":
