@@ -201,6 +201,12 @@ class Result:
         """The content of `answers.json`."""
         return self._record
 
+    def to_text(self, verbose: bool = False) -> str:
+        """What `bayesspec run` prints."""
+        from bayesspec.report.terminal.result import result_text
+
+        return result_text(self.run, verbose)
+
     def to_html(self) -> str:
         """The content of `report.html`."""
         from bayesspec.analysis.exhibits import exhibit
@@ -237,9 +243,7 @@ class Result:
             return record(self.run)
 
     def __repr__(self) -> str:
-        from bayesspec.report.terminal.result import result_text
-
-        return result_text(self.run)
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles from the notebook's, and the notebook's from the page.

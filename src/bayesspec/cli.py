@@ -58,6 +58,7 @@ ColumnName = Annotated[str | None, typer.Option(metavar="COLUMN", help=AS_IN_DAT
 ColumnNames = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help=f"{AS_IN_DATA} Repeat it for several.")
 ]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Print every table and column.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 
 
@@ -84,6 +85,7 @@ def run(
     spec: SpecPath,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder.")] = None,
     as_json: AsJson = False,
+    verbose: Verbose = False,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no HTML report.")] = False,
     open_report: Annotated[
         bool, typer.Option("--open", help="Open the report in a browser.")
@@ -113,7 +115,7 @@ def run(
         if as_json:
             _print_json(result.to_json())
         else:
-            _show(result_lines(result.run))
+            _show(result_lines(result.run, verbose))
     with (
         mistakes.noted(),
         warnings.catch_warnings(record=True, action="default", category=UserWarning) as warned,
@@ -214,10 +216,11 @@ def ask(
     ] = None,
     rows: Annotated[str | None, typer.Option(help="fitted, forecast or all.")] = None,
     as_json: AsJson = False,
+    verbose: Verbose = False,
     jobs: Jobs = None,
 ) -> None:
     """Answer a new question from a stored run."""
-    from bayesspec.report.terminal.result import answer_lines, finding_lines
+    from bayesspec.report.terminal.result import answer_lines
 
     stored = bayesspec.open_results(results, jobs=jobs)
     keys = {"ask": question, "where": where, "rows": rows}
@@ -227,8 +230,7 @@ def ask(
     if as_json:
         _print_json({"findings": []} | answer.to_json() | {"approximate": summary.approximate})
     else:
-        _show(answer_lines(answer, summary.interval, summary.approximate, stored.words))
-        _show(finding_lines(answer.findings))
+        _show(answer_lines(answer, summary.interval, summary.approximate, stored.words, verbose))
     raise typer.Exit(UNTRUSTED if summary.status == "failed" else 0)
 
 

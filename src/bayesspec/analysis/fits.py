@@ -86,12 +86,15 @@ class Fits(tuple[Fit, ...]):
 
 
 def with_ratios(questions: Questions, model: Model, named: Questions) -> dict[str, QuestionSpec]:
-    """The questions, and `exp` of each that is the log of a ratio, which readers see instead."""
+    """The questions, and each that is on the link's scale as a ratio or a value, for readers."""
     quantities, asked = Quantities.of_model(model, named), dict(questions)
+    inverses = {"log ratio": "exp"}
+    if model.has_plain_link:
+        inverses["link"] = "logistic" if model.outcome.link.name == "logit" else "exp"
     for name, question in questions.items():
         subject, condition = wording_of(question).halves
-        if quantities.of(wording_of(question).node).sort == "log ratio":
-            ask = f"exp({subject.text})" + (f" given {condition.text}" if condition else "")
+        if inverse := inverses.get(quantities.of(wording_of(question).node).sort):
+            ask = f"{inverse}({subject.text})" + (f" given {condition.text}" if condition else "")
             asked[name + AS_RATIO] = question.model_copy(update={"ask": ask})
     return asked
 

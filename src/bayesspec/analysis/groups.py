@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import scipy
@@ -13,6 +12,7 @@ from bayesspec.analysis.fits import Fits
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.data.rows import Rows
 from bayesspec.engines import budget
+from bayesspec.model.arrays import median
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import thin
 from bayesspec.model.population import typical_design
@@ -32,10 +32,12 @@ def group_tables(fit: Fit) -> dict[str, RowTable]:
             sharing.setdefault(term.grouping, []).append(term)
     plain = {name: terms for name, terms in sharing.items() if terms[0].needs_every_column}
     groups = [Partition.of(fit.model.rows, terms[0].by) for terms in plain.values()]
-    curves = _averages(fit, fit.simulation.design, groups) if groups else []
-    found = dict(
-        zip(plain, map(partial(_of_grouping, fit), plain.values(), groups, curves), strict=True)
-    )
+    shares = [_shares(fit.model, each.codes) for each in groups]
+    curves = _averages(fit, fit.simulation.design, groups, shares) if groups else []
+    found = {
+        name: _of_grouping(fit, plain[name], group, own, curve)
+        for name, group, own, curve in zip(plain, groups, shares, curves, strict=True)
+    }
     return {name: found.get(name) or _of_sides(fit, terms) for name, terms in sharing.items()}
 
 
@@ -51,11 +53,12 @@ def group_columns(groups: Mapping[str, RowTable]) -> Columns:
 
 
 def average_curve(fit: Fit) -> Columns:
-    """The curve averaged over all of a fit's rows: its line in the table under `separately`."""
+    """The curve averaged over all of a fit's rows: its line under `separately`, and its draws."""
     rows = np.arange(len(fit.model.rows))
     weights, curve = _shares(fit.model, np.zeros_like(rows)), fit.simulation.curve
     parts = (weights[b] @ curve(rows[b]) for b in blocks(len(rows), fit.posterior.draws))
-    return _estimate(fit, sum(parts, np.zeros((1, 1))))
+    draws = sum(parts, np.zeros((1, 1)))
+    return _estimate(fit, draws) | {"draws": draws.astype(np.float32)}
 
 
 def separate_groups(fits: Fits, averages: Sequence[Columns]) -> RowTable:
@@ -65,7 +68,10 @@ def separate_groups(fits: Fits, averages: Sequence[Columns]) -> RowTable:
     counts, data = _totals(fits.model, members, *outcomes)
     names = {groups[0].column: np.array([group.value for group in groups], object)}
     labels = np.array([group.label for group in groups], object)
-    return RowTable(names, labels, counts | join_columns(list(averages)), data)
+    numbers = join_columns([{k: v for k, v in own.items() if k != "draws"} for own in averages])
+    typical = median(numbers["estimate"])
+    numbers["chance_higher"] = np.array([np.mean(own["draws"] > typical) for own in averages])
+    return RowTable(names, labels, counts | numbers, data)
 
 
 def data_of_groups(model: Model, rows: Rows, groups: Partition) -> RowTable:
@@ -76,18 +82,19 @@ def data_of_groups(model: Model, rows: Rows, groups: Partition) -> RowTable:
     )
 
 
-def _averages(fit: Fit, design: Design, groupings: Sequence[Partition]) -> list[NDArray]:
+def _averages(
+    fit: Fit, design: Design, groupings: Sequence[Partition], shares: Sequence[NDArray]
+) -> list[NDArray]:
     """Each grouping's mean curves, (group, draw), from one pass over the rows."""
     simulation, sizes = fit.simulation, [len(each.ids) for each in groupings]
     starts = np.cumsum(sizes) - sizes
     members = np.array([each.codes for each in groupings]) + starts[:, None]
-    shares = np.array([_shares(fit.model, each.codes) for each in groupings])
-    order = np.argsort(members[np.argmax(sizes)], kind="stable")
+    order, stacked = np.argsort(members[np.argmax(sizes)], kind="stable"), np.array(shares)
 
     def of_block(block: slice) -> tuple[NDArray, NDArray]:
         rows = order[block]
         present, codes = np.unique(members[:, rows].T, return_inverse=True)
-        entries = shares[:, rows].T.ravel(), codes.ravel(), np.arange(len(rows) + 1) * len(sizes)
+        entries = stacked[:, rows].T.ravel(), codes.ravel(), np.arange(len(rows) + 1) * len(sizes)
         weights = scipy.sparse.csc_array(entries, (len(present), len(rows)))
         return present, weights @ simulation.curve_at(design.take(rows))
 
@@ -98,13 +105,13 @@ def _averages(fit: Fit, design: Design, groupings: Sequence[Partition]) -> list[
 
 
 def _of_grouping(
-    fit: Fit, terms: Sequence[LatentTerm], groups: Partition, estimate: NDArray
+    fit: Fit, terms: Sequence[LatentTerm], groups: Partition, shares: NDArray, estimate: NDArray
 ) -> RowTable:
     model, members = fit.model, groups.codes
-    weights = scipy.sparse.csr_array((_shares(model, members), (members, np.arange(len(members)))))
+    weights = scipy.sparse.csr_array((shares, (members, np.arange(len(members)))))
     without = _without(model, terms[0])
     if model.links:  # Categories have no one link scale, so their effect is on the score itself.
-        effect = estimate - _averages(fit, without, [groups])[0]
+        effect = estimate - _averages(fit, without, [groups], [shares])[0]
     else:
         effect = sum(
             (weights @ own.matrix(term.size))
@@ -195,7 +202,7 @@ def _estimate(fit: Fit, draws: NDArray) -> Columns:
 
 
 def _effects(fit: Fit, effect: NDArray) -> Columns:
-    """The effect on the link scale, that as a ratio, and its rank, where 1 is the highest."""
+    """The effect on the link scale, its rank (1 is the highest), its ratio, and P(effect > 0)."""
     ranks = np.empty(effect.shape, np.float32)
     places = np.arange(1, len(effect) + 1)[:, None]
     np.put_along_axis(ranks, np.argsort(-effect, axis=0), places, axis=0)
@@ -206,4 +213,4 @@ def _effects(fit: Fit, effect: NDArray) -> Columns:
     for name, (draws, like) in quantities.items():
         found = fit.summarise(draws, like, as_one=True)
         numbers |= {name: found["value"]} | {f"{name}_{e}": found[e] for e in ("lower", "upper")}
-    return numbers
+    return numbers | {"chance_higher": np.mean(effect > 0, axis=1)}

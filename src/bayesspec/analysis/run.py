@@ -7,8 +7,12 @@ from importlib.metadata import version
 from math import nan
 from platform import python_version
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bayesspec.analysis import study
 from bayesspec.analysis.backtest import Round, run_backtest
+from bayesspec.analysis.conclusions import aligned, differences
 from bayesspec.analysis.forecast import are_same_outcomes, shares_units
 from bayesspec.analysis.plan import Plan
 from bayesspec.analysis.scoring import Backtest
@@ -19,6 +23,7 @@ from bayesspec.checks.omissions import examine_steps
 from bayesspec.data.dataset import Data
 from bayesspec.messages import Message
 from bayesspec.questions.answer import Answer
+from bayesspec.questions.summaries import Columns
 from bayesspec.runtime.workers import Workers
 from bayesspec.spec.schema import Spec
 
@@ -65,6 +70,21 @@ class Run:
     def studies(self) -> Mapping[str | None, Study]:
         """The main model, under the key None, and then its alternatives."""
         return dict([(None, self.study), *self.alternatives.items()])
+
+    def dissent(self, question: str) -> dict[str, tuple[Columns, NDArray]]:
+        """The trusted alternatives that would put a reader's conclusion in doubt.
+
+        Each has its numbers for the answer's entries, and the entries that change, the most first.
+        """
+        answer = self.answers[question].shown
+        found: dict[str, tuple[Columns, NDArray]] = {}
+        for name, other in self.alternatives.items():
+            if question in other.answers and other.status != "failed":
+                own = aligned(answer, [other.answers[question].shown])
+                changed = np.flatnonzero(differences(answer, own, self.spec.inference.interval)[1])
+                shift = np.abs(own["value"] - answer.columns["value"])[changed]
+                found |= {name: (own, changed[np.argsort(-shift)])} if changed.size else {}
+        return found
 
     @cached_property
     def loo(self) -> Mapping[str | None, Loo]:

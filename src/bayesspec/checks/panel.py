@@ -26,12 +26,28 @@ MOST_WEAK_SDS = 3
 type Subject = Literal["coefficients", "rows", "sd", "fixed"]
 
 
+# By what each changes. `answers.json` has these, and they seed each prior's refit.
+LABELS = {
+    "default": "default {name} prior",
+    "larger": "{name} {factor}× larger",
+    "smaller": "{name} {factor}× smaller",
+    "more alike": "{name}: more alike",
+    "less alike": "{name}: less alike",
+    "uniform shrinkage": "{name}: uniform shrinkage",
+    "wider": "{name}: {factor}× wider",
+}
+
+
 @dataclass(frozen=True)
 class Variation:
-    label: str
+    change: str
     subject: Subject  # whose prior changes: that of how much rows differ, or of another sd
     parameter: str
     priors: Hyperpriors
+
+    @property
+    def label(self) -> str:
+        return LABELS[self.change].format(name=self.parameter, factor=FACTOR)
 
 
 def panel(model: Model, parameters: Parameters | None = None) -> list[Variation]:
@@ -46,8 +62,7 @@ def panel(model: Model, parameters: Parameters | None = None) -> list[Variation]
     wider = tuple(map(_wider, base.coefficients, model.defaults.coefficients))
     if wider != base.coefficients:
         priors = replace(base, coefficients=wider)
-        label = f"coefficients: {FACTOR}× wider"
-        variations.append(Variation(label, "coefficients", "coefficients", priors))
+        variations.append(Variation("wider", "coefficients", "coefficients", priors))
     return variations
 
 
@@ -74,26 +89,25 @@ def _of_rows(model: Model, base: Hyperpriors) -> Iterator[Variation]:
     for name in model.family.scales[:1]:
         used, default, others = base.scales[name], model.defaults.scales[name], {}
         if model.priors.joint or used != default:
-            others[f"default {name} prior"] = default
+            others["default"] = default
         if isinstance(used, Held):
-            others[f"{name} {FACTOR}× larger"] = used.scaled(FACTOR)
-            others[f"{name} {FACTOR}× smaller"] = used.scaled(1 / FACTOR)
+            others |= {"larger": used.scaled(FACTOR), "smaller": used.scaled(1 / FACTOR)}
         else:
-            others |= _shapes(name, default, model.family.power) | _uniform_shrinkage(model, name)
-        for label, other in others.items():
+            others |= _shapes(default, model.family.power) | _uniform_shrinkage(model)
+        for change, other in others.items():
             yield Variation(
-                label, "fixed" if model.is_fixed else "rows", name, base.with_scale(name, other)
+                change, "fixed" if model.is_fixed else "rows", name, base.with_scale(name, other)
             )
 
 
 def _of_sd(model: Model, base: Hyperpriors, name: str) -> Iterator[Variation]:
     default = model.defaults.scales[name]
-    others = {f"default {name} prior": default} if base.scales[name] != default else {}
-    for label, other in (others | _shapes(name, default, 1)).items():
-        yield Variation(label, "sd", name, base.with_scale(name, other))
+    others = {"default": default} if base.scales[name] != default else {}
+    for change, other in (others | _shapes(default, 1)).items():
+        yield Variation(change, "sd", name, base.with_scale(name, other))
 
 
-def _shapes(name: str, default: Belief, power: float) -> dict[str, Belief]:
+def _shapes(default: Belief, power: float) -> dict[str, Belief]:
     """Two log-logistic priors on an sd τ, which goes as the parameter to that `power`.
 
     With m the default's median, one has the density 1 / (1 + 10 τ / m)², which crowds zero. The
@@ -101,14 +115,12 @@ def _shapes(name: str, default: Belief, power: float) -> dict[str, Belief]:
     """
     middle = float(default.quantile(0.5))
     return {
-        f"{name}: {words}": Prior(
-            "log_logistic", (middle * unit ** (1 / power), shape * abs(power))
-        )
-        for words, unit, shape in (("more alike", 1 / FACTOR, 1), ("less alike", 1, 2))
+        change: Prior("log_logistic", (middle * unit ** (1 / power), shape * abs(power)))
+        for change, unit, shape in (("more alike", 1 / FACTOR, 1), ("less alike", 1, 2))
     }
 
 
-def _uniform_shrinkage(model: Model, name: str) -> dict[str, Belief]:
+def _uniform_shrinkage(model: Model) -> dict[str, Belief]:
     """The prior under which a row of median size is as likely to be shrunk by any share."""
     outcome, family, evidence = model.outcome, model.family, model.evidence
     if not outcome.has_known_error:  # The rows' error is itself unknown.
@@ -116,7 +128,7 @@ def _uniform_shrinkage(model: Model, name: str) -> dict[str, Belief]:
     pooled = evidence.pooled
     error = np.sqrt(outcome.relative_variance(pooled, median(evidence.size)))
     arguments = family.scale_giving(error, pooled), 2 * abs(family.power)
-    return {f"{name}: uniform shrinkage": Prior("log_logistic", arguments)}
+    return {"uniform shrinkage": Prior("log_logistic", arguments)}
 
 
 def _weak_sds(model: Model, parameters: Parameters | None) -> list[str]:

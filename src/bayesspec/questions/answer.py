@@ -37,12 +37,17 @@ class Omission:
 
 @dataclass(frozen=True)
 class Contributions:
-    """For each row, the probability that it is the extreme and passes the threshold."""
+    """For each row, the probability that it is the extreme and passes the threshold.
 
+    `own` is its probability of passing, whatever the other rows do.
+    """
+
+    is_of_highest: bool
     id_columns: tuple[str, ...]
     ids: NDArray
     labels: NDArray
     values: NDArray
+    own: NDArray
     split: Mapping[str, float]
 
 
@@ -98,7 +103,7 @@ class Answer(Entries):
     has_q: bool = False
     is_date: bool = False  # its values count days from 1970
     margins: NDArray | None = None  # how far beyond its threshold a nearly certain entry lies
-    as_ratio: "Answer | None" = None  # for a log of a ratio, the answer to `exp(...)` of it
+    as_ratio: "Answer | None" = None  # for one on the link's scale, the same in readers' units
     findings: tuple[Any, ...] = ()  # in words, for an answer that `ask` gave
 
     value, mcse, sd, median, mode = map(_of_one_entry, ("value", "mcse", "sd", "median", "mode"))
@@ -238,8 +243,10 @@ def _contributions_json(found: Contributions | None, in_full: bool) -> dict[str,
         return {}
     listed = (found.values > 0) | (in_full and len(found.values) <= LISTED_IN_FULL)
     ids = id_mappings(found.id_columns, found.ids[listed])
-    rows = zip(ids, found.labels[listed].tolist(), found.values[listed].tolist(), strict=True)
-    contributions = {"contributions": [{"id": i, "label": name, "value": v} for i, name, v in rows]}
+    parts = (each[listed].tolist() for each in (found.labels, found.values, found.own))
+    rows = zip(ids, *parts, strict=True)
+    entries = [{"id": i, "label": name, "value": v, "own": own} for i, name, v, own in rows]
+    contributions = {"contributions": entries}
     return contributions | ({"split": dict(found.split)} if found.split else {})
 
 

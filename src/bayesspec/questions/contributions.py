@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.data.expressions import column_or_expression, condition
-from bayesspec.language.nodes import Call, Node
+from bayesspec.language.nodes import Call, Node, Operation
 from bayesspec.language.rounding import compared
-from bayesspec.language.values import Value
 from bayesspec.model.simulation import Simulation
 from bayesspec.questions.answer import Contributions, WeakExtreme
 from bayesspec.questions.evaluate import Inequality, QuestionEvaluator
@@ -68,14 +67,35 @@ def split_masks(question: QuestionSpec, scope: Scope) -> dict[str, NDArray]:
     return {value: codes == code for code, value in enumerate(values)}
 
 
+def own_chances(event: Operation, extreme: Call, met: NDArray, scope: Scope) -> NDArray:
+    """P(row passes the threshold | the condition is `met`): (row,)."""
+    (over,), weights = extreme.arguments, met / max(met.sum(), 1)
+    each = replace(event, operands=tuple(over if x == extreme else x for x in event.operands))
+
+    def of_block(passes: NDArray, _: slice) -> NDArray:
+        return np.broadcast_to(passes, (len(passes), scope.draws)) @ weights
+
+    return np.concatenate(
+        [*scope.value(each).in_blocks(scope.draws, of_block, scope.value(over).rows)]
+    )
+
+
 def contributions(
-    question: QuestionSpec, scope: Scope, over: Value, shares: NDArray
+    question: QuestionSpec, scope: Scope, extreme: Call, shares: NDArray, own: NDArray
 ) -> Contributions:
+    over = scope.value(extreme.arguments[0])
     named, masks = scope.entries(over, over.rows), split_masks(question, scope)
     everywhere = np.zeros(len(scope.table))
     everywhere[over.rows] = shares
-    split = {name: float(everywhere[members].sum()) for name, members in masks.items()}
-    return Contributions(named.id_columns, named.ids, named.labels, shares, split)
+    return Contributions(
+        is_of_highest=extreme.function == "max",
+        id_columns=named.id_columns,
+        ids=named.ids,
+        labels=named.labels,
+        values=shares,
+        own=own,
+        split={name: float(everywhere[members].sum()) for name, members in masks.items()},
+    )
 
 
 def weak_extreme(simulation: Simulation, rows: NDArray, shares: NDArray) -> WeakExtreme | None:

@@ -9,6 +9,7 @@ from bayesspec.language.nodes import Node, Operation
 from bayesspec.questions.answer import NEARLY_CERTAIN, Detail
 from bayesspec.questions.contributions import (
     contributions,
+    own_chances,
     passing_extreme,
     shares_of_extreme,
     weak_extreme,
@@ -36,14 +37,19 @@ def detail(reading: Reading, value: float) -> Detail:
     # `max x < t` leans on the same rows as `max x >= t`.
     passes = met & (reading.value.single() == is_passing) if test else met
     shares = shares_of_extreme(extreme, passes / max(met.sum(), 1), scope)
-    if is_listed and (chances := passing_chances(reading)) is not None:
-        # The answer is exact, so the draws only share it out. In so rare an event that few draws
-        # show it, rows hardly ever pass together, and their own chances do that better.
-        shares = chances if passes.sum() < FEWEST_PASSING else shares
-        shares = shares * (value / shares.sum()) if shares.any() else shares
-    over = scope.value(extreme.arguments[0])
     if is_listed:
-        found = replace(found, contributions=contributions(reading.question, scope, over, shares))
+        assert isinstance(reading.subject, Operation)
+        own = passing_chances(reading)
+        if own is None:
+            own = own_chances(reading.subject, extreme, met, scope)
+        else:
+            # The answer is exact, so the draws only share it out. In so rare an event that few
+            # draws show it, rows hardly ever pass together, and their own chances do that better.
+            shares = own if passes.sum() < FEWEST_PASSING else shares
+            shares = shares * (value / shares.sum()) if shares.any() else shares
+        listed = contributions(reading.question, scope, extreme, shares, own)
+        found = replace(found, contributions=listed)
+    over = scope.value(extreme.arguments[0])
     if over.span and over.span.groups:
         return found
     return replace(

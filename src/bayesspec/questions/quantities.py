@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from bayesspec.language.functions import is_selection
 from bayesspec.language.nodes import Call, Name, Node, Number, Operation, String, TrueValue
 from bayesspec.language.operators import COMPARISONS, OPERATORS
 from bayesspec.language.parse import parse
@@ -29,6 +30,7 @@ type Sort = Literal[
     "log ratio",  # a difference on the scale of a logit or log link
     "link",  # a level on that scale
     "share",
+    "difference of shares",
     "rank",
     "column",  # in a data column's own units
     "duration",  # a stretch of that column
@@ -38,6 +40,7 @@ type Bounds = tuple[float, float]
 
 ANY, POSITIVE, UNIT = (-math.inf, math.inf), (0.0, math.inf), (0.0, 1.0)
 NO_EFFECT = {"difference": 0, "change": 0, "reduction": 0, "ratio": 1, "log ratio": 0}
+NO_EFFECT |= {"difference of shares": 0}
 # Each gives one of its argument's values, or a value between them.
 _SUMMARIES = {"max", "min", "mean", "median", "rolling", "lag", "first", "last", "I"}
 _ROUNDINGS = {"round", "floor", "ceil", "abs", "sum", "sd"}  # No longer-tailed than the argument.
@@ -193,7 +196,9 @@ class Quantities:
             case "max" | "min", _ if len(call.arguments) > 1:
                 pick = max if function == "max" else min
                 low, high = (pick(ends) for ends in zip(*(p.bounds for p in parts), strict=True))
-                return replace(inner, bounds=(low, high), tail=min(tail, Tail.OPEN))
+                is_loss = inner.sort == "difference" and low == 0
+                sort: Sort = "loss" if is_loss else inner.sort
+                return replace(inner, sort=sort, bounds=(low, high), tail=min(tail, Tail.OPEN))
             case _ if function in _SUMMARIES:
                 return replace(inner, tail=max(tail, Tail.LIGHT))
             case "rank", _:
@@ -225,6 +230,20 @@ def is_condition(node: Node) -> bool:
     return isinstance(node, Operation) and node.operator in _CONDITIONS
 
 
+def falls_short(node: Node) -> Call | None:
+    """The extreme in `max(x) - x` or `x - min(x)`, where the other `x` may select a row."""
+
+    def whole(part: Node) -> Node:
+        return part.children[0] if is_selection(part) else part
+
+    match node:
+        case Operation("-", (Call("max", (x,), ()) as best, other)) if whole(other) == x:
+            return best
+        case Operation("-", (other, Call("min", (x,), ()) as best)) if whole(other) == x:
+            return best
+    return None
+
+
 def _operation(node: Node, parts: list[Quantity]) -> Quantity:
     assert isinstance(node, Operation)
     operator, first, last = node.operator, parts[0], parts[-1]
@@ -248,15 +267,17 @@ def _operation(node: Node, parts: list[Quantity]) -> Quantity:
 def _sort_of_arithmetic(node: Operation, first: Sort, second: Sort) -> Sort:
     left, right = node.operands
     match first, node.operator, second:
-        case "value", "-", "value" if left == Call("max", (right,)) or right == Call(
-            "min", (left,)
-        ):
+        case "value", "-", "value" if falls_short(node):
             return "loss"
+        case "share", "-", "share":
+            return "difference of shares"
+        case _, "-", "share" if left == Number(1):
+            return "share"
         case ("value", "-", "value") | ("difference", "-" | "+", "difference"):
             return "difference"
         case "value", "+" | "-", "difference":
             return "value"
-        case ("value", "/", "value") | ("total", "/", "total"):
+        case ("value", "/", "value") | ("total", "/", "total") | ("share", "/", "share"):
             return "ratio"
         case "difference", "/", "value":
             return "change"

@@ -38,7 +38,7 @@ class EffectSize:
     by_category: Mapping[str, Interval]  # under `categories`, each one's ratio in place of that
     difference: Interval
     chance_higher: float  # that the difference is above 0
-    within: str | None = None  # the level of another factor, with which this one interacts
+    within: tuple[str, str] | None = None  # a factor with which this one interacts, and its level
 
 
 def of_terms(study: Study) -> Iterator[EffectSize]:
@@ -72,7 +72,7 @@ def of_terms(study: Study) -> Iterator[EffectSize]:
             chosen = {name: [levels[baseline], levels[level]], other: [segments[segment]] * 2}
             design = typical_design(model, {k: _cells(v) for k, v in chosen.items()})
             found = _effect(fit, name, level, baseline, design, fit.simulation.linear_at(design))
-            yield replace(found, within=f"{other} {segment}")
+            yield replace(found, within=(other, segment))
 
 
 def _columns_of_zeros(model: Model) -> set[str]:
@@ -85,7 +85,7 @@ def _two_names(model: Model, column: str) -> list[str]:
     """Of the least and the greatest value of a column that has only those two."""
     labels, numbers = model.rows.table.labels(column), model.rows.table.numbers(column)
     ends = [numbers.argmin(), numbers.argmax()]
-    return ["no", "yes"] if numbers[ends].tolist() == [0, 1] else labels[ends].tolist()
+    return ["0", "1"] if numbers[ends].tolist() == [0, 1] else labels[ends].tolist()
 
 
 def _cells(values: list[str | float]) -> NDArray:

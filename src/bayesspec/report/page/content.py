@@ -11,12 +11,13 @@ from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.run import Run
 from bayesspec.analysis.study import Study
 from bayesspec.model.model import Model
-from bayesspec.report.tables.answers import answer_listing
+from bayesspec.report.tables.answers import answer_listing, kind_of_rows
 from bayesspec.report.tables.estimates import observed_ends, value_name
 from bayesspec.report.tables.listings import FORECASTS, ROWS, Listing
-from bayesspec.report.words.answers import Stated
+from bayesspec.report.words.answers import Stated, state
 from bayesspec.report.words.findings.notices import Notice, notices
 from bayesspec.report.words.formats import PLAIN, Format
+from bayesspec.report.words.language import _
 from bayesspec.report.words.questions import thresholds
 from bayesspec.report.words.run import range_heading, words_of
 from bayesspec.report.words.vocabulary import Vocabulary
@@ -52,24 +53,28 @@ class Page:
         return notices(self.run.findings, self.words)
 
     @cached_property
-    def hides_rows(self) -> bool:
-        """One trial, rating or survival time is usually a person, who is shown only on request."""
+    def answers(self) -> list[Stated]:
+        return [state(self.study, name, self.words) for name in self.study.answers]
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        """The kinds of unit that stay off the page, unless the spec labels them or asks of each.
+
+        One trial, rating or survival time is usually a person. So is a forecast that is scored.
+        """
         outcome, rows, data = self.model.outcome, self.study.rows, self.run.spec.data
         is_trial = outcome.is_total and outcome.keys[1] == "trials" and (rows.size <= 1).all()
         is_lifetime = outcome.is_lifetime or (data.censored and outcome.has_noise)
         is_person = (is_trial or is_lifetime or not outcome.has_size) and rows.count is None
         of_each = (a for a in self.study.answers.values() if a.over == "rows" and not a.is_single)
-        is_asked = any(answer.question.rows != "forecast" for answer in of_each)
-        return bool(is_person and not (data.label or is_asked))
+        asked = {*map(kind_of_rows, of_each)}
+        if not is_person or data.label or ROWS in asked:
+            return set()
+        return {ROWS, FORECASTS} - asked if self.study.scores else {ROWS}
 
-    @cached_property
-    def hidden(self) -> set[str]:
-        """The kinds of unit that stay off the page. Forecasts do if they have outcomes."""
-        later = self.study.forecasts
-        has_outcomes = later is not None and self.study.scores is not None
-        is_asked = any(a.over == "rows" and not a.is_single for a in self.study.answers.values())
-        kinds = {ROWS, FORECASTS} if has_outcomes and not is_asked else {ROWS}
-        return kinds if self.hides_rows else set()
+    @property
+    def hides_rows(self) -> bool:
+        return ROWS in self.hidden
 
     @property
     def range_name(self) -> str:
@@ -83,7 +88,7 @@ class Page:
     def difference_format(self) -> Format:
         """Shares that have no format of their own differ by percentage points."""
         if self.words.format == PLAIN and self.model.outcome.has_trials:
-            return Format(100, suffix=" percentage points", is_signed=True)
+            return Format(100, suffix=f" {_('percentage points')}", is_signed=True)
         return self.words.format.of_difference
 
     def answer_listing(self, stated: Stated) -> Listing:
@@ -120,7 +125,7 @@ class Page:
 
     @property
     def threshold_name(self) -> str:
-        return "asked about: " + ", ".join(map(self.words.format.exact, self.thresholds))
+        return _("asked about: {values}", values=[*map(self.words.format.exact, self.thresholds)])
 
     @cached_property
     def row_names(self) -> NDArray:

@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from hashlib import sha256
+from html import unescape
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -26,6 +27,8 @@ from bayesspec.report.page.sections import (
     methods,
     views,
 )
+from bayesspec.report.page.sections.glossary import glossary_section
+from bayesspec.report.page.sections.statements import statements_of
 from bayesspec.report.tables.listings import FORECASTS, Listing
 from bayesspec.report.words.language import _, ngettext, pgettext, said, speaking
 from bayesspec.report.words.run import UNTRUSTED, method_text
@@ -34,6 +37,7 @@ MOST_CHARACTERS, MOST_IN_A_CELL = 4000, 200
 SCRIPTS = ("data", "tables", "charts", "save", "view", "start")
 FEWEST_TO_FIND = 7
 SMALL_PAGE, LEAST_WRITTEN, MOST_WRITTEN = 4_500_000, 200_000, 3_000_000  # bytes
+_MARKUP = re.compile(r"<(script|style)[^<]*(?:<(?!/\1)[^<]*)*|<[^>]*>")
 # A left-to-right mark here keeps a Hebrew or Arabic name from turning the numbers after it round.
 _AFTER_RIGHT_TO_LEFT = re.compile(r"(?<=[\u0590-\u08ff])(?=[:,]? [(\d])")
 
@@ -49,7 +53,7 @@ def _rendered(page: Page) -> str:
     own_views = list(views.views_of(page))
     blocks = [*(b for section in sections for b in section.blocks), *(v.block for v in own_views)]
     kinds = kinds_of(run.study, exhibits.groupings, [*_listings(blocks)], page.words, page.hidden)
-    script, live = _script(), Live(kinds, [])
+    script, live = _script(), Live(kinds, [*statements_of(page)])
     fill = partial(
         _template().render,
         language=page.words.language,
@@ -66,9 +70,15 @@ def _rendered(page: Page) -> str:
         script=script,
         script_hash=f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}",
     )
-    # A first pass shows how much room is left for writing the listings out in full.
-    live.room = min(max(SMALL_PAGE - len(fill().encode()), LEAST_WRITTEN), MOST_WRITTEN)
+    # A first pass shows which terms the page uses, and how much room its listings have left.
+    draft = fill()
+    sections.append(glossary_section(page, _text_of(draft)))
+    live.room = min(max(SMALL_PAGE - len(draft.encode()), LEAST_WRITTEN), MOST_WRITTEN)
     return fill()
+
+
+def _text_of(page: str) -> str:
+    return unescape(_MARKUP.sub(" ", page))
 
 
 def _sections(page: Page) -> list[PageSection]:
@@ -82,7 +92,6 @@ def _sections(page: Page) -> list[PageSection]:
         diagnostics.check_section(page),
         methods.model_section(page),
         methods.provenance_section(page),
-        methods.glossary_section(page),
     ]
 
 
@@ -96,7 +105,9 @@ def _listings(blocks: Iterable[Block]) -> Iterator[Listing]:
 
 def _finder_text(kinds: list[Kind]) -> str:
     many = [kind.nouns[0] for kind in kinds if len(kind.names) >= FEWEST_TO_FIND]
-    return f"Find any {' or '.join(dict.fromkeys([many[0], many[-1]]))}" if many else ""
+    if len({*many[:1], *many[-1:]}) > 1:
+        return _("Find any {group} or {row}", group=many[0], row=many[-1])
+    return _("Find any {row}", row=many[0]) if many else ""
 
 
 @cache

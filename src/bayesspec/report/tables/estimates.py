@@ -8,20 +8,31 @@ from numpy.typing import NDArray
 
 from bayesspec.analysis.row_table import RowTable, share_column
 from bayesspec.analysis.study import CurveLine, Study
+from bayesspec.messages import Message
+from bayesspec.questions.contributions import TINY
 from bayesspec.questions.summaries import Columns
 from bayesspec.report.tables import listings
 from bayesspec.report.tables.listings import FORECASTS, ROWS, Listing, ListingColumn
 from bayesspec.report.words.formats import RATIO, WHOLE, Format
+from bayesspec.report.words.language import _
 from bayesspec.report.words.run import range_heading
-from bayesspec.report.words.vocabulary import Vocabulary, capitalised, plural
+from bayesspec.report.words.vocabulary import Vocabulary, capitalised
 
 # A listing with few entries is shown whole, and a longer one starts with its first few.
 FEW_ROWS, FEW_ENTRIES, MOST_ENTRIES = 30, 20, 10
 LONGEST_HEADING = 24
 # Case mix matters where expected values spread over this share of the estimates' range.
 CASE_MIX = 0.4
-NO_OR_YES = ("no", "yes")
-AGAINST_AVERAGE = "against an average side"
+AGAINST_AVERAGE = Message("against an average side")
+KEYS = {
+    "successes": Message("successes"),
+    "trials": Message("trials"),
+    "events": Message("events"),
+    "exposure": Message("exposure"),
+    "se": Message("standard error"),
+    "weight": Message("weight"),
+    "count": Message("count"),
+}
 
 
 def best_first(values: NDArray, words: Vocabulary) -> NDArray:
@@ -31,33 +42,44 @@ def best_first(values: NDArray, words: Vocabulary) -> NDArray:
 def value_name(study: Study, words: Vocabulary) -> str:
     """What the outcome's axis is called."""
     outcome = study.model.outcome
-    first, second = (getattr(study.spec.data, key) for key in outcome.keys)
+    stated = (getattr(study.spec.data, key) for key in outcome.keys)
+    first, second = (words.column(key) if isinstance(key, str) else "" for key in stated)
+    if outcome.levels and not words.value and outcome.is_total:
+        return _("score per {trial}", trial=second or _("trial"))
     if outcome.levels and not words.value:
-        return f"score per {second or 'trial'}" if outcome.is_total else f"{first} score"
+        return _("{rating} score", rating=first)
     if words.value or not outcome.is_count:
-        return words.value or str(first)
-    if second is None:
-        return f"share with {first}"
+        return words.value or first
+    if not second:
+        return _("share with {outcome}", outcome=first)
     return " / ".join(part if " " not in part else f"({part})" for part in (first, second))
 
 
 def estimate_listing(study: Study, words: Vocabulary, ranks: Columns | None = None) -> Listing:
+    """Rows whose estimates are far less sure than most come last, since they lead by luck."""
     assert study.estimates is not None
     model, numbers = study.model, study.estimates.numbers
-    widths = numbers["upper"] - numbers["lower"]
-    is_useful = model.family.scales and np.ptp(numbers["curve"]) > np.median(widths) / 10
-    others = {"observed": ["observed"]} | ({"curve": ["curve"]} if is_useful else {})
-    return _listing("Estimates", ROWS, study.estimates, others, ranks, study, words)
+    widths, others = numbers["upper"] - numbers["lower"], {_("observed"): ["observed"]}
+    if model.family.scales and np.ptp(numbers["curve"]) > np.median(widths) / 10:
+        others[_("expected")] = ["curve"]
+    made = _listing(_("Estimates"), ROWS, study.estimates, others, ranks, study, words)
+    sizes = np.concatenate([fit.model.rows.size for fit in study.fits])
+    is_thin = (TINY * sizes <= np.median(sizes)) & (widths > np.median(widths))
+    is_thin = is_thin[made.order] & model.outcome.is_count
+    if made.first == len(widths) or not is_thin[: made.first].any():
+        return made
+    note = _("{rows} with very little data come last.", rows=capitalised(words.rows))
+    return replace(made, order=made.order[np.argsort(is_thin, kind="stable")], note=note)
 
 
 def forecast_listing(study: Study, words: Vocabulary) -> Listing:
     assert study.forecasts is not None
-    heading = f"outcome's {range_heading(study.spec.inference.interval)}"
-    others = {heading: ["observed_lower", "observed_upper"], "outcome": ["observed"]}
-    made = _listing("Forecasts", FORECASTS, study.forecasts, others, None, study, words)
+    heading = _("outcome's {range}", range=range_heading(study.spec.inference.interval))
+    others = {heading: ["observed_lower", "observed_upper"], _("outcome"): ["observed"]}
+    made = _listing(_("Forecasts"), FORECASTS, study.forecasts, others, None, study, words)
     is_outside = study.forecasts.numbers["extrapolated"]
-    flags = [listings.as_levels("extrapolated", is_outside, NO_OR_YES)] if is_outside.any() else []
-    return replace(made, columns=[*made.columns, *flags])
+    flag = listings.as_levels(_("extrapolated"), is_outside, [_("no"), _("yes")])
+    return replace(made, columns=[*made.columns, flag]) if is_outside.any() else made
 
 
 def level_lines(study: Study) -> list[CurveLine]:
@@ -67,17 +89,19 @@ def level_lines(study: Study) -> list[CurveLine]:
 
 
 def level_names(line: CurveLine, words: Vocabulary) -> NDArray:
-    names = [
-        at if isinstance(at, str) else words.format_of(line.predictor).exact(at) for at in line.at
-    ]
-    return np.array(NO_OR_YES if line.at.tolist() == [0, 1] else names, object)
+    column, is_switch = line.predictor, line.at.tolist() == [0, 1]
+    values = [at if isinstance(at, str) else words.format_of(column).exact(at) for at in line.at]
+    plain = [_("no"), _("yes")] if is_switch else values
+    named = (words.level_name(column, str(at)) for at in line.at)
+    return np.array([name or own for name, own in zip(named, plain, strict=True)], object)
 
 
 def level_listing(line: CurveLine, study: Study, words: Vocabulary) -> Listing:
     name, names = line.predictor, level_names(line, words)
     table = RowTable({name: names}, names, line.numbers | {"estimate": line.numbers["curve"]})
-    made = _listing(f"By {name}", name, table, {}, None, study, words)
-    return replace(made, nouns=("level", "levels"), name_heading=name)
+    title = _("By {column}", column=words.column(name))
+    made = _listing(title, name, table, {}, None, study, words)
+    return replace(made, nouns=(_("level"), _("levels")), name_heading=words.column(name))
 
 
 def has_case_mix(groups: RowTable) -> bool:
@@ -95,19 +119,22 @@ def are_sides(groups: RowTable, study: Study) -> bool:
 
 
 def _group_note(groups: RowTable, study: Study, words: Vocabulary) -> str:
-    name = ":".join(groups.names)
+    group, many = words.nouns(":".join(groups.names))
+    slots = {"group": group, "groups": many, "rows": words.rows}
     if "estimate" not in groups.numbers:
         return ""
     if are_sides(groups, study):
-        return (
+        return _(
             "Each estimate is against an average side, with nothing else to favour either, such "
-            f"as being at home. The data are from that side's view, in all its {words.rows}."
+            "as being at home. The data are from that side's view, in all its {rows}.",
+            **slots,
         )
     if not has_case_mix(groups):
-        return f"Each value is an average over that {name}'s own {words.rows}."
-    return (
-        f"The first columns and the ranks compare {plural(name)} like for like. The others are "
-        f"averages over each one's own {words.rows}; expected is what a typical {name} would have."
+        return _("Each value is an average over that {group}'s own {rows}.", **slots)
+    return _(
+        "The first columns and the ranks compare {groups} like for like. The others are averages "
+        "over each one's own {rows}; expected is what a typical {group} would have.",
+        **slots,
     )
 
 
@@ -117,22 +144,23 @@ def effects_of(groups: RowTable, words: Vocabulary) -> tuple[str, Format, NDArra
     ends = np.array([groups.numbers[f"{key}{end}"] for end in ("", "_lower", "_upper")])
     if key == "ratio":
         return words.ratio, RATIO, ends
-    return words.format.of_difference.heading("difference"), words.format.of_difference, ends
+    return words.format.of_difference.heading(_("difference")), words.format.of_difference, ends
 
 
 def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:
     name, numbers, is_mixed = ":".join(table.names), table.numbers, has_case_mix(table)
-    others = {"observed": ["observed"]} | ({"expected": ["expected"]} if is_mixed else {})
-    title = f"By {name}" if plural(name) == f"{name} groups" else capitalised(plural(name))
+    others = {_("observed"): ["observed"]} | ({_("expected"): ["expected"]} if is_mixed else {})
+    nouns = words.nouns(name)
+    title = _("By {column}", column=nouns[0])
     ranks = numbers if "rank" in numbers else None
     made = _listing(title, name, table, others, ranks, study, words)
     columns = list(made.columns)
     if not np.array_equal(numbers["rows"], table.data.get("trials", [])):
         columns.append(listings.in_format(words.rows, WHOLE, 0, numbers["rows"]))
     note = _group_note(table, study, words)
-    made = replace(made, nouns=(name, plural(name)), name_heading=name, columns=columns, note=note)
+    made = replace(made, nouns=nouns, name_heading=nouns[0], columns=columns, note=note)
     if are_sides(table, study):
-        columns[0] = replace(columns[0], heading=words.format.heading(AGAINST_AVERAGE))
+        columns[0] = replace(columns[0], heading=words.format.heading(_(AGAINST_AVERAGE)))
         made = replace(made, columns=columns, subject=capitalised(AGAINST_AVERAGE))
     if not is_mixed:
         return made
@@ -146,7 +174,7 @@ def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:
         made,
         columns=[*first, columns[0], *columns[2:]],
         order=best_first(ends[0], words),
-        subject=f"Against a typical {name}",
+        subject=_("Against a typical {group}", group=nouns[0]),
         unit=measure,
         bars=listings.bars_of(*(numbers[f"effect{end}"] for end in ("_lower", "", "_upper"))),
     )
@@ -176,28 +204,30 @@ def _listing(
     columns += _data_columns(table, study)
     for level in study.model.outcome.levels.names if study.model.outcome.levels else ():
         if (shares := numbers.get(share_column(level))) is not None:
-            columns.append(listings.as_percent(f"true share of {level}", shares))
+            heading = _("true share of {level}", level=words.column(level))
+            columns.append(listings.as_percent(heading, shares))
     if ranks:
         ends = (rank_from_best(ranks, end, words) for end in ("_lower", "_upper"))
-        heading = "likely rank" + ", like for like" * ("effect" in numbers)
+        heading = _("likely rank, like for like") if "effect" in numbers else _("likely rank")
         columns.append(listings.in_format(heading, WHOLE, 0, *ends))
     has_ends, ids = "estimate" in numbers, np.column_stack([*table.names.values()])
     order = best_first(numbers[lead], words) if lead else np.arange(count)
     if len(table.names) == 1 and words.format_of(*table.names).is_date:
         # What is known starts with the latest day, and what is forecast with the next.
         order = np.argsort(ids[:, 0])[:: 1 if units == FORECASTS else -1]
+    subject = words.true_value
+    if units == FORECASTS:
+        subject = _("forecast {value}", value=subject)
     return Listing(
         title,
         units,
         ids,
-        words.names([*table.names], ids, table.labels),
+        words.names_in(table),
         (words.row, words.rows),
         [column for column in columns if not column.is_blank],
         order,
         count if count <= FEW_ROWS else MOST_ENTRIES,
-        capitalised(("forecast " * (units == FORECASTS)) + words.true_value)
-        if has_ends
-        else "Observed",
+        capitalised(subject if has_ends else _("observed")),
         form.unit,
         bars=listings.bars_of(*(numbers[k] for k in ("lower", "estimate", "upper")))
         if has_ends
@@ -215,6 +245,10 @@ def observed_ends(table: RowTable, study: Study) -> NDArray | None:
         return None
     ends = np.array([table.data[key], table.data[f"{key}_high"]])
     return outcome.observed(ends, np.where(table.data[size] > 0, table.data[size], np.nan))
+
+
+def observed_column(table: RowTable, study: Study, form: Format, places: int) -> ListingColumn:
+    return _column("", ["observed"], table, study, form, places)
 
 
 def _column(
@@ -242,10 +276,11 @@ def rank_from_best(ranks: Columns, end: str, words: Vocabulary) -> NDArray:
 
 
 def data_heading(study: Study, key: str) -> str:
-    """As in the data file, unless the spec computes it."""
-    written = str(getattr(study.spec.data, key) or "")
+    """As readers call the data's column, unless the spec computes it."""
+    written, words = str(getattr(study.spec.data, key) or ""), Vocabulary.of_words(study.spec.words)
     is_name = written.replace(" ", "").replace("_", "").isalnum() and not written[0].isdigit()
-    return written if is_name and len(written) <= LONGEST_HEADING else key
+    is_shown = words.is_named(written) or (is_name and len(written) <= LONGEST_HEADING)
+    return words.column(written) if is_shown else _(KEYS[key])
 
 
 def _data_columns(table: RowTable, study: Study) -> Iterator[ListingColumn]:

@@ -1,7 +1,7 @@
 """Tables: small ones of plain text, and listings, which have a line for every row or group."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import ClassVar
 
@@ -194,7 +194,26 @@ class Listing:
         bars = [] if self.bars is None else self.bars[:, picks].T.tolist()
         return TextTable(self.title, self.headings, list(cells), self.note, bars=bars)
 
+    @property
+    def total(self) -> str:
+        return how_many(len(self.order), self.nouns)
+
     def extent(self, count: int) -> str:
-        total = how_many(len(self.order), self.nouns)
-        text = _("The first {count:,} of {total}.", count=count, total=total)
+        text = _("The first {count:,} of {total}.", count=count, total=self.total)
         return text if count < len(self.order) else ""
+
+    def only(self, entries: NDArray) -> "Listing":
+        """These entries, in this order."""
+        columns = [
+            replace(c, parts=[replace(part, values=part.values[entries]) for part in c.parts])
+            for c in self.columns
+        ]
+        return replace(
+            self,
+            ids=self.ids[entries],
+            names=self.names[entries],
+            columns=columns,
+            order=np.arange(len(entries)),
+            first=min(self.first, len(entries)),
+            bars=None if self.bars is None else self.bars[:, entries],
+        )

@@ -42,6 +42,8 @@ class Vocabulary:
     naming: tuple[str, ...] = ()  # the columns that name a row, unless the spec has a word for it
     id_columns: tuple[str, ...] = ()  # none if rows have labels
     outcome: Likelihood = field(default_factory=Normal)
+    count_column: str = ""  # of successes or events
+    is_margin: bool = False  # whether an outcome is one side's lead over the other
     has_zeros: bool = False
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by factor
     has_intercept: bool = True  # so that a factor's first level is the baseline
@@ -65,6 +67,8 @@ class Vocabulary:
             plain,
             format=form,
             outcome=model.outcome,
+            count_column=str(spec.data.successes or spec.data.events or ""),
+            is_margin=model.outcome.link.has_units and bool((model.rows.y < 0).any()),
             has_zeros=model.has_zeros,
             levels=_levels(model),
             has_intercept=model.curve.common.has_intercept,
@@ -119,6 +123,13 @@ class Vocabulary:
     def measure(self) -> str:
         """What the outcome is called, by the spec or else by its kind."""
         return self.value or (_("rate") if self.outcome.is_count else _("value"))
+
+    @property
+    def counts(self) -> str:
+        """What is counted."""
+        if self.is_named(self.count_column):
+            return self.column(self.count_column)
+        return _("successes") if self.outcome.has_trials else _("events")
 
     @property
     def true_value(self) -> str:

@@ -19,9 +19,10 @@ from bayesspec.report.page.charts.axes import SIDE, Axis, axis_over
 from bayesspec.report.page.charts.marks import Mark, Plot, bars, level, mark, upright
 from bayesspec.report.page.content import Page
 from bayesspec.report.words.answers import Stated
+from bayesspec.report.words.effects import ratio_name
 from bayesspec.report.words.formats import PERCENT, PLAIN, WHOLE
 from bayesspec.report.words.model import law_text
-from bayesspec.report.words.units import format_of, ratio_name
+from bayesspec.report.words.units import format_of
 
 HEADROOM, GAP_BETWEEN_COUNTS = 1.06, 0.14
 
@@ -50,7 +51,7 @@ def answer_chart(stated: Stated, found: Histogram, range_name: str) -> Plot:
         value = float(shown(detail.threshold))
         name = form.text(value) if is_ratio else form.exact(value)
         marks.append(upright("threshold", across.place(value), name))
-    is_named = is_ratio or stated.asked.as_ratio
+    is_named = is_ratio or stated.is_ratio
     along = (
         ratio_name(subject, stated.words) if is_named else form.heading(stated.name_for(subject))
     )

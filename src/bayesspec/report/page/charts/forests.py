@@ -34,6 +34,7 @@ from bayesspec.report.tables.estimates import (
     value_name,
 )
 from bayesspec.report.tables.listings import ROWS, places_for
+from bayesspec.report.words.effects import against
 from bayesspec.report.words.formats import PLAIN, RATIO, WHOLE, Format
 from bayesspec.report.words.vocabulary import capitalised, plural
 
@@ -220,14 +221,12 @@ def level_forest(page: Page, line: CurveLine) -> Forest:
     return Forest(title, axis, strips, rules, page.value_name, note.strip())
 
 
-def against(effect: EffectSize) -> str:
-    within = f", for {effect.within}" if effect.within else ""
-    return f"{effect.level} against {effect.baseline}{within}"
-
-
 def contrast_forest(page: Page, effects: Sequence[EffectSize]) -> Forest:
     """Levels, or arms, against one baseline."""
-    form, names = page.difference_format, np.array([*map(against, effects)], object)
+    form, names = (
+        page.difference_format,
+        np.array([against(e, page.words) for e in effects], object),
+    )
     ends = np.array([each.difference for each in effects]).T
     axis, meaning = axis_over([ends, 0], form), f"difference, with its {page.range_name}"
     strips = [*_strips(names, np.arange(len(names)), ends, axis, form, meaning)]
@@ -249,7 +248,7 @@ def trial_forest(page: Page, found: Trials, names: NDArray) -> Forest:
     meaning = f"true {ratio}, with its {page.range_name}"
     strips = [*_strips(names, order, found.estimates, axis, RATIO, meaning, noun, extras, BELOW)]
     strips += _summary_strips(axis, RATIO, 2, (noun, plural(noun)), pooled, found.new[1:])
-    title = f"The {ratio} in each {noun} ({found.effect.term}: {against(found.effect)})"
+    title = f"The {ratio} in each {noun} ({against(found.effect, page.words)})"
     rules = [upright("rule", axis.place(1), "no difference")]
     return Forest(
         title, axis, strips, rules, f"{ratio} (log scale)", _part_text(len(names), plural(noun))

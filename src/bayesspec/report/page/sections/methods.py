@@ -11,8 +11,7 @@ from bayesspec.report.tables.priors import prior_table
 from bayesspec.report.words.inputs import input_rows, step_rows
 from bayesspec.report.words.model import in_symbols, in_words
 from bayesspec.report.words.numerals import number
-from bayesspec.report.words.run import method_text, separately_text, share_text
-from bayesspec.report.words.vocabulary import capitalised
+from bayesspec.report.words.run import method_text, separately_text
 
 MOST_PARAMETERS = 60
 
@@ -78,22 +77,3 @@ def _provenance(page: Page) -> Iterator[Block]:
             "To check it": "run “bayesspec verify” on the results folder",
         }
     )
-
-
-def glossary_section(page: Page) -> PageSection:
-    row, value = page.words.row, page.words.true_value
-    share = share_text(page.run.spec.inference.interval)
-    meanings = {
-        capitalised(value): f"What one {row} would show with endless data, so that luck played no "
-        "part. It is never seen. The observed value is the true one plus luck.",
-        "Prior": "What the model takes to be plausible before it sees the data.",
-        "Likelihood": "How well each possible true value explains what was observed.",
-        "Posterior": "What is plausible afterwards: the prior, weighed by the likelihood. Every "
-        "answer on this page comes from it.",
-        page.range_name: f"Given the model and the data, the truth lies in it with {share} "
-        "probability, and is as likely to be above it as below.",
-        "Curve": f"What the model expects of one {row} before it looks at its own outcome.",
-        "Monte Carlo error": "Answers are found by simulation, and another run would move them by "
-        "about this much. It is not uncertainty about the world.",
-    }
-    return PageSection("glossary", "Glossary", [Facts(meanings)], has_results=False)

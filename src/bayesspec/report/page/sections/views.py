@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from bayesspec.report.page.blocks import View
 from bayesspec.report.page.charts import along, standing
 from bayesspec.report.page.content import Page
 from bayesspec.report.tables import listings
+from bayesspec.report.tables.answers import contribution_listing
 from bayesspec.report.tables.estimates import group_listing
 from bayesspec.report.tables.listings import FORECASTS, ROWS, Listing
-from bayesspec.report.words.answers import Stated, state
-from bayesspec.report.words.vocabulary import plural
+from bayesspec.report.words.answers import Stated
 
 
 def views_of(page: Page) -> Iterator[View]:
@@ -24,8 +25,8 @@ def views_of(page: Page) -> Iterator[View]:
     for each in page.exhibits.groupings:
         if not each.is_modelled:
             yield View(group_listing(each.table, page.study, page.words))
-    for name in page.study.answers:
-        shares = _shares(page, state(page.study, name, page.words))
+    for stated in page.answers:
+        shares = _shares(page, stated)
         if shares and shares.units not in page.hidden:
             yield View(shares)
 
@@ -52,33 +53,25 @@ def _standing_views(page: Page) -> Iterator[View]:
         name, table = each.name, each.table
         if "estimate" in table.numbers:
             chart = standing.standing_chart(
-                page, table, name, table, spreads.get(name), plural(name)
+                page, table, name, table, spreads.get(name), page.words.nouns(name)[1]
             )
             yield View(chart, [name])
 
 
 def _shares(page: Page, stated: Stated) -> Listing | None:
     """The rows that each group's answer comes from."""
-    answer, words = stated.answer, page.words
+    answer = stated.answer
     found = [each.contributions for each in answer.details if each.contributions]
     if answer.is_single or not found or len(found[0].id_columns) != len(page.rows.names):
         return None
-    ids, names, values = (
-        np.concatenate([getattr(each, key) for each in found])
-        for key in ("ids", "labels", "values")
-    )
-    kept = np.flatnonzero(values > 0)
-    if not kept.size:
-        return None
-    return Listing(
-        "",
-        FORECASTS if answer.question.rows == "forecast" else ROWS,
-        ids[kept],
-        names[kept],
-        (words.row, words.rows),
-        [listings.as_percent("probability", values[kept])],
-        np.arange(len(kept)),
-        1,
-        f"{stated.question} This {words.row}'s share",
-        bars=listings.bars_of(values[kept], reach=(0, 1)),
+    keys = "ids", "labels", "values", "own"
+    joined: dict[str, Any] = {
+        key: np.concatenate([getattr(each, key) for each in found]) for key in keys
+    }
+    listing = contribution_listing(stated, replace(found[0], **joined))
+    kept = np.flatnonzero(joined["own"] > 0)
+    return (
+        replace(listing, bars=listings.bars_of(joined["own"], reach=(0, 1))).only(kept)
+        if kept.size
+        else None
     )
