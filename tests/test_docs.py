@@ -95,7 +95,8 @@ def test_the_readme_shows_the_real_spec_and_output_and_lists_every_page(command,
 def test_every_key_is_documented():
     schema = json_schema()
     keys = {key for part in (schema, *schema["$defs"].values()) for key in part["properties"]}
-    assert keys - in_code("spec", "data", "outcomes", "questions", "report") == set()
+    pages = ("spec", "data", "outcomes", "questions", "backtests", "report")
+    assert keys - in_code(*pages) == set()
 
 
 def test_every_word_of_the_language_is_documented():
