@@ -15,7 +15,7 @@ from bayesspec.report.words.findings.notices import Notice
 class Words:
     kind: ClassVar[str] = "words"
     text: str
-    tone: str = ""  # heading, equation, aside, good, caution or failed
+    tone: str = ""  # heading, equation, sentence, aside, dissent, good, caution or failed
 
 
 @dataclass(frozen=True)

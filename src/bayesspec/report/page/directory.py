@@ -11,7 +11,8 @@ from bayesspec.analysis.exhibits.groupings import GroupedRows
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.analysis.study import Study
 from bayesspec.report.tables.listings import FORECASTS, ROWS, Listing
-from bayesspec.report.words.vocabulary import Vocabulary, plural
+from bayesspec.report.words.language import _
+from bayesspec.report.words.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +70,10 @@ def _tabled_kinds(
 ) -> Iterator[tuple[str, Kind]]:
     def kind(name: str, nouns: tuple[str, str], table: RowTable, within: Mapping) -> Kind:
         ids = np.column_stack([*table.names.values()])
-        return Kind(name, nouns, ids, words.names([*table.names], ids, table.labels), within)
+        return Kind(name, nouns, ids, words.names_in(table), within)
 
     for each in groupings:
-        yield each.name, kind(each.name, (each.name, plural(each.name)), each.table, {})
+        yield each.name, kind(each.name, words.nouns(each.name), each.table, {})
     # In a link, a group's kind is its column's name, which could be "row".
     mark = "_" * any(each.name in ("row", "forecast") for each in groupings)
     if study.estimates:
@@ -85,5 +86,5 @@ def _tabled_kinds(
         within |= {ROWS: same[None]} if study.model.rows.has_id else {}
         yield (
             FORECASTS,
-            kind(f"{mark}forecast", ("forecast", "forecasts"), study.forecasts, within),
+            kind(f"{mark}forecast", (_("forecast"), _("forecasts")), study.forecasts, within),
         )

@@ -20,7 +20,9 @@ from bayesspec.errors import printable
 from bayesspec.report.page.blocks import Statements, View
 from bayesspec.report.page.charts.marks import Mark, Plot
 from bayesspec.report.page.directory import Kind
+from bayesspec.report.page.script_words import script_words
 from bayesspec.report.tables.listings import FORECASTS, Listing, ListingColumn
+from bayesspec.report.words.language import _, from_to
 
 # The listings share the room for lines that are written out. One may take this much of the rest.
 SHARE_OF_ONE, SAMPLE_LINES = 0.9, 50
@@ -61,14 +63,19 @@ class Live:
         picks = later[: int(SHARE_OF_ONE * self.room / size)]
         rows = _written(listing, picks)
         self.room = max(self.room - len(rows.encode()), 0)
-        title = f"The other {len(later):,}"
+        title = _("The other {count:,}", count=len(later))
         if len(picks) < len(later):
-            title = f"The next {len(picks):,}. Turn scripts on to see all {len(listing.order):,}"
+            title = _(
+                "The next {count:,}. Turn scripts on to see all {total:,}",
+                count=len(picks),
+                total=len(listing.order),
+            )
         return Rest(len(picks), title, Markup(rows))
 
     @cached_property
     def payload(self) -> str:
         content = {
+            "words": script_words(),
             "kinds": [*map(self._kind, self.kinds.values())],
             "listings": [*map(self._listing, self._blocks[Listing])],
             "plots": [*map(self._plot, self._blocks[Plot])],
@@ -154,7 +161,7 @@ def _column(column: ListingColumn) -> dict[str, Any]:
         {"codes": codes, "texts": [*map(printable, texts)], "known": len(texts) - 1}
         for codes, texts in coded
     ]
-    return {"heading": printable(column.heading), "parts": parts}
+    return {"heading": printable(column.heading), "parts": parts, "isDetail": column.is_detail}
 
 
 def _written(listing: Listing, picks: NDArray) -> str:
@@ -167,10 +174,7 @@ def _written(listing: Listing, picks: NDArray) -> str:
     for column in listing.columns:
         coded = (part.coded for part in column.parts)
         ends = [safe(map(printable, texts))[codes[picks]] for codes, texts in coded]
-        low, high = ends[0], ends[-1]
-        lines = (
-            lines + "<td>" + (np.where(low == high, low, low + " to " + high) if ends[1:] else low)
-        )
+        lines = lines + "<td>" + (np.frompyfunc(from_to, 2, 1)(*ends) if ends[1:] else ends[0])
     return "\n".join(lines) if len(picks) else ""
 
 

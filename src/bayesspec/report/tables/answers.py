@@ -102,7 +102,7 @@ def _error_columns(stated: Stated) -> Iterator[ListingColumn]:
         return least_text if 10**log < 2 * least else f"±{one_digit(10**log)}"
 
     heading = _("Monte Carlo error (points)") if is_chance else _("Monte Carlo error")
-    yield ListingColumn(heading, [Numbers(logs, text, 0.01)])
+    yield ListingColumn(heading, [Numbers(logs, text, 0.01)], is_detail=True)
 
 
 def split_at_the_list(listing: Listing, answer: Answer) -> tuple[Listing | None, Listing | None]:

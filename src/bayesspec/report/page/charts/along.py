@@ -18,10 +18,12 @@ from bayesspec.report.page.charts.axes import (
     row_by_row,
     spans_orders,
 )
+from bayesspec.report.page.charts.captions import by_column, curve_text, observed_text, with_range
 from bayesspec.report.page.charts.marks import LIMITS, Mark, Plot, crowd, level, mark, owned, rings
 from bayesspec.report.page.content import Page
 from bayesspec.report.tables.estimates import observed_ends
 from bayesspec.report.tables.listings import FORECASTS, ROWS
+from bayesspec.report.words.language import _, pgettext, sentences
 from bayesspec.report.words.vocabulary import capitalised
 
 MOST_INTERVALS = 80
@@ -32,44 +34,102 @@ CROWD_RANGE, WILD = (0.1, 0.9), 2
 FARTHEST_OBSERVED = 0.75
 # Rows that share a value of the column are spread over this share of the gap to the next.
 JITTER, GOLDEN_RATIO = 0.7, 0.6180339887
+# A forecast that takes less than this share of its chart gets a closer one. That looks back over
+# so many times the forecast's length, and at least so many rows.
+SHORT_FORECAST, LOOK_BACK, FEWEST_RECENT = 0.1, 3, 20
 
 
 def trend_chart(page: Page, trend: Trend) -> Plot:
-    column, rows, is_crowd = trend.along, page.rows.numbers, len(page.rows.labels) > MOST_INTERVALS
-    shown = None if FORECASTS in page.hidden else page.study.forecasts
-    later = shown.numbers if shown else None
+    column, words, later = trend.along, page.words, _shown_forecasts(page)
+    is_crowd = len(page.rows.labels) > MOST_INTERVALS
     at = _jittered(column.fitted) if is_crowd else column.fitted
     across, up = _across(page, trend, at), _up(page, trend, is_crowd)
-    x = across.place(at)
-    marks = [*_curves(page, trend, across, up)]
-    if is_crowd and not page.hides_rows:
-        marks = _crowd(page, trend, x, up, marks)
-    elif not page.hides_rows:
-        marks += _rows(page, x, up, rows, trend.levels)
-    for (style, meaning), y in zip(LIMITS.items(), map(up.place, page.limits), strict=True):
-        if np.isfinite(y).any() and not page.hides_rows:
-            few = [mark("dots", style, x, y, meaning=meaning)]
-            marks += crowd(f"crowd {style}", x, y, meaning) if is_crowd else few
+    x, marks, note, targets = across.place(at), [*_curves(page, trend, across, up)], "", None
+    if not page.hides_rows:
+        marks = _with_rows(page, trend, x, up, marks, is_crowd)
+        note = _left_off_text(page, up) if page.has_observed(page.rows) else ""
+        (targets,) = owned(ROWS, mark("dots", "chosen", x, up.place(page.rows.numbers["estimate"])))
     if later and (not trend.lines or len(column.forecast) <= MOST_INTERVALS):
-        marks += _forecasts(page, across.place(column.forecast), up, later, not trend.lines)
+        is_line = not trend.lines and len(column.forecast) > 2
+        marks += _forecasts(page, across.place(column.forecast), up, later, is_line)
     marks.append(level("threshold", up.place(page.thresholds), page.threshold_name))
-    (targets,) = owned(ROWS, mark("dots", "chosen", x, up.place(rows["estimate"])))
-    by = f"{column.name} and {trend.factor}" if trend.factor else column.name
+    name = along = words.column(column.name)
+    title = by_column(_subject(page), name)
+    if trend.factor:
+        slots = {"subject": _subject(page), "column": name, "factor": words.column(trend.factor)}
+        title = _("{subject} by {column} and {factor}", **slots)
+    if trend.aliases:
+        # Translators: an axis with two rows of labels, as "age, and year".
+        along = _("{column}, and {other}", column=name, other=words.column(trend.alias_name))
     return Plot(
-        f"{capitalised(_subject(page))} by {by}",
-        across,
-        up,
-        marks,
-        f"{column.name}, and {trend.alias_name}" if trend.aliases else column.name,
-        page.value_name,
-        _left_off_text(page, up) if page.has_observed(page.rows) and not page.hides_rows else "",
-        "tall",
-        targets=None if page.hides_rows else targets,
+        capitalised(title), across, up, marks, along, page.value_name, note, "tall", targets=targets
     )
 
 
+def closer_charts(page: Page) -> Iterator[Plot]:
+    """The end of each series whose forecast is too short to be seen beside the whole of it."""
+    if page.hides_rows or not (later := _shown_forecasts(page)):
+        return
+    for trend in page.exhibits.trends:
+        x, ahead = trend.along.fitted, trend.along.forecast
+        length = np.max(ahead - x.max(), initial=0, where=np.isfinite(ahead))
+        if len(np.unique(x)) == len(x) and 0 < length < SHORT_FORECAST * np.ptp(x):
+            count = max(np.sum(x >= x.max() - LOOK_BACK * length), FEWEST_RECENT)
+            if count < len(x) / 2:
+                yield _closer_chart(page, trend.along, np.argsort(x)[-count:], later)
+
+
+def _closer_chart(page: Page, column: Along, recent: NDArray, later: Columns) -> Plot:
+    rows, words, at = page.rows.numbers, page.words, column.fitted[recent]
+    is_ahead, bands = column.forecast >= at[0], page.exhibits.bands or rows
+    ahead, later = column.forecast[is_ahead], {key: own[is_ahead] for key, own in later.items()}
+    line = {"curve": rows["curve"][recent]} | {k: bands[k][recent] for k in ("lower", "upper")}
+    observed = rows["observed"][recent] if page.has_observed(page.rows) else np.nan
+    is_line = len(ahead) > MOST_INTERVALS / 2
+    keys = [
+        "observed",
+        "lower",
+        "upper",
+        *([] if is_line else ["observed_lower", "observed_upper"]),
+    ]
+    across = axis_over([at, ahead], words.format_of(column.name), _is_whole(at))
+    up = axis_over([observed, *line.values(), *(later[key] for key in keys)], words.format)
+    x = across.place(at)
+    marks = [
+        *_curve(x, up, line, _curve_name(page)),
+        mark("dots", "observed small", x, up.place(observed), meaning=observed_text()),
+        *_forecasts(page, across.place(ahead), up, later, is_line),
+        level("threshold", up.place(page.thresholds), page.threshold_name),
+    ]
+    spots = np.full((2, len(is_ahead)), np.nan)
+    spots[:, is_ahead] = across.place(ahead), up.place(later["estimate"])
+    (targets,) = owned(FORECASTS, mark("dots", "chosen", *spots))
+    title, along = _("A closer look at the forecast"), words.column(column.name)
+    return Plot(title, across, up, marks, along, page.value_name, height="tall", targets=targets)
+
+
+def _shown_forecasts(page: Page) -> Columns | None:
+    later = page.study.forecasts
+    return later.numbers if later and FORECASTS not in page.hidden else None
+
+
+def _with_rows(
+    page: Page, trend: Trend, x: NDArray, up: Axis, curves: list[Mark], is_crowd: bool
+) -> list[Mark]:
+    """A few rows lie over the curves, and a crowd under them. Censored rows come last."""
+    if is_crowd:
+        marks = _crowd(page, trend, x, up) + curves
+    else:
+        marks = curves + _rows(page, x, up, page.rows.numbers, trend.levels)
+    for (style, meaning), y in zip(LIMITS.items(), map(up.place, page.limits), strict=True):
+        if np.isfinite(y).any():
+            few = [mark("dots", style, x, y, meaning=meaning)]
+            marks += crowd(f"crowd {style}", x, y, meaning) if is_crowd else few
+    return marks
+
+
 def _subject(page: Page) -> str:
-    return page.words.value or "observed and true values"
+    return page.words.value or _("observed and true values")
 
 
 def _is_whole(values: NDArray) -> bool:
@@ -119,12 +179,17 @@ def _curves(page: Page, trend: Trend, across: Axis, up: Axis) -> Iterator[Mark]:
         own["curve"] = page.rows.numbers["curve"][order]
         yield from _curve(across.place(trend.along.fitted[order]), up, own, _curve_name(page))
     for hue, (name, line) in enumerate(trend.lines.items()):
-        meaning = f"{trend.factor}: {name}" if trend.factor else _curve_name(page)
+        meaning = _level_text(page, trend.factor, name) if trend.factor else _curve_name(page)
         yield from _curve(across.place(line.at), up, line.numbers, meaning, hue if name else None)
 
 
+def _level_text(page: Page, column: str, value: str) -> str:
+    named = page.words.level_name(column, value)
+    return named or _("{name}: {value}", name=page.words.column(column), value=value)
+
+
 def _curve_name(page: Page) -> str:
-    return f"{'prior' if page.model.is_fixed else 'curve'}, with its {page.range_name}"
+    return with_range(page, pgettext("legend", "prior") if page.model.is_fixed else curve_text())
 
 
 def _curve(
@@ -145,11 +210,11 @@ def _rows(
     observed, estimate, low, high = (
         up.place(rows[key]) for key in ("observed", "estimate", "lower", "upper")
     )
-    marks, meaning = [], f"{page.words.true_value}, with its {page.range_name}"
+    marks, meaning = [], with_range(page, page.words.true_value)
     for hue in [None] if levels is None else np.unique(levels):
         own, style = (slice(None), "estimate") if levels is None else (levels == hue, f"hue-{hue}")
         if page.has_observed(page.rows):
-            outer, hole = rings(x[own], observed[own], "observed" if not hue else "")
+            outer, hole = rings(x[own], observed[own], "" if hue else observed_text())
             marks += [outer if levels is None else replace(outer, style=style), hole]
         if page.model.family.scales:
             said = "" if hue else meaning
@@ -160,32 +225,34 @@ def _rows(
     return marks
 
 
-def _crowd(page: Page, trend: Trend, x: NDArray, up: Axis, curves: list[Mark]) -> list[Mark]:
-    """Too many rows for intervals: specks, under the curves."""
+def _crowd(page: Page, trend: Trend, x: NDArray, up: Axis) -> list[Mark]:
+    """Specks, for rows that are too many to have intervals."""
     rows, marks = page.rows.numbers, list[Mark]()
     if page.has_observed(page.rows):
-        marks += crowd("crowd observed", x, up.place(rows["observed"]), "observed")
+        marks += crowd("crowd observed", x, up.place(rows["observed"]), observed_text())
     # In a series the true values lie along the line, which they would only blur.
     if trend.lines and (page.model.family.scales or page.model.curve.latents):
         y, levels = up.place(rows["estimate"]), trend.levels
         for hue in [0] if levels is None else np.unique(levels):
             own = slice(None) if levels is None else levels == hue
             marks += crowd(f"crowd hue-{hue}", x[own], y[own], "" if hue else page.words.true_value)
-    return marks + curves
+    return marks
 
 
-def _forecasts(page: Page, x: NDArray, up: Scale, rows: Columns, is_series: bool) -> list[Mark]:
+def _forecasts(page: Page, x: NDArray, up: Scale, rows: Columns, is_line: bool) -> list[Mark]:
     estimate, low, high = (up.place(rows[key]) for key in ("estimate", "lower", "upper"))
-    meaning, seen = f"forecast, with its {page.range_name}", up.place(rows["observed"])
-    if is_series and len(x) > 2:
+    meaning, seen = with_range(page, _("forecast")), up.place(rows["observed"])
+    if is_line:
         order = np.argsort(x)
         line = {"curve": rows["estimate"][order]} | {k: rows[k][order] for k in ("lower", "upper")}
         dots = mark("dots", "observed crowd", x, seen)
         is_crowd = len(page.rows.labels) > MOST_INTERVALS
         return [*([dots] if is_crowd else rings(x, seen)), *_curve(x[order], up, line, meaning, 1)]
     luck = [up.place(rows[f"observed_{end}"]) for end in ("lower", "upper")]
+    # Translators: in a legend, the wider range of what will be observed in a forecast row.
+    outcome = _("its outcome, with luck")
     return [
-        mark("segments", "forecast wide", x, luck[0], x, luck[1], meaning="its outcome, with luck"),
+        mark("segments", "forecast wide", x, luck[0], x, luck[1], meaning=outcome),
         mark("segments", "forecast", x, low, x, high, meaning=meaning),
         *rings(x, seen),
         mark("dots", "forecast", x, estimate, meaning=meaning),
@@ -195,12 +262,16 @@ def _forecasts(page: Page, x: NDArray, up: Scale, rows: Columns, is_series: bool
 def _left_off_text(page: Page, up: Axis) -> str:
     observed = np.concatenate([page.rows.numbers["observed"], *page.limits])
     hidden, known = np.sum((observed < up.low) | (observed > up.high)), np.isfinite(observed).sum()
-    note = f"{hidden:,} of {known:,} observed values lie beyond the chart." if hidden else ""
     ends = observed_ends(page.rows, page.study)
-    if ends is not None and (ranged := np.sum(np.isfinite(ends).all(axis=0) & (ends[1] > ends[0]))):
-        note += f" Not drawn, for being known only as a range: {ranged:,}."
-    note += " A dot is drawn once, whatever its count." * ("count" in page.rows.data)
-    return note.strip()
+    ranged = 0 if ends is None else np.sum(np.isfinite(ends).all(axis=0) & (ends[1] > ends[0]))
+    beyond = _(
+        "{count:,} of {total:,} observed values lie beyond the chart.", count=hidden, total=known
+    )
+    return sentences(
+        beyond * bool(hidden),
+        _("Not drawn, for being known only as a range: {count:,}.", count=ranged) * bool(ranged),
+        _("A dot is drawn once, whatever its count.") * ("count" in page.rows.data),
+    )
 
 
 def group_chart(page: Page, grouping: GroupedRows, column: Along) -> Plot:
@@ -214,24 +285,22 @@ def group_chart(page: Page, grouping: GroupedRows, column: Along) -> Plot:
     across, up = scales(grouping.members)
     x, own = across.place(column.fitted), page.exhibits.bands | {"curve": rows["curve"]}
     spot = mark("dots", "chosen", x, up.place(rows["estimate"]))
-    name = f"its own curve, with its {page.range_name}"
-    if not page.model.family.scales:
-        name = f"{page.words.true_value}, with its {page.range_name}"
+    name = with_range(
+        page, _("its own curve") if page.model.family.scales else page.words.true_value
+    )
     marks = owned(ROWS, *_curve(x, up, own, name), spot, *_rows(page, x, up, rows))
     for value in page.thresholds:
-        each = row_by_row([y for _, y in frames], np.arange(len(frames))).place(value)
+        each = row_by_row([frame[1] for frame in frames], np.arange(len(frames))).place(value)
         marks += owned(grouping.name, level("threshold", each, page.threshold_name))
     if later:
         across, up = scales(grouping.forecast_members)
         x = across.place(column.forecast)
         ahead = mark("dots", "chosen", x, up.place(later.numbers["estimate"]))
         marks += owned(FORECASTS, ahead, *_forecasts(page, x, up, later.numbers, False))
-    note = "An observed value that rests on very little data can lie beyond the chart."
-    title = f"{_subject(page)} by {column.name}"
-    (targets,) = owned(ROWS, spot)
-    return Plot(
-        title, *frames[0], marks, column.name, page.value_name, note, "tall", frames, targets
-    )
+    note = _("An observed value that rests on very little data can lie beyond the chart.")
+    along, (targets,) = page.words.column(column.name), owned(ROWS, spot)
+    title = by_column(_subject(page), along)
+    return Plot(title, *frames[0], marks, along, page.value_name, note, "tall", frames, targets)
 
 
 def _frames(page: Page, grouping: GroupedRows, column: Along) -> list[tuple[Axis, Axis]]:
@@ -274,8 +343,9 @@ def rivals_chart(page: Page, lines: Mapping[str, CurveLine]) -> Plot:
         for hue, (name, line) in enumerate(lines.items())
         for each in _curve(across.place(line.at), up, line.numbers, name, hue)
     ]
-    title = f"Each model's curve, with its {page.range_name}"
-    return Plot(title, across, up, marks, first.predictor, page.value_name, height="tall")
+    title = with_range(page, _("Each model's curve"))
+    along = page.words.column(first.predictor)
+    return Plot(title, across, up, marks, along, page.value_name, height="tall")
 
 
 def dated_groups_chart(page: Page, grouping: GroupedRows) -> Plot:
@@ -286,11 +356,12 @@ def dated_groups_chart(page: Page, grouping: GroupedRows) -> Plot:
     up = axis_over([numbers[key] for key in ("observed", "lower", "upper")], words.format)
     order = np.argsort(grouping.values)
     x, own = across.place(grouping.values), {key: v[order] for key, v in numbers.items()}
-    meaning = f"{words.true_value}, with its {page.range_name}"
+    meaning = with_range(page, words.true_value)
     marks = [
         *_curve(x[order], up, own | {"curve": own["estimate"]}, meaning),
-        mark("dots", "observed small", x, up.place(numbers["observed"]), meaning="observed"),
+        mark("dots", "observed small", x, up.place(numbers["observed"]), meaning=observed_text()),
     ]
     (targets,) = owned(name, mark("dots", "chosen", x, up.place(numbers["estimate"])))
-    title = f"All {words.rows} together, by {name}"
-    return Plot(title, across, up, marks, name, page.value_name, height="tall", targets=targets)
+    along = words.column(name)
+    title = _("All {rows} together, by {column}", rows=words.rows, column=along)
+    return Plot(title, across, up, marks, along, page.value_name, height="tall", targets=targets)

@@ -1,7 +1,7 @@
 """A chart's axes: where a value lies on the plot, and which values are labelled."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -9,8 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from rich.cells import cell_len
 
 from bayesspec.report.words.formats import EPOCH, Format, moment
+from bayesspec.report.words.language import Language, _, pgettext, spoken
 
 SIDE = 1000  # A plot is a square of this many units, which the page stretches to fit.
 MOST_TICKS, MARGIN = 7, 0.04
@@ -82,7 +84,7 @@ def axis_between(
     # Rounded ends let thousands of groups share a few axes.
     grain = 2.0 ** math.floor(math.log2(margin))
     ends = math.floor((low - margin) / grain) * grain, math.ceil((high + margin) / grain) * grain
-    return _linear_axis(*ends, form, is_whole)
+    return _linear_axis(*ends, form, is_whole, spoken())
 
 
 def spans_orders(values: NDArray) -> bool:
@@ -100,7 +102,8 @@ def row_by_row(axes: Sequence[Axis], owners: NDArray) -> Scale:
 
 
 @lru_cache(4096)
-def _linear_axis(low: float, high: float, form: Format, is_whole: bool) -> Axis:
+def _linear_axis(low: float, high: float, form: Format, is_whole: bool, language: Language) -> Axis:
+    """`language` is that being spoken, by which the cache keeps labels apart."""
     labels = _date_labels(low, high) if form.is_date else _round_labels(low, high, form, is_whole)
     return Axis(low, high).labelled(labels)
 
@@ -136,25 +139,37 @@ def _date_labels(low: float, high: float) -> dict[float, str]:
     if least < 0.5:
         hours = next(step for step in (1, 3, 6, 12) if step >= 24 * least)
         times = {at: moment(at + 1e-7) for at in _multiples(low, high, hours / 24)}
-        return {at: f"{t:%H:%M}" if t.hour else f"{t.day} {t:%b}" for at, t in times.items()}
+        return {at: f"{t:%H:%M}" if t.hour else _day(t) for at, t in times.items()}
     if least <= DAY_STEPS[-1]:
         days = _multiples(low, high, next(step for step in DAY_STEPS if step >= least))
-        return {at: f"{moment(at).day} {moment(at):%b}" for at in days}
+        return {at: _day(moment(at)) for at in days}
     months = next((step for step in MONTH_STEPS if step * DAYS_A_MONTH >= least), None)
-    text: Callable[[datetime], str] = (lambda t: f"{t:%b} {t.year}") if months else _year
+    text = _month if months else _year
     step = months or 12 * max(_round_step(least / (12 * DAYS_A_MONTH)), 1)
     first, last = (12 * t.year + t.month - 1 for t in (moment(low), moment(high)))
     starts = [datetime(int(m) // 12, int(m) % 12 + 1, 1) for m in _multiples(first, last, step)]
     return {(start - EPOCH).days: text(start) for start in starts}
 
 
-def _year(time: datetime) -> str:
-    return str(time.year)
+def _day(date: datetime) -> str:
+    # Translators: on an axis, as "5 Mar". {date.month} is the month's number.
+    return _("{date.day} {date:%b}", date=date)
+
+
+def _month(date: datetime) -> str:
+    # Translators: on an axis, as "Mar 2024". {date.month} is the month's number.
+    return _("{date:%b} {date.year}", date=date)
+
+
+def _year(date: datetime) -> str:
+    return pgettext("a year on an axis", "{date.year}", date=date)
 
 
 def _spaced(ticks: Sequence[Tick]) -> tuple[Tick, ...]:
     """At each size, keeps every label, or every second or third, so that none touch."""
-    letters = max((max(len(tick.label), len(tick.detail)) for tick in ticks), default=0)
+    letters = max(
+        (cell_len(text) for tick in ticks for text in (tick.label, tick.detail)), default=0
+    )
     gap = min((abs(b.at - a.at) for a, b in pairwise(ticks)), default=SIDE) or 1
     needed = (LETTER_WIDTH * letters + LABEL_GAP) * SIDE / gap
     strides = {size: math.ceil(needed / width) for size, width in WIDTHS.items()}

@@ -16,11 +16,13 @@ from bayesspec.analysis.exhibits.distributions import (
 from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive
 from bayesspec.language.nodes import Node
 from bayesspec.report.page.charts.axes import SIDE, Axis, axis_over
+from bayesspec.report.page.charts.captions import on_log_scale, one_text
 from bayesspec.report.page.charts.marks import Mark, Plot, bars, level, mark, upright
 from bayesspec.report.page.content import Page
 from bayesspec.report.words.answers import Stated
 from bayesspec.report.words.effects import ratio_name
 from bayesspec.report.words.formats import PERCENT, PLAIN, WHOLE
+from bayesspec.report.words.language import _, pgettext
 from bayesspec.report.words.model import law_text
 from bayesspec.report.words.units import format_of
 
@@ -42,9 +44,12 @@ def answer_chart(stated: Stated, found: Histogram, range_name: str) -> Plot:
         {t.value: t.label for t in up.ticks[:: 1 + (len(up.ticks) > 4)]}
     )
     x, gap = across.place(edges), GAP_BETWEEN_COUNTS * found.is_discrete
-    meaning = f"the {range_name}" if is_estimate else f"yes: {stated.headline()}"
+    # Translators: in a legend, the draws in which the event happens, and then the others.
+    meaning, rest = _("yes: {probability}", probability=stated.headline()), _("no")
+    if is_estimate:
+        meaning, rest = _("the {range}", range=range_name), ""
     marks = [
-        bars("rest", x, up.place(found.shares), gap, "" if is_estimate else "no"),
+        bars("rest", x, up.place(found.shares), gap, rest),
         bars("estimate", x, up.place(found.lit), gap, meaning),
     ]
     if detail.threshold is not None and not found.is_discrete:
@@ -56,7 +61,7 @@ def answer_chart(stated: Stated, found: Histogram, range_name: str) -> Plot:
         ratio_name(subject, stated.words) if is_named else form.heading(stated.name_for(subject))
     )
     y = up if found.is_discrete else None
-    return Plot("Plausible values", across, y, marks, along, height="low")
+    return Plot(_("Plausible values"), across, y, marks, along, height="low")
 
 
 def _density(
@@ -72,32 +77,38 @@ def learning_chart(found: Learning) -> Plot:
     across = axis_over([found.prior[0]], PLAIN, is_log=True)
     (x, after), (wider, before) = found.posterior, found.prior
     marks = [
-        *_density("estimate", across, x, after * SIDE / HEADROOM, "posterior: after the data"),
-        *_density("prior", across, wider, before * SIDE / HEADROOM, "prior: before the data"),
+        *_density("estimate", across, x, after * SIDE / HEADROOM, _("posterior: after the data")),
+        *_density("prior", across, wider, before * SIDE / HEADROOM, _("prior: before the data")),
     ]
-    note = "Each line is scaled to the same height."
-    title = f"What the data say about {'the ' * found.name.isalpha()}{found.name}"
-    return Plot(title, across, None, marks, f"{found.name} (log scale)", note=note)
+    note = _("Each line is scaled to the same height.")
+    # Translators: the name is a parameter's, as the spec writes it: "precision", "sd(player)".
+    title = _("What the data say about {parameter}", parameter=found.name)
+    if found.name.isalpha():
+        title = _("What the data say about the {parameter}", parameter=found.name)
+    return Plot(title, across, None, marks, on_log_scale(found.name), note=note)
 
 
 def update_chart(page: Page, found: Update, title: str) -> Plot:
     """Under a fixed prior: the prior, one row's likelihood, and its posterior."""
     model, form, rows = page.model, page.words.format, page.rows.numbers
     across, unit = axis_over([found.x], form), SIDE / HEADROOM / found.tallest
-    prior = f"prior, {law_text(model, *found.prior_arguments)}"
-    posterior = f"posterior, {law_text(model, *found.arguments)}"
+    prior = _("prior, {law}", law=law_text(model, *found.prior_arguments))
+    posterior = _("posterior, {law}", law=law_text(model, *found.arguments))
     marks = [
         *_density("estimate", across, found.x, found.posterior * unit, posterior),
         *_density("prior", across, found.x, found.prior * unit, prior),
     ]
     if found.likelihood is not None:
-        marks += _density("likelihood", across, found.x, found.likelihood * unit, "likelihood")
+        marks += _density("likelihood", across, found.x, found.likelihood * unit, _("likelihood"))
     marks.append(upright("threshold", across.place(page.thresholds), page.threshold_name))
-    centres = {"mean": "estimate", "median": "median", "mode": "mode"}
-    texts = (
-        f"{k} {form.text(rows[v][found.row], rows['sd'][found.row])}" for k, v in centres.items()
+    mean, median, mode = (
+        form.text(rows[key][found.row], rows["sd"][found.row])
+        for key in ("estimate", "median", "mode")
     )
-    return Plot(title, across, None, marks, page.value_name, note=f"Posterior {', '.join(texts)}.")
+    note = _(
+        "Posterior mean {mean}, median {median}, mode {mode}.", mean=mean, median=median, mode=mode
+    )
+    return Plot(title, across, None, marks, page.value_name, note=note)
 
 
 def trace_chart(found: ChainTraces) -> Plot:
@@ -109,18 +120,19 @@ def trace_chart(found: ChainTraces) -> Plot:
         mark("line", f"trace hue-{hue}", across.place(found.at), up.place(chain))
         for hue, chain in enumerate(values)
     ]
-    return Plot(found.name, across, up, marks, "draw", height="low")
+    return Plot(found.name, across, up, marks, pgettext("of a sampler", "draw"), height="low")
 
 
 def replica_chart(page: Page, found: Replicas, check: Predictive) -> Plot:
-    title, words = "Where outcomes fall among their replicas", page.words
+    title, words = _("Where outcomes fall among their replicas"), page.words
+    measure = _("percentile")
     if found.scores is None:
         across, up = axis_over([0, 100], WHOLE), axis_over([0, found.shares], PERCENT)
         up = replace(up, low=0.0).labelled({tick.value: tick.label for tick in up.ticks})
         edges = across.place(np.linspace(0, 100, len(found.shares) + 1))
-        flat = level("rule", up.place(1 / len(found.shares)), "what a perfect model would give")
+        flat = level("rule", up.place(1 / len(found.shares)), _("what a perfect model would give"))
         marks = [bars("rest", edges, up.place(found.shares), 0.05), flat]
-        return Plot(title, across, up, marks, "percentile", f"share of {words.rows}")
+        return Plot(title, across, up, marks, measure, _("share of {nouns}", nouns=words.rows))
     up = axis_over([found.scores, [*found.percentiles]], PLAIN)
     up = up.labelled({score: f"{percentile:g}" for score, percentile in found.percentiles.items()})
     x, y = (np.arange(len(found.scores)) + 0.5) * SIDE / len(found.scores), up.place(found.scores)
@@ -132,12 +144,12 @@ def replica_chart(page: Page, found: Replicas, check: Predictive) -> Plot:
             [0, SIDE],
             up.place(low),
             up.place(high),
-            meaning="9 in 10 should lie here",
+            meaning=_("9 in 10 should lie here"),
         ),
-        mark("dots", "estimate small", x, y, meaning=f"one {words.row}"),
-        mark("dots", "alert", x[check.misfits], y[check.misfits], meaning="fits badly"),
+        mark("dots", "estimate small", x, y, meaning=one_text(words.row)),
+        mark("dots", "alert", x[check.misfits], y[check.misfits], meaning=_("fits badly")),
     ]
-    order = (
-        ", in the data's order" if page.model.rows.count is None else ", each as often as its count"
-    )
-    return Plot(title, Axis(0, 1), up, marks, words.rows + order, "percentile")
+    along = _("{rows}, in the data's order", rows=words.rows)
+    if page.model.rows.count is not None:
+        along = _("{rows}, each as often as its count", rows=words.rows)
+    return Plot(title, Axis(0, 1), up, marks, along, measure)

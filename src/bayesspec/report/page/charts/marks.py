@@ -10,14 +10,17 @@ from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from rich.cells import cell_len
 
+from bayesspec.messages import Message
 from bayesspec.report.page.charts.axes import SIDE, Axis
+from bayesspec.report.words.language import said
 
 type Shape = Literal["dots", "segments", "line", "area"]
 
 MIDDLE, FEW_LETTERS = SIDE / 2, 32
 # By style, what the dots of censored rows mean.
-LIMITS = {"at-least": "at least this", "at-most": "at most this"}
+LIMITS = {"at-least": Message("at least this"), "at-most": Message("at most this")}
 # A crowd is drawn as a dot for each occupied cell, darker where a cell holds at least so many.
 CELL_SIDE, CROWD_COUNTS = (4, 8), (1, 3, 9, 27)
 
@@ -47,6 +50,15 @@ class Mark:
         return np.where(is_inside.all(axis=0), self.points.clip(0, SIDE).round(), np.nan)
 
     @property
+    def cuts(self) -> list[tuple[int, int]]:
+        """The places at which level segments run off the plot's sides."""
+        if self.shape != "segments":
+            return []
+        lines = [(a, b, round(y)) for a, y, b, other in self.points.T.tolist() if y == other]
+        left = [(0, y) for a, b, y in lines if min(a, b) < -0.5]
+        return left + [(SIDE, y) for a, b, y in lines if max(a, b) > SIDE + 0.5]
+
+    @property
     def path(self) -> str:
         visible = self.visible
         points = visible[:, np.isfinite(visible).all(axis=0)].astype(int).T.tolist()
@@ -62,7 +74,9 @@ class Mark:
     @property
     def key(self) -> str:
         """Its path in a legend."""
-        is_upright = self.style == "rule" and np.array_equal(self.points[0], self.points[-2])
+        is_upright = self.style in ("rule", "reference") and np.array_equal(
+            self.points[0], self.points[-2]
+        )
         flat = "M11 0 11 12" if is_upright else "M1 6 21 6"
         return {"dots": "M11 6h.01", "area": "M0 0 22 0 22 12 0 12"}.get(self.shape, flat)
 
@@ -72,7 +86,7 @@ def legend_of(marks: Iterable[Mark]) -> dict[str, list[Mark]]:
     found: dict[str, dict[tuple[str, str], Mark]] = {}
     for each in marks:
         if each.meaning and np.isfinite(each.visible).all(axis=0).any():
-            found.setdefault(each.meaning, {}).setdefault((each.shape, each.style), each)
+            found.setdefault(said(each.meaning), {}).setdefault((each.shape, each.style), each)
     return {meaning: list(looks.values()) for meaning, looks in found.items()}
 
 
@@ -100,7 +114,7 @@ class Plot:
     def widest(self) -> int:
         """The letters in the longest label of any upright axis."""
         axes = {id(axis): axis for axis in (self.y, *(y for _, y in self.frames)) if axis}
-        return max((len(tick.label) for axis in axes.values() for tick in axis.ticks), default=0)
+        return max((cell_len(t.label) for axis in axes.values() for t in axis.ticks), default=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +129,10 @@ class Strip:
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """One named line for each row, on one axis. `rules` cross every line."""
+    """One named line for each row, on one axis. `rules` cross every line.
+
+    The style "rule" is the dark line of no difference. Any other level is a "reference".
+    """
 
     kind: ClassVar[str] = "forest"
     title: str
@@ -132,11 +149,15 @@ class Forest:
     @property
     def is_wordy(self) -> bool:
         """Whether its text leaves the marks too little room in half of the page."""
-        return max(len(strip.name) + len(strip.text) for strip in self.strips) > FEW_LETTERS
+        return max(cell_len(strip.name + strip.text) for strip in self.strips) > FEW_LETTERS
 
     @property
     def has_long_names(self) -> bool:
-        return max(len(strip.name) for strip in self.strips) > FEW_LETTERS
+        return max(cell_len(strip.name) for strip in self.strips) > FEW_LETTERS
+
+    @property
+    def has_cuts(self) -> bool:
+        return any(each.cuts for strip in self.strips for each in strip.marks)
 
     @property
     def grid(self) -> Mark:

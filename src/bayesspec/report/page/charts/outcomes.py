@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from bayesspec.analysis.exhibits.outcomes import Shares, Survival
 from bayesspec.checks.survival import SurvivalCurve
 from bayesspec.report.page.charts.axes import SIDE, Axis, axis_over
+from bayesspec.report.page.charts.captions import with_range
 from bayesspec.report.page.charts.marks import Forest, Mark, Plot, Strip, mark
 from bayesspec.report.page.content import Page
 from bayesspec.report.tables.listings import TextTable
 from bayesspec.report.words.formats import PERCENT, PLAIN
+from bayesspec.report.words.language import _, pgettext, sentences
 from bayesspec.report.words.numerals import percent
 
 SHARES = Axis(0, 1).labelled({quarter / 4: f"{quarter / 4:.0%}" for quarter in range(5)})
@@ -25,7 +27,9 @@ def survival_chart(page: Page, found: Survival) -> Plot:
     across, up = axis_over([found.times], page.words.format), axis_over([0, 1], PERCENT)
     x, marks = across.place(found.times), list[Mark]()
     for hue, (name, line) in enumerate(found.fitted.items()):
-        meaning = _cohort(found.factor, name, f"fitted, with its {page.range_name}")
+        meaning = _cohort(page, found.factor, name) or with_range(
+            page, pgettext("legend", "fitted")
+        )
         low, centre, high = (up.place(line[key]) for key in ("lower", "value", "upper"))
         marks += [
             mark("area", f"tint hue-{hue}", x, low, high, meaning=meaning),
@@ -33,16 +37,22 @@ def survival_chart(page: Page, found: Survival) -> Plot:
         ]
     for hue, steps in enumerate(found.observed.values()):
         marks += _steps(steps, found.times[0], across, up, f"steps hue-{hue}")
-    note = f"A smooth line is the model's, averaged over the {page.words.rows} that it is about, "
-    note += f"with its {page.range_name}. " + (
-        "The steps are the data alone (Kaplan-Meier), and a tick is a censored outcome."
+    note = sentences(
+        _(
+            "A smooth line is the model's, averaged over the {rows} that it is about, "
+            "with its {range}.",
+            rows=page.words.rows,
+            range=page.range_name,
+        ),
+        _("The steps are the data alone (Kaplan-Meier), and a tick is a censored outcome.")
         if found.observed
-        else "There is no Kaplan-Meier curve, since some outcomes are known only as ranges."
+        else _("There is no Kaplan-Meier curve, since some outcomes are known only as ranges."),
+        _part_text(page, len(found.fitted)),
     )
-    title = "The share that is above each value" if page.model.outcome.link.has_units else ""
-    title = (title or "The share that lasts") + f", by {found.factor}" * bool(found.factor)
-    note += _part_text(page, len(found.fitted))
-    return Plot(title, across, up, marks, page.value_name, "share beyond it", note, "tall")
+    has_units = page.model.outcome.link.has_units
+    title = _("The share that is above each value") if has_units else _("The share that lasts")
+    title = _by_factor(page, title, found.factor)
+    return Plot(title, across, up, marks, page.value_name, _("share beyond it"), note, "tall")
 
 
 def _steps(curve: SurvivalCurve, start: float, across: Axis, up: Axis, style: str) -> list[Mark]:
@@ -59,24 +69,35 @@ def _steps(curve: SurvivalCurve, start: float, across: Axis, up: Axis, style: st
     ]
 
 
-def _cohort(factor: str, level: str, everyone: str) -> str:
-    return f"{factor} {level}" if factor else everyone
+def _cohort(page: Page, factor: str, level: str) -> str:
+    return factor and page.words.condition(factor, level)
+
+
+def _by_factor(page: Page, title: str, factor: str) -> str:
+    # Translators: as "The share that lasts, by arm".
+    return (
+        _("{title}, by {column}", title=title, column=page.words.column(factor))
+        if factor
+        else title
+    )
 
 
 def _part_text(page: Page, shown: int) -> str:
     total = len(page.study.fits)
-    return f" These are the first {shown} of {total:,} fits." * (shown < total)
+    text = _("These are the first {count} of {total:,} fits.", count=shown, total=total)
+    return text * (shown < total)
 
 
 def _level_names(page: Page, found: Shares) -> list[str]:
-    outcome = page.model.outcome
+    outcome, words = page.model.outcome, page.words
     if outcome.levels:
-        return [*outcome.levels.names]
+        rating = page.run.spec.data.rating
+        return [words.level(rating, x) if rating else words.column(x) for x in outcome.levels.names]
     if not found.cuts:
-        return ["exactly zero", "below zero", "above zero"]
-    show = (PLAIN if outcome.is_count else page.words.format).exact
-    between = [f"over {show(low)}, up to {show(high)}" for low, high in pairwise(found.cuts)]
-    return ["zero", *between, f"over {show(found.cuts[-1])}"]
+        return [_("exactly zero"), _("below zero"), _("above zero")]
+    cuts = [*map((PLAIN if outcome.is_count else words.format).exact, found.cuts)]
+    between = [_("over {low}, up to {high}", low=low, high=high) for low, high in pairwise(cuts)]
+    return [_("zero"), *between, _("over {low}", low=cuts[-1])]
 
 
 def _looks(page: Page, count: int) -> list[tuple[str, float]]:
@@ -95,10 +116,10 @@ def _looks(page: Page, count: int) -> list[tuple[str, float]]:
 def _stacks(page: Page, found: Shares) -> Iterator[tuple[str, NDArray, bool]]:
     """Each bar's name and shares, and whether it starts a cohort."""
     for level, fitted in found.fitted.items():
-        name = _cohort(found.factor, level, f"all {page.words.rows}")
-        yield f"{name}, fitted", fitted, True
+        name = _cohort(page, found.factor, level) or _("all {nouns}", nouns=page.words.rows)
+        yield _("{name}, fitted", name=name), fitted, True
         if found.observed:
-            yield f"{name}, observed", found.observed[level], False
+            yield _("{name}, observed", name=name), found.observed[level], False
 
 
 def share_chart(page: Page, found: Shares) -> Forest:
@@ -111,21 +132,26 @@ def share_chart(page: Page, found: Shares) -> Forest:
                 ends, names, _looks(page, len(names)), strict=True
             )
         ]
-        text = f"{percent(shares[0])} zero"
+        # Translators: the share of outcomes that are zero, as "31% zero".
+        text = _("{share} zero", share=percent(shares[0]))
         if levels:
-            text = f"mean {page.words.format.text(float(shares @ levels.scores))}"
+            text = _("mean {value}", value=page.words.format.text(float(shares @ levels.scores)))
         strips.append(Strip(name, text, marks, follows_gap=is_first and bool(strips)))
-    whole = "trials" if page.words.categories else page.words.rows
-    title = "The zeros beside the rest" if not levels else "The share at each level"
-    title = "The share in each category" if page.words.categories else title
-    note = f"A fitted bar is the true shares, averaged over the {whole} that it is about."
-    if not (levels or found.cuts):
-        note = "These are shares of the true values, which are never observed."
-    title += f", by {found.factor}" * bool(found.factor)
-    note += _part_text(page, len(found.fitted))
-    return Forest(title, SHARES, strips, [], f"share of {whole}", note)
+    whole = page.words.rows
+    title = _("The share at each level") if levels else _("The zeros beside the rest")
+    if page.words.categories:
+        whole, title = _("trials"), _("The share in each category")
+    note = _("These are shares of the true values, which are never observed.")
+    if levels or found.cuts:
+        note = _(
+            "A fitted bar is the true shares, averaged over the {nouns} that it is about.",
+            nouns=whole,
+        )
+    note = sentences(note, _part_text(page, len(found.fitted)))
+    title = _by_factor(page, title, found.factor)
+    return Forest(title, SHARES, strips, [], _("share of {nouns}", nouns=whole), note)
 
 
 def share_table(page: Page, found: Shares) -> TextTable:
-    rows = [[name, *map(percent, shares.tolist())] for name, shares, _ in _stacks(page, found)]
+    rows = [[stack[0], *map(percent, stack[1].tolist())] for stack in _stacks(page, found)]
     return TextTable("", ["", *_level_names(page, found)], rows)

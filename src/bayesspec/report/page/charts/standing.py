@@ -6,11 +6,13 @@ from bayesspec.analysis.exhibits.distributions import Histogram
 from bayesspec.analysis.exhibits.standing import Funnel
 from bayesspec.analysis.row_table import RowTable
 from bayesspec.report.page.charts.axes import SIDE, axis_over, spans_orders
+from bayesspec.report.page.charts.captions import observed_text, one_text, with_range
 from bayesspec.report.page.charts.forests import interval_marks
 from bayesspec.report.page.charts.marks import Plot, bars, crowd, level, mark, owned, rings, upright
 from bayesspec.report.page.content import Page
 from bayesspec.report.tables.estimates import FEW_ROWS, data_heading
 from bayesspec.report.words.formats import PLAIN
+from bayesspec.report.words.language import _, sentences
 from bayesspec.report.words.run import share_text
 
 MOST_DOTS = 1500
@@ -39,36 +41,39 @@ def funnel_chart(page: Page, funnel: Funnel, kind: str, nouns: tuple[str, str]) 
             for end in map(up.place, outer[1])
         ),
         level(
-            "rule", up.place(funnel.centre), "as expected" if funnel.is_ratio else "all together"
+            "rule",
+            up.place(funnel.centre),
+            _("as expected") if funnel.is_ratio else _("all together"),
         ),
     ]
     for style, own, meaning in (
-        ("estimate", ~funnel.is_outside, f"one {nouns[0]}"),
-        ("alert", funnel.is_outside, "beyond both limits"),
+        ("estimate", ~funnel.is_outside, one_text(nouns[0])),
+        ("alert", funnel.is_outside, _("beyond both limits")),
     ):
         few = [mark("dots", style + " small" * (len(x) > 100), x[own], y[own], meaning=meaning)]
         marks += crowd(f"crowd {style}", x[own], y[own], meaning) if is_many else few
-    size = data_heading(page.study, outcome.keys[1])
-    note = (
-        f"The limits are those of luck alone, if all {nouns[1]} were truly alike. "
-        f"{funnel.is_outside.sum():,} of {len(known):,} lie beyond the outer ones."
-    )
-    if funnel.hidden:
-        what = "count" if outcome.is_count else "value"
-        note += f" Not drawn, for a hidden {what}: {funnel.hidden:,} more."
     (targets,) = owned(kind, mark("dots", "chosen", x, y))
     is_side = any(each.name == kind and len(each.roles) > 1 for each in page.exhibits.groupings)
-    observed = "observed, from that side's view" if is_side else f"observed {page.value_name}"
-    return Plot(
-        f"Which {nouns[1]} differ by more than luck?",
-        across,
-        up,
-        marks,
-        "expected count" if funnel.is_ratio else size,
-        "observed ÷ expected" if funnel.is_ratio else observed,
-        note,
-        "tall",
-        targets=targets,
+    along = page.words.column(data_heading(page.study, outcome.keys[1]))
+    observed = _("observed {value}", value=page.value_name)
+    if funnel.is_ratio:
+        along, observed = _("expected count"), _("observed ÷ expected")
+    elif is_side:
+        observed = _("observed, from that side's view")
+    title = _("Which {nouns} differ by more than luck?", nouns=nouns[1])
+    note = _funnel_note(page, funnel, nouns[1])
+    return Plot(title, across, up, marks, along, observed, note, "tall", targets=targets)
+
+
+def _funnel_note(page: Page, funnel: Funnel, nouns: str) -> str:
+    outside, known = funnel.is_outside.sum(), np.isfinite(funnel.y).sum()
+    hidden = _("Not drawn, for a hidden value: {count:,} more.", count=funnel.hidden)
+    if page.model.outcome.is_count:
+        hidden = _("Not drawn, for a hidden count: {count:,} more.", count=funnel.hidden)
+    return sentences(
+        _("The limits are those of luck alone, if all {nouns} were truly alike.", nouns=nouns),
+        _("{count:,} of {total:,} lie beyond the outer ones.", count=outside, total=known),
+        hidden * bool(funnel.hidden),
     )
 
 
@@ -77,7 +82,8 @@ def _is_within(places: np.ndarray) -> np.ndarray:
 
 
 def _limit_text(share: float) -> str:
-    return f"{share_text(share)} limits"
+    # Translators: of a funnel plot, as "95% limits".
+    return _("{share} limits", share=share_text(share))
 
 
 def standing_chart(
@@ -97,19 +103,18 @@ def standing_chart(
     usual = np.quantile(known, [0.1, 0.9]) if len(known) > FEW_ROWS else known
     is_log = page.model.outcome.is_count and spans_orders(everyone)
     axis = axis_over([everyone, ends[0], wide, usual], words.format, is_log=is_log)
-    meaning = f"all {len(everyone):,} {nouns}"
+    meaning = _("all {count:,} {nouns}", count=len(everyone), nouns=nouns)
     if spread:
         heights = OTHERS * spread.shares / spread.shares.max()
         rest = bars("rest", axis.place(spread.edges), heights, meaning=meaning)
     else:
         x = axis.place(everyone)
         rest = mark("segments", "observed", x, 0, x, OTHERS / 2, meaning=meaning)
-    own = interval_marks(
-        axis, ends, "estimate", f"{words.true_value}, with its {page.range_name}", ESTIMATE
-    )
+    own = interval_marks(axis, ends, "estimate", with_range(page, words.true_value), ESTIMATE)
     marks = [
         rest,
         upright("threshold", axis.place(page.thresholds), page.threshold_name),
-        *owned(kind, *own, *rings(axis.place(observed), OBSERVED, "observed")),
+        *owned(kind, *own, *rings(axis.place(observed), OBSERVED, observed_text())),
     ]
-    return Plot(f"Among all {nouns}", axis, None, marks, page.value_name, height="low")
+    title = _("Among all {nouns}", nouns=nouns)
+    return Plot(title, axis, None, marks, page.value_name, height="low")

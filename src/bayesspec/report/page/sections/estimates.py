@@ -34,6 +34,7 @@ def sections(page: Page) -> Iterator[PageSection]:
     if page.study.estimates is None:
         return
     trends = [along.trend_chart(page, trend) for trend in page.exhibits.trends]
+    trends += along.closer_charts(page)
     effects, rows = [*_effect_blocks(page)], [*_row_blocks(page)]
     groupings = [each for each in page.exhibits.groupings if each.is_modelled]
     yield PageSection("outcomes", _("Outcomes"), [*_outcome_blocks(page)])

@@ -20,8 +20,17 @@ async function unpack(base64) {
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const upTo = (count) => Array.from({ length: count }, (_, i) => i);
-const grouped = (count) => count.toLocaleString("en-US");
-const filled = (template, slots) => template.replace(/\{(\w+)\}/g, (_, key) => slots[key]);
+const byId = (id) => document.getElementById(id);
+const LANGUAGE = document.documentElement.lang;
+
+// A template with its slots' values. The only numbers are counts, which the catalogue marks {count:,}.
+function filled(template, slots) {
+  const shown = (value) => (typeof value === "number" ? value.toLocaleString(LANGUAGE) : value);
+  return template.replace(/\{(\w+)(?::,)?\}/g, (_, key) => shown(slots[key]));
+}
+
+const say = (key, slots) => filled(data.words[key], slots);
+const howMany = (count, kind) => say("howMany", { count, noun: count === 1 ? kind.noun : kind.plural });
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

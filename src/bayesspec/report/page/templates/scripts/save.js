@@ -5,7 +5,7 @@ const PAINT = ["fill", "fill-opacity", "stroke", "stroke-opacity", "stroke-width
 
 function addSaving(figure) {
   const buttons = ["PNG", "SVG"].map((type) => element("button", { type: "button", onclick: () => save(figure, type) }, type));
-  const summary = element("summary", { ariaLabel: `Save the chart: ${figure.querySelector("h4").textContent}` }, "Save");
+  const summary = element("summary", { ariaLabel: say("saveChart", { title: figure.querySelector("h4").textContent }) }, say("save"));
   figure.append(element("details", { className: "save" }, summary, element("div", {}, ...buttons)));
 }
 

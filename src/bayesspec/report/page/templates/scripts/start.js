@@ -2,7 +2,7 @@
 
 function addTheme(button) {
   const isDark = () => (document.documentElement.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
-  const name = () => (button.textContent = isDark() ? "Light theme" : "Dark theme");
+  const name = () => (button.textContent = say(isDark() ? "lightTheme" : "darkTheme"));
   button.onclick = () => {
     document.documentElement.dataset.theme = isDark() ? "light" : "dark";
     name();
@@ -22,7 +22,7 @@ function addViewing(dialog) {
   byId("copy").hidden = location.protocol === "about:";
   byId("copy").onclick = async ({ target }) => {
     const copying = navigator.clipboard?.writeText(location.href) ?? Promise.reject();
-    target.textContent = await copying.then(() => "Copied", () => "It is in the address bar");
+    target.textContent = say(await copying.then(() => "copied", () => "notCopied"));
   };
   addEventListener("hashchange", () => location.hash !== routed && route());
   addEventListener("click", (event) => {
@@ -34,9 +34,9 @@ function addViewing(dialog) {
 }
 
 async function start() {
+  data = await unpack(byId("payload").textContent);
   addTheme(byId("theme"));
   all("main figure").forEach(addSaving);
-  data = await unpack(byId("payload").textContent);
   listings = all("main .listing").map((root) => new Listing(root));
   for (const anchor of all("main a[data-unit]")) {
     const [kind, unit] = anchor.dataset.unit.split(" ");

@@ -1,13 +1,13 @@
 // Searching, sorting and paging. A row is a copy of the first one that Python wrote.
 
 const PAGE = 50, MOST_AT_ONCE = 2000, MOST_PRINTED = 500, FEWEST_TO_SEARCH = 13;
-const COLLATOR = new Intl.Collator("en", { numeric: true });
+const COLLATOR = new Intl.Collator(LANGUAGE, { numeric: true });
 
 const unitOf = (listing, entry) => (listing.units ? listing.units[entry] : entry);
 
 function cellText(column, entry) {
   const texts = column.parts.map((part) => part.texts[part.codes[entry]]);
-  return texts.every((text) => text === texts[0]) ? texts[0] : texts.join(" to ");
+  return texts.every((text) => text === texts[0]) ? texts[0] : say("fromTo", { low: texts[0], high: texts[1] });
 }
 
 class Listing {
@@ -20,10 +20,13 @@ class Listing {
     this.sample = this.body.rows[0];
     this.first = this.shown = entries ? PAGE : this.body.rows.length;
     this.status = root.querySelector("[role=status]");
-    this.more = element("button", { type: "button", onclick: () => this.show(this.shown + PAGE) }, "Show more");
-    this.rest = element("button", { type: "button", onclick: () => this.show(Infinity) }, "Show all");
+    this.more = element("button", { type: "button", onclick: () => this.show(this.shown + PAGE) }, say("showMore"));
+    this.rest = element("button", { type: "button", onclick: () => this.show(Infinity) }, say("showAll"));
     this.status.after(this.more, this.rest);
     this.headings = all("thead th", root);
+    for (const row of [this.headings[0].parentNode, this.sample]) {
+      all(".n", row).forEach((cell, i) => cell.classList.toggle("detail", this.listing.columns[i].isDetail));
+    }
     if (this.entries.length > 1) this.headings.forEach((heading, i) => this.addSorting(heading, i));
     if (this.listing.isSearchable && this.entries.length >= (entries ? PAGE : FEWEST_TO_SEARCH)) this.addSearch(root);
     this.show(this.first);
@@ -35,7 +38,7 @@ class Listing {
   }
 
   addSearch(root) {
-    const label = `Search ${grouped(this.entries.length)} ${this.kind.plural}`;
+    const label = say("search", { total: howMany(this.entries.length, this.kind) });
     const oninput = () => this.filter();
     this.search = element("input", { type: "search", placeholder: label, ariaLabel: label, oninput });
     root.querySelector("table").before(this.search);
@@ -72,9 +75,9 @@ class Listing {
     const wasFocused = [this.more, this.rest].includes(document.activeElement), start = this.shown;
     this.shown = Math.min(count, total);
     this.body.replaceChildren(...Array.from(this.matching.slice(0, this.shown), (e) => this.row(e)));
-    const noun = total === 1 ? this.kind.noun : this.kind.plural;
-    const extent = `${grouped(total)} ${noun}${isFiltered ? (total === 1 ? " matches" : " match") : ""}.`;
-    this.status.textContent = this.shown < total ? `The first ${grouped(this.shown)} of ${extent}` : isFiltered ? extent : "";
+    const [part, whole] = isFiltered ? ["firstMatches", total === 1 ? "oneMatch" : "matches"] : ["first"];
+    const extent = this.shown < total ? part : whole;
+    this.status.textContent = extent ? say(extent, { count: this.shown, total: howMany(total, this.kind) }) : "";
     this.more.hidden = total - this.shown <= PAGE;
     this.rest.hidden = this.shown === total || total - this.shown > MOST_AT_ONCE;
     if (wasFocused) this.body.rows[start]?.querySelector("a").focus();

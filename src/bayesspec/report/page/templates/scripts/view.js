@@ -1,7 +1,6 @@
 // The view of one row or group: its numbers, its answers, its charts and its rows.
 
 const MOST_FOUND = 12;
-const byId = (id) => document.getElementById(id);
 const byLead = (a, b) => b.leads - a.leads;
 let listings = [];
 let routed; // the fragment that the page shows
@@ -21,10 +20,10 @@ function route() {
   const key = kind.keys[unit].replaceAll("\t", " "), isKeyShown = key.split(" ").every((part) => kind.names[unit].includes(part));
   byId("view-name").textContent = kind.names[unit];
   byId("view-about").replaceChildren(
-    isKeyShown ? kind.noun : `${kind.noun} ${key}`,
-    ...parents.flatMap((parent) => [` · ${parent.kind.noun}: `, link(parent.kind, parent.unit)]),
+    isKeyShown ? kind.noun : say("nounAndName", { noun: kind.noun, name: key }),
+    ...parents.flatMap((parent) => [" · ", say("label", { name: parent.kind.noun }), link(parent.kind, parent.unit)]),
   );
-  byId("copy").textContent = "Copy link";
+  byId("copy").textContent = say("copyLink");
   byId("view-body").replaceChildren(
     ...ownStatements(chosen),
     element("div", { className: "own" }, ...ownCards(chosen)),
@@ -76,7 +75,7 @@ function* ownCards(chosen) {
     if (!isCard(listing, entries, chosen)) continue;
     const [first, ...others] = listing.columns;
     const facts = others.filter((column) => cellText(column, entry)).flatMap((column) => [
-      element("span", {}, `${column.heading}: `, element("b", {}, cellText(column, entry))), " ",
+      element("span", {}, say("label", { name: column.heading }), element("b", {}, cellText(column, entry))), " ",
     ]);
     yield element("div", { className: "card" },
       element("h3", {}, listing.subject),
@@ -94,7 +93,7 @@ function* ownCharts(chosen, parents) {
     const frames = data.plots[figure.dataset.plot]?.frames;
     if (!subject || (frames && subject.unit >= frames[0].length)) continue;
     const title = figure.querySelector("h4");
-    if (view.subject >= 0) title.textContent = `${subject.kind.names[subject.unit]}: ${title.textContent}`;
+    if (view.subject >= 0) title.textContent = say("labelled", { name: subject.kind.names[subject.unit], value: title.textContent });
     figure.querySelector(".plot").ariaLabel = title.textContent;
     fillChart(figure, subject, chosen);
     addSaving(figure);
@@ -131,7 +130,7 @@ function find() {
     return element("li", {}, made);
   });
   const rest = found.length - items.length;
-  if (rest || !found.length) items.push(element("li", { className: "aside", role: "status" }, rest ? `and ${grouped(rest)} more` : "Nothing matches."));
+  if (rest || !found.length) items.push(element("li", { className: "aside", role: "status" }, say(rest ? "more" : "nothing", { count: rest })));
   byId("found").replaceChildren(...items);
   byId("found").hidden = !query;
 }
