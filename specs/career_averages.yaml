@@ -1,5 +1,8 @@
 title: Who were the true .300 hitters?
-description: Career totals to 2013 of everyone who never pitched.
+description: >-
+  Career totals to 2013 of everyone who never pitched. A short career can reach .300 by luck, so
+  each is pulled toward careers of the same length, and the list is cut where one name in twenty is
+  expected to be wrong.
 
 data:
   file: data/careers.csv
@@ -8,7 +11,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: batter, value: batting average, format: ".300", better: higher}
+words:
+  row: batter
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: beta

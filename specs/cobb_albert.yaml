@@ -1,4 +1,7 @@
-title: Ty Cobb, in the manner of Jim Albert (2023)
+title: Was Ty Cobb ever a true .400 hitter, by Jim Albert's method?
+description: >-
+  Albert (2023) takes the posterior to be a normal distribution around its mode. The exact fit of
+  the same model, under Alternatives, shows how little that shortcut costs here.
 
 data:
   file: data/ty_cobb.csv
@@ -6,7 +9,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: beta
@@ -23,4 +31,5 @@ inference:
 
 alternatives:
   exact:
+    text: Samples the posterior itself.
     engine: direct

@@ -1,4 +1,8 @@
-title: Ty Cobb, with a multivariate normal and LKJ hyperprior
+title: Was Ty Cobb ever a true .400 hitter, under a joint prior?
+description: >-
+  The curve and the likeness of his seasons share one multivariate normal prior with LKJ
+  correlations. One career says little about how much seasons differ, so the answer moves with this
+  choice.
 
 data:
   file: data/ty_cobb.csv
@@ -6,7 +10,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: beta

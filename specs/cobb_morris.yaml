@@ -1,4 +1,7 @@
-title: Ty Cobb, in the manner of Carl Morris (1983)
+title: Was Ty Cobb ever a true .400 hitter, by Carl Morris's method?
+description: >-
+  Morris (1983) estimates from the data how much seasons differ, and corrects for the error with a
+  formula. The alternatives show that the answer rests on how that error is treated.
 
 data:
   file: data/ty_cobb.csv
@@ -9,7 +12,12 @@ data:
   value: H / AB
   se: sqrt(career_average * (1 - career_average) / AB)
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: normal
@@ -25,6 +33,8 @@ inference:
 
 alternatives:
   full_bayes:
+    text: Averages over how much seasons might differ.
     engine: direct
-  plug_in:  # treats the estimated curve and spread as known
+  plug_in:
+    text: Treats the estimated curve, and how much seasons differ, as known.
     engine: empirical-bayes

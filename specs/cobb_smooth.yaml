@@ -1,4 +1,7 @@
-title: Ty Cobb, with a curve that takes its own shape
+title: Was Ty Cobb ever a true .400 hitter, if his curve takes its own shape?
+description: >-
+  A spline lets the data decide how his average moved with age. It finds an earlier, higher peak
+  than a parabola can, and the answer follows the shape.
 
 data:
   file: data/ty_cobb.csv
@@ -6,7 +9,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: beta
@@ -23,6 +31,8 @@ questions:
 
 alternatives:
   quadratic:
+    text: Makes him rise and fall at the same pace.
     curve: age + age^2
   flat:
+    text: Ignores his age.
     curve: 1

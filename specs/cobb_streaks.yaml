@@ -1,4 +1,7 @@
 title: How long did Ty Cobb stay at his peak?
+description: >-
+  A run of fine seasons is partly luck, and so is the one that breaks it. These questions are about
+  runs of true averages, not of observed ones.
 
 data:
   file: data/ty_cobb.csv
@@ -6,7 +9,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: beta

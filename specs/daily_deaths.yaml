@@ -1,5 +1,7 @@
 title: How did Puerto Rico's death rate move after Hurricane Maria?
-description: Deaths on each day from 2015 on. The hurricane struck on 20 September 2017.
+description: >-
+  Deaths on each day from 2015 on. The hurricane struck on 20 September 2017. A day's count is
+  noisy, so the true rate is followed as a level that moves a little each day.
 
 data:
   file: data/puerto_rico.csv
@@ -7,7 +9,12 @@ data:
   events: deaths
   exposure: 1
 
-words: {row: day, value: daily death rate, format: "80", better: lower}
+words:
+  row: day
+  value: daily death rate
+  format: "80"
+  better: lower
+  columns: {excess: number of deaths beyond those of a year before}
 
 model:
   prior: gamma

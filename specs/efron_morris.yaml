@@ -1,5 +1,7 @@
-title: Efron and Morris's 18 batters
-description: Their first 45 at-bats of 1970 are used to forecast the rest of their season.
+title: Was any of Efron and Morris's 18 batters a true .350 hitter?
+description: >-
+  After 45 at-bats of 1970 their averages ran from .156 to .400, and most of that was luck. Pulling
+  each toward the others forecasts the rest of the season far better than his own average does.
 
 data:
   file: data/efron_morris.csv
@@ -7,7 +9,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: batter, value: batting average, format: ".300", better: higher}
+words:
+  row: batter
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: beta

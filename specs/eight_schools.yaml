@@ -1,5 +1,8 @@
 title: Does coaching raise test scores?
-description: A meta-analysis of eight experiments, each with an estimate and its standard error.
+description: >-
+  A meta-analysis of eight experiments, each with an estimate and its standard error. School A's 28
+  points stand out, but luck alone could give estimates this far apart, so each is pulled most of
+  the way toward the rest.
 
 data:
   file: data/eight_schools.csv

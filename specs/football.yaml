@@ -1,5 +1,7 @@
-title: Who will win the 2008-09 Bundesliga?
-description: The season as it stood on 1 April, with nine rounds to play.
+title: How will the 2008-09 Bundesliga end?
+description: >-
+  The season as it stood on 1 April, with nine rounds to play. The rest is played out thousands of
+  times, so the ranges hold both the luck of the games and the doubt about how good each team is.
 
 data:
   file: data/fixtures.csv  # a row for each match; FTHG and FTAG are blank until it is played
@@ -11,7 +13,15 @@ data:
   events: goals
   exposure: 1
 
-words: {row: game, value: goals a match, format: "0.00", better: higher}
+words:
+  row: game
+  value: scoring rate
+  format: "0.00 goals"
+  better: higher
+  columns:
+    points: final total of points
+    Date: date
+    HomeTeam: the home side
 
 model:
   prior: none

@@ -1,5 +1,7 @@
 title: How much should a hot start change a projection?
-description: Batters who changed teams in mid-season, each updated from his own projection.
+description: >-
+  Batters who changed teams in mid-season, each updated from his own projection. Half a season is
+  little beside the years behind a projection, so most of a surprise is luck.
 
 data:
   file: data/traded_batters.csv
@@ -8,7 +10,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats, proj: his projection, kept: share of a surprise that is real}
 
 model:
   prior: beta(mean=proj, sd=proj_sd)

@@ -1,4 +1,7 @@
-title: How do batters age, and what will they hit next season?
+title: How do batters age?
+description: >-
+  Regulars of 2021 to 2025. Each has his own level, slope and bend around the league's curve, and
+  borrows from the others where his own seasons are few. The same fit forecasts 2026.
 
 data:
   file: data/recent_seasons.csv
@@ -8,7 +11,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: beta

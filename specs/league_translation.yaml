@@ -1,5 +1,7 @@
 title: What would Federal League batters have hit in the National League?
-description: Players who moved in and out of the Federal League of 1914-15 show how much easier it was.
+description: >-
+  Raw averages cannot compare leagues, since their players differ. Those who moved in and out of the
+  Federal League of 1914-15 show how much easier it was.
 
 data:
   file: data/federal_league.csv
@@ -8,7 +10,14 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
+  levels:
+    league: {AL: the American League, FL: the Federal League, NL: the National League}
 
 model:
   prior: beta

@@ -1,5 +1,7 @@
 title: Which of 6,830 genes are raised in ovarian cancer?
-description: Many tests at once, of which most have no effect at all.
+description: >-
+  Many tests at once, of which most have no effect at all. Hundreds would pass a usual test by luck,
+  so the model learns the share with no effect, and lists only those that it is sure enough of.
 
 data:
   file: data/ovarian_genes.csv

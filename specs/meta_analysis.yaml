@@ -1,5 +1,8 @@
 title: Do anti-infective catheters prevent bloodstream infections?
-description: A meta-analysis of 18 trials' 2×2 tables. Six have an arm with no infection.
+description: >-
+  A meta-analysis of 18 trials' 2×2 tables. Six have an arm with no infection, and stay in as they
+  are. The effect in a typical study is clear, but studies differ so much that a new one could find
+  none.
 
 data:
   file: data/catheters.csv  # one row for each arm; the counts are fitted, so a zero needs no correction
@@ -9,7 +12,13 @@ data:
   successes: infections
   trials: patients
 
-words: {row: arm, value: risk of infection, format: "3.0%", better: lower}
+words:
+  row: arm
+  value: risk of infection
+  format: "3.0%"
+  better: lower
+  columns: {treated: catheter}
+  levels: {treated: {0: usual catheters, 1: anti-infective catheters}}
 
 model:
   prior: none

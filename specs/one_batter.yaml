@@ -1,4 +1,7 @@
 title: How good is a batter who went 2 for 10?
+description: >-
+  Ten at-bats say little. The prior counts as 2 hits and 6 outs already seen, and the estimate lies
+  between it and the data.
 
 data:
   rows:
@@ -6,7 +9,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: batter, value: batting average, format: ".300", better: higher}
+words:
+  row: batter
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   # A fixed prior, as if we had already seen 2 hits and 6 outs. The posterior is Beta(4, 14).

@@ -1,5 +1,7 @@
 title: What will they hit in 2026?
-description: Projections from five seasons, in which recent form counts for more.
+description: >-
+  Projections from five seasons, in which recent form counts for more. The model learns how fast old
+  seasons stop mattering, and pulls each batter toward the league by as much as luck explains.
 
 data:
   file: data/recent_seasons.csv
@@ -8,7 +10,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: none
@@ -23,6 +30,10 @@ forecast:
     age: age + 1
 
 questions:
+  projected:
+    text: What will each one's true average be?
+    ask: true average
+    rows: forecast
   hitters_300:
     text: How many will truly be .300 hitters?
     ask: count(true average >= .300)

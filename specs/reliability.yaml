@@ -1,4 +1,7 @@
 title: How many at-bats make a batting average reliable?
+description: >-
+  The regulars of 2025. Batters truly differ so little, beside the luck in an at-bat, that even a
+  full season deserves only about half of the weight.
 
 data:
   file: data/recent_seasons.csv
@@ -8,7 +11,14 @@ data:
   successes: H
   trials: AB
 
-words: {row: batter, value: batting average, format: ".300", better: higher}
+words:
+  row: batter
+  value: batting average
+  format: ".300"
+  better: higher
+  columns:
+    H: hits
+    AB: at-bats
 
 model:
   prior: beta

@@ -1,11 +1,19 @@
 title: Did job training raise earnings?
-description: An experiment whose outcome is like revenue per visitor, zero for many and skewed for the rest.
+description: >-
+  An experiment whose outcome is like revenue per visitor: zero for many, and skewed for the rest.
+  Training may change both who earns and how much, so the model has a part for each, and the answer
+  adds them up.
 
 data:
   file: data/job_training.csv
   value: earnings
 
-words: {row: [person, people], value: earnings in 1978, format: "$1,000", better: higher}
+words:
+  row: [person, people]
+  value: income in 1978
+  format: "$1,000"
+  better: higher
+  levels: {arm: {training: the trained, control: the untrained}}
 
 model:
   likelihood: gamma

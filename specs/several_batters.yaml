@@ -1,4 +1,7 @@
 title: Was Mike Piazza a better hitter than Hank Aaron?
+description: >-
+  Piazza hit .308 and Aaron .305, but Aaron had nearly twice the at-bats. Each career updates the
+  same prior, and the shorter one is pulled further toward it.
 
 data:
   file: data/careers.csv
@@ -8,7 +11,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: batter, value: batting average, format: ".300", better: higher}
+words:
+  row: batter
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   # What career averages look like in general. Each batter updates it alone,

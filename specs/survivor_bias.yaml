@@ -1,5 +1,8 @@
 title: How much do batters decline with age?
-description: Every season of everyone who began in 2000 to 2009, those who were soon dropped included.
+description: >-
+  Every season of everyone who began in 2000 to 2009. Teams drop a batter after a bad season, so the
+  old players who are left are the good and the lucky, and a plain curve through all seasons hides
+  most of the decline.
 
 data:
   file: data/debut_class.csv
@@ -8,7 +11,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: none
@@ -25,9 +33,11 @@ questions:
     ask: peak(age)
 
 alternatives:
-  naive:  # compares the 35-year-olds who are left with all 27-year-olds
+  naive:
+    text: Compares the 35-year-olds who are left with all 27-year-olds.
     prior: beta
     curve: age + age^2 + (1 | year)
   fixed_talent:
+    text: Gives each batter one level for life, though teams go by how good he is now.
     prior: beta
     curve: age + age^2 + (1 | year) + (1 | player)

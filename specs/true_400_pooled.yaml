@@ -1,5 +1,7 @@
 title: Who was ever a true .400 hitter?
-description: All 1,872 careers of 3,000 at-bats or more, in one model.
+description: >-
+  All 1,872 careers of 3,000 at-bats or more, in one model. It learns how rare such talent is and
+  how easy each year was, so it takes more than a few .400 seasons to convince it.
 
 data:
   file: data/seasons.csv
@@ -8,7 +10,12 @@ data:
   successes: H
   trials: AB
 
-words: {row: season, value: batting average, format: ".300", better: higher}
+words:
+  row: season
+  value: batting average
+  format: ".300"
+  better: higher
+  columns: {H: hits, AB: at-bats}
 
 model:
   prior: beta
@@ -17,7 +24,7 @@ model:
 
 questions:
   ever_400:
-    text: Who was ever a true .400 hitter?
+    text: How likely is it that each was?
     ask: P(max true average >= .400)
     per: player
   era_adjusted:

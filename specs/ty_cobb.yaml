@@ -1,4 +1,7 @@
 title: Was Ty Cobb ever a true .400 hitter?
+description: >-
+  He hit .400 three times, but a season's average is partly luck. Each season is pulled toward a
+  curve in age, and the answer is the chance that at least one was truly .400.
 
 data:
   file: data/ty_cobb.csv

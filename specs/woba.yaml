@@ -1,5 +1,7 @@
 title: Who will be the best hitter of 2026?
-description: A projection of wOBA, built from every way in which a plate appearance can end.
+description: >-
+  A projection of wOBA, built from every way in which a plate appearance can end. Strikeouts are
+  mostly skill and singles mostly luck, so each kind is pulled toward the league by its own amount.
 
 data:
   file: data/plate_appearances.csv
@@ -9,7 +11,17 @@ data:
   # What is decided first comes first. The scores are typical wOBA weights.
   categories: {walks: 0.69, SO: 0, HR: 2.05, XBH: 1.28, singles: 0.88}
 
-words: {row: season, value: wOBA, format: ".300", better: higher}
+words:
+  row: season
+  value: wOBA
+  format: ".300"
+  better: higher
+  columns:
+    PA: plate appearances
+    SO: strikeouts
+    HR: home runs
+    XBH: doubles and triples
+    k_minus_bb: strikeout rate less the walk rate
 
 model:
   prior: none
@@ -20,13 +32,13 @@ forecast:
   set: {year: year + 1, age: age + 1}
 
 questions:
-  elite:
-    text: How many will truly be at .370 or above?
-    ask: count(true value >= .370)
-    rows: forecast
   best:
     text: Who will truly be the best?
     ask: P(rank(true value) == 1)
+    rows: forecast
+  elite:
+    text: How many will truly be at .370 or above?
+    ask: count(true value >= .370)
     rows: forecast
   k_minus_bb:
     text: By how much will strikeouts exceed walks?

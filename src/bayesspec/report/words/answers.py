@@ -22,7 +22,13 @@ from bayesspec.report.words.language import _, from_to, ngettext, pgettext, with
 from bayesspec.report.words.numerals import one_digit, percent
 from bayesspec.report.words.questions import limits_of, subject_of
 from bayesspec.report.words.units import days, format_of
-from bayesspec.report.words.vocabulary import SIDE, Vocabulary, capitalised, how_many, in_a_sentence
+from bayesspec.report.words.vocabulary import (
+    SIDE,
+    Vocabulary,
+    capitalised,
+    how_many,
+    naming_template,
+)
 
 LONGEST_NAME, LONGEST_SUBJECT = 80, 160
 NOT_ASSESSED = Message("not assessed")
@@ -126,7 +132,22 @@ class Stated:
     @property
     def total(self) -> str:
         """How many rows or groups it is for."""
-        return how_many(len(self.answer.ids), self.nouns)
+        one, many = self.nouns
+        if self._is_of_forecasts:
+            one, many = _("forecast {rows}", rows=one), _("forecast {rows}", rows=many)
+        return how_many(len(self.answer.ids), (one, many))
+
+    @property
+    def limits(self) -> str:
+        """Which rows it is about, where `total` does not say."""
+        question = self.answer.question
+        is_said = self._is_of_forecasts and not question.where
+        return "" if is_said else limits_of(question, self.words)
+
+    @property
+    def _is_of_forecasts(self) -> bool:
+        answer = self.answer
+        return answer.over == "rows" and not answer.is_single and answer.question.rows == "forecast"
 
     @cached_property
     def names(self) -> NDArray:
@@ -134,9 +155,7 @@ class Stated:
 
     def name_of(self, entry: int) -> str:
         """As it stands in a sentence."""
-        answer, one = self.answer, slice(entry, entry + 1)
-        (name,) = self.words.names(answer.id_columns, answer.ids[one], answer.labels[one])
-        return in_a_sentence(name, self.nouns[0])
+        return naming_template(self.names).format(noun=self.nouns[0], name=self.names[entry])
 
     @cached_property
     def columns(self) -> Mapping[str, NDArray]:

@@ -73,6 +73,8 @@ class Condition:
             )
         if name is None and words.format_of(column) == UNGROUPED and _YEAR.fullmatch(value):
             name = pgettext("a year", "{name}", name=value)
+        if name is None and words.format_of(column).is_date:
+            return cls(value, pgettext("a condition", "on {name}", name=value))
         if name is None and is_point and not words.levels_of(column):
             name = words.condition(column, value)
             return cls(name, pgettext("a condition", "at {name}", name=name))

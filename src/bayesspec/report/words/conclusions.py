@@ -9,9 +9,9 @@ from bayesspec.report.words.answers import Stated
 from bayesspec.report.words.comparisons import with_range
 from bayesspec.report.words.expressions import Phrases
 from bayesspec.report.words.functions import SUMMARIES, bare, ranked
-from bayesspec.report.words.language import _, ngettext, sentences
+from bayesspec.report.words.language import _, sentences
 from bayesspec.report.words.numerals import FINEST_SHARE
-from bayesspec.report.words.questions import limits_of, subject_of
+from bayesspec.report.words.questions import subject_of
 from bayesspec.report.words.run import share_text
 from bayesspec.report.words.vocabulary import capitalised
 
@@ -27,7 +27,7 @@ def conclusion(stated: Stated) -> str:
         claim, *more = _passing(stated)
     else:
         claim, *more = _likeliest(stated) if answer.kind == "probability" else _extremes(stated)
-    if limits := limits_of(answer.question, stated.words):
+    if limits := stated.limits:
         claim = _("{claim}, {limits}", claim=claim, limits=limits)
     return sentences(_("{claim}.", claim=claim), *more)
 
@@ -44,6 +44,8 @@ def _single(stated: Stated) -> str:
         ends = tuple(stated.columns[key][0] for key in ("value", "lower", "upper"))
         return capitalised(found.statement(ends, stated.format, share))
     claim = _("{noun} is about {value}", noun=subject or _("the answer"), value=value)
+    if stated.range_text() == value:
+        return capitalised(claim)
     return with_range(capitalised(claim), share, stated.range_text())
 
 
@@ -167,12 +169,9 @@ def _clear_of_chance(stated: Stated) -> str:
         return ""
     count = int(np.sum((stated.columns["lower"] > neutral) | (stated.columns["upper"] < neutral)))
     if not count:
-        return _(
-            "Every range includes {value}, so chance alone could explain each gap from it.",
-            value=neutral,
-        )
+        return _("Chance alone could explain every one's gap from {value}.", value=neutral)
     return _(
-        "For {count:,} of them, the range leaves out {value}, which means no difference.",
+        "For {count:,} of them, chance alone is unlikely to explain the gap from {value}.",
         count=count,
         value=neutral,
     )
@@ -180,16 +179,11 @@ def _clear_of_chance(stated: Stated) -> str:
 
 def _passing(stated: Stated) -> list[str]:
     count, rate = len(stated.answer.passing), share_text(stated.answer.question.fdr or 0)
-    claim = ngettext(
-        "{count:,} of {total} passes at a {rate} false-discovery rate",
-        "{count:,} of {total} pass at a {rate} false-discovery rate",
-        count,
-        total=stated.total,
-        rate=rate,
-    )
+    slots = {"count": count, "total": stated.total, "event": stated.subject, "rate": rate}
+    claim = _("The data single out {count:,} of {total}", **slots)
     if stated.subject:
-        claim = _("{claim}, as those for which {event}", claim=claim, event=stated.subject)
-    return [
-        claim,
-        _("At most {rate} of that list is expected to be wrong.", rate=rate) * bool(count),
-    ]
+        claim = _("The data single out {count:,} of {total} as those for which {event}", **slots)
+    if not count:
+        return [claim, _("None is sure enough for a false-discovery rate of {rate}.", **slots)]
+    wrong = _("At most {rate} of that list is expected to be wrong (the false-discovery rate).")
+    return [claim, wrong.format(rate=rate)]

@@ -172,8 +172,6 @@ class Phrases:
         return self.noun(node)
 
     def condition(self, column: str, value: Node, is_point: bool = False) -> Condition:
-        if value == Name(column):
-            return Condition.named(_("that {column}", column=self.words.column(column)))
         if isinstance(value, Number | String):
             is_point &= isinstance(value, Number)
             return Condition.of(column, self.noun(value), self.words, is_point)
@@ -211,6 +209,8 @@ class Phrases:
 
     def _name(self, name: str) -> str:
         """A column; or an earlier question, by its own words if they are plain."""
+        if name in (self.words.count_column, self.words.size_column) and self.words.is_named(name):
+            return _("the number of {rows}", rows=self.words.column(name))
         if name not in self.words.quantities.questions:
             return self.words.column(name)
         if self.words.is_named(name):

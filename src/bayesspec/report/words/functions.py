@@ -51,7 +51,7 @@ SCALES = {
     "versus": Message("the usual gap between a side's strength and the average"),
 }
 FUTURES = {
-    "trials": Message("{noun} in {amount} more trials"),
+    "trials": Message("{noun} in {amount} more {trials}"),
     "exposure": Message("{noun} over a further exposure of {amount}"),
     "ratings": Message("{noun} in {amount} more ratings"),
 }
@@ -71,7 +71,8 @@ def of_word(name: str, phrases: "Phrases") -> str | None:
     slots = {"value": words.measure, "row": words.row, "rows": words.rows}
     match name:
         case "outcome" if not words.is_named(name):
-            return _("the outcome")
+            is_measured = words.value and not words.outcome.is_total
+            return _("the {name}", name=words.value) if is_measured else _("the outcome")
         case "observed":
             return _("the observed {value}", **slots)
         case "curve":
@@ -153,9 +154,9 @@ def _of_outcomes(call: Call, phrases: "Phrases") -> str | None:
     future = FUTURES.get(outcome.keys[1] if outcome.has_size else "ratings")
     match call.function, call.arguments:
         case "share", (test,):
-            cases = _("trials") if words.categories else _("cases")
+            cases = _trials(words) if words.categories else words.rows
             passes = phrases.clause(test)
-            share = _("the true share of {cases} in which {test}", cases=cases, test=passes)
+            share = _("the true share of {cases} for which {test}", cases=cases, test=passes)
             return phrases.supposing(share, call.keywords)
         case "quantile", (Number(0.5),):
             return phrases.supposing(_("the median {value}", value=words.measure), call.keywords)
@@ -185,7 +186,11 @@ def _of_outcomes(call: Call, phrases: "Phrases") -> str | None:
             return _("the log odds ratio of a zero for {name} against a typical {row}", **slots)
         case _:
             return None
-    return _(future, noun=noun, amount=phrases.term(size))
+    return _(future, noun=noun, amount=phrases.term(size), trials=_trials(words))
+
+
+def _trials(words: Vocabulary) -> str:
+    return words.column(words.size_column) if words.is_named(words.size_column) else _("trials")
 
 
 def _of_the_model(call: Call, phrases: "Phrases") -> str | None:
@@ -195,7 +200,9 @@ def _of_the_model(call: Call, phrases: "Phrases") -> str | None:
         noun = _("the expected {value}", value=words.measure)
         if "without" in dict(keywords):
             return phrases.supposing(noun, keywords)
-        return phrases.under(noun, *(phrases.condition(k, x, is_point=True) for k, x in keywords))
+        # `team=team` is each team's own value, which goes without saying.
+        stated = ((column, value) for column, value in keywords if value != Name(column))
+        return phrases.under(noun, *(phrases.condition(*each, is_point=True) for each in stated))
 
     match call.function, call.arguments:
         case "curve", ():
@@ -296,7 +303,7 @@ def _summary(call: Call, phrases: "Phrases") -> str:
             return _("the longest run of consecutive {rows} in which {test}", **slots)
         case "count", (test,):
             rows = phrases.counted(test)[1]
-            return _("the number of {rows} in which {test}", rows=rows, test=clause(test))
+            return _("the number of {rows} for which {test}", rows=rows, test=clause(test))
         case "count", ():
             return _("the number of {rows}", rows=words.rows)
         case "first", (column, test):
@@ -310,6 +317,10 @@ def _summary(call: Call, phrases: "Phrases") -> str:
         case "mean", (Operation("select", (TrueValue(()) as true, test)),) if not call.keywords:
             slots = {"value": bare(term(true)), "rows": words.rows, "test": clause(test)}
             return _("the mean {value} (of these particular {rows}, where {test})", **slots)
+        case "mean", (Call("share") as share,):
+            return term(share)
+        case "mean", (Call("quantile") as quantile,):
+            return _("{noun}, averaged over the {rows},", noun=term(quantile), rows=words.rows)
         case "max" | "min", (Name(time),) if words.format_of(time) in (UNGROUPED, DATE):
             return _(OF_TIMES[call.function], value=words.column(time))
         case function, (inner,) if function in SUMMARIES:

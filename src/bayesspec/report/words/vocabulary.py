@@ -1,7 +1,7 @@
 """The reader's words for rows and values: the spec's `words`, with defaults for the rest."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
@@ -43,6 +43,7 @@ class Vocabulary:
     id_columns: tuple[str, ...] = ()  # none if rows have labels
     outcome: Likelihood = field(default_factory=Normal)
     count_column: str = ""  # of successes or events
+    size_column: str = ""  # of trials
     is_margin: bool = False  # whether an outcome is one side's lead over the other
     has_zeros: bool = False
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by factor
@@ -68,6 +69,7 @@ class Vocabulary:
             format=form,
             outcome=model.outcome,
             count_column=str(spec.data.successes or spec.data.events or ""),
+            size_column=str(spec.data.trials or ""),
             is_margin=model.outcome.link.has_units and bool((model.rows.y < 0).any()),
             has_zeros=model.has_zeros,
             levels=_levels(model),
@@ -198,7 +200,11 @@ class Vocabulary:
         return self.names([*table.names], np.column_stack([*table.names.values()]), table.labels)
 
     def row_name(self, label: str) -> str:
-        return _spelled_out([*map(self.column, self.id_columns)], label)
+        """For a row that a finding knows only by its label."""
+        ids = label.split(" ") if self.id_columns[1:] else [label]
+        if len(ids) != len(self.id_columns):
+            return label
+        return self.names(self.id_columns, np.array([ids], object), np.array([label], object))[0]
 
     def counted(self, count: int) -> str:
         return how_many(count, (self.row, self.rows))
@@ -214,16 +220,14 @@ def how_many(count: int, nouns: tuple[str, str]) -> str:
     return _("{count:,} {noun}", count=count, noun=nouns[count != 1])
 
 
-def in_a_sentence(label: str, noun: str) -> str:
-    """A bare code needs its noun, as in "hospital 17". A year does not."""
-    return naming_template(label).format(noun=noun, name=label)
+def naming_template(labels: Collection[str]) -> str:
+    """How such labels are given in a sentence, with the slots `noun` and `name` left open.
 
-
-def naming_template(label: str) -> str:
-    """How such a label is given in a sentence, with the slots `noun` and `name` left open."""
-    if label.isdecimal() and len(label) == 4 and YEARS[0] < int(label) < YEARS[1]:
+    Bare codes need their noun, as in "hospital 17". Years do not.
+    """
+    if all(x.isdecimal() and len(x) == 4 and YEARS[0] < int(x) < YEARS[1] for x in labels):
         return pgettext("a year", "{name}")
-    return _("{noun} {name}") if label.isdecimal() or len(label) == 1 else "{name}"
+    return _("{noun} {name}") if all(x.isdecimal() or len(x) == 1 for x in labels) else "{name}"
 
 
 def _nouns(given: Sequence[str]) -> tuple[str, ...]:

@@ -57,8 +57,7 @@ def _made(
     opens: bool = True,
 ) -> Statements:
     """Units whose names are bare codes get their noun."""
-    naming = {naming_template(name) for name in names[[0, len(names) // 2, -1]]}
-    name = naming.pop() if len(naming) == 1 else "{name}"
+    name = naming_template(names)
     texts = [template.replace("{name}", name) for template in templates]
     choice = np.broadcast_to(choice, len(ids)).astype(int)
     return Statements(units, ids, texts, choice, {"noun": noun, **slots}, opens)
