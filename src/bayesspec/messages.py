@@ -29,6 +29,9 @@ def filled(template: str, slots: Mapping[str, Any], gettext: Callable[[str], str
     def shown(value: Any) -> Any:
         if isinstance(value, Message):
             return filled(gettext(value.template), value.slots, gettext)
-        return gettext(", ").join(map(shown, value)) if isinstance(value, list) else value
+        return gettext(COMMA.template).join(map(shown, value)) if isinstance(value, list) else value
 
     return template.format_map({k: shown(v) for k, v in slots.items()}) if slots else template
+
+
+COMMA = Message(", ")  # between the items of a list

@@ -50,7 +50,7 @@ def test_rare_events_are_cautioned():
 @pytest.mark.parametrize(
     ("seen", "status", "words"),
     [
-        ({"effective_draws": 300, "slowest": "nu"}, "caution", "300 independent ones for nu"),
+        ({"effective_draws": 300, "slowest": "nu"}, "caution", "300 independent ones for `nu`"),
         ({"effective_draws": 50}, "failed", "at least 400"),
         ({"r_hat": 1.02}, "caution", "1.020"),
         ({"r_hat": 1.2}, "failed", "chains disagree"),

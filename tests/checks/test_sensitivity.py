@@ -93,7 +93,7 @@ def test_a_weakly_informed_group_sd_is_varied_as_by_quadrature():
     }
     assert result.study.engine == "sparse" and len(expected) == 2
     assert others(result.answers["q"]) == pytest.approx(expected, abs=0.07)
-    assert "`sd(g)`" in next(f.help for f in result.findings if f.topic == "prior")
+    assert "how much g groups differ" in next(f.help for f in result.findings if f.topic == "prior")
 
 
 def answered(fit):

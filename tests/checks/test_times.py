@@ -92,7 +92,7 @@ def test_outcomes_that_fall_outside_their_ranges_are_a_caution(held):
     ],
 )
 def test_coverage_is_judged_against_what_the_intervals_hold(inside, rows, promised, is_far):
-    found = examine_coverage(np.arange(rows) < inside, np.full(rows, promised), "forecast")
+    found = examine_coverage(np.arange(rows) < inside, np.full(rows, promised), is_backtest=False)
     assert bool([*found]) == is_far
 
 

@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pytest
 
+from bayesspec.checks.findings import caution
 from bayesspec.data.column import read_column
 from bayesspec.errors import SpecError
-from bayesspec.report.words.inputs import loss_text
+from bayesspec.report.words.findings.notices import notice
 
 POISSON = ["events: y", "exposure: n"]
 BINOMIAL = ["successes: y", "trials: n"]
@@ -97,7 +98,7 @@ def test_ranges_go_through_sums_and_arithmetic(project):
 def test_a_blank_can_be_a_range_as_advised(project):
     project.write("n,y\n30,\n40,12\n")
     (loss,) = project.data("missing: drop", outcome=BINOMIAL).losses
-    advice = re.search("`(ranges: .*?)`", loss_text(loss)[1])[1]
+    advice = re.search("`(ranges: .*?)`", notice(caution("loss", loss=loss)).help)[1]
     assert ends(project.rows(advice, outcome=BINOMIAL)) == [(0, 9), (12, 12)]
 
 

@@ -103,7 +103,7 @@ def test_a_quoted_date_is_read_in_its_columns_order(project):
 def test_the_whole_file_decides_the_order_and_a_step_says_so(project):
     data = write(project, ["1/2/2024", "25/2/2024"]).data("where: H == 0", rest=CURVE)
     assert data.table.labels("day").tolist() == ["2024-02-01"]
-    assert data.steps[0].description == "read day as dates in the form %d/%m/%Y"
+    assert data.steps[0].description == "read day as dates in the form `%d/%m/%Y`"
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from bayesspec.checks.findings import caution
 from bayesspec.data.dataset import read_data
 from bayesspec.data.reading.access import is_within_reach
 from bayesspec.errors import SpecError
-from bayesspec.report.words.inputs import input_lines, loss_text, step_rows
+from bayesspec.report.words.findings.notices import notice
+from bayesspec.report.words.inputs import input_lines, step_rows
 from bayesspec.spec.load import load_spec
 
 TABLE = "name,AB,H\nCobb,591,248\nRuth,553,226\n"
@@ -97,7 +99,7 @@ def test_every_file_and_every_row_left_out_is_said(project):
         "read people.csv",
         "left out what is above the header (6 → 5 rows; row 1)",
         "left out totals of other rows (5 → 4 rows; row 7 (Total))",
-        "join: added no column from people.csv by name; 1 had no match "
+        "join: added no column from `people.csv` by name; 1 had no match "
         "(3 of 4 rows; no match for row 6 (Mays))",
         "where: kept the rows where AB > 9 (4 → 3 rows; not row 6 (Mays))",
         "missing: left out the rows with a blank in H (3 → 2 rows; row 5 (Ott))",
@@ -114,7 +116,8 @@ def test_every_file_and_every_row_left_out_is_said(project):
 def test_leaving_out_a_large_share_for_blanks_is_a_loss(project, blanks, is_large):
     project.write("AB,H\n" + "10,\n" * blanks + "10,3\n" * 6 + "1,1\n" * 30)
     losses = project.data("where: AB > 5", "missing: drop").losses
-    assert [loss_text(loss)[0][:18] for loss in losses] == ["4 of 10 rows (40%)"] * is_large
+    messages = [notice(caution("loss", loss=loss)).message for loss in losses]
+    assert [message[:18] for message in messages] == ["4 of 10 rows (40%)"] * is_large
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_a_row_without_a_match_has_blanks(project):
     assert fact.startswith("t.csv, row 3: `born` (from people.csv") and "match" in fact
     data = project.data(JOIN, "missing: drop", rest=BORN)
     assert data.table.numbers("born").tolist() == [1886]
-    assert data.steps[0].description == "added born from people.csv by player; 1 had no match"
+    assert data.steps[0].description == "added born from `people.csv` by player; 1 had no match"
 
 
 @pytest.mark.parametrize(

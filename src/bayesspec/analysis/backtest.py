@@ -201,7 +201,7 @@ def _assemble(
         *examine_coverage(
             forecasters[MODEL].numbers["coverage"],
             measured[MODEL]["promised"][scored],
-            "back-test",
+            is_backtest=True,
         ),
     ]
     return Backtest(

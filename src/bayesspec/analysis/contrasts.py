@@ -27,7 +27,8 @@ from bayesspec.errors import Problem, SpecError, listed, place_of
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Name, Node, Operation
 from bayesspec.language.parse import parse
-from bayesspec.model.identify import spans
+from bayesspec.messages import Message
+from bayesspec.model.identify import and_remove, spans
 from bayesspec.model.population import curve_columns
 from bayesspec.model.template import read_template
 from bayesspec.questions.answer import Answer
@@ -70,9 +71,15 @@ class Addition:
 
     @property
     def remedy(self) -> str:
-        steps = [f"add `{'`, `'.join(self.defined)}` to `data.define`"] * bool(self.defined)
-        steps += [f"add `{self.text}` to `model.curve`"]
-        return ", and ".join(steps + ["remove `model.learn_from`"] * self.needs_all_rows)
+        """It stands in a refusal as well as in a finding."""
+        remedy = Message("add `{terms}` to `model.curve`", terms=self.text)
+        if self.defined:
+            remedy = Message(
+                "add {definitions} to `data.define`, and add `{terms}` to `model.curve`",
+                definitions=[f"`{each}`" for each in self.defined],
+                terms=self.text,
+            )
+        return and_remove(remedy, "learn_from") if self.needs_all_rows else remedy
 
 
 def examine_contrasts(fits: Fits, answers: Mapping[str, Answer], named: Questions) -> list[Finding]:
@@ -175,11 +182,10 @@ def _judge(
     answer: Answer, others: Sequence[Fit | None], named: Questions, addition: Addition
 ) -> Finding | None:
     """`others` has None for each fuller model that could not be fitted."""
-    column, made = listed(addition.columns), [*_answers(answer, filter(None, others), named)]
+    made = [*_answers(answer, filter(None, others), named)]
+    lacking = {"columns": addition.columns, "remedy": addition.remedy}
     is_unchecked = len(others) - len(made) >= CHANGED_SHARE * len(others)
-    unchecked = (
-        caution("unchecked", column=column, remedy=addition.remedy) if is_unchecked else None
-    )
+    unchecked = caution("unchecked", **lacking) if is_unchecked else None
     if not made:
         return unchecked
     interval = next(filter(None, others)).settings.inference.interval
@@ -192,15 +198,14 @@ def _judge(
     flagged = flagged[np.argsort(-np.abs(values - fuller["value"])[flagged], kind="stable")]
     first = flagged[0]
     there = tuple(float(numbers[first]) for numbers in fuller.values())
-    said = {"column": column, "remedy": addition.remedy, "there": there}
-    found = caution("ignored", about=answer, entries=flagged, **said)
+    found = caution("ignored", about=answer, entries=flagged, there=there, **lacking)
     if is_changed.mean() < CHANGED_SHARE:
         return found
     which = "" if answer.is_single else f" for {answer.labels[first]}"
     fact = (
-        f"this question compares rows by `{column}`, which the curve ignores, so pooling "
-        f"shrinks the difference away: the answer{which} would be {values[first]:.3g}, "
-        f"and with `{addition.text}` in the curve it is {there[0]:.3g}"
+        f"this question compares rows by `{listed(addition.columns)}`, which the curve ignores, "
+        f"so pooling shrinks the difference away: the answer{which} would be "
+        f"{values[first]:.3g}, and with `{addition.text}` in the curve it is {there[0]:.3g}"
     )
     return replace(found, refusal=Problem(fact, addition.remedy, place_of(answer.question.ask)))
 

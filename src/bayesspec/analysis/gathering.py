@@ -91,7 +91,9 @@ def left_out_findings(plan: Plan, left_out: Sequence[LeftOut]) -> Iterator[Findi
 
 def forecast_findings(forecasts: RowTable | None, measures: Columns | None) -> Iterator[Finding]:
     if measures:
-        yield from examine_coverage(measures["model coverage"], measures["promised"], "forecast")
+        yield from examine_coverage(
+            measures["model coverage"], measures["promised"], is_backtest=False
+        )
     if forecasts and (outside := forecasts.numbers["extrapolated"]).any():
         yield caution(
             "forecast extrapolated", rows=Some.of(forecasts.labels[outside], len(outside))

@@ -13,7 +13,9 @@ FALSE_ALARM_RATE = 0.005  # on each side
 MANY_MISSES, FEW_MISSES = 1.5, 1 / 3
 
 
-def examine_coverage(is_inside: NDArray, promised: NDArray, of: str) -> Iterator[Finding]:
+def examine_coverage(
+    is_inside: NDArray, promised: NDArray, *, is_backtest: bool
+) -> Iterator[Finding]:
     """A binomial test of the misses, where they are also far from the number expected.
 
     `promised` is each interval's own probability, which for counts is above the nominal one.
@@ -22,7 +24,7 @@ def examine_coverage(is_inside: NDArray, promised: NDArray, of: str) -> Iterator
     if not (rows := len(is_inside)):
         return
     if ranges := int(np.isnan(is_inside).sum()):  # The others are no fair sample of the outcomes.
-        yield note("log score alone", ranges=ranges, rows=rows, of=of)
+        yield note("log score alone", ranges=ranges, rows=rows, is_backtest=is_backtest)
         return
     misses, rate = rows - int(is_inside.sum()), 1 - float(promised.mean())
     if misses >= max(MANY_MISSES * rate * rows, 1):
@@ -32,4 +34,6 @@ def examine_coverage(is_inside: NDArray, promised: NDArray, of: str) -> Iterator
     else:
         return
     if chance < FALSE_ALARM_RATE:
-        yield caution("coverage", inside=rows - misses, rows=rows, promised=1 - rate, of=of)
+        yield caution(
+            "coverage", inside=rows - misses, rows=rows, promised=1 - rate, is_backtest=is_backtest
+        )

@@ -1,4 +1,4 @@
-"""A finding is data: a kind and its values. `report/wordings/` has the words for each kind."""
+"""A finding is data: a kind and its values. `report/words/findings/` words each kind."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -18,12 +18,13 @@ from bayesspec.data.usage import NO_SKIP
 from bayesspec.errors import Mistakes, Place, SpecError, listed, place_of
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Node, Operation, String
-from bayesspec.language.quoting import quote_name
+from bayesspec.language.quoting import as_code, quote_name
+from bayesspec.messages import Message
 from bayesspec.spec.schema import DataSpec
 
 type Mask = NDArray[np.bool_]
 
-TOTAL = "totals of other rows"
+TOTALS_LEFT_OUT = Message("left out totals of other rows")
 MOST_TEXTS, LONGEST_ADVICE = 60, 600  # in advice on what to skip
 
 
@@ -40,7 +41,10 @@ def clean(sheet: Sheet, data: DataSpec) -> tuple[Table, list[Step]]:
     steps = [*reading_steps(sheet), *_totals_steps(table, totals)]
     table, skipped = table.take(~totals.certain), skipped[~totals.certain]
     if data.skip not in (None, NO_SKIP):
-        steps.append(removal("skip", f"left out the rows where {data.skip}", table, skipped))
+        description = Message(
+            "left out the rows where {condition}", condition=as_code(data.skip or "")
+        )
+        steps.append(removal("skip", description, table, skipped))
     return table.take(~skipped).retyped(), steps
 
 
@@ -57,20 +61,23 @@ def needed_skip(sheet: Sheet, data: DataSpec) -> str | None:
     return _with_own_skip(test, data) if test else None
 
 
-def reading_steps(sheet: Sheet, whose: str = "") -> list[Step]:
+def reading_steps(sheet: Sheet, file: str = "") -> list[Step]:
+    """`file` names any but the main one."""
     rows = len(sheet.table) + sum(map(len, sheet.left_out.values()))
     steps = []
     for what, lines in sheet.left_out.items():
         first = tuple(map(RowName, lines[:FIRST_ROWS]))
-        steps.append(
-            Step("read", f"left out {what}{whose}", rows, rows - len(lines), len(lines), first)
+        description = (
+            Message("left out {what} of `{file}`", what=what, file=file)
+            if file
+            else Message("left out {what}", what=what)
         )
+        steps.append(Step("read", description, rows, rows - len(lines), len(lines), first))
         rows -= len(lines)
     for what, lines in sheet.remarks.items():
         if (changed := np.isin(sheet.table.lines, lines)).any():
-            steps.append(
-                change("read", what + whose.replace(" of", ", in", 1), sheet.table, changed)
-            )
+            done = Message("{step}, in `{file}`", step=what, file=file) if file else what
+            steps.append(change("read", done, sheet.table, changed))
     return steps
 
 
@@ -79,8 +86,10 @@ def date_steps(table: Table, data: DataSpec, used: list[str]) -> list[Step]:
     stated, steps = set(map(fold, data.dates)), []
     for name, column in table.only(used).columns.items():
         form = None if column.doubt or fold(name) in stated else column.date_format
-        if how := column.note or (form not in (None, dates.ISO) and f"dates in the form {form}"):
-            steps.append(Step("read", f"read {name} as {how}", len(table), len(table), len(table)))
+        if column.note or form not in (None, dates.ISO):
+            how = column.note or Message("dates in the form `{form}`", form=form)
+            description = Message("read {column} as {what}", column=name, what=how)
+            steps.append(Step("read", description, len(table), len(table), len(table)))
     return steps
 
 
@@ -146,12 +155,12 @@ def _fails(table: Table, where: Node, data: DataSpec, counts: list[str], skipped
 def _totals_steps(table: Table, totals: Totals) -> list[Step]:
     steps = []
     if totals.certain.any():
-        step = removal("read", f"left out {TOTAL}", table, totals.certain)
+        step = removal("read", TOTALS_LEFT_OUT, table, totals.certain)
         rows = np.flatnonzero(totals.certain)[:FIRST_ROWS]
         first = tuple(RowName(int(table.lines[row]), _label(table, row)) for row in rows)
         steps.append(replace(step, first_rows=first))
     if totals.by_chance.any():
-        kept = "kept a row that equals a sum of others, as it may by chance"
+        kept = Message("kept a row that equals a sum of others, as it may by chance")
         rest = ~totals.certain
         steps.append(change("read", kept, table.take(rest), totals.by_chance[rest]))
     return steps

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bayesspec.data import cells, dates, times
 from bayesspec.errors import Place, mistake, place_of
 from bayesspec.language.quoting import TRUTHS
+from bayesspec.messages import Message
 
 type Index = NDArray[np.integer] | NDArray[np.bool_] | slice
 type Codes = NDArray[np.intp]
@@ -216,7 +217,8 @@ def as_dates(column: Column, form: str, keeps_text: bool) -> Column:
     zones = np.array(
         [dates.zone_of(t) if ":" in t and form != dates.UTC else None for t in written], object
     )
-    note = column.note or "dates in Japanese eras" * any(map(dates.has_era, written[:DATE_SAMPLE]))
+    has_eras = any(map(dates.has_era, written[:DATE_SAMPLE]))
+    note = column.note or (Message("dates in Japanese eras") if has_eras else "")
     if not keeps_text:
         labels = zip(found, dates.date_texts(days), written, strict=True)
         written = [period or day or text for (_, period), day, text in labels]

@@ -35,6 +35,7 @@ from bayesspec.errors import SpecError, mistake, place_of
 from bayesspec.language.functions import is_aggregate
 from bayesspec.language.nodes import Name
 from bayesspec.language.quoting import TRUTHS, quote_name
+from bayesspec.messages import Message
 from bayesspec.spec.schema import DataSpec, FileSpec, JoinSpec, Spec, StackSpec
 
 type Joins = list[tuple[JoinSpec, Table]]
@@ -170,7 +171,7 @@ class _Reader:
         require_rows(sheet.table, [], file)
         self.inputs.append(source)
         table, stacking = self.stacked(sheet.table, how)
-        self.steps += [*reading_steps(sheet, f" of {source.name}"), *stacking]
+        self.steps += [*reading_steps(sheet, source.name), *stacking]
         return table
 
     def stacked(self, table: Table, how: StackSpec | None) -> tuple[Table, list[Step]]:
@@ -215,12 +216,17 @@ def _hidden_counts(table: Table, spec: Spec) -> tuple[Loss, ...]:
 
 
 def _range_steps(table: Table, spec: Spec) -> Iterator[Step]:
-    for keys, noun in ((("successes", "events"), "counts"), (("value",), "values")):
+    for keys, are_counts in ((("successes", "events"), True), (("value",), False)):
         named = table.only(usage.amounts_in(usage.behind_outcome(spec, keys), table))
         for name, column in named.columns.items():
-            ends = column_bounds(column, spec.data.ranges, noun == "counts")
+            ends = column_bounds(column, spec.data.ranges, are_counts)
             if ends and (ends[0] < ends[1]).any():
-                yield change("read", f"read {name} as a range of {noun}", table, ends[0] < ends[1])
+                description = (
+                    Message("read {column} as a range of counts", column=name)
+                    if are_counts
+                    else Message("read {column} as a range of values", column=name)
+                )
+                yield change("read", description, table, ends[0] < ends[1])
 
 
 def _large_losses(done: list[Step], hidden: int) -> tuple[Loss, ...]:
@@ -348,7 +354,10 @@ def _read_extra(
     if spec.data.missing != "drop" or not len(complete):
         steps.refuse_blanks(table, needed, {})
     done += [step] if step.changed else []
-    described = [replace(each, description=f"{each.description}, in the forecast") for each in done]
+    described = [
+        replace(each, description=Message("{step}, in the forecast", step=each.description))
+        for each in done
+    ]
     return reader.used_part(complete), described
 
 

@@ -13,6 +13,7 @@ from bayesspec.data.column import factorize
 from bayesspec.data.record import Step, change
 from bayesspec.data.table import Table, shorten
 from bayesspec.errors import Place, SpecError, listed, mistake, place_of
+from bayesspec.messages import Message
 from bayesspec.spec.schema import NameRule
 
 _BETWEEN_DIGITS = re.compile(r"\s(?<=\d\s)\s*(?=\d)")  # `1 23` is not `12 3`.
@@ -46,9 +47,15 @@ class Spellings:
             if meant != written:
                 texts = np.where(column.words, np.array(meant, object)[codes], column.labels)
                 pairs = zip(written, meant, strict=True)
-                read = listed((f"`{shorten(a)}` as `{shorten(b)}`" for a, b in pairs if a != b), 3)
-                how = "spacing, width or case" if self.rule == "ignore-case" else "spacing or width"
-                description = f"took names in {name} that differ only in {how} for one: {read}"
+                read = listed((_read_as(a, b) for a, b in pairs if a != b), 3)
+                description = Message(
+                    "took names in {column} that differ only in {respects} for one: {names}",
+                    column=name,
+                    respects=Message("spacing, width or case")
+                    if self.rule == "ignore-case"
+                    else Message("spacing or width"),
+                    names=read,
+                )
                 steps.append(change("read", description, table, texts != column.labels))
                 table = table.with_columns({name: replace(column, texts=texts)})
         return table, steps
@@ -71,6 +78,10 @@ class Spellings:
 
 def _first(table: Table, name: str, text: str) -> str:
     return table.where_is(int((table.labels(name) == text).argmax()))
+
+
+def _read_as(written: str, meant: str) -> str:
+    return Message("`{written}` as `{meant}`", written=shorten(written), meant=shorten(meant))
 
 
 def _spelled(rule: NameRule, text: str, labels: NDArray, place: Place | None) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesspec.data import usage
 from bayesspec.data.cells import fold
-from bayesspec.data.cleaning import TOTAL
+from bayesspec.data.cleaning import TOTALS_LEFT_OUT
 from bayesspec.data.column import Column
 from bayesspec.data.expressions import column_or_expression
 from bayesspec.data.outcome import looks_like_innings
@@ -90,7 +90,7 @@ def require_rows(table: Table, done: list[Step], source: FileSpec) -> None:
         raise mistake(f"{table.origin} has no rows of data", remedy, place_of(source.file))
     last = done[-1]
     remedy = f"loosen or remove `data.{last.name}`; text is compared exactly, letter case included"
-    if any(TOTAL in step.description for step in done):
+    if any(step.description == TOTALS_LEFT_OUT for step in done):
         remedy += "; to fit totals, pick them with `where`, and add `totals: keep`"
     raise mistake(
         f"no rows are left: `{last.name}` removed all {last.rows_before:,} ({last.description})",

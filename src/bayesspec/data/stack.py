@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bayesspec.data.reading.sheet import Request
 from bayesspec.data.record import Step
 from bayesspec.data.table import Table, yaml_key
 from bayesspec.errors import Mistakes, Problem, Text, listed, mistake, place_of
+from bayesspec.messages import Message
 from bayesspec.spec.schema import StackSpec
 
 _RANGE = re.compile(r"\s*\.\.\s*")
@@ -117,14 +119,19 @@ def stack(table: Table, how: StackSpec, request: Request) -> tuple[Table, Step]:
         _refuse_total(parts, headings)
         column, flagged = _unflagged(end_to_end(parts))
         column = column.take(side * len(table) + old)
-        made.append(f"{name} from {_briefly(headings)}{flagged}")
+        made.append(_origin(name, headings, flagged))
         columns[str(name)] = replace(column, note=f"stacked from {_briefly(headings)}").retyped()
     new = {*map(fold, columns)}
     gone = {n for n in sources(how.columns, how) if fold(n) in new or not request.wants(n)}
     others = table.only(name for name in table.names if name not in gone)
     others = replace(others, known=tuple(name for name in table.known if name not in gone))
     long = others.take(old).with_columns(columns)
-    description = f"made a row for each {how.name} ({_briefly(labels)}), with {'; '.join(made)}"
+    description = Message(
+        "made a row for each {column} ({values}), with {columns}",
+        column=how.name,
+        values=_briefly(labels),
+        columns=reduce(lambda a, b: Message("{first}; {second}", first=a, second=b), made),
+    )
     return (
         replace(long, row_numbers=(long.row_numbers - 1) * count + side + 1),
         Step("stack", description, len(table), len(long), len(table)),
@@ -185,12 +192,19 @@ def _refuse_total(parts: list[Column], headings: Sequence[str]) -> None:
 
 
 def _unflagged(column: Column) -> tuple[Column, str]:
-    """Without the letters that some numbers have after them, and words that say so."""
+    """Without the letters that some numbers have after them, and one such number if any."""
     flagged = [text for text in set(column.labels[column.words]) if _FLAG.search(text)]
     if not flagged or np.isnan(column.numbers).all():  # On every number, they would be a unit.
         return column, ""
     read = read_column([_FLAG.sub("", text) for text in column.labels.tolist()])
-    return replace(read, withheld=column.withheld), f", less flags such as that of `{min(flagged)}`"
+    return replace(read, withheld=column.withheld), min(flagged)
+
+
+def _origin(name: str, headings: Sequence[str], flagged: str) -> str:
+    plain = Message("{column} from {headings}", column=name, headings=_briefly(headings))
+    if not flagged:
+        return plain
+    return Message("{column}, less flags such as that of `{cell}`", column=plain, cell=flagged)
 
 
 def _briefly(names: Sequence[str]) -> str:

@@ -23,7 +23,8 @@ from bayesspec.data.usage import (
 )
 from bayesspec.errors import Mistakes, SpecError, listed, mistake, place_of
 from bayesspec.language.nodes import Name
-from bayesspec.language.quoting import TRUTHS, quote_text
+from bayesspec.language.quoting import TRUTHS, as_code, quote_text
+from bayesspec.messages import Message
 from bayesspec.spec.schema import DataSpec, JoinSpec, Spec
 
 type Mask = NDArray[np.bool_]
@@ -45,8 +46,14 @@ def join(table: Table, other: Table, how: JoinSpec, used: Iterable[str]) -> tupl
     }
     for name in [name for name in columns if name in table]:
         _require_no_clash(table, name, columns.pop(name), other.origin, how)
-    description = f"added {listed(columns) or 'no column'} from {other.origin} by {listed(how.on)}"
-    description += f"; {unmatched:,} had no match" if unmatched else ""
+    description = Message(
+        "added {columns} from {file} by {keys}",
+        columns=listed(columns) or Message("no column"),
+        file=as_code(other.origin),
+        keys=listed(how.on),
+    )
+    if unmatched:
+        description = Message("{step}; {count:,} had no match", step=description, count=unmatched)
     joined = replace(table, known=(*table.known, *other.known)).with_columns(columns)
     step = change("join", description, table, matched)
     return joined, replace(step, first_rows=named(table, ~matched))
@@ -105,7 +112,8 @@ def fill(table: Table, fills: Mapping[str, str]) -> tuple[Table, Step]:
         )
         table = table.with_columns({table.resolve(name): filled.retyped()})
         changed |= blank
-    description = "read a blank as " + listed(f"{text} in {name}" for name, text in fills.items())
+    read = (Message("{value} in {column}", value=x, column=name) for name, x in fills.items())
+    description = Message("read a blank as {values}", values=listed(read))
     return table, change("fill", description, table, changed)
 
 
@@ -130,7 +138,11 @@ def add_up(table: Table, names: Iterable[str], spec: Spec) -> tuple[Table, Step]
             withheld[groups[column.withheld != ""]] = column.withheld[column.withheld != ""]
             total = replace(total, withheld=withheld)
         totals[spelling] = replace(total, note="added up over the rows with this id")
-    description = f"added up {listed(summed)} over the rows with the same {listed(ids)}"
+    description = Message(
+        "added up {columns} over the rows with the same {ids}",
+        columns=listed(summed),
+        ids=listed(ids),
+    )
     step = change("sum", description, table, np.bincount(groups)[groups] > 1)
     return table.take(firsts).with_columns(totals), replace(step, rows_after=len(firsts))
 
@@ -185,7 +197,8 @@ def define(
             omits_blanks = spec.data.missing == "drop"
             column = evaluating(table, aggregates_omit_blanks=omits_blanks).column(node)
         table = table.with_columns({str(name): replace(column, note=f"defined as {text}")})
-    description = "computed " + listed(f"{name} = {text}" for name, text in definitions.items())
+    made = listed(as_code(f"{name} = {text}") for name, text in definitions.items())
+    description = Message("computed {definitions}", definitions=made)
     return table, Step("define", description, len(table), len(table), len(table))
 
 
@@ -209,9 +222,13 @@ def where(table: Table, data: DataSpec, evaluating: Evaluating = Evaluator) -> t
     evaluator = evaluating(table, blank_is_a_label=True, aggregates_omit_blanks=drops_blanks)
     truths = evaluator.truths(node)
     undecided = np.isnan(truths)
-    description = f"kept the rows where {text}"
+    description = Message("kept the rows where {condition}", condition=as_code(text))
     if undecided.any() and drops_blanks:
-        description += f"; a blank left that open in {undecided.sum():,}, which were dropped"
+        description = Message(
+            "{step}; a blank left that open in {count:,}, which were dropped",
+            step=description,
+            count=int(undecided.sum()),
+        )
     elif undecided.any():
         refuse_blanks(table, dict.fromkeys(names_in([text], table), undecided), data.define)
         refuse_undefined(node, table, undecided)
@@ -226,7 +243,8 @@ def drop_uncounted(table: Table, count: str) -> tuple[Table, Step]:
     is_none = (
         Evaluator(table, words_are_blank=True).numbers(column_or_expression(count, table)) == 0
     )
-    step = removal("count", f"left out the rows whose {count} is 0", table, is_none)
+    description = Message("left out the rows whose {column} is 0", column=count)
+    step = removal("count", description, table, is_none)
     return table.take(~is_none), step
 
 
@@ -235,7 +253,8 @@ def drop_blanks(table: Table, needed: Mapping[str, Mask]) -> tuple[Table, Step]:
     blanks = {table.resolve(name): table.column(name).blank & rows for name, rows in needed.items()}
     dropped = np.any([np.zeros(len(table), dtype=bool), *blanks.values()], axis=0)
     names = tuple(name for name, blank in blanks.items() if blank.any())
-    description = f"left out the rows with a blank in {listed(names) or 'a used column'}"
+    columns = listed(names) or Message("a used column")
+    description = Message("left out the rows with a blank in {columns}", columns=columns)
     step = removal("missing", description, table, dropped)
     return table.take(~dropped), replace(step, blanks=step.changed, blank_columns=names)
 

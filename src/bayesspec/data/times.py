@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bayesspec.data import dates
 from bayesspec.data.cells import fold
+from bayesspec.messages import Message
 
 YEAR, DURATION = "year", "duration"
 
@@ -64,12 +65,13 @@ class Reader(NamedTuple):
     meaning: str
 
 
+DURATIONS = Message("durations, in days")
 # By the format that `data.dates` gives.
 READERS = {
-    YEAR: Reader(year_in, "starting years"),
-    DURATION: Reader(days_in, "durations, in days"),
-    "h:mm": Reader(partial(days_in, pair=60), "durations, in days"),
-    "m:ss": Reader(partial(days_in, pair=1), "durations, in days"),
+    YEAR: Reader(year_in, Message("starting years")),
+    DURATION: Reader(days_in, DURATIONS),
+    "h:mm": Reader(partial(days_in, pair=60), DURATIONS),
+    "m:ss": Reader(partial(days_in, pair=1), DURATIONS),
 }
 
 

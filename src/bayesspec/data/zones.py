@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesspec.data.column import Column
 from bayesspec.data.dates import PER_DAY, UTC, date_texts
+from bayesspec.messages import Message
 
 
 def in_one_zone(columns: Mapping[str, Column]) -> dict[str, Column]:
@@ -32,5 +33,5 @@ def _in_utc(column: Column, zones: np.ndarray) -> Column:
     days = np.round(column.numbers * PER_DAY - _hours(zones) * (PER_DAY // 24)) / PER_DAY
     texts = np.where(np.isnan(days), column.labels, np.array(date_texts(days), dtype=object))
     return replace(
-        column, numbers=days, texts=texts, date_format=UTC, note="times in UTC"
+        column, numbers=days, texts=texts, date_format=UTC, note=Message("times in UTC")
     ).retyped()

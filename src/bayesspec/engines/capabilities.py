@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bayesspec.engines.nuts.obstacles import bambi_obstacle, pymc_obstacle
+from bayesspec.messages import Message
 from bayesspec.model.model import Model
 
 NUTS_PACKAGES = ("pymc", "pytensor", "nutpie")
@@ -79,18 +80,21 @@ def _morris_obstacle(model: Model) -> str | None:
 
 ENGINES = {
     "direct": Engine(
-        "direct.engine:fit", _direct_obstacle, "importance sampling, exact", most_coefficients=30
+        "direct.engine:fit",
+        _direct_obstacle,
+        Message("importance sampling, exact"),
+        most_coefficients=30,
     ),
     "sparse": Engine(
         "sparse.engine:fit",
         _sparse_obstacle,
-        "MCMC on a sparse Gaussian field, exact",
+        Message("MCMC on a sparse Gaussian field, exact"),
         is_mcmc=True,
     ),
     "pymc": Engine(
         "nuts.pymc:fit",
         pymc_obstacle,
-        "NUTS on a PyMC model",
+        Message("NUTS on a PyMC model"),
         is_mcmc=True,
         compiles=True,
         packages=NUTS_PACKAGES,
@@ -99,7 +103,7 @@ ENGINES = {
     "bambi": Engine(
         "nuts.bambi:fit",
         bambi_obstacle,
-        "NUTS on a Bambi model",
+        Message("NUTS on a Bambi model"),
         is_mcmc=True,
         compiles=True,
         packages=(*NUTS_PACKAGES, "bambi"),
@@ -107,23 +111,27 @@ ENGINES = {
     "laplace": Engine(
         "direct.approximate:laplace",
         _mode_obstacle,
-        "approximate",
-        approximation="they take the posterior to be normal around its mode",
+        Message("approximate"),
+        approximation=Message("they take the posterior to be normal around its mode"),
     ),
     "empirical-bayes": Engine(
         "direct.approximate:empirical_bayes",
         _mode_obstacle,
-        "approximate",
-        approximation="they treat the fitted curve and precision or spread as known, "
-        "and use no hyperprior, so intervals are too narrow",
+        Message("approximate"),
+        approximation=Message(
+            "they treat the fitted curve and the scatter around it as known, "
+            "and use no hyperprior, so intervals are too narrow"
+        ),
         uses_hyperpriors=False,
     ),
     "morris": Engine(
         "morris:fit",
         _morris_obstacle,
-        "approximate",
-        approximation="they follow Morris's formulas, which use no hyperprior, "
-        "and take the rows' true values to be independent and normal",
+        Message("approximate"),
+        approximation=Message(
+            "they follow Morris's formulas, which use no hyperprior, "
+            "and take the rows' true values to be independent and normal"
+        ),
         uses_hyperpriors=False,
         always_draws_true_values=True,
     ),

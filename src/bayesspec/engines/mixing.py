@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.engines.posterior import Diagnostics
+from bayesspec.messages import Message
 from bayesspec.model.model import Model
 from bayesspec.model.parameters import LATENT, Parameters, own_units
 
@@ -33,7 +34,8 @@ def diagnose(
     values are then judged by `disagreement` alone, since of so many the worst R-hat is chance.
     """
     series = list(own_units(model, parameters).items())
-    long = {effect.name: effect.name for effect in model.curve.effects} | {LATENT: "true values"}
+    long = {effect.name: effect.name for effect in model.curve.effects}
+    long[LATENT] = Message("true values")
     for name in (name for name in long if name in parameters):
         step = math.ceil(len(parameters[name]) / WATCHED_VALUES) or 1
         series += [(long[name], values) for values in parameters[name][::step]]

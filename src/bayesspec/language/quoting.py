@@ -11,3 +11,8 @@ def quote_name(name: str) -> str:
 
 def quote_text(text: str) -> str:
     return f"'{text}'" if '"' in text else f'"{text}"'
+
+
+def as_code(text: str) -> str:
+    """In backticks, by which prose marks code, unless the text already quotes a name in them."""
+    return text if "`" in text else f"`{text}`"

@@ -1,5 +1,6 @@
 """Refuse a model whose answer would be its hyperprior and nothing else, or that nobody means."""
 
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from bayesspec.errors import Problem, place_of
 from bayesspec.language.quoting import quote_name
+from bayesspec.messages import Message
 from bayesspec.model.likelihood.families import FAMILIES
 from bayesspec.model.priors.prior import Held, Prior
 from bayesspec.model.terms.algebra import Piece
@@ -65,7 +67,11 @@ def without_family(model: "Model") -> str:
     own, defaults = model.priors.scales, model.defaults.scales
     keys = [f"hyperpriors.{name}" for name in model.family.scales if own[name] != defaults[name]]
     keys += ["scatter"] * bool(model.curve.scatter and not model.outcome.has_noise)
-    return "write `prior: none`" + "".join(f", and remove `model.{key}`" for key in keys)
+    return reduce(and_remove, keys, Message("write `prior: none`"))
+
+
+def and_remove(remedy: str, key: str) -> Message:
+    return Message("{remedy}, and remove `model.{key}`", remedy=remedy, key=key)
 
 
 def _refuse_size_as_offset(model: "Model") -> None:

@@ -57,7 +57,7 @@ class WeakExtreme:
 
     label: str
     share: float
-    reason: str
+    size: float | None  # its trials, exposure or the like; None if it is extrapolated
 
 
 @dataclass(frozen=True)

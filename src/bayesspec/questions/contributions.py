@@ -109,12 +109,8 @@ def weak_extreme(simulation: Simulation, rows: NDArray, shares: NDArray) -> Weak
     if doubtful.sum() < max(WEAK_PROBABILITY, WEAK_SHARE * shares.sum()):
         return None
     worst = int(doubtful.argmax())
-    reason = (
-        "lies beyond the fitted range"
-        if outside[worst]
-        else f"has very little data ({model.outcome.keys[1]}: {size[worst]:g})"
-    )
+    own_size = None if outside[worst] else float(size[worst])
     named = simulation.rows
     label, id_ = named.labels[rows[worst]], " ".join(named.ids[rows[worst]])
     is_plain = label == id_ or label != named.shared_labels[rows[worst]]
-    return WeakExtreme(label if is_plain else f"{label} ({id_})", float(shares[worst]), reason)
+    return WeakExtreme(label if is_plain else f"{label} ({id_})", float(shares[worst]), own_size)

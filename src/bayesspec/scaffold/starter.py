@@ -8,8 +8,7 @@ from bayesspec.analysis.plan import make_plans
 from bayesspec.data.dataset import read_data, split_rows
 from bayesspec.data.reading.access import is_within_reach
 from bayesspec.errors import Problem, SpecError, mistake, suggest
-from bayesspec.report.words.inputs import input_lines
-from bayesspec.report.words.numerals import counted
+from bayesspec.report.words.inputs import input_lines, table_rows
 from bayesspec.report.words.vocabulary import capitalised
 from bayesspec.runtime.files import write_new
 from bayesspec.runtime.shell import command_line
@@ -63,7 +62,7 @@ def start_from(data_file: Path, folder: Path, stated: Stated) -> Starter:
         fact = f"{path} is written, but it needs your word on the above before it can run"
         raise SpecError(*error.problems, Problem(fact, f"edit it, then: {command}")) from None
     read = [f"{capitalised(line)}." for line in input_lines(data)]
-    return Starter(path, [*draft.notes, *read, f"That gives {counted(len(rows), 'row')}."], allow)
+    return Starter(path, [*draft.notes, *read, f"That gives {table_rows(len(rows))}."], allow)
 
 
 def _path_from(folder: Path, file: Path) -> str:

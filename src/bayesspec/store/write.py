@@ -49,7 +49,7 @@ def _spec_text(spec: Spec, study: Study) -> str:
     text = dump_spec(spec.model_copy(update={"model": filled}))
     if spec.model.separately or model.is_fixed:
         return text
-    lines = [f"#   {printable(line.parameter)}: {line.prior}\n" for line in prior_lines(model)]
+    lines = [f"#   {printable(line.subject())}: {line.prior}\n" for line in prior_lines(model)]
     return f"{text}\n# The priors in force, defaults included:\n{''.join(lines)}"
 
 

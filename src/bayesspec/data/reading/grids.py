@@ -8,8 +8,10 @@ from itertools import islice
 from bayesspec.data import cells
 from bayesspec.data.reading.contents import Contents, TooWide
 from bayesspec.data.reading.sheet import TITLE_ROWS, Merged, MergedText, Row, Sheet, read_sheet
+from bayesspec.messages import Message
 
-HIDDEN = "kept the rows that the workbook hides"
+SHEET = Message("sheet")
+HIDDEN = Message("kept the rows that the workbook hides")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ def read_grids(
     titles: Sequence[str],
     load: Callable[[str], Grid],
     hidden: Sequence[str] = (),
-    noun: str = "sheet",
+    noun: str = SHEET,
 ) -> Sheet:
     """The table in the grid that suits the spec. A `hidden` one is read only if it is named."""
     load, too_wide = cache(load), []
@@ -44,7 +46,12 @@ def read_grids(
     sheet = read_sheet(_unmerged(grid), origin, file.source, file.request, None)
     if too_wide and not any(map(file.request.wants, sheet.table.known)):
         raise too_wide[0][1]
-    unread = {f"did not look at {noun} {each}, which spans too many cells" for each, _ in too_wide}
+    unread = {
+        Message(
+            "did not look at {noun} {title}, which spans too many cells", noun=noun, title=title
+        )
+        for title, error in too_wide
+    }
     return replace(
         sheet,
         title=title if len(titles) > 1 else None,

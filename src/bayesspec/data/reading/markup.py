@@ -13,6 +13,7 @@ from bayesspec.data.dates import SERIAL_1904
 from bayesspec.data.reading.contents import Contents
 from bayesspec.data.reading.grids import HIDDEN, Grid, read_grids
 from bayesspec.data.reading.sheet import Sheet
+from bayesspec.messages import Message
 
 MAX_COLSPAN = 1_000  # HTML's own limit
 _EXCEL = "{urn:schemas-microsoft-com:office:spreadsheet}"
@@ -36,7 +37,9 @@ def read_page(file: Contents) -> Sheet:
     for block in page.css("table :is(br, p, div, li, td td)"):
         block.insert_before(" ")
     tables = {str(number): table for number, table in enumerate(page.css("table"), start=1)}
-    return read_grids(file, [*tables], lambda t: _table(file, tables[t], unseen), noun="table")
+    return read_grids(
+        file, [*tables], lambda t: _table(file, tables[t], unseen), noun=Message("table")
+    )
 
 
 def _unseen(page: LexborHTMLParser) -> dict[int, bool]:
@@ -92,8 +95,10 @@ def _table(file: Contents, table: Any, unseen: dict[int, bool]) -> Grid:
             lines.append(line)
     return replace(
         _laid_out(file, lines, "a table"),
-        remarks={"read cells without footnote marks, and hidden or struck-out text": [*trimmed]},
-        left_out={"rows that the page hides": hidden},
+        remarks={
+            Message("read cells without footnote marks, and hidden or struck-out text"): [*trimmed]
+        },
+        left_out={Message("rows that the page hides"): hidden},
     )
 
 

@@ -21,6 +21,7 @@ from bayesspec.data.reading.header import column_names, fractions_apart, heading
 from bayesspec.data.table import Table
 from bayesspec.data.zones import in_one_zone
 from bayesspec.errors import listed, mistake, place_of
+from bayesspec.messages import Message
 from bayesspec.spec.schema import FileSpec
 
 type Row = Sequence[Any]  # texts, and from a workbook also floats
@@ -33,7 +34,7 @@ TITLE_ROWS = 100
 OPENING_ROWS = 30
 TEXT_COLUMNS = 8
 
-_REPEAT, _NOTE = "repeats of the header", "notes"
+_REPEAT, _NOTE = Message("repeats of the header"), Message("notes")
 _FOOTNOTE = re.compile(r"^[#*†※©(（]|: |：|^[-=_]{3}|:$|^(?i:notes?|sources?)\b|(?:\S+ ){7}")
 _COPY_NUMBER = re.compile(r" \(\d+\)$")
 
@@ -133,7 +134,7 @@ def read_sheet(
     reading = _Reading(header, heading, chosen, request, body)
     reading.read(enumerate(chain(body, grid), start=at + 2))
     titles = [row + 1 for row in range(at) if row not in rows and any(map(_name, sample[row]))]
-    left_out = {"what is above the header": titles, **reading.left_out}
+    left_out = {Message("what is above the header"): titles, **reading.left_out}
     likely = _likely_decimal(body, separator)
     columns = {
         at: typed_column(header[at], given, source, request, likely)
@@ -141,7 +142,10 @@ def read_sheet(
     }
     table = assemble(columns, header, origin, reading.lines, request)
     left_out = {why: lines for why, lines in left_out.items() if lines}
-    remarks = {f"read {header[at - 1]} with the thirds beside it": reading.lines for at in apart}
+    remarks: dict[str, list[int]] = {
+        Message("read {column} with the thirds beside it", column=header[at - 1]): reading.lines
+        for at in apart
+    }
     return Sheet(table, left_out, reading.misshapen, remarks, header_row=tuple(r + 1 for r in rows))
 
 

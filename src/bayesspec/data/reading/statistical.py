@@ -16,6 +16,7 @@ from bayesspec.data.reading.contents import Contents
 from bayesspec.data.reading.frames import Series, listed_series, of_pandas, read_fittest
 from bayesspec.data.reading.sheet import Sheet
 from bayesspec.errors import listed
+from bayesspec.messages import Message
 
 type Labels = Mapping[Any, str]
 
@@ -59,14 +60,17 @@ def _labelled(file: Contents, frame: Any, labels: Mapping[str, Labels]) -> Itera
         if given and file.request.wants(name + CODE) and name + CODE not in frame:
             yield replace(series, name=name + CODE)
         values = sorted(frame[name].dropna().unique().tolist()) if given else []
-        pairs = listed((f"{cells.text_of(v)} is {given[v]}" for v in values if v in given), 6)
+        known = [(cells.text_of(value), given[value]) for value in values if value in given]
+        pairs = listed((Message("{code} is {label}", code=c, label=text) for c, text in known), 6)
         if not pairs:
             yield series
         elif given.keys() >= {*values} and cells.fold(name) not in file.request.outcomes:
             words = listed_series(name, [*map(given.get, frame[name].tolist())])
-            yield replace(words, note=f"labels, whose codes are {name}{CODE}")
+            yield replace(
+                words, note=Message("labels, whose codes are {column}", column=name + CODE)
+            )
         else:
-            yield replace(series, note=f"codes, of which {pairs}")
+            yield replace(series, note=Message("codes, of which {pairs}", pairs=pairs))
 
 
 def read_r(file: Contents) -> Sheet:

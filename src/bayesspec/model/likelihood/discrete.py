@@ -9,6 +9,7 @@ import scipy
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from bayesspec.messages import Message
 from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma
 from bayesspec.model.likelihood.base import BambiFamily, Likelihood, Scales
 from bayesspec.model.likelihood.links import LOG, LOGIT
@@ -55,7 +56,7 @@ class Binomial(Count):
     name = "binomial"
     outcome = "binomial"
     symbols = "successes ~ Binomial(trials, true)"
-    ratio = "odds ratio"
+    ratio = Message("odds ratio")
     link = LOGIT
     families = ("beta", "logit-normal", "none")
     has_trials = True
@@ -97,7 +98,7 @@ class Poisson(Count):
     name = "poisson"
     outcome = "poisson"
     symbols = "events ~ Poisson(exposure × true)"
-    ratio = "rate ratio"
+    ratio = Message("rate ratio")
     link = LOG
     families = ("gamma", "log-normal", "none")
     in_bambi: ClassVar = {

@@ -13,6 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bayesspec.data.rows import Rows
+from bayesspec.messages import Message
 from bayesspec.model.arrays import NUMPY, Array, Arrays, logistic
 from bayesspec.model.likelihood.base import BambiFamily, Likelihood, Scales
 from bayesspec.model.likelihood.discrete import Binomial
@@ -76,13 +77,13 @@ class Rating(Levelled):
 
     name = "rating"
     outcome = "rating"
-    symbols = "P(rating is above a level) = logistic(linear predictor − its cut)"
+    symbols = Message("P(rating is above a level) = logistic(linear predictor − its cut)")
     in_bambi: ClassVar = {"none": BambiFamily("cumulative", "p")}
-    in_words = (
+    in_words = Message(
         "The true value is the mean score of its ratings. "
         "A predictor shifts the odds of passing every level alike."
     )
-    ratio = "odds ratio of a higher level"
+    ratio = Message("odds ratio of a higher level")
     has_size = False
 
     @property
@@ -183,8 +184,8 @@ class Categories(Levelled):
 
     name = "categories"
     outcome = "categories"
-    symbols = "each category ~ Binomial(the trials that are left, its true share of them)"
-    in_words = (
+    symbols = Message("each category ~ Binomial(the trials that are left, its true share of them)")
+    in_words = Message(
         "The true value is the mean score of a trial. Each category in turn takes a share of the "
         "trials that are left, with a curve and parameters of its own."
     )

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from bayesspec.data.cells import number_texts
 from bayesspec.data.rows import Rows
 from bayesspec.errors import place_of
+from bayesspec.messages import Message
 from bayesspec.model.arrays import NUMPY, Array, Arrays, log_gamma, logistic
 from bayesspec.model.likelihood.base import ZEROS, BambiFamily, Likelihood, Scales
 from bayesspec.model.likelihood.links import IDENTITY, LOG, LOGIT
@@ -179,7 +180,7 @@ class KnownError(Normal):
 class StudentT(Measurement):
     name = "student-t"
     symbols = "value ~ StudentT(nu, true, noise / √weight)"
-    in_words = "Outcomes follow a Student-t distribution, so outliers count for less."
+    in_words = Message("Outcomes follow a Student-t distribution, so outliers count for less.")
     link = IDENTITY
     in_bambi: ClassVar = {"none": BambiFamily("t", other="sigma")}
 
@@ -218,7 +219,7 @@ class StudentT(Measurement):
 
 class Positive(Measurement):
     link = LOG
-    ratio = "ratio of means"
+    ratio = Message("ratio of means")
     takes_zeros = True
 
     def log_constant(self, y: Array, size: Array) -> Array:
@@ -228,7 +229,7 @@ class Positive(Measurement):
 
 class LogNormal(Positive):
     name = "log-normal"
-    symbols = "log(value) ~ Normal(log(true) − σ² / 2, σ), with σ = noise / √weight"
+    symbols = Message("log(value) ~ Normal(log(true) − σ² / 2, σ), with σ = noise / √weight")
     in_bambi: ClassVar = {
         "none": BambiFamily(
             "lognormal",
@@ -238,7 +239,9 @@ class LogNormal(Positive):
             is_of_logs=True,
         )
     }
-    in_words = "Outcomes are log-normal: the true value is their mean, which is above their median."
+    in_words = Message(
+        "Outcomes are log-normal: the true value is their mean, which is above their median."
+    )
 
     def shift(self, y: Array, size: Array, scales: Scales) -> Array:
         return self.sigma(size, scales) ** 2 / 2
@@ -267,11 +270,13 @@ class LogNormal(Positive):
 
 class Gamma(Positive):
     name = "gamma"
-    symbols = "value ~ Gamma(k, k / true), with k = weight / noise²"
+    symbols = Message("value ~ Gamma(k, k / true), with k = weight / noise²")
     in_bambi: ClassVar = {
         "none": BambiFamily("gamma", other="alpha", power=-2, with_zeros="hurdle_gamma")
     }
-    in_words = "Outcomes follow a gamma distribution, whose sd is in proportion to its mean."
+    in_words = Message(
+        "Outcomes follow a gamma distribution, whose sd is in proportion to its mean."
+    )
 
     def rough_scales(self, y: NDArray, size: NDArray, sd: float) -> dict[str, float]:
         """Var log y is about 1 / k for a large shape k, and 1 / k² for a small one."""
@@ -304,15 +309,15 @@ class Weibull(Positive):
     """value = λ E^σ for a standard exponential E, whose mean is λ Γ(1 + σ)."""
 
     name = "weibull"
-    symbols = "value ~ Weibull(shape 1 / σ, mean true), with σ = noise / √weight"
+    symbols = Message("value ~ Weibull(shape 1 / σ, mean true), with σ = noise / √weight")
     in_bambi: ClassVar = {
         "none": BambiFamily("weibull", other="alpha", power=-1, takes_weights=True)
     }
-    in_words = (
+    in_words = Message(
         "Times follow a Weibull distribution, whose mean is the true value. "
         "If the noise is below 1, the risk rises with time."
     )
-    ratio = "ratio of mean times"
+    ratio = Message("ratio of mean times")
     is_lifetime = True
 
     def shift(self, y: Array, size: Array, scales: Scales, xp: Arrays = NUMPY) -> Array:
@@ -348,9 +353,9 @@ class Weibull(Positive):
 
 class Beta(Measurement):
     name = "beta"
-    symbols = "value ~ Beta(k × true, k × (1 − true)), with k = weight / noise²"
-    in_words = "Outcomes lie between 0 and 1, and follow a beta distribution."
-    ratio = "odds ratio"
+    symbols = Message("value ~ Beta(k × true, k × (1 − true)), with k = weight / noise²")
+    in_words = Message("Outcomes lie between 0 and 1, and follow a beta distribution.")
+    ratio = Message("odds ratio")
     link = LOGIT
     in_bambi: ClassVar = {"none": BambiFamily("beta", other="kappa", power=-2, takes_weights=True)}
     takes_zeros = True

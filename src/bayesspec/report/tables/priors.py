@@ -1,15 +1,17 @@
 """The table of priors."""
 
+from bayesspec.language.quoting import as_code
 from bayesspec.model.model import Model
 from bayesspec.report.tables.listings import TextTable
+from bayesspec.report.words.language import _
 from bayesspec.report.words.model import prior_lines
 from bayesspec.report.words.vocabulary import Vocabulary
 
 
-def prior_table(model: Model, words: Vocabulary | None = None) -> TextTable:
+def prior_table(model: Model, words: Vocabulary) -> TextTable:
     rows = [
-        [each.parameter, each.prior + " (default)" * each.is_default, each.implies]
-        for each in prior_lines(model, words or Vocabulary())
+        [each.subject(as_code), each.choice(as_code), each.implies]
+        for each in prior_lines(model, words)
     ]
-    headings = ["parameter", "prior", "implies, with 90% probability"]
-    return TextTable("Priors", headings, rows, text_columns=3)
+    headings = [_("parameter"), _("prior"), _("implies, with 90% probability")]
+    return TextTable(_("Priors"), headings, rows, text_columns=3, has_code=True)

@@ -9,11 +9,10 @@ from bayesspec.checks.agreement import Verdict
 from bayesspec.checks.calibration import Calibration
 from bayesspec.data.dataset import Data
 from bayesspec.report.tables.estimates import MOST_ENTRIES
-from bayesspec.report.tables.priors import prior_table
 from bayesspec.report.terminal.lines import Lines, line, table
 from bayesspec.report.words.inputs import input_lines
-from bayesspec.report.words.model import in_symbols, in_words
-from bayesspec.report.words.numerals import counted
+from bayesspec.report.words.language import _, ngettext, speaking
+from bayesspec.report.words.model import in_symbols, in_words, prior_lines
 from bayesspec.report.words.run import counted_rows, separately_text
 from bayesspec.report.words.vocabulary import Vocabulary
 
@@ -23,37 +22,52 @@ BARS = " ▁▂▃▄▅▆▇█"
 def check_lines(
     data: Data, plan: Plan, alternatives: Mapping[str, Plan], rounds: Sequence[Round]
 ) -> Lines:
-    spec, parts = plan.spec, [case.rows for case in plan.cases]
+    # Gathered at once, since the language would outlast a generator that was left unfinished.
+    with speaking(plan.spec.words.language):
+        return iter([*_check_lines(data, plan, alternatives, rounds)])
+
+
+def _check_lines(
+    data: Data, plan: Plan, alternatives: Mapping[str, Plan], rounds: Sequence[Round]
+) -> Lines:
+    spec, words = plan.spec, Vocabulary.of_words(plan.spec.words)
     if spec.title:
         yield from (line(spec.title, "bold"), "")
-    yield line("Data", "bold")
-    yield from (line(words, indent=2) for words in input_lines(data))
-    yield line(f"{counted_rows(parts, Vocabulary.of_words(spec.words))} to fit.", indent=2)
-    yield from _model_lines("Model", plan)
+    yield line(_("Data"), "bold")
+    yield from (line(text, indent=2) for text in input_lines(data))
+    rows = counted_rows([case.rows for case in plan.cases], words)
+    yield line(_("{rows} to fit.", rows=rows), indent=2)
+    yield from _model_lines(_("Model"), plan)
     for name, other in alternatives.items():
-        yield from _model_lines(f"Alternative: {name}", other)
+        yield from _model_lines(_("Alternative: {name}", name=name), other)
     if spec.backtest:
-        yield from ("", line("Back-test", "bold"))
+        yield from ("", line(_("Back-test"), "bold"))
         cells = [[r.fold.label, f"{len(r.plans[MODEL].rows):,}", f"{r.rows:,}"] for r in rounds]
-        yield table([spec.backtest.along, "rows to fit", "rows to score"], cells)
-    yield ""
-    questions = counted(len(spec.questions), "question")
-    yield line(f"The spec, the data and {questions} are valid.", "green")
+        yield table(
+            [words.column(spec.backtest.along), _("rows to fit"), _("rows to score")], cells
+        )
+    verdict = ngettext(
+        "The spec, the data and {count:,} question are valid.",
+        "The spec, the data and {count:,} questions are valid.",
+        len(spec.questions),
+    )
+    yield from ("", line(verdict, "green"))
 
 
 def _model_lines(title: str, plan: Plan) -> Lines:
     model, curve = plan.example, plan.spec.model.curve
     words = Vocabulary.of(plan.spec, model)
-    yield from ("", line(f"{title} (engine {plan.engine})", "bold"))
+    heading = _("{title} (engine {engine})", title=title, engine=plan.engine)
+    yield from ("", line(heading, "bold"))
     yield line(in_words(model, curve, words), indent=2)
     if column := plan.spec.model.separately:
-        yield line(separately_text(len(plan.cases), column), indent=2)
+        yield line(separately_text(len(plan.cases), words.column(column)), indent=2)
     yield ""
     yield from (line(symbols, indent=4) for symbols in in_symbols(model, curve))
-    yield from ("", line("Priors, and what each implies with 90% probability:", indent=2))
-    for parameter, prior, implies in prior_table(model, words).rows:
-        yield line(f"{parameter}: {prior}", indent=4)
-        if implies:
+    yield from ("", line(_("Priors, and what each implies with 90% probability:"), indent=2))
+    for prior in prior_lines(model, words):
+        yield line(f"{prior.subject()}: {prior.choice()}", indent=4)
+        if implies := prior.implies:
             yield line(implies, "dim", 6)
 
 

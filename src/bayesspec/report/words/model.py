@@ -8,6 +8,8 @@ import numpy as np
 
 from bayesspec.analysis.row_table import high_ends
 from bayesspec.data.rows import Rows
+from bayesspec.language.quoting import as_code
+from bayesspec.messages import Message
 from bayesspec.model.arrays import NUMPY, Array
 from bayesspec.model.likelihood.base import ZEROS
 from bayesspec.model.likelihood.fixed import OwnPriors
@@ -15,18 +17,28 @@ from bayesspec.model.model import Model
 from bayesspec.model.priors.hyperpriors import coefficient_names
 from bayesspec.model.priors.prior import Belief, Held
 from bayesspec.model.terms.scatter import COEFFICIENTS_OF
+from bayesspec.report.words.findings.table import rows_out_of
 from bayesspec.report.words.formats import PLAIN
+from bayesspec.report.words.language import _, pgettext, said, sentences, with_aside
 from bayesspec.report.words.numerals import number, percent
 from bayesspec.report.words.vocabulary import Vocabulary, capitalised
 
 MOST_COPIES = 10_000  # of rows with a `count`, from which a typical one is found
 IMPLIED = np.array([0.05, 0.95])
 PLAIN_WORDS = Vocabulary()
+FAMILY_NAMES = {
+    "beta": Message("beta"),
+    "gamma": Message("gamma"),
+    "normal": Message("normal"),
+    "logit-normal": Message("logit-normal"),
+    "log-normal": Message("log-normal"),
+    "student-t": Message("Student-t"),
+}
 TERM_WORDS = {
-    "walk": "{} is change that lasts: each step starts where the last one ended.",
-    "drift": "{} is form that fades: half of it is gone after one half-life.",
-    "season": "{} is a smooth cycle, which is the same in every period.",
-    "versus": "{} is the first side's strength less the second's.",
+    "walk": Message("{term} is change that lasts: each step starts where the last one ended."),
+    "drift": Message("{term} is form that fades: half of it is gone after one half-life."),
+    "season": Message("{term} is a smooth cycle, which is the same in every period."),
+    "versus": Message("{term} is the first side's strength less the second's."),
 }
 
 
@@ -38,83 +50,131 @@ class PriorLine:
     model: Model
     belief: Belief | None = None
     words: Vocabulary = PLAIN_WORDS
+    is_standardised: bool = False  # the prior is on the coefficients of standardised columns
+
+    def subject(self, mark: Callable[[str], str] = str) -> str:
+        """What the prior is on. `mark` sets code apart."""
+        return with_aside(mark(self.parameter), _("standardised") * self.is_standardised)
+
+    def choice(self, mark: Callable[[str], str] = str) -> str:
+        return with_aside(mark(self.prior), pgettext("a prior", "default") * self.is_default)
 
     @property
     def implies(self) -> str:
         """The middle 90% of the prior, as it shows on the outcome's scale."""
         if self.belief is None:
             return ""
-        model, name, words = self.model, self.parameter.split("[")[0], self.words
+        model, name = self.model, "" if self.is_standardised else self.parameter.split("[")[0]
         if model.rows.count is not None:
             model = model.repeated(model.rows.copies(MOST_COPIES))
-        return _implication(model, name, self.belief, words)
+        return _implication(model, name, self.belief, self.words)
 
 
 def in_words(model: Model, curve: str, words: Vocabulary = PLAIN_WORDS) -> str:
-    outcome, law, row = model.outcome, model.family.conjugate, words.row
-    noun = words.value or ("rate" if outcome.is_count else "value")
-    opening = f"Each {row} has a hidden true {noun}, and its outcome is a noisy look at it."
-    opening = " ".join([opening, *_outcomes_in_words(model, words)])
-    if model.is_fixed and law:
-        return (
-            f"{opening} Before seeing the data, each true {noun} is {fixed_prior(model)}; "
-            f"each {row} is updated alone."
+    noun = words.value or (_("rate") if model.outcome.is_count else _("value"))
+    opening = _(
+        "Each {row} has a hidden true {value}, and its outcome is a noisy look at it.",
+        row=words.row,
+        value=noun,
+    )
+    opening = sentences(opening, *_outcomes_in_words(model, words))
+    if model.is_fixed and model.family.conjugate:
+        fixed = _(
+            "Before seeing the data, each true {value} is {prior}; each {row} is updated alone.",
+            value=noun,
+            prior=as_code(fixed_prior(model)),
+            row=words.row,
         )
-    centre = "one overall level" if curve == "1" else f"a curve, {curve}"
-    closing = _extras_in_words(model, words)
-    subject = "Those shares" if model.links else words.apart_from_zeros("The true values")
-    if not model.family.scales:
-        return f"{opening} {subject} lie exactly on {centre}.{closing}"
-    is_held = model.family.scales[0] in model.held_scales
-    source = "stated in the spec" if is_held else f"learned from the {words.rows} together"
-    return (
-        f"{opening} {subject} scatter around {centre}, following a {model.family_name} "
-        f"distribution. How widely they scatter is {source}. {capitalised(words.rows)} with little "
-        f"data are pulled further toward the rest.{closing}"
+        return sentences(opening, fixed)
+    return sentences(
+        opening, *_scatter_in_words(model, curve, words), *_extras_in_words(model, words)
     )
 
 
+def _scatter_in_words(model: Model, curve: str, words: Vocabulary) -> Iterator[str]:
+    subject = _("Those shares") if model.links else words.apart_from_zeros(_("The true values"))
+    centre = _("one overall level") if curve == "1" else _("a curve, {curve}", curve=as_code(curve))
+    if not model.family.scales:
+        yield _("{values} lie exactly on {centre}.", values=subject, centre=centre)
+        return
+    yield _(
+        "{values} scatter around {centre}, following a {family} distribution.",
+        values=subject,
+        centre=centre,
+        family=FAMILY_NAMES[model.family_name],
+    )
+    if model.family.scales[0] in model.held_scales:
+        yield _("How widely they scatter is stated in the spec.")
+    else:
+        yield _("How widely they scatter is learned from the {rows} together.", rows=words.rows)
+    pulled = _("{rows} with little data are pulled further toward the rest.", rows=words.rows)
+    yield capitalised(pulled)
+
+
 def _outcomes_in_words(model: Model, words: Vocabulary) -> Iterator[str]:
-    outcome, rows = model.outcome, model.rows
-    if outcome.in_words:
-        yield outcome.in_words
+    rows = model.rows
+    yield model.outcome.in_words
     if model.has_zeros:
-        which = "true values" if model.family.scales else "outcomes"
-        extra = ", which gives more zeros than luck alone would" * outcome.is_count
-        yield f"Some share of the {which} is exactly zero{extra}."
-        yield from (f"It varies with {f.formula}." for f in model.curve.formulas if f.is_share)
-        yield "Every estimate includes those zeros."
+        yield from _zeros_in_words(model)
     if rows.y_high is not None and (is_ranged := rows.y_high > rows.y).any():
-        is_open = np.isposinf(high_ends(rows)[is_ranged]).all()
-        yield (
-            f"For {rows.frequencies[is_ranged].sum():,.0f} of {words.counted(_total(rows))}, the "
-            f"outcome is known only {'to be at least its value' if is_open else 'as a range'}, "
-            "which is taken to say nothing more about it."
-        )
+        some = rows_out_of(words, int(rows.frequencies[is_ranged].sum()), _total(rows))
+        if np.isposinf(high_ends(rows)[is_ranged]).all():
+            yield _(
+                "For {some}, the outcome is known only to be at least its value, which is taken "
+                "to say nothing more about it.",
+                some=some,
+            )
+        else:
+            yield _(
+                "For {some}, the outcome is known only as a range, which is taken to say nothing "
+                "more about it.",
+                some=some,
+            )
     if rows.count is not None:
-        yield f"A {words.row} with a count stands for that many, {_total(rows):,} in all."
+        yield _(
+            "A {row} with a count stands for that many, {total:,} in all.",
+            row=words.row,
+            total=_total(rows),
+        )
+
+
+def _zeros_in_words(model: Model) -> Iterator[str]:
+    values = _("the true values") if model.family.scales else _("the outcomes")
+    if model.outcome.is_count:
+        yield _(
+            "Some share of {values} is exactly zero, which gives more zeros than luck alone would.",
+            values=values,
+        )
+    else:
+        yield _("Some share of {values} is exactly zero.", values=values)
+    for each in model.curve.formulas:
+        if each.is_share:
+            yield _("It varies with {formula}.", formula=as_code(str(each.formula)))
+    yield _("Every estimate includes those zeros.")
 
 
 def _total(rows: Rows) -> int:
     return int(rows.frequencies.sum())
 
 
-def _extras_in_words(model: Model, words: Vocabulary) -> str:
-    terms = (term for term in model.curve.latents if term.kind in TERM_WORDS)
-    sentences = [TERM_WORDS[term.kind].format(term.name) for term in terms]
+def _extras_in_words(model: Model, words: Vocabulary) -> Iterator[str]:
+    for term in model.curve.latents:
+        if term.kind in TERM_WORDS:
+            yield said(TERM_WORDS[term.kind]).format(term=as_code(term.name))
     if scatter := model.curve.scatter:
-        sentences.append(f"The {scatter.scale} varies with {scatter.formula}.")
+        formula = as_code(str(scatter.formula))
+        yield _("The `{scale}` varies with {formula}.", scale=scatter.scale, formula=formula)
     if len(model.informative) < len(model.observed):
-        sentences.append(
-            f"The prior and the curve are learned from {len(model.informative):,} of the "
-            f"{words.counted(len(model.observed))}."
+        yield _(
+            "The prior and the curve are learned from {count:,} of the {rows}.",
+            count=len(model.informative),
+            rows=words.counted(len(model.observed)),
         )
-    return "".join(f" {sentence}" for sentence in sentences)
 
 
 def in_symbols(model: Model, curve: str) -> list[str]:
     if model.is_fixed:
-        return [model.outcome.symbols, f"true ~ {fixed_prior(model)}"]
+        return [said(model.outcome.symbols), f"true ~ {fixed_prior(model)}"]
     *lines, left = _laws_in_symbols(model)
     lines.append(f"{left} ~ {curve}")
     for each in model.curve.formulas:
@@ -124,20 +184,23 @@ def in_symbols(model: Model, curve: str) -> list[str]:
 
 def _laws_in_symbols(model: Model) -> list[str]:
     """The last is what the curve's formula is for."""
-    outcome, link, family = model.outcome, model.outcome.link, model.family.symbols
+    law, link, family = said(model.outcome.symbols), model.outcome.link, model.family.symbols
     if model.links:
-        own = family.replace("true", "its true share").replace("curve", "its curve")
-        return [outcome.symbols, own, "true = Σ score × share of all trials", "logit(its curve)"]
-    if outcome.levels:
-        return [outcome.symbols, "true = curve = Σ score × P(level)", "linear predictor"]
+        curve = _("its curve")
+        own = family.replace("true", _("its true share")).replace("curve", curve)
+        return [law, own, _("true = Σ score × share of all trials"), f"logit({curve})"]
+    if model.outcome.levels:
+        return [law, _("true = curve = Σ score × P(level)"), _("linear predictor")]
     if not model.has_zeros:
-        return [outcome.symbols, family, "curve" if link.has_units else f"{link.name}(curve)"]
-    zero, mean = "= 0 with probability zeros; otherwise", "curve = (1 − zeros) × rest"
-    left = "rest" if link.has_units else f"{link.name}(rest)"
+        return [law, family, "curve" if link.has_units else f"{link.name}(curve)"]
+    mean, left = "curve = (1 − zeros) × rest", "rest" if link.has_units else f"{link.name}(rest)"
     if model.family.scales:
-        return [outcome.symbols, f"true {zero} {family.replace('curve', 'rest')}", mean, left]
-    rest = outcome.symbols.replace("true", "rest")
-    return [f"{outcome.keys[0]} {zero} {rest}", f"true = {mean}", left]
+        return [law, _zero_or("true", family.replace("curve", "rest")), mean, left]
+    return [_zero_or(model.outcome.keys[0], law.replace("true", "rest")), f"true = {mean}", left]
+
+
+def _zero_or(symbol: str, law: str) -> str:
+    return _("{symbol} = 0 with probability zeros; otherwise {law}", symbol=symbol, law=law)
 
 
 def law_text(model: Model, first: float, second: float) -> str:
@@ -202,7 +265,7 @@ def _coefficient_lines(model: Model) -> list[PriorLine]:
             own = belief.scaled(float(common.to_own_units[positions[0], positions[0]]))
             lines.append(PriorLine(terms, str(own), False, model, belief))
         else:
-            lines.append(PriorLine(f"{terms} (standardised)", str(belief), True, model, belief))
+            lines.append(PriorLine(terms, str(belief), True, model, belief, is_standardised=True))
     return lines
 
 
@@ -211,44 +274,58 @@ def _implication(model: Model, parameter: str, belief: Belief, words: Vocabulary
     outcome, evidence, link = model.outcome, model.evidence, model.outcome.link
     show = (PLAIN if words.categories else words.format).text
     if model.is_fixed and (law := model.family.conjugate):
-        ends = law.quantile(IMPLIED, *fixed_arguments(model))
-        whose = f", for a typical {words.row}" * bool(model.curve.own_priors)
-        return f"a true value of {_between(ends, show)}{whose}"
+        span = _between(law.quantile(IMPLIED, *fixed_arguments(model)), show)
+        if model.curve.own_priors:
+            return _("a true value of {span}, for a typical {row}", span=span, row=words.row)
+        return _("a true value of {span}", span=span)
     ends, typical, scales = belief.quantile(IMPLIED), evidence.pooled, {}
     if outcome.levels:
         scales = outcome.rough_scales(evidence.y, evidence.size, 1)
         typical = float(outcome.suggested(outcome.summands(model.rows).sum(axis=1), scales))
-    among = " of the trials left to it" if words.categories else words.apart_from_zeros("")
 
     def true(linear: Array) -> Array:
         return outcome.mean(link.inverse(NUMPY, linear), scales)
 
     if parameter == "intercept":
-        level = true(ends + evidence.design.offset.mean())
-        return f"an overall level of {_between(level, show)}{among}"
+        level = _between(true(ends + evidence.design.offset.mean()), show)
+        return _among(_("an overall level of {span}", span=level), words)
     if parameter == ZEROS:
-        return f"a share of {_between(ends, percent)}"
+        return _("a share of {span}", span=_between(ends, percent))
     if parameter == COEFFICIENTS_OF[ZEROS]:
         odds = _between(np.exp(ends))
-        return f"a level, or one sd of a term, multiplies the odds of a zero by {odds}"
+        return _("a level, or one sd of a term, multiplies the odds of a zero by {span}", span=odds)
     if parameter in model.family.scales[:1] and not outcome.scales:
         error = outcome.relative_variance(typical, np.median(evidence.size))
         shrinkage = np.sort(error / (error + model.family.variance(typical, {parameter: ends})))
         low, high = map(percent, shrinkage.tolist())
-        span = low if low == high else f"from {low} to {high}"
-        return f"a typical {words.row}'s shrinkage is {span}"
+        span = low if low == high else _("from {low} to {high}", low=low, high=high)
+        return _("a typical {row}'s shrinkage is {span}", row=words.row, span=span)
     if parameter == "scatter":
-        return f"a level, or one sd of a term, multiplies it by {_between(np.exp(ends))}"
+        factor = _between(np.exp(ends))
+        return _("a level, or one sd of a term, multiplies it by {span}", span=factor)
     if parameter.startswith("half_life"):
-        return f"{_between(ends)} units of time, which are days for dates"
+        return _("{span} units of time, which are days for dates", span=_between(ends))
     units = {effect.sd: effect.unit for effect in model.curve.effects}
     if parameter in model.priors.scales and parameter not in units:
-        return f"a value of {_between(ends)}"
+        return _("a value of {span}", span=_between(ends))
     moved = true(link.forward(typical) + ends * units.get(parameter, 1))
-    step = "one sd up" if parameter in units else "one sd of the term"
-    return f"{step} takes {show(outcome.mean(typical, scales))} to {_between(moved, show)}{among}"
+    slots = {"start": show(outcome.mean(typical, scales)), "span": _between(moved, show)}
+    if parameter in units:
+        return _among(_("one sd up takes {start} to {span}", **slots), words)
+    return _among(_("one sd of the term takes {start} to {span}", **slots), words)
+
+
+def _among(implication: str, words: Vocabulary) -> str:
+    """With the trials or the values that it holds for, where those are not all."""
+    if words.categories:
+        return _("{implication} of the trials left to it", implication=implication)
+    if words.has_zeros and words.outcome.is_count:
+        return _("{implication} apart from the extra zeros", implication=implication)
+    if words.has_zeros:
+        return _("{implication} apart from the zeros", implication=implication)
+    return implication
 
 
 def _between(ends: np.ndarray, show: Callable[[float], str] = number) -> str:
     low, high = (show(float(end)) for end in ends)
-    return low if low == high else f"between {low} and {high}"
+    return low if low == high else _("between {low} and {high}", low=low, high=high)

@@ -55,9 +55,5 @@ def one_digit(value: float) -> str:
     return np.format_float_positional(value, precision=1, fractional=False, trim="-")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def magnitude(value: float) -> int:
     return math.floor(math.log10(abs(value)))

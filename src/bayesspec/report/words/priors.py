@@ -17,7 +17,7 @@ CHANGES = {
 
 
 def prior_name(variation: Variation, words: Vocabulary) -> str:
-    things = _varying(variation.parameter, words) if variation.subject == "sd" else words.rows
+    things = varying(variation.parameter, words) if variation.subject == "sd" else words.rows
     change = variation.change
     if change in ("larger", "smaller"):  # A larger precision is firmer, and a larger spread looser.
         is_firmer = (change == "larger") == (variation.parameter == "precision")
@@ -25,7 +25,7 @@ def prior_name(variation: Variation, words: Vocabulary) -> str:
     return _(CHANGES[change], things=things, factor=FACTOR)
 
 
-def _varying(sd: str, words: Vocabulary) -> str:
+def varying(sd: str, words: Vocabulary) -> str:
     """What an sd such as `sd(player, age)` measures the differences of."""
     inner = sd.removeprefix("sd(").removesuffix(")")
     kind, bracket, rest = inner.partition("(")

@@ -17,6 +17,7 @@ from bayesspec.report.words.backtest import (
     verdict_text,
 )
 from bayesspec.report.words.formats import PLAIN
+from bayesspec.report.words.language import _, said
 
 MOST_LINES, MOST_DOTS = 6, 40
 WIDE_RATIO = 8  # Errors that differ by more are drawn on a log scale.
@@ -36,7 +37,7 @@ def backtest_section(page: Page) -> PageSection:
             backtest_table(run, backtest, words),
             *([Columns([*charts])] if charts else []),
         ]
-    return PageSection("backtest", TITLE, blocks)
+    return PageSection("backtest", said(TITLE), blocks)
 
 
 def _error_chart(page: Page, backtest: Backtest, names: Mapping[str, str]) -> Plot:
@@ -50,9 +51,11 @@ def _error_chart(page: Page, backtest: Backtest, names: Mapping[str, str]) -> Pl
         marks.append(mark("line", f"hue-{hue}" + " tint" * (name == MODEL), *points, meaning=text))
         if len(at) <= MOST_DOTS:
             marks.append(mark("dots", f"small hue-{hue}", *points, meaning=text))
-    y_title = "mean squared error" if backtest.is_exact else "minus the mean log score"
-    y_title += ", on a log scale" * is_log
-    return Plot("Error through time", across, up, marks, backtest.along, y_title, height="tall")
+    y_title = _("mean squared error") if backtest.is_exact else _("minus the mean log score")
+    if is_log:
+        y_title = _("{name}, on a log scale", name=y_title)
+    x_title = page.words.column(backtest.along)
+    return Plot(_("Error through time"), across, up, marks, x_title, y_title, height="tall")
 
 
 def _calibration_chart(page: Page, backtest: Backtest, names: Mapping[str, str]) -> Plot:
@@ -69,10 +72,12 @@ def _calibration_chart(page: Page, backtest: Backtest, names: Mapping[str, str])
             marks.append(mark("segments", style, x, low, x, high, meaning=page.range_name))
         else:
             marks.append(mark("dots", f"small {style}", x, y, meaning=names[name]))
-    marks.append(mark("line", "likelihood", [0, SIDE], [0, SIDE], meaning="as forecast"))
-    note = (
-        f"Each dot is the mean of {page.words.rows} with like forecasts. Dots that rise more "
-        "slowly than the line show forecasts that are too extreme."
+    marks.append(mark("line", "likelihood", [0, SIDE], [0, SIDE], meaning=_("as forecast")))
+    note = _(
+        "Each dot is the mean of {rows} with like forecasts. Dots that rise more slowly than the "
+        "line show forecasts that are too extreme.",
+        rows=page.words.rows,
     )
-    x_title, y_title = f"forecast {page.value_name}", f"observed {page.value_name}"
-    return Plot("Calibration", axis, axis, marks, x_title, y_title, note, "tall")
+    x_title = _("forecast {value}", value=page.value_name)
+    y_title = _("observed {value}", value=page.value_name)
+    return Plot(_("Calibration"), axis, axis, marks, x_title, y_title, note, "tall")

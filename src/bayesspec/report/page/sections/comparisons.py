@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from itertools import islice
 
 import numpy as np
 
 from bayesspec.analysis.study import Study
 from bayesspec.checks.loo import Loo
+from bayesspec.language.quoting import as_code
 from bayesspec.report.page.blocks import Block, PageSection, Words
 from bayesspec.report.page.charts.along import rivals_chart
 from bayesspec.report.page.content import Page
@@ -16,11 +18,12 @@ from bayesspec.report.tables.estimates import forecast_listing
 from bayesspec.report.tables.listings import FORECASTS, Listing, TextTable
 from bayesspec.report.tables.scores import in_each, loo_gain_text, loo_note, model_name, score_table
 from bayesspec.report.words.answers import Stated, state
+from bayesspec.report.words.language import _, pgettext, sentences
 from bayesspec.report.words.model import prior_lines
+from bayesspec.report.words.numerals import MISSING
 
 type Studies = Mapping[str | None, Study]
 
-UNSTATED = "not stated"
 MOST_COMPARED, MOST_MODELS_ACROSS = 20, 5
 # A difference in LOO counts if it is this many standard errors, and this many log points.
 CLEAR_ERRORS, CLEAR_POINTS = 2, 4
@@ -28,13 +31,12 @@ CLEAR_ERRORS, CLEAR_POINTS = 2, 4
 
 def alternative_section(page: Page) -> PageSection:
     blocks = list(_alternative_blocks(page)) if page.run.alternatives else []
-    return PageSection("alternatives", "Alternatives", blocks)
+    return PageSection("alternatives", _("Alternatives"), blocks)
 
 
 def _alternative_blocks(page: Page) -> Iterator[Block]:
     studies, loo, main = page.run.studies, page.run.loo, page.study
-    rows = [[model_name(n, s), _changes(s, main) if n else ""] for n, s in studies.items()]
-    yield TextTable("", ["alternative", "what differs"], rows[1:], text_columns=2)
+    yield _difference_table(page)
     if lines := page.exhibits.rival_lines:
         named = {model_name(name, studies[name]): line for name, line in lines.items()}
         yield rivals_chart(page, named)
@@ -49,39 +51,62 @@ def _alternative_blocks(page: Page) -> Iterator[Block]:
         yield Words(_loo_verdict(loo))
     else:
         yield Words(
-            "The models' predictions are not compared: that takes the same rows and outcome, "
-            "and an engine that draws from a posterior.",
+            _(
+                "The models' predictions are not compared: that takes the same rows and outcome, "
+                "and an engine that draws from a posterior."
+            ),
             "aside",
         )
 
 
+def _difference_table(page: Page) -> TextTable:
+    others, specs = page.run.alternatives, page.run.spec.alternatives
+    columns = [(_("alternative"), [model_name(*pair) for pair in others.items()])]
+    if any(texts := [str(specs[name].text or "") for name in others]):
+        columns.append((_("what it assumes"), texts))
+    columns.append((_("what differs"), [_changes(other, page.study) for other in others.values()]))
+    return replace(TextTable.of_columns("", columns), text_columns=len(columns), has_code=True)
+
+
 def _settings(study: Study) -> dict[str, str]:
-    model = study.model
-    data, own = vars(study.spec.data), vars(study.spec.model)
-    outcome = {
-        key: str(data[key] or UNSTATED) for key in (*model.outcome.keys, "censored", "count")
-    }
-    outcome |= {key: str(own[key] or UNSTATED) for key in ("zeros", "scatter")}
-    outcome["likelihood"] = model.outcome.name if model.outcome.has_noise else UNSTATED
-    stated = {f"prior on {p.parameter}": p.prior for p in prior_lines(model) if not p.is_default}
-    chosen = {"prior": model.family_name, "curve": study.spec.model.curve, "engine": study.engine}
-    return outcome | chosen | stated
+    """The keys in which an alternative may differ, less those that are not stated."""
+    model, data, own = study.model, vars(study.spec.data), vars(study.spec.model)
+    found = {key: data[key] for key in (*model.outcome.keys, "censored", "count")}
+    found |= {key: own[key] for key in ("zeros", "scatter")}
+    found["likelihood"] = model.outcome.has_noise and model.outcome.name
+    found |= {"prior": model.family_name, "curve": study.spec.model.curve, "engine": study.engine}
+    return {key: str(value) for key, value in found.items() if value}
+
+
+def _stated_priors(study: Study) -> dict[str, str]:
+    return {line.parameter: line.prior for line in prior_lines(study.model) if not line.is_default}
+
+
+def _differing(own: Mapping[str, str], usual: Mapping[str, str]) -> dict[str, str | None]:
+    return {key: own.get(key) for key in {**usual, **own} if own.get(key) != usual.get(key)}
 
 
 def _changes(study: Study, main: Study) -> str:
-    own, usual = _settings(study), _settings(main)
-    unset = {key: UNSTATED for key in usual if key.startswith("prior on")}
-    changed = [f"{k}: {x}" for k, x in (unset | own).items() if usual.get(k, UNSTATED) != x]
-    return "; ".join(changed) or "nothing"
+    changes = [
+        as_code(f"{key}: {value}") if value else _("no `{key}`", key=key)
+        for key, value in _differing(_settings(study), _settings(main)).items()
+    ]
+    for name, prior in _differing(_stated_priors(study), _stated_priors(main)).items():
+        shown = as_code(prior) if prior else _("not stated")
+        changes.append(_("prior on {parameter}: {prior}", parameter=as_code(name), prior=shown))
+    if not changes:
+        return pgettext("what differs", "nothing")
+    return reduce(lambda a, b: _("{first}; {second}", first=a, second=b), changes)
 
 
 def _single_answers(page: Page, stated: Stated) -> TextTable:
     answer, studies = stated.answer, page.run.studies
-    texts: dict[str, Callable[[Stated], str]] = {answer.kind: Stated.headline}
+    kind = _("probability") if answer.kind == "probability" else _("estimate")
+    texts: dict[str, Callable[[Stated], str]] = {kind: Stated.headline}
     if answer.kind == "estimate":
         texts[page.range_name] = Stated.range_text
-    texts["Monte Carlo error"] = Stated.error_text
-    columns = [("model", [model_name(*pair) for pair in studies.items()])]
+    texts[_("Monte Carlo error")] = Stated.error_text
+    columns = [(_("model"), [model_name(*pair) for pair in studies.items()])]
     for heading, text in texts.items():
         columns.append((heading, in_each(studies.values(), stated.name, text)))
     own = [study.answers.get(stated.name) for study in studies.values()]
@@ -103,21 +128,23 @@ def _entry_answers(page: Page, stated: Stated) -> Listing:
             values = np.array([known.get(tuple(each), np.nan) for each in ids])
             heading = model_name(name, study)
             columns.append(listings.ListingColumn(heading, [replace(wording, values=values)]))
-    note = "answers.json has the other models." * (len(page.run.studies) > MOST_MODELS_ACROSS)
+    note = _("`answers.json` has the other models.") * (len(page.run.studies) > MOST_MODELS_ACROSS)
     return replace(listing, title=stated.heading, columns=columns, subject="", note=note, bars=None)
 
 
 def _loo_table(studies: Studies, scores: Mapping[str | None, Loo]) -> TextTable:
     def cells(name: str | None, study: Study) -> list[str]:
         loo, label = scores.get(name), model_name(name, study)
-        score = "–"
+        score = MISSING
         if loo:
-            score = "withheld" if loo.elpd is None else f"{loo.elpd:,.1f} ± {loo.se:,.1f}"
+            score = _("withheld") if loo.elpd is None else f"{loo.elpd:,.1f} ± {loo.se:,.1f}"
         return [label, score, loo_gain_text(name, loo)]
 
-    note = f"{loo_note(scores)} ± is one standard error."
-    headings = ["model", "LOO score", "LOO gain"]
-    return TextTable("Which predicts best?", headings, [cells(*p) for p in studies.items()], note)
+    note = sentences(loo_note(scores), _("± is one standard error."))
+    headings = [_("model"), _("LOO score"), _("LOO gain")]
+    return TextTable(
+        _("Which predicts best?"), headings, [cells(*p) for p in studies.items()], note
+    )
 
 
 def _loo_verdict(scores: Mapping[str | None, Loo]) -> str:
@@ -128,28 +155,32 @@ def _loo_verdict(scores: Mapping[str | None, Loo]) -> str:
         if name is not None and loo.difference is not None and loo.difference_se is not None
     }
     if not gains:
-        return "With the scores withheld, nothing is said here about which model predicts best."
+        return _("With the scores withheld, nothing is said here about which model predicts best.")
     verdicts = [
-        f"{name} predicts clearly {'better' if gain > 0 else 'worse'} than this model"
+        _("The alternative {name} predicts clearly better than this model.", name=name)
+        if gain > 0
+        else _("The alternative {name} predicts clearly worse than this model.", name=name)
         for name, (gain, se) in gains.items()
         if abs(gain) > max(CLEAR_ERRORS * se, CLEAR_POINTS)
     ]
     if verdicts:
-        return f"The alternative {'; '.join(verdicts)}."
+        return sentences(*verdicts)
     if len(gains) < len(scores) - 1:
-        return "No alternative that has a score predicts clearly better or worse."
-    return "No alternative predicts clearly better or worse: the data cannot choose."
+        return _("No alternative that has a score predicts clearly better or worse.")
+    return _("No alternative predicts clearly better or worse: the data cannot choose.")
 
 
 def forecast_section(page: Page) -> PageSection:
     study, blocks = page.study, list[Block]()
     if study.forecasts and FORECASTS not in page.hidden:
         listing = forecast_listing(study, page.words)
-        luck = "An outcome's range is wider than its true value's, because it also allows for luck."
-        has_outcomes = any(heading.startswith("outcome's") for heading in listing.headings)
+        luck = _(
+            "An outcome's range is wider than its true value's, because it also allows for luck."
+        )
+        has_outcomes = not np.isnan(study.forecasts.numbers["observed_lower"]).all()
         if series := [trend.along for trend in page.exhibits.trends if not trend.lines]:
             listing = replace(listing, order=np.argsort(series[0].forecast, kind="stable"))
         blocks.append(replace(listing, title="", note=luck * has_outcomes))
     if study.scores:
         blocks.append(score_table(page.run, page.words))
-    return PageSection("forecasts", "Forecasts", blocks)
+    return PageSection("forecasts", _("Forecasts"), blocks)

@@ -10,8 +10,7 @@ from bayesspec.questions.answer import Answer
 from bayesspec.questions.reading import with_named
 from bayesspec.report.words.findings import answers, computation, fit, forecasts, outcomes, rows
 from bayesspec.report.words.findings.table import Said, Wordings, some_of
-from bayesspec.report.words.language import speaking
-from bayesspec.report.words.numerals import counted
+from bayesspec.report.words.language import _, ngettext, sentences, speaking
 from bayesspec.report.words.vocabulary import Vocabulary
 from bayesspec.spec.schema import QuestionSpec
 
@@ -45,10 +44,15 @@ def notice(finding: Finding, words: Vocabulary = PLAIN) -> Notice:
     topic, wording = WORDINGS[finding.kind]
     message, advice = wording(words, **finding.values)
     if finding.category:
-        message = f"For {finding.category}: {message}"
+        message = _for(words.column(finding.category), message)
     if groups := finding.groups:
-        message = f"In {some_of(groups, 'groups')}. For {groups.labels[0]}: {message}"
+        extent = _("In {some}.", some=some_of(groups, (_("group"), _("groups"))))
+        message = sentences(extent, _for(groups.labels[0], message))
     return Notice(finding.level, topic, message, advice, finding.answer)
+
+
+def _for(name: str, message: str) -> str:
+    return _("For {name}: {message}", name=name, message=message)
 
 
 def with_findings(
@@ -63,10 +67,10 @@ def with_findings(
     return replace(answer, findings=(*general, *own))
 
 
-def reason(left_out: LeftOut) -> str:
+def reason(left_out: LeftOut, words: Vocabulary = PLAIN) -> str:
     """Why a group under `separately` has no results."""
     cause = left_out.cause
-    return cause.fact if isinstance(cause, Problem) else notice(cause).message
+    return cause.fact if isinstance(cause, Problem) else notice(cause, words).message
 
 
 # Findings that quote another
@@ -74,21 +78,42 @@ def reason(left_out: LeftOut) -> str:
 
 @WORDINGS.of("groups left out", "left out")
 def _groups_left_out(words: Vocabulary, groups: Some, first: LeftOut) -> Said:
-    what = "could not be fitted" if first.has_failed else "skipped as too small"
+    count, names = len(groups), listed(groups.labels, 8)
+    if first.has_failed:
+        fact = ngettext(
+            "{count:,} group could not be fitted: {names}.",
+            "{count:,} groups could not be fitted: {names}.",
+            count,
+            names=names,
+        )
+    else:
+        fact = ngettext(
+            "{count:,} group skipped as too small: {names}.",
+            "{count:,} groups skipped as too small: {names}.",
+            count,
+            names=names,
+        )
+    why = reason(first, words) + "." * isinstance(first.cause, Problem)
     return (
-        f"{counted(len(groups), 'group')} {what}: {listed(groups.labels, 8)}. "
-        f"For {groups.labels[0]}: {reason(first).rstrip('.')}.",
-        "`left_out` in answers.json lists them all, each with its reason.",
+        sentences(fact, _for(groups.labels[0], why)),
+        _("`left_out` in `answers.json` lists them all, each with its reason."),
     )
 
 
 @WORDINGS.of("back-test fit", "back-test")
 def _backtest_fit(words: Vocabulary, name: str, at: Sequence[str], finding: Finding) -> Said:
     inner = notice(finding, words)
-    return f"In the back-test of `{name}` at {listed(at, 5)}: {inner.message}", inner.help
+    message = _(
+        "In the back-test of `{name}` at {times}: {message}",
+        name=name,
+        times=listed(at, 5),
+        message=inner.message,
+    )
+    return message, inner.help
 
 
 @WORDINGS.of("alternative")
 def _alternative(words: Vocabulary, name: str, finding: Finding) -> Said:
     inner = notice(finding, words)
-    return f"In the alternative {name}: {inner.message}", inner.help
+    message = _("In the alternative {name}: {message}", name=name, message=inner.message)
+    return message, inner.help
