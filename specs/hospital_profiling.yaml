@@ -15,7 +15,9 @@ words:
   format: "30%"
   better: lower
   columns: {smr: standardised mortality ratio, over_80: age, died: deaths}
-  levels: {over_80: {0: patients up to 80, 1: patients over 80}}
+  levels:
+    over_80: {0: patients up to 80, 1: patients over 80}
+    admission: {elective: planned stays, urgent: urgent stays, emergency: emergencies}
 
 model:
   prior: none

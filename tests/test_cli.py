@@ -46,7 +46,7 @@ def test_run_answers_and_writes_the_folder_beside_the_spec(command, cobb):
     }
 
 
-@pytest.mark.parametrize("stage", ["analysis.exhibits.exhibit", "report.page.render"])
+@pytest.mark.parametrize("stage", ["analysis.exhibits.exhibit", "report.page.render.render"])
 def test_a_fault_in_the_page_loses_no_fit(command, cobb, cobb_result, stage, monkeypatch):
     monkeypatch.setattr(f"bayesspec.{stage}", lambda *_: 1 / 0)
     done = command("run", cobb, "--set", "inference.draws=1000", "--out", "kept", "--open")

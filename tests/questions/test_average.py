@@ -124,4 +124,4 @@ def test_a_bounded_quantity_has_a_mean(question, statistic):
 @pytest.mark.parametrize("question", ["exp(coef(arm))", "coef(arm)", 'exp(coef(arm, "B"))'])
 def test_an_effect_of_a_level_names_both(question):
     said = " ".join(repr(run(CELLS, curve="arm", questions={"q": question})).split())
-    assert "odds ratio for arm B against arm A" in said
+    assert "The odds are about 13% higher for arm B than for arm A" in said

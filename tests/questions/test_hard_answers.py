@@ -8,7 +8,8 @@ from scipy import stats
 
 from bayesspec.questions.answer import Omission
 from bayesspec.questions.tails import has_long_tail
-from bayesspec.report.words.questions import remarks
+from bayesspec.report.words.answers import Stated
+from bayesspec.report.words.remarks import remarks
 from bayesspec.report.words.vocabulary import Vocabulary
 
 
@@ -18,7 +19,7 @@ def arms(hits, trials, prior, draws=2000):
 
 
 def said(answer):
-    return " ".join(remarks(answer, Vocabulary()))
+    return remarks(Stated(answer, Vocabulary(), 0.9))
 
 
 @pytest.fixture(scope="module", params=["1", "0"])

@@ -2,10 +2,11 @@
 
 import pytest
 
+from bayesspec.language.parse import parse
 from bayesspec.model.likelihood.discrete import Binomial
 from bayesspec.model.likelihood.links import LOGIT
 from bayesspec.questions.quantities import Quantities
-from bayesspec.report.words.questions import paraphrase
+from bayesspec.report.words.questions import limits_of, subject_of
 from bayesspec.report.words.vocabulary import Vocabulary
 from bayesspec.spec.load import load_question
 from bayesspec.spec.schema import WordsSpec
@@ -29,40 +30,38 @@ SENTENCES = {
     ),
     "P(future_count(162) > 91)": "the number of successes in 162 more trials is above 91",
     'average(arm="B") / average(arm="A") - 1': (
-        "the relative change from the overall average if arm were A for every season "
-        "to the overall average if arm were B for every season"
+        "the relative change in overall average for arm B against arm A"
     ),
     'true rate(league="NL")': f"{TRUE} if league were NL",
     "sum(true rate) / sum(curve(without=hospital))": (
         f"the sum of {TRUE} divided by "
         "the sum of the expected average without the effect of hospital"
     ),
-    'peak(age, player="mays")': "the age at which the curve for player mays is highest",
+    'peak(age, player="mays")': "the age at which the expected average for player mays is highest",
     "P(rank(smr) == 1)": "smr is the highest of all",
     "P(rank(-smr) <= 3)": "smr is among the 3 lowest",
-    "count(smr > 1)": "the number of cases in which smr is above 1",
+    "count(smr > 1)": "the number of cases for which smr is above 1",
     "half_life(drift(year | player))": (
         "the half-life of the form that fades with year for each player"
     ),
     "2 * (a + b)": "2 times (a plus b)",
-    "P(coef(x) > 0)": "the odds ratio for one more unit of x is above 1",
+    "P(coef(x) > 0)": "the odds behind the average are higher with one more unit of x",
     "round(a, 2)": None,
 }
 
 
 @pytest.mark.parametrize(("ask", "sentence"), SENTENCES.items(), ids=list(SENTENCES))
 def test_a_question_has_plain_words(ask, sentence):
-    assert paraphrase(load_question(ask), WORDS) == sentence
+    assert subject_of(parse(ask), WORDS) == sentence
 
 
 @pytest.mark.parametrize(
     ("keys", "limit"),
     [
-        ({"where": "AB >= 500"}, "(counting only seasons where AB is at least 500)"),
-        ({"where": "round(age, 1) == 30"}, "(counting only seasons where round(age, 1) == 30)"),
-        ({"rows": "forecast"}, "(among the forecast seasons)"),
+        ({"where": "AB >= 500"}, "counting only seasons where AB is at least 500"),
+        ({"where": "round(age, 1) == 30"}, "counting only seasons where round(age, 1) == 30"),
+        ({"rows": "forecast"}, "among the forecast seasons"),
     ],
 )
 def test_a_sentence_keeps_its_limits(keys, limit):
-    found = paraphrase(load_question({"ask": "max true rate", **keys}), WORDS)
-    assert found == f"the highest true average {limit}"
+    assert limits_of(load_question({"ask": "max true rate", **keys}), WORDS) == limit

@@ -134,7 +134,7 @@ def test_a_factor_in_an_interaction_has_its_effect_in_each_segment(arms):
     data = pd.DataFrame(cells | {"year": range(4), "H": [2000, 5000, 2000, 1000]})
     result, found = exhibits(data, prior="none", curve="arm * device")
     own = {each.within: each for each in found.effects if each.term == "arm"}
-    assert [*own] == ["device desk", "device phone"]
+    assert [*own] == [("device", "desk"), ("device", "phone")]
     assert [each.ratio[0] for each in own.values()] == pytest.approx([4, 4 / 9], rel=0.01)
     assert [each.difference[0] for each in own.values()] == pytest.approx([0.3, -0.1], abs=0.002)
     assert ", for device phone" in result.to_html()

@@ -11,7 +11,9 @@ from scipy import stats
 import bayesspec
 from bayesspec.analysis.exhibits import exhibit
 from bayesspec.report.words.answers import Stated
+from bayesspec.report.words.conclusions import conclusion
 from bayesspec.report.words.model import in_symbols, in_words, prior_lines
+from bayesspec.report.words.remarks import remarks
 from bayesspec.report.words.vocabulary import Vocabulary
 
 WORDS = ["poor", "fair", "<b>good"]
@@ -160,7 +162,7 @@ def test_an_answer_is_called_what_it_is(name, ask, words):
     result = fitted(name)
     vocabulary = Vocabulary.of(result.spec, result.run.study.model)
     stated = Stated(result.ask(ask), vocabulary, 0.9)
-    assert words in " ".join([stated.sentence, *stated.remarks])
+    assert words in f"{conclusion(stated)} {remarks(stated)}"
 
 
 def test_the_model_is_described_with_its_zeros_and_its_censoring():

@@ -91,7 +91,7 @@ def test_a_factor_has_a_labelled_curve_for_each_level_and_a_contrast(visit):
     page = visit(run(curve="age + half"))
     assert page.texts("#curve .legend li")[:2] == ["half: x", "half: y"]
     assert len({*page.each("#curve .plot .line", "getComputedStyle(e).stroke")}) == 2
-    assert re.search(r"odds ratio .* half: y against x", page.text("#curve table"))
+    assert re.search(r"odds ratio .* half y against half x", page.text("#curve table"))
     assert "The difference that half makes" in page.texts("#curve h4")
 
 
@@ -125,9 +125,10 @@ def test_a_long_list_that_passes_is_there_to_its_end(visit):
     page = visit(
         run(data, questions={"good": {"ask": "P(true rate > .5)", "fdr": 0.001}}, draws=1000)
     )
-    assert "420 of 500 rows pass" in page.text(".sentence")
+    assert "single out 420 of 500 rows" in page.text(".sentence")
     page.click(".card button", "Show all")
-    assert page.texts(".card td.second") == ["yes"] * 420 + ["no"] * 80
+    assert len(page.texts(".card > .listing tbody tr")) == 420
+    assert page.text(".card summary") == "Off the list: 80 rows"
 
 
 def test_an_alternative_that_cannot_answer_gets_a_dash(visit):
@@ -140,7 +141,7 @@ def test_an_alternative_that_cannot_answer_gets_a_dash(visit):
     lines = page.texts("#alternatives tr")
     assert "flat – – –" in lines
     assert any(re.match(r"flat .*-\d+\.\d ± \d\.\d", line) for line in lines)
-    assert re.search(r"flat +– +\d+%", repr(result))
+    assert re.search(r"flat +– +\d+%", result.to_text(verbose=True))
 
 
 def test_an_approximation_is_labelled_wherever_its_numbers_appear(visit):

@@ -10,8 +10,9 @@ from fitting import COBB, spec
 import bayesspec
 from bayesspec.language.parse import parse
 from bayesspec.model.likelihood.discrete import Poisson
+from bayesspec.report.words.effects import effect_name
 from bayesspec.report.words.formats import DATE
-from bayesspec.report.words.units import effect_name, format_of
+from bayesspec.report.words.units import format_of
 from bayesspec.report.words.vocabulary import Vocabulary
 
 BATTING = {"row": "season", "value": "batting average", "format": ".300"}
@@ -22,7 +23,7 @@ WARDS = pd.DataFrame(
 
 def said(data=COBB, words=BATTING, **keys):
     result = bayesspec.run(spec(**keys) | {"words": words}, data, jobs=1)
-    return result, " ".join(repr(result).split())
+    return result, " ".join(result.to_text(verbose=True).split())
 
 
 def wards_in(text, start, count=3):
@@ -128,7 +129,7 @@ def test_sides_are_not_given_the_first_sides_outcome_and_a_baseline_is_not_liste
         "forecast": {"where": 'home == "A" and away == "B"'},
     }
     result = bayesspec.run(keys, data, jobs=1)
-    before, _, sides = " ".join(repr(result).split()).partition("Sides")
+    before, _, sides = " ".join(result.to_text(verbose=True).split()).partition("Sides")
     assert "home win rate" not in sides.partition("Estimates")[0]
     assert "such as being at home" in sides
     assert "all rows pooled" in before

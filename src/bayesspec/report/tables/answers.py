@@ -11,8 +11,9 @@ from bayesspec.report.tables import listings
 from bayesspec.report.tables.estimates import FEW_ENTRIES, MOST_ENTRIES
 from bayesspec.report.tables.listings import FORECASTS, ROWS, Listing, ListingColumn, Numbers
 from bayesspec.report.words.answers import Stated
-from bayesspec.report.words.language import _, pgettext
+from bayesspec.report.words.language import _, pgettext, sentences
 from bayesspec.report.words.numerals import one_digit
+from bayesspec.report.words.questions import event_of_one_row
 from bayesspec.report.words.run import range_heading
 
 CHANCES = {
@@ -121,10 +122,11 @@ def contribution_listing(stated: Stated, found: Contributions) -> Listing:
     words, slots = stated.words, {"row": stated.words.row, "question": stated.question}
     if found.is_of_highest:
         title = _("Which {row} would be the highest?", **slots)
-        part = _("chance to pass and be the highest")
+        part = _("and is also the highest")
     else:
         title = _("Which {row} would be the lowest?", **slots)
-        part = _("chance to pass and be the lowest")
+        part = _("and is also the lowest")
+    event = event_of_one_row(stated.node, words)
     own, share = (
         listings.as_percent(*pair)
         for pair in ((_("its own chance"), found.own), (part, found.values))
@@ -139,9 +141,9 @@ def contribution_listing(stated: Stated, found: Contributions) -> Listing:
         np.argsort(-found.values, kind="stable"),
         1,
         _("{question} This {row}'s own chance", **slots),
-        note=_(
-            "Its own chance is that of passing, whatever the others do. Only the last column adds "
-            "up to the answer, since several can pass at once."
+        note=sentences(
+            _("Its own chance is the probability that {event}.", event=event) * bool(event),
+            _("That can hold for several at once, so only the last column adds up to the answer."),
         ),
         bars=listings.bars_of(found.own, reach=(0, found.own.max())),
         is_searchable=False,

@@ -45,13 +45,16 @@ LEVELS = {
 
 def result_text(run: Run, is_verbose: bool = False) -> str:
     file = io.StringIO()
-    show(result_lines(run, is_verbose), Console(file=file, width=100, force_jupyter=False))
+    with speaking(run.spec.words.language):
+        lines = [*_result_lines(run, is_verbose)]
+    show(lines, Console(file=file, width=100, force_jupyter=False))
     return file.getvalue()
 
 
 def result_lines(run: Run, is_verbose: bool = False) -> list[RenderableType]:
     with speaking(run.spec.words.language):
-        return [*_result_lines(run, is_verbose)]
+        hint = [] if is_verbose else [line(_("`--verbose` prints every table."), "dim")]
+        return [*_result_lines(run, is_verbose), *hint]
 
 
 def answer_lines(
@@ -88,8 +91,6 @@ def _result_lines(run: Run, is_verbose: bool) -> Lines:
     for lines in tables if is_verbose else islice(tables, not tabled):
         yield from lines
     yield from ("", line(method_text(study, words), "dim"))
-    if not is_verbose:
-        yield line(_("`--verbose` prints every table."), "dim")
 
 
 def _finding_lines(findings: Iterable[Notice], indent: int = 2) -> Lines:

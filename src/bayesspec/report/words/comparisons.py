@@ -17,7 +17,7 @@ type Subject = Literal["level", "odds", "events"]
 MANY_TIMES = 2
 UNITS_OF_TIME = {"year", "season", "month", "week", "day", "hour"}
 _YEAR = re.compile(r"(1[5-9]|20)\d\d\b")
-_CHANCE_OF = re.compile(r"(?:risk|chance|probability) of (.+)")
+_CHANCE_OF = re.compile(r"(?:risk|chance|probability) of (.+)|(.+) rate")
 
 # Translators: {comparison} is "for B than for A", or "with one more year".
 HIGHER = {
@@ -197,5 +197,5 @@ def _of_coefficients(words: Vocabulary, category: str) -> tuple[str, Subject]:
 
 def odds_of(words: Vocabulary) -> str:
     if found := _CHANCE_OF.fullmatch(words.value or ""):
-        return _("the odds of {event}", event=found[1])
+        return _("the odds of {event}", event=found[1] or found[2])
     return _("the odds behind the {value}", value=words.value) if words.value else _("the odds")

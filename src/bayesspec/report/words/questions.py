@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from bayesspec.errors import SpecError
 from bayesspec.language.nodes import Call, Node, Number, Operation, TrueValue
@@ -9,7 +10,7 @@ from bayesspec.language.parse import parse
 from bayesspec.questions.answer import Answer
 from bayesspec.report.words.expressions import COMPARISONS, Phrases
 from bayesspec.report.words.functions import NoPlainWords
-from bayesspec.report.words.language import _, with_aside
+from bayesspec.report.words.language import _
 from bayesspec.report.words.vocabulary import Vocabulary
 from bayesspec.spec.schema import QuestionSpec
 
@@ -32,10 +33,20 @@ def subject_of(node: Node, words: Vocabulary, is_strict: bool = False) -> str | 
     return phrase.replace(",,", ",") if len(phrase) <= LONGEST_PHRASE else None
 
 
-def paraphrase(question: QuestionSpec, words: Vocabulary) -> str | None:
-    """The question's subject, with its limits."""
-    subject = subject_of(parse(question.ask), words)
-    return subject and with_aside(subject.rstrip(","), limits_of(question, words))
+def event_of_one_row(node: Node, words: Vocabulary) -> str | None:
+    """For `P(max x >= t)`, the clause for `x >= t`."""
+
+    def of_row(part: Node) -> Node:
+        match part:
+            case Call("max" | "min", (inner,), ()):
+                return inner
+        return part
+
+    match node:
+        case Call("P", (Operation(operator, sides) as test,)) if operator in COMPARISONS:
+            own = replace(test, operands=tuple(map(of_row, sides)))
+            return subject_of(replace(node, arguments=(own,)), words) if own != test else None
+    return None
 
 
 def limits_of(question: QuestionSpec, words: Vocabulary) -> str:
