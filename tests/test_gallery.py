@@ -17,6 +17,11 @@ ROW = {
     "three_treatments": "rosi",
     "football": "VfL Wolfsburg",
     "hospital_profiling": "030022",
+    "ship_damage": "E",
+    "star_ratings": "1819",
+    "team_strength": "VfL Wolfsburg",
+    "projections": "judgeaa01",
+    "woba": "judgeaa01",
 }
 
 

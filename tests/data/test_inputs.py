@@ -101,7 +101,7 @@ def test_every_file_and_every_row_left_out_is_said(project):
         "left out totals of other rows (5 → 4 rows; row 7 (Total))",
         "join: added no column from `people.csv` by name; 1 had no match "
         "(3 of 4 rows; no match for row 6 (Mays))",
-        "where: kept the rows where AB > 9 (4 → 3 rows; not row 6 (Mays))",
+        "where: kept the rows where `AB > 9` (4 → 3 rows; not row 6 (Mays))",
         "missing: left out the rows with a blank in H (3 → 2 rows; row 5 (Ott))",
         "left out notes of people.csv (4 → 3 rows; row 5)",
     ]

@@ -144,7 +144,7 @@ def test_what_an_answer_leaves_out_is_recorded():
 def test_a_curve_says_what_it_held_fixed():
     fit = planted(curve="age + AB + era + (1 | half)", draws=100)
     sentence, mean = said(ask(fit, "curve(age=30)")), np.average(COBB.AB, weights=COBB.AB)
-    assert f"AB at its mean, {mean:.0f}" in sentence and "era at its overall mix" in sentence
+    assert f"AB at its mean ({mean:.0f})" in sentence and "era at its overall mix" in sentence
     assert "typical half" in sentence and "age" not in sentence.split(".")[0]
     assert "typical" not in said(ask(fit, "curve(age=30, half='x')"))
 

@@ -161,6 +161,6 @@ def test_the_terminal_has_one_short_table_unless_it_is_verbose(command, shipped)
 def test_a_group_is_as_likely_to_be_higher_as_its_question_says(shipped):
     result = bayesspec.run(shipped / "hospital_profiling.yaml", jobs=1)
     asked = result.ask("P(smr > 1)")
-    chances = dict(zip(asked.labels, asked.columns["value"], strict=True))
+    chances = dict(zip(asked.labels.tolist(), asked.columns["value"], strict=True))
     groups = result.groups.set_index("label")
-    assert groups.chance_higher.to_json() == pytest.approx(chances, abs=1e-3)
+    assert groups.chance_higher.to_dict() == pytest.approx(chances, abs=1e-3)

@@ -54,9 +54,9 @@ def test_words_change_no_number_and_no_identifier(named):
     assert named.to_json()["answers"] == run({}).to_json()["answers"]
 
 
-def test_a_results_folder_keeps_them(named, tmp_path):
-    stored = bayesspec.open_results(named.save(tmp_path / "results", report=False))
-    assert "for coated than for usual" in " ".join(repr(stored.ask("coef(trt)")).split())
+def test_a_results_folder_keeps_them(named, command):
+    named.save("results", report=False)
+    assert "for coated than for usual" in command("ask", "results", "coef(trt)").words
 
 
 @pytest.mark.parametrize(

@@ -141,21 +141,21 @@ def test_the_table_has_each_levels_count_and_true_share():
 @pytest.mark.parametrize(
     ("name", "ask", "words"),
     [
-        ("survival", "coef(x)", "ratio of mean times for one more unit of x"),
+        ("survival", "coef(x)", "is about the same with one more unit of x"),
         (
             "survival",
             "mean(share(outcome > 99))",
-            "share of cases in which the outcome is above 99",
+            "share of rows for which the outcome is above 99",
         ),
         ("survival", "max(future(1))", "highest of a new observed value"),
-        ("hurdle", "exp(coef(x))", "ratio of means apart from the zeros for"),
+        ("hurdle", "exp(coef(x))", "expected value apart from the zeros is about"),
         ("hurdle", "log(curve(x=1)) - log(curve(x=0))", "The ratio is about"),
         ("hurdle", "zeros", "share of zeros is about"),
-        ("rating", "coef(arm)", "odds ratio of a higher level for arm B against arm A"),
+        ("rating", "coef(arm)", "times as high for arm B as for arm A"),
         ("rating", "intercept", "That is on the logit scale."),
         ("rating", "cut(poor, fair)", "cutpoint between the levels poor and fair"),
-        ("categories", 'coef(x)["drawn"]', "odds ratio of drawn, out of the trials left to it,"),
-        ("categories", 'max(future_count(9, "won"))', "number that are won in 9 more trials"),
+        ("categories", 'coef(x)["drawn"]', "odds of drawn, out of the trials left to it,"),
+        ("categories", 'max(future_count(9, "won"))', "number of won in 9 more trials"),
     ],
 )
 def test_an_answer_is_called_what_it_is(name, ask, words):

@@ -65,7 +65,7 @@ def test_a_threshold_that_every_draw_passes_or_none_gives_a_bound(visit):
 def test_an_answer_carried_by_one_at_bat_has_its_caution_beside_it(visit):
     career = table("seasons").query("player == 'olearch01'")
     page = visit(run(career, curve="age + age^2", questions=EVER_400))
-    assert re.search(r"leans on a row .* 1934 .* where", page.text(".card .notice"))
+    assert re.search(r"leans on one row .* 1934 .* where", page.text(".card .notice"))
 
 
 def test_a_verdict_agrees_with_the_table_under_it(visit):

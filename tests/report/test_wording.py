@@ -35,16 +35,14 @@ def test_seasons_and_averages_are_called_so_and_a_sentence_keeps_its_where():
     _, text = said(curve="age + age^2", questions=asked)
     sentence = re.search(r"The probability is .*?\. Under", text)[0]
     assert all(part in sentence for part in (".400", "35", "batting average"))
-    assert re.search(r"Likeliest seasons: 1922 \([\d.]+%\)", text)
+    assert re.search(r"to be the highest: 1922 \([\d.]+%; its own chance [\d.]+%\)", text)
     assert re.search(r"1911 \.3\d\d \.3\d\d to \.4\d\d \.420", text)
     assert "24 seasons; engine" in text
 
 
 def test_a_question_without_plain_words_keeps_its_where_too():
     asked = {"odd": {"ask": "sqrt(sum(true average ^ 2)) + 1", "where": "age >= 35"}}
-    assert re.search(
-        r"(where|with|whose).*35.* is (about )?1\.9", said(questions=asked)[1].partition("35)")[2]
-    )
+    assert re.search(r"is about 1\.9.*?\), counting only .* at least 35", said(questions=asked)[1])
 
 
 def test_lists_lead_with_the_better_end_ranks_with_one_and_losses_with_the_least():
@@ -54,7 +52,7 @@ def test_lists_lead_with_the_better_end_ranks_with_one_and_losses_with_the_least
     for start in ("true rate", "true rate - min", "Estimates ward"):
         assert wards_in(text, start) == ["w0", "w1", "w2"]
     assert wards_in(text, "rank(true rate)", 1) == ["w39"]
-    assert re.search(r"lowest for w0: 1\.\d+%", text)
+    assert re.search(r"lowest for w0 \(1\.\d+%\)", text)
 
 
 def test_probabilities_that_draws_cannot_order_are_ordered_by_their_estimates():
@@ -66,8 +64,8 @@ def test_probabilities_that_draws_cannot_order_are_ordered_by_their_estimates():
 @pytest.mark.parametrize(
     ("outcome", "ratio"),
     [
-        ({"successes": "H", "trials": "AB"}, "odds ratio"),
-        ({"events": "H", "exposure": "AB"}, "rate ratio"),
+        ({"successes": "H", "trials": "AB"}, "The odds are"),
+        ({"events": "H", "exposure": "AB"}, "Events occur"),
     ],
 )
 def test_a_coefficient_is_given_as_a_ratio_against_a_named_baseline(outcome, ratio):
@@ -76,8 +74,8 @@ def test_a_coefficient_is_given_as_a_ratio_against_a_named_baseline(outcome, rat
     )
     asked = {"site": 'coef(site, "B")'}
     _, text = said(data, {}, outcome=outcome, prior="none", curve="site", questions=asked)
-    found = re.search(rf"The {ratio} for site B against site A is about ([\d.]+)", text)
-    assert float(found[1]) == pytest.approx(4 if ratio == "odds ratio" else 2.5, abs=0.02)
+    found = re.search(rf"{ratio} about ([\d.]+) times as \w+ for site B as for site A", text)
+    assert float(found[1]) == pytest.approx(4 if "odds" in ratio else 2.5, abs=0.02)
 
 
 def test_differences_lifts_and_tiny_rates_are_in_units_that_people_quote():
@@ -85,8 +83,8 @@ def test_differences_lifts_and_tiny_rates_are_in_units_that_people_quote():
     a, b = 'true rate[arm == "A"]', 'true rate[arm == "B"]'
     asked = {"gap": f"{b} - {a}", "lift": f"{b} / {a} - 1"}
     _, text = said(data, {"format": "3.0%"}, id="arm", prior="beta(1, 1)", questions=asked)
-    assert "+2.0 points;" in text
-    assert re.search(r"\+(19\.9|20\.[01])%", text)
+    assert "about 2.0 points higher for arm B" in text
+    assert "about 20% higher for arm B" in text
     _, text = said(data.assign(AB=2e8), {}, id="arm", prior="beta(1, 1)", questions={"a": a})
     assert re.search(r"5\.00? per 100,000", text)
 
@@ -102,7 +100,7 @@ def test_a_peak_on_the_edge_says_so_and_a_date_is_a_date():
 
 
 def test_a_median_is_said_to_be_one():
-    assert "(the median)" in said(questions={"k": "precision"})[1]
+    assert "The estimate is a median" in said(questions={"k": "precision"})[1]
 
 
 def test_a_hidden_count_is_shown_as_its_range():
@@ -116,7 +114,7 @@ def test_ids_that_are_all_numbers_are_given_with_their_columns():
     data = pd.DataFrame({"ward": [1, 1, 2, 2], "week": [1, 2, 1, 2], "H": [5, 9, 7, 30], "AB": 99})
     asked = {"each": "true rate", "top": "P(max true rate > .3)"}
     _, text = said(data, id=["ward", "week"], prior="beta(1, 1)", questions=asked)
-    for place in ("highest for {}:", "Likeliest seasons: {} (", "{} .30"):
+    for place in ("highest for {} (", "to be the highest: {} (", "{} .30"):
         assert place.format("ward 2 week 2") in text
 
 
@@ -129,7 +127,7 @@ def test_sides_are_not_given_the_first_sides_outcome_and_a_baseline_is_not_liste
         "forecast": {"where": 'home == "A" and away == "B"'},
     }
     result = bayesspec.run(keys, data, jobs=1)
-    before, _, sides = " ".join(result.to_text(verbose=True).split()).partition("Sides")
+    before, _, sides = " ".join(result.to_text(verbose=True).split()).partition("By side")
     assert "home win rate" not in sides.partition("Estimates")[0]
     assert "such as being at home" in sides
     assert "all rows pooled" in before

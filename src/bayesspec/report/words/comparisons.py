@@ -30,6 +30,11 @@ LOWER = {
     "odds": Message("{measure} are {size} lower {comparison}"),
     "events": Message("{measure} occur {size} less often {comparison}"),
 }
+SAME = {
+    "level": Message("{measure} is about the same {comparison}"),
+    "odds": Message("{measure} are about the same {comparison}"),
+    "events": Message("{measure} occur about as often {comparison}"),
+}
 TIMES = {
     "level": Message("{measure} is {size} times as high {comparison}"),
     "odds": Message("{measure} are {size} times as high {comparison}"),
@@ -142,15 +147,20 @@ class Comparison:
         size = _("about {value}", value=form.fixed(abs(value), places))
         templates = LOWER if value < 0 else HIGHER
         claim = _(templates[self.subject], measure=self.measure, size=size, comparison=self._than)
+        if form.fixed(abs(value), places) == form.fixed(0, places):
+            claim = _(SAME[self.subject], measure=self.measure, comparison=self._as)
         return with_range(claim, share, _gaps(low, high, form, places))
 
     def _times(self, value: float, low: float, high: float, share: str) -> str:
-        both = self.new.phrase
-        if self.old:
-            both = _("{new} as {old}", new=self.new.phrase, old=self.old.phrase)
         size = _("about {value}", value=PLAIN.text(value, (high - low) / 4))
-        claim = _(TIMES[self.subject], measure=self.measure, size=size, comparison=both)
+        claim = _(TIMES[self.subject], measure=self.measure, size=size, comparison=self._as)
         return with_range(claim, share, _("{range} times", range=PLAIN.span(low, high)))
+
+    @property
+    def _as(self) -> str:
+        if self.old is None:
+            return self.new.phrase
+        return _("{new} as {old}", new=self.new.phrase, old=self.old.phrase)
 
     @property
     def _than(self) -> str:
