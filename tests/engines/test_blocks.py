@@ -1,5 +1,7 @@
 """A factor in blocks gives what one factor gives, for every family and kind of design."""
 
+from itertools import count
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,10 +120,11 @@ def test_only_a_factor_that_would_fill_in_is_split_and_nested_groups_stay_togeth
     assert (a, b, team) == (100, data.b.nunique(), 100)
 
 
-def test_a_barely_connected_design_goes_back_to_one_factor(in_blocks, monkeypatch):
-    is_poor, made = engine._is_poor, []
+@pytest.mark.parametrize("missed", [0, 3], ids=["seen in warm-up", "seen only after it"])
+def test_a_barely_connected_design_goes_back_to_one_factor(in_blocks, monkeypatch, missed):
+    is_poor, made, looks = engine._is_poor, [], count()
     in_blocks()
-    monkeypatch.setattr(engine, "_is_poor", is_poor)
+    monkeypatch.setattr(engine, "_is_poor", lambda tuner: next(looks) >= missed and is_poor(tuner))
     monkeypatch.setattr(
         engine, "Field", lambda *a, **k: made.append(field.Field(*a, **k)) or made[-1]
     )

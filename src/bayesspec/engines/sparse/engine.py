@@ -32,6 +32,13 @@ def fit(model: Model, settings: Settings) -> Posterior:
             tuner, wanted = _warmed(Field(model, may_split=True), settings)
         with progress("Sampling", PROGRESS_STEPS) as done:
             run = Sampling(tuner, reported, wanted, asked, done)
+            was_poor = _is_poor(tuner)
+            run.begin()
+            if _is_poor(tuner) and not was_poor:  # Warm-up has too few steps to be sure of that.
+                with suppress(FitError):
+                    tuner, wanted = _warmed(Field(model), settings)
+                    run = Sampling(tuner, reported, wanted, asked, done)
+                    run.begin()
             diagnostics = run.until_sound()
         parameters, statistics = run.trace.parameters(), run.trace.statistics()
     made = tuner.ensemble.chains * run.trace.length // reported

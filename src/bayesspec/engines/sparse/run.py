@@ -44,13 +44,17 @@ class Sampling:
         self.stride, self.steps = 1, 0  # steps for each draw that is kept; steps of each chain
         self.work, self.is_slow = 0.0, False  # in usual steps of one chain
 
+    def begin(self) -> None:
+        """Runs for as long as the acceptance rates say will do."""
+        acceptance = self.tuner.acceptance
+        guess = self.wanted * (2 - acceptance) / max(acceptance, 0.8)
+        self._extend(max(math.ceil(max(guess, self.asked) / self.ensemble.chains), 2))
+
     def until_sound(self) -> Diagnostics:
-        trace, chains, acceptance = self.trace, self.ensemble.chains, self.tuner.acceptance
+        trace, chains = self.trace, self.ensemble.chains
         affordable = min(MOST_KEPT_VALUES // max(trace.width, 1), 4 * self.wanted)
         longest = max(affordable, 2 * self.asked, 6 * ENOUGH_EFFECTIVE) / chains
-        guess = self.wanted * (2 - acceptance) / max(acceptance, 0.8)
-        length = max(math.ceil(max(guess, self.asked) / chains), 2)
-        is_warm = False
+        length, is_warm = trace.length, False
         while True:
             self._extend(length)
             seen = self._diagnostics()
