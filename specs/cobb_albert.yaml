@@ -31,5 +31,5 @@ inference:
 
 alternatives:
   exact:
-    text: Samples the posterior itself.
+    text: It samples the posterior itself.
     engine: direct

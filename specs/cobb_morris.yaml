@@ -33,8 +33,8 @@ inference:
 
 alternatives:
   full_bayes:
-    text: Averages over how much seasons might differ.
+    text: It averages over how much seasons might differ.
     engine: direct
   plug_in:
-    text: Treats the estimated curve, and how much seasons differ, as known.
+    text: It treats the estimated curve, and how much seasons differ, as known.
     engine: empirical-bayes

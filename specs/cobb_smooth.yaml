@@ -31,8 +31,8 @@ questions:
 
 alternatives:
   quadratic:
-    text: Makes him rise and fall at the same pace.
+    text: It makes him rise and fall at the same pace.
     curve: age + age^2
   flat:
-    text: Ignores his age.
+    text: It ignores his age.
     curve: 1

@@ -1,7 +1,8 @@
 title: How do batters age?
 description: >-
   Regulars of 2021 to 2025. Each has his own level, slope and bend around the league's curve, and
-  borrows from the others where his own seasons are few. The same fit forecasts 2026.
+  borrows from the others where his own seasons are few. The same fit forecasts 2026. This classic
+  model ignores that better batters are given more at-bats, as the caution says.
 
 data:
   file: data/recent_seasons.csv

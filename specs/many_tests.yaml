@@ -1,7 +1,8 @@
 title: Which of 6,830 genes are raised in ovarian cancer?
 description: >-
   Many tests at once, of which most have no effect at all. Hundreds would pass a usual test by luck,
-  so the model learns the share with no effect, and lists only those that it is sure enough of.
+  so the model learns the share with no effect, and lists only those that it is sure enough of. It
+  takes the genes to be independent, which the caution questions.
 
 data:
   file: data/ovarian_genes.csv

@@ -1,7 +1,8 @@
 title: How many at-bats make a batting average reliable?
 description: >-
   The regulars of 2025. Batters truly differ so little, beside the luck in an at-bat, that even a
-  full season deserves only about half of the weight.
+  full season deserves only about half of the weight. The usual figure takes all regulars as one
+  population, which the caution questions.
 
 data:
   file: data/recent_seasons.csv

@@ -34,10 +34,10 @@ questions:
 
 alternatives:
   naive:
-    text: Compares the 35-year-olds who are left with all 27-year-olds.
+    text: It compares the 35-year-olds who are left with all 27-year-olds.
     prior: beta
     curve: age + age^2 + (1 | year)
   fixed_talent:
-    text: Gives each batter one level for life, though teams go by how good he is now.
+    text: It gives each batter one level for life, though teams go by how good he is now.
     prior: beta
     curve: age + age^2 + (1 | year) + (1 | player)

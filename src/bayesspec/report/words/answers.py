@@ -30,7 +30,7 @@ from bayesspec.report.words.vocabulary import (
     naming_template,
 )
 
-LONGEST_NAME, LONGEST_SUBJECT = 80, 160
+LONGEST_NAME, LONGEST_SUBJECT = 100, 160
 NOT_ASSESSED = Message("not assessed")
 
 

@@ -236,8 +236,12 @@ def _of_the_model(call: Call, phrases: "Phrases") -> str | None:
             )
         case "reliable_at", (Number(weight),):
             slots = {"row": words.row, "share": f"{100 * weight:g}%"}
+            amount = _("the amount of data")
+            if words.outcome.has_trials:
+                amount = _("the number of {rows}", rows=_trials(words))
             return _(
-                "the amount of data at which a {row}'s own record has {share} of the weight",
+                "{amount} at which a {row}'s own record has {share} of the weight",
+                amount=amount,
                 **slots,
             )
     return _of_terms(call, phrases)
