@@ -164,3 +164,19 @@ def test_a_group_is_as_likely_to_be_higher_as_its_question_says(shipped):
     chances = dict(zip(asked.labels.tolist(), asked.columns["value"], strict=True))
     groups = result.groups.set_index("label")
     assert groups.chance_higher.to_dict() == pytest.approx(chances, abs=1e-3)
+
+
+def test_a_question_may_be_named_like_a_word_or_built_on_a_long_chain():
+    questions = {"precision": "precision", "firm": "P(precision > 100)", "q0": "max true rate"}
+    questions |= {f"q{n + 1}": f"max(q{n}, q{n})" for n in range(12)}
+    spec = {"data": {"id": "year", "successes": "H", "trials": "AB"}, "questions": questions}
+    text = text_of(bayesspec.run(spec | {"inference": {"draws": 500}}, COBB, jobs=1))
+    assert "that the likeness of the rows" in text and "The larger of q11 and q11 is" in text
+
+
+def test_each_groups_own_setting_goes_without_saying():
+    spec = {"data": {"successes": "won", "trials": "shown"}, "model": {"curve": "arm"}}
+    spec["model"] |= {"prior": "none"}
+    questions = {"each": {"ask": "average(arm=arm)", "per": "arm"}}
+    text = text_of(bayesspec.run(spec | {"questions": questions}, ARMS, jobs=1))
+    assert "Of 3 arms, the overall rate is highest for arm B" in text

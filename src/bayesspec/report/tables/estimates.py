@@ -155,7 +155,7 @@ def group_listing(table: RowTable, study: Study, words: Vocabulary) -> Listing:
     ranks = numbers if "rank" in numbers else None
     made = _listing(title, name, table, others, ranks, study, words)
     columns = list(made.columns)
-    if not np.array_equal(numbers["rows"], table.data.get("trials", [])):
+    if words.rows not in (column.heading for column in columns):
         columns.append(listings.in_format(words.rows, WHOLE, 0, numbers["rows"]))
     note = _group_note(table, study, words)
     made = replace(made, nouns=nouns, name_heading=nouns[0], columns=columns, note=note)
@@ -278,6 +278,8 @@ def rank_from_best(ranks: Columns, end: str, words: Vocabulary) -> NDArray:
 def data_heading(study: Study, key: str) -> str:
     """As readers call the data's column, unless the spec computes it."""
     written, words = str(getattr(study.spec.data, key) or ""), Vocabulary.of_words(study.spec.words)
+    if key in ("trials", "exposure") and written in ("", "1"):  # So a sum of them counts rows.
+        return words.rows if study.spec.words.row else _(KEYS[key])
     is_name = written.replace(" ", "").replace("_", "").isalnum() and not written[0].isdigit()
     is_shown = words.is_named(written) or (is_name and len(written) <= LONGEST_HEADING)
     return words.column(written) if is_shown else _(KEYS[key])

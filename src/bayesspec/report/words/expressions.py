@@ -1,5 +1,6 @@
 """An expression in words: a condition as a clause, and a quantity as a noun phrase."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -15,7 +16,7 @@ from bayesspec.language.nodes import (
 )
 from bayesspec.language.parse import parse
 from bayesspec.messages import Message
-from bayesspec.questions.quantities import falls_short
+from bayesspec.questions.quantities import Quantity, falls_short
 from bayesspec.questions.reading import Wording
 from bayesspec.report.words import contrasts, functions
 from bayesspec.report.words.comparisons import Comparison, Condition
@@ -26,6 +27,7 @@ from bayesspec.report.words.language import _, all_of
 from bayesspec.report.words.units import format_of
 from bayesspec.report.words.vocabulary import Vocabulary
 
+MOST_PARTS = 40
 # Translators: a clause stands inside a sentence, as in "the probability is 90% that ...".
 COMPARISONS = {
     ">=": Message("{subject} is at least {value}"),
@@ -154,15 +156,29 @@ class Phrases:
             return False
 
     def meaning(self, node: Node) -> Node:
-        """What the name of an earlier question stands for, if that has no limits of its own."""
+        """What the name of an earlier question stands for, if that is short and has no limits."""
         asked = self.words.quantities.questions.get(node.name) if isinstance(node, Name) else None
         if asked is None or asked.where or self.words.is_named(node.text):
             return node
-        return self.meaning(parse(asked.ask))
+        is_word = functions.of_word(node.text, Phrases(self.words))
+        return node if is_word or not self.is_short(node) else self.meaning(parse(asked.ask))
+
+    def is_short(self, node: Node) -> bool:
+        """With earlier questions written out. One that seems to name itself never ends."""
+        questions, waiting = self.words.quantities.questions, [node]
+        for _part in range(MOST_PARTS):
+            part = waiting.pop()
+            asked = questions.get(part.name) if isinstance(part, Name) else None
+            waiting += [parse(asked.ask)] if asked else part.children
+            if not waiting:
+                return True
+        return False
 
     def like(self, node: Node, beside: Node) -> str:
         """A value that stands beside another; a threshold is written as the reader writes it."""
-        quantity = self.words.quantities.of(beside)
+        quantity, outcome = self.words.quantities.of(beside), self.words.outcome
+        if beside == Name("outcome") and not (outcome.is_total or outcome.levels):
+            quantity = Quantity("value")
         if isinstance(node, Number) and quantity.sort in HAS_UNITS:
             form = format_of(quantity, self.words)
             return node.text if form == PLAIN else form.exact(node.value)
@@ -188,7 +204,7 @@ class Phrases:
             if key == "without":
                 dropped = self.columns(value)
                 noun = _("{noun} without the effect of {column}", noun=noun, column=dropped)
-            else:
+            elif value != Name(key):  # Each one's own value goes without saying.
                 column, level = self.words.column(key), self.like(value, Name(key))
                 changes.append(_("{column} were {value}", column=column, value=level))
         return _("{noun} if {changes}", noun=noun, changes=all_of(changes)) if changes else noun
@@ -216,8 +232,9 @@ class Phrases:
         if self.words.is_named(name):
             return _("the {name}", name=self.words.column(name))
         meant = self.meaning(Name(name))
-        if not isinstance(meant, Name) and self.is_plain(meant):
-            return self.noun(meant)
+        if meant != Name(name):
+            with suppress(NoPlainWords):
+                return replace(self, is_strict=True).noun(meant)
         self.allow_formulas()
         return name.replace("_", " ")
 

@@ -208,8 +208,11 @@ def _of_the_model(call: Call, phrases: "Phrases") -> str | None:
         case "curve", ():
             return expected()
         case "average", ():
-            noun = phrases.supposing(_("the overall {value}", value=words.measure), keywords)
-            return _("{noun} for every {row}", noun=noun, row=words.row) if keywords else noun
+            overall = _("the overall {value}", value=words.measure)
+            noun = phrases.supposing(overall, keywords)
+            return (
+                noun if noun == overall else _("{noun} for every {row}", noun=noun, row=words.row)
+            )
         case "peak", (column,):
             slots = {"column": phrases.noun(column), "noun": expected()}
             return _("the {column} at which {noun} is highest", **slots)

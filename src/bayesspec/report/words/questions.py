@@ -8,13 +8,13 @@ from bayesspec.errors import SpecError
 from bayesspec.language.nodes import Call, Node, Number, Operation, TrueValue
 from bayesspec.language.parse import parse
 from bayesspec.questions.answer import Answer
-from bayesspec.report.words.expressions import COMPARISONS, Phrases
+from bayesspec.report.words.expressions import COMPARISONS, MOST_PARTS, Phrases
 from bayesspec.report.words.functions import NoPlainWords
 from bayesspec.report.words.language import _
 from bayesspec.report.words.vocabulary import Vocabulary
 from bayesspec.spec.schema import QuestionSpec
 
-LONGEST_PHRASE, MOST_PARTS = 300, 40
+LONGEST_PHRASE = 300
 
 
 def subject_of(node: Node, words: Vocabulary, is_strict: bool = False) -> str | None:

@@ -177,7 +177,7 @@ class Vocabulary:
         """The labels; but rows that have only ids are "Ajax v Celtic" or "chick 35 day 21"."""
         if not (len(columns) and len(ids)) or labels[0] != " ".join(ids[0]):
             return labels
-        named = [place for place, c in enumerate(columns) if self._has_level_names(c)]
+        named = [place for place, c in enumerate(columns) if self.has_level_names(c)]
         if named:
             ids = ids.astype(object)
             for place in named:
@@ -192,7 +192,7 @@ class Vocabulary:
             return labels
         return np.array([_spelled_out(headings, label) for label in labels], object)
 
-    def _has_level_names(self, column: str) -> bool:
+    def has_level_names(self, column: str) -> bool:
         return fold(column) in self.level_names or (column == SIDE and bool(self.level_names))
 
     def names_in(self, table: RowTable) -> NDArray:

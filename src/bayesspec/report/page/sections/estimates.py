@@ -97,7 +97,11 @@ def _row_blocks(page: Page) -> Iterator[Block]:
 def _predictor_columns(page: Page) -> Iterator[ListingColumn]:
     words = page.words
     for name, found in page.exhibits.predictors.items():
-        if isinstance(found, Along):
+        if isinstance(found, Along) and words.has_level_names(name):
+            values, codes = np.unique(found.fitted, return_inverse=True)
+            names = [words.level(name, f"{value:g}") for value in values]
+            yield listings.as_levels(words.column(name), codes, names)
+        elif isinstance(found, Along):
             yield listings.as_given(words.column(name), found.fitted, form=words.format_of(name))
         else:
             levels, codes = np.unique(found.astype(str), return_inverse=True)

@@ -64,6 +64,7 @@ TERMS = {
     Message("false-discovery rate"): Message(
         "The share of a list that is expected to be on it by mistake."
     ),
+    Message("Gaussian field"): Message("Many linked effects, which are simulated all at once."),
     Message("half-life"): Message("The time after which half of a good or bad spell has faded."),
     Message("importance sampling"): Message(
         "A simulation that draws from a close guess at the posterior, and weights the draws to "
@@ -130,7 +131,7 @@ TERMS = {
     Message("replica"): Message(
         "An outcome simulated from the fitted model, to set beside the real one."
     ),
-    Message("sd"): Message("Standard deviation: the usual distance of values from their mean."),
+    Message("SD"): Message("Short for standard deviation."),
     Message("seed"): Message(
         "The number from which the simulation starts. The same seed gives the same results."
     ),

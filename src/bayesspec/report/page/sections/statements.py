@@ -13,11 +13,11 @@ from bayesspec.analysis.row_table import RowTable
 from bayesspec.report.page.blocks import Statements
 from bayesspec.report.page.content import Page
 from bayesspec.report.tables import listings
-from bayesspec.report.tables.estimates import are_sides, best_first, observed_column
+from bayesspec.report.tables.estimates import are_sides, best_first, observed_column, rank_from_best
 from bayesspec.report.tables.listings import FORECASTS, ROWS, ListingColumn
 from bayesspec.report.words.answers import Stated
 from bayesspec.report.words.formats import WHOLE
-from bayesspec.report.words.language import _
+from bayesspec.report.words.language import _, with_aside
 from bayesspec.report.words.numerals import percent
 from bayesspec.report.words.questions import condition_text, limits_of
 from bayesspec.report.words.run import share_text
@@ -121,12 +121,17 @@ def _standing(page: Page, grouping: GroupedRows) -> Statements:
     ranks = np.empty(count)
     ranks[best_first(table.numbers.get("effect", table.numbers["estimate"]), words)] = range(count)
     *claims, place = _claims(page, grouping)
+    slots: dict[str, str | ListingColumn] = {}
+    if "rank" in table.numbers:
+        ends = (rank_from_best(table.numbers, end, words) for end in ("_lower", "_upper"))
+        slots["range"] = listings.in_format("", WHOLE, 0, *ends)
+        place = with_aside(place, _("and could truly be {range}"))
     frames = [
         _("{claim}; {place}, but chance alone could explain the gap."),
         _("{claim}; {place}, and chance alone is unlikely to explain the gap."),
     ]
     templates = [frame.format(claim=claim, place=place) for frame in frames for claim in claims]
-    slots: Slots = {
+    slots |= {
         "chance": listings.as_percent("", chance),
         "rank": listings.in_format("", WHOLE, 0, ranks + 1),
         "total": f"{count:,}",
