@@ -1,17 +1,22 @@
-"""One small way to drive a page, in Chromium (Playwright) and in Firefox (WebDriver BiDi).
+"""One small way to drive a page: in Chromium (Playwright), Firefox (BiDi) and WebKit (WebDriver).
 
-Playwright needs its own build of Firefox, so the one that users have is spoken to directly.
+Playwright needs its own builds of Firefox and WebKit, so those that users have are spoken to
+directly.
 """
 
 import json
+import os
 import re
+import socket
 import subprocess
 import time
 from base64 import b64decode
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection
 from io import BytesIO
 from itertools import count
 
+import pytest
 from pypdf import PdfReader
 
 KEYS = {"Tab": "\ue004", "Enter": "\ue006", "Escape": "\ue00c", "ArrowDown": "\ue015"}
@@ -28,6 +33,17 @@ class Tab:
         if self.has_scripts:
             self.wait_for("html.is-ready")
         return self
+
+    def reload(self):
+        self._reload()
+        self.wait_for("html.is-ready")
+
+    def fill(self, selector, text):
+        """As an input method enters text, all at once."""
+        field = f"document.querySelector({json.dumps(selector)})"
+        self.evaluate(
+            f"({field}.value = {json.dumps(text)}, {field}.dispatchEvent(new Event('input')))"
+        )
 
     def each(self, selector, expression):
         """The value of an expression in `e`, for each such element that can be seen."""
@@ -70,8 +86,8 @@ class Tab:
 
 
 class ChromiumTab(Tab):
-    def __init__(self, browser, has_scripts):
-        self.page = browser.new_page(java_script_enabled=has_scripts)
+    def __init__(self, browser, has_scripts, **device):
+        self.page = browser.new_page(java_script_enabled=has_scripts, **device)
         self.has_scripts, self.problems = has_scripts, []
         self.page.on("request", self._requested)
         for event in ("console", "pageerror", "dialog"):
@@ -83,6 +99,9 @@ class ChromiumTab(Tab):
 
     def go(self, url):
         self.page.goto(url)
+
+    def _reload(self):
+        self.page.reload()
 
     def resize(self, width):
         self.page.set_viewport_size({"width": width, "height": 800})
@@ -101,10 +120,22 @@ class ChromiumTab(Tab):
         return self.page.pdf()
 
 
-class FirefoxTab(Tab):
-    def __init__(self, socket, has_scripts):
+class ActingTab(Tab):
+    """Both versions of WebDriver describe a reader's actions alike."""
+
+    def click_at(self, x, y):
+        presses = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
+        self._act("pointer", [{"type": "pointerMove", "x": round(x), "y": round(y)}, *presses])
+
+    def press(self, *keys):
+        values = [KEYS.get(key, key) for key in keys]
+        self._act("key", [{"type": t, "value": v} for v in values for t in ("keyDown", "keyUp")])
+
+
+class FirefoxTab(ActingTab):
+    def __init__(self, line, has_scripts):
         self.has_scripts = has_scripts
-        self.socket, self.ids, self.problems = socket, count(1), []
+        self.line, self.ids, self.problems = line, count(1), []
         self.send("session.new", capabilities={})
         self.send(
             "session.subscribe", events=["log.entryAdded", "browsingContext.userPromptOpened"]
@@ -113,14 +144,17 @@ class FirefoxTab(Tab):
 
     def send(self, method, **params):
         number = next(self.ids)
-        self.socket.send(json.dumps({"id": number, "method": method, "params": params}))
-        while (reply := json.loads(self.socket.recv(PATIENCE))).get("id") != number:
+        self.line.send(json.dumps({"id": number, "method": method, "params": params}))
+        while (reply := json.loads(self.line.recv(PATIENCE))).get("id") != number:
             self.problems.append(reply)
         assert reply["type"] == "success", reply
         return reply["result"]
 
     def go(self, url):
         self.send("browsingContext.navigate", context=self.context, url=url, wait="complete")
+
+    def _reload(self):
+        self.send("browsingContext.reload", context=self.context, wait="complete")
 
     def resize(self, width):
         size = {"width": width, "height": 800}
@@ -140,16 +174,50 @@ class FirefoxTab(Tab):
         source = {"type": kind, "id": kind, "actions": actions}
         self.send("input.performActions", context=self.context, actions=[source])
 
-    def click_at(self, x, y):
-        presses = [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
-        self._act("pointer", [{"type": "pointerMove", "x": round(x), "y": round(y)}, *presses])
-
-    def press(self, *keys):
-        values = [KEYS.get(key, key) for key in keys]
-        self._act("key", [{"type": t, "value": v} for v in values for t in ("keyDown", "keyUp")])
-
     def pdf(self):
         return b64decode(self.send("browsingContext.print", context=self.context)["data"])
+
+
+class WebKitTab(ActingTab):
+    """Its driver has no log, so of the problems only errors after loading and alerts are seen."""
+
+    has_scripts = True
+
+    def __init__(self, port):
+        self.port, self.problems, self.session = port, [], "/session"
+        self.session += "/" + self.send("", capabilities={})["sessionId"]
+
+    def send(self, path, method="POST", **params):
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        connection.request(method, self.session + path, json.dumps(params))
+        with connection.getresponse() as reply:
+            value = json.load(reply)["value"]
+        connection.close()
+        assert reply.status == 200, value
+        return value
+
+    def go(self, url):
+        self.send("/url", url=url)
+        self.evaluate("(window.errors = [], onerror = (message) => void errors.push(message), 0)")
+
+    def _reload(self):
+        self.send("/refresh")
+
+    def resize(self, width):
+        if self.evaluate("outerWidth") != width:
+            self.send("/window/rect", width=width, height=860)
+
+    def evaluate(self, expression):
+        script = f"return JSON.stringify([({expression}) ?? null, window.errors?.splice(0) ?? []])"
+        value, errors = json.loads(self.send("/execute/sync", script=script, args=[]))
+        self.problems += errors
+        return value
+
+    def _act(self, kind, actions):
+        self.send("/actions", actions=[{"type": kind, "id": kind, "actions": actions}])
+
+    def pdf(self):
+        pytest.skip("WebKit's driver cannot print")
 
 
 @contextmanager
@@ -172,7 +240,41 @@ def firefox_tab(program, profile, has_scripts):
     ) as firefox:
         try:
             address = next(filter(None, (re.search(r"ws://\S+", line) for line in firefox.stderr)))
-            with connect(f"{address[0]}/session", max_size=None, proxy=None) as socket:
-                yield FirefoxTab(socket, has_scripts)
+            with connect(f"{address[0]}/session", max_size=None, proxy=None) as line:
+                yield FirefoxTab(line, has_scripts)
         finally:
             firefox.terminate()
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def webkit_tab(driver, xvfb):
+    """WebKit has no headless mode, so it gets a screen of its own."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    screen = [xvfb, "-displayfd", "1", "-screen", "0", "1400x1000x24"]
+    with running(*screen, stdout=subprocess.PIPE) as server:
+        display = {"DISPLAY": f":{server.stdout.readline().strip()}", "GDK_BACKEND": "x11"}
+        with running(driver, f"--port={port}", env=os.environ | display):
+            wait_for_port(port)
+            tab = WebKitTab(port)
+            try:
+                yield tab
+            finally:
+                tab.send("", "DELETE")
+
+
+def wait_for_port(port):
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.05)

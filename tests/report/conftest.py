@@ -19,7 +19,8 @@ def chromium():
 
 
 @pytest.fixture(
-    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+    scope="module",
+    params=["chromium", *(pytest.param(n, marks=pytest.mark.slow) for n in ("firefox", "webkit"))],
 )
 def browser_name(request):
     return request.param
@@ -28,6 +29,13 @@ def browser_name(request):
 def tab_in(name, request, has_scripts):
     if name == "chromium":
         yield browsers.ChromiumTab(request.getfixturevalue("chromium"), has_scripts)
+        return
+    if name == "webkit":
+        if not has_scripts:
+            pytest.skip("WebKit's driver works through scripts")
+        programs = installed("WebKitWebDriver"), installed("Xvfb")
+        with browsers.webkit_tab(*programs) as tab:
+            yield tab
         return
     program = installed("firefox-esr", "firefox")
     profile = request.getfixturevalue("tmp_path_factory").mktemp("firefox")
