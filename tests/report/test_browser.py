@@ -6,6 +6,7 @@ from html import escape
 import numpy as np
 import pandas as pd
 import pytest
+from report.browsers import ChromiumTab
 
 import bayesspec
 
@@ -103,9 +104,47 @@ def test_a_group_has_its_own_view_with_its_chart_answers_rows_and_link(tab, page
     assert dots["forecast"][0, 0] > dots["estimate"][:, 0].max()
 
 
-def test_a_link_to_nobody_shows_the_page(tab, page):
-    for fragment in ("#/player/nobody", "#/player/%E9", "#/nothing"):
-        assert not tab.open(page, fragment).texts("#view")
+def test_a_bad_address_says_so_and_a_good_one_does_not(tab, page):
+    assert "#/player/nobody" in tab.open(page, "#/player/nobody").text("#unknown")
+    assert not tab.texts("#view")
+    for fragment in ("#/player/%E9", "#nothing", "#/<b>x"):
+        tab.evaluate(f"location.hash = {fragment!r}")
+        tab.wait_until(f"document.getElementById('unknown').innerText.includes({fragment!r})")
+    tab.click("nav a", "Model")
+    tab.wait_for("#unknown", present=False)
+
+
+def close(tab):
+    tab.click("#close")
+    tab.wait_until("!location.hash.startsWith('#/')")
+
+
+def test_close_leaves_nothing_in_the_history_and_returns_the_focus(tab, page):
+    tab.open(page, "#answers").click("nav a", "Seasons")
+    for _ in range(2):
+        tab.click("#groups td a", "Batter 7")
+        top = tab.evaluate("scrollY")
+        tab.click("#view td a", "1998")
+        assert tab.text("#view-name") == "Batter 7 (1998)"
+        close(tab)
+        tab.wait_until("document.activeElement.matches('#groups td a[href$=b7]')")
+        assert tab.evaluate("[location.hash, scrollY]") == ["", pytest.approx(top, abs=1)]
+    tab.evaluate("history.back()")
+    tab.wait_until("location.hash === '#answers'")
+
+
+def test_back_and_forward_close_and_open_a_view(tab, page):
+    tab.open(page).click("#groups td a", "Batter 7")
+    tab.evaluate("history.back()")
+    tab.wait_for("#view", present=False)
+    tab.evaluate("history.forward()")
+    tab.wait_for("#view")
+
+
+def test_a_view_that_was_reached_by_its_link_closes_onto_the_page(tab, page):
+    tab.open(page, "#/player/b21").click("#view td a", "2012")
+    close(tab)
+    assert (tab.evaluate("location.href"), tab.texts("#view")) == (page.as_uri(), [])
 
 
 def test_tables_sort_by_number_and_by_name(tab, page, league):
@@ -157,8 +196,7 @@ def test_hostile_labels_stay_text_everywhere(tab, page):
         tab.wait_for("#view")
         assert tab.text("#view-name") == label
         assert tab.texts("#view figure h4")[0].startswith(label)
-        tab.click("#close")
-        tab.wait_for("#view", present=False)
+        close(tab)
     tab.click("#find")
     tab.press(*"acuna")
     assert tab.texts("#found a")[0].startswith("髙橋 Acuña")
@@ -180,7 +218,7 @@ def hold_back(tab, kind):
     )
 
 
-@pytest.mark.parametrize("then", ["b21", "b22"])
+@pytest.mark.parametrize("then", ["b21", pytest.param("b22", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("way", ["button", "key"])
 def test_a_late_close_event_does_not_undo_the_next_link(tab, page, way, then):
     tab.open(page).click("#find")
@@ -188,20 +226,19 @@ def test_a_late_close_event_does_not_undo_the_next_link(tab, page, way, then):
     tab.wait_for("#view")
     hold_back(tab, "close")
     tab.click("#close") if way == "button" else tab.press("Escape")
-    tab.wait_until("countHeld()")
-    assert tab.evaluate(f"(location.hash = '#/player/{then}', release(), location.hash)") != "#/"
+    tab.wait_until("countHeld() && !location.hash")
+    tab.evaluate(f"(location.hash = '#/player/{then}', release())")
     tab.wait_for("#view")
     assert tab.text("#view-name") == f"Batter {then[1:]}"
 
 
-def test_keys_act_at_once_though_the_hashchange_event_is_late(tab, page):
-    tab.open(page).click("#find")
-    hold_back(tab, "hashchange")
-    tab.press(*"batter 21", "ArrowDown", "Enter")
-    assert tab.text("#view-name") == "Batter 21"
-    tab.press("Escape")
-    tab.evaluate("release()")
-    assert (tab.texts("#view"), tab.evaluate("location.hash")) == ([], "#/")
+def test_a_view_that_opens_while_the_last_is_still_closing_stays_open(tab, page):
+    tab.open(page).click("#groups td a", "Batter 7")
+    both = "[...document.querySelectorAll('#close, #groups td a[href$=b8]')].reverse()"
+    tab.evaluate(f"{both}.forEach(e => e.click())")
+    tab.wait_until("location.hash === '#/player/b8'")
+    assert tab.text("#view-name") == "Batter 8"
+    close(tab)
 
 
 def test_no_script_runs_but_the_pages_own(tab, page, tmp_path):
@@ -228,6 +265,7 @@ def test_without_scripts_it_has_its_charts_and_every_row_and_no_dead_control(
     assert not tab.problems
 
 
+@pytest.mark.slow
 def test_it_prints_whole_tables_and_no_controls_and_one_groups_view(tab, page):
     paper = tab.open(page).printed()
     assert all(part in paper for part in ("Ever .300?", "Batter 39 (2034)", "Likelihood"))
@@ -238,7 +276,7 @@ def test_it_prints_whole_tables_and_no_controls_and_one_groups_view(tab, page):
     assert "Batter 39" not in paper
 
 
-def test_the_theme_can_be_changed(tab, page):
+def test_the_theme_can_be_changed_and_survives_a_reload(tab, page):
     def lightness():
         colour = tab.evaluate("getComputedStyle(document.documentElement).backgroundColor")
         return sum(map(int, re.findall(r"\d+", colour)[:3])) / 765
@@ -247,11 +285,14 @@ def test_the_theme_can_be_changed(tab, page):
     assert lightness() == 1
     tab.click("#theme")
     assert lightness() < 0.2
+    tab.reload()
+    assert (lightness() < 0.2, tab.text("#theme")) == (True, "Light theme")
+    tab.evaluate("localStorage.clear()")
 
 
 def test_a_chart_is_saved_as_svg_and_png_in_the_light_theme(chromium_tab, page):
     tab = chromium_tab.open(page, "#/player/b21")
-    tab.evaluate("document.getElementById('theme').click()")
+    tab.evaluate("document.documentElement.dataset.theme = 'dark'")
     saved = {}
     for kind in ("SVG", "PNG"):
         tab.click("#view .save summary")
@@ -266,8 +307,34 @@ def test_a_chart_is_saved_as_svg_and_png_in_the_light_theme(chromium_tab, page):
 
 
 def test_it_works_in_a_notebooks_frame(chromium_tab, league):
+    chromium_tab.problems.clear()
     chromium_tab.go("about:blank")
     chromium_tab.page.set_content(league._repr_html_())
     frame = chromium_tab.page.frame_locator("iframe")
     frame.locator("html.is-ready #groups td a").first.click()
     assert frame.locator("#view[open] #view-name").inner_text() in HOSTILE
+    frame.locator("#close").click()
+    frame.locator("#theme").click()  # The sandbox refuses storage.
+    assert frame.locator("html[data-theme=dark] #view:not([open])").count() == 1
+    assert not chromium_tab.problems
+
+
+# How many pixels of a line through the control's middle a finger would hit it at, each way.
+REACH = """(e.scrollIntoView({block: 'center'}), [0, 1].map((down) => {
+  const { x, y, width, height } = e.getClientRects()[0];
+  const steps = Array.from({ length: 91 }, (_, i) => i - 45);
+  const at = (step) => [x + width / 2 + step * !down, y + height / 2 + step * down];
+  return steps.filter((step) => e.contains(document.elementFromPoint(...at(step)))).length;
+}))"""
+
+
+@pytest.mark.slow
+def test_every_control_suits_a_finger(chromium, page):
+    tab = ChromiumTab(chromium, has_scripts=True, has_touch=True, is_mobile=True)
+    for fragment, root in (("", "body"), ("#/row/b21/2012", "#view")):
+        tab.open(page, fragment, width=360)
+        controls = f"{root} :is(a[href], button, input, summary)"
+        later = ":is(tbody tr, .strip):nth-child(n+3) *"
+        sizes = tab.each(f"{controls}:not({later})", f"[e.textContent, {REACH}]")
+        assert len(sizes) > 3
+        assert [each for each in sizes if min(each[1]) < 43] == []

@@ -101,7 +101,7 @@ def test_a_series_runs_through_its_dates_into_its_forecast(visit):
         run(data, id="day", prior="none", curve="day", forecast={"where": 'day > "2024-06-30"'})
     )
     assert "Mar 2024" in page.texts("#curve .ticks.x b")
-    fitted, ahead = page.each("#curve .plot .line", "e.getBoundingClientRect().toJSON()")
+    fitted, ahead = page.each("#curve .plot .line", "e.getBoundingClientRect().toJSON()")[:2]
     assert fitted["right"] <= ahead["left"] + 2
 
 
@@ -176,7 +176,7 @@ def test_twenty_five_thousand_rows_make_a_small_page_with_all_of_them(visit):
     assert page.evaluate("document.querySelectorAll('*').length") < 5000
     page.click("#find")
     page.press(*"3124 1939")
-    assert page.texts("#found a") == ["player 3124 year 1939row"]
+    assert page.each("#found a", "e.firstChild.data") == ["player 3124 year 1939"]
 
 
 def test_the_same_run_gives_the_same_page():

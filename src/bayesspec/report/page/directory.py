@@ -1,18 +1,17 @@
 """Every row, forecast and group that has a view of its own, and which groups each row is in."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesspec.analysis.exhibits.groupings import GroupedRows
 from bayesspec.analysis.row_table import RowTable
-from bayesspec.analysis.study import Study
-from bayesspec.report.tables.listings import FORECASTS, ROWS, Listing
+from bayesspec.report.page import particulars
+from bayesspec.report.page.content import Page
+from bayesspec.report.tables.listings import FORECASTS, ROWS, Listing, ListingColumn
 from bayesspec.report.words.language import _
-from bayesspec.report.words.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +23,7 @@ class Kind:
     ids: NDArray  # (unit, id column)
     names: NDArray
     within: Mapping[str, NDArray] = field(default_factory=dict)
+    particulars: Sequence[ListingColumn] = ()  # of which the last is its size
 
     @cached_property
     def _places(self) -> dict[tuple[str, ...], int]:
@@ -39,21 +39,16 @@ class Kind:
         is_new = self.places_of(ids) < 0
         if not is_new.any():
             return self
-        more = np.concatenate([self.ids, ids[is_new]]), np.r_[self.names, names[is_new]]
-        return Kind(self.in_links, self.nouns, *more, self.within)
+        ids, names = np.concatenate([self.ids, ids[is_new]]), np.r_[self.names, names[is_new]]
+        return replace(self, ids=ids, names=names)
 
 
-def kinds_of(
-    study: Study,
-    groupings: Sequence[GroupedRows],
-    listings: Sequence[Listing],
-    words: Vocabulary,
-    hidden: Collection[str],
-) -> dict[str, Kind]:
+def kinds_of(page: Page, listings: Sequence[Listing]) -> dict[str, Kind]:
     """By `Listing.units`, in the order in which a search offers them."""
+    hidden = page.hidden
     kinds = {
         name: replace(kind, within={k: x for k, x in kind.within.items() if k not in hidden})
-        for name, kind in _tabled_kinds(study, groupings, words)
+        for name, kind in _tabled_kinds(page)
         if name not in hidden
     }
     for listing in listings:
@@ -65,26 +60,24 @@ def kinds_of(
     return kinds
 
 
-def _tabled_kinds(
-    study: Study, groupings: Sequence[GroupedRows], words: Vocabulary
-) -> Iterator[tuple[str, Kind]]:
-    def kind(name: str, nouns: tuple[str, str], table: RowTable, within: Mapping) -> Kind:
-        ids = np.column_stack([*table.names.values()])
-        return Kind(name, nouns, ids, words.names_in(table), within)
+def _tabled_kinds(page: Page) -> Iterator[tuple[str, Kind]]:
+    study, groupings, words = page.study, page.exhibits.groupings, page.words
+
+    def kind(name: str, nouns: tuple[str, str], table: RowTable) -> Kind:
+        return Kind(name, nouns, np.column_stack([*table.names.values()]), words.names_in(table))
 
     for each in groupings:
-        yield each.name, kind(each.name, words.nouns(each.name), each.table, {})
+        groups = kind(each.name, words.nouns(each.name), each.table)
+        yield each.name, replace(groups, particulars=particulars.of_groups(page, each))
+    if not study.estimates:
+        return
     # In a link, a group's kind is its column's name, which could be "row".
     mark = "_" * any(each.name in ("row", "forecast") for each in groupings)
-    if study.estimates:
-        within = {each.name: each.members for each in groupings}
-        yield ROWS, kind(f"{mark}row", (words.row, words.rows), study.estimates, within)
-    if study.estimates and study.forecasts:
+    rows = kind(f"{mark}row", (words.row, words.rows), study.estimates)
+    within = {each.name: each.members for each in groupings}
+    yield ROWS, replace(rows, within=within, particulars=particulars.of_rows(page, study.estimates))
+    if study.forecasts:
+        ahead = kind(f"{mark}forecast", (_("forecast"), _("forecasts")), study.forecasts)
         within = {each.name: each.forecast_members for each in groupings}
-        ids = np.column_stack([*study.forecasts.names.values()])
-        same = kind("", ("", ""), study.estimates, {}).places_of(ids)
-        within |= {ROWS: same[None]} if study.model.rows.has_id else {}
-        yield (
-            FORECASTS,
-            kind(f"{mark}forecast", (_("forecast"), _("forecasts")), study.forecasts, within),
-        )
+        within |= {ROWS: rows.places_of(ahead.ids)[None]} if study.model.rows.has_id else {}
+        yield FORECASTS, replace(ahead, within=within)

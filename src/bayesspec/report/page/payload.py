@@ -97,6 +97,7 @@ class Live:
             "names": {"lines": "\n".join(names)},
             "isForecast": kind is self.kinds.get(FORECASTS),
             "within": within,
+            "particulars": [*map(_column, kind.particulars)],
         }
 
     def _entries(self, block: Listing | Statements) -> dict[str, Any]:
@@ -119,6 +120,7 @@ class Live:
             "leads": listing.leads_a_view,
             "order": listing.order,
             "isSearchable": listing.is_searchable,
+            "printsWhole": listing.prints_whole,
             "columns": [*map(_column, listing.columns)],
             "bars": [] if listing.bars is None else [*listing.bars],
         }

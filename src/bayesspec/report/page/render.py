@@ -34,7 +34,18 @@ from bayesspec.report.words.language import _, ngettext, pgettext, said, speakin
 from bayesspec.report.words.run import UNTRUSTED, method_text
 
 MOST_CHARACTERS, MOST_IN_A_CELL = 4000, 200
-SCRIPTS = ("data", "tables", "charts", "save", "view", "start")
+SCRIPTS = (
+    "data",
+    "matching",
+    "tables",
+    "charts",
+    "context",
+    "save",
+    "view",
+    "finder",
+    "address",
+    "start",
+)
 FEWEST_TO_FIND = 7
 SMALL_PAGE, LEAST_WRITTEN, MOST_WRITTEN = 4_500_000, 200_000, 3_000_000  # bytes
 _MARKUP = re.compile(r"<(script|style)[^<]*(?:<(?!/\1)[^<]*)*|<[^>]*>")
@@ -48,11 +59,11 @@ def render(run: Run, exhibits: Exhibits) -> str:
 
 
 def _rendered(page: Page) -> str:
-    run, exhibits = page.run, page.exhibits
+    run = page.run
     sections = [section for section in _sections(page) if section.blocks]
     own_views = list(views.views_of(page))
     blocks = [*(b for section in sections for b in section.blocks), *(v.block for v in own_views)]
-    kinds = kinds_of(run.study, exhibits.groupings, [*_listings(blocks)], page.words, page.hidden)
+    kinds = kinds_of(page, [*_listings(blocks)])
     script, live = _script(), Live(kinds, [*statements_of(page)])
     fill = partial(
         _template().render,

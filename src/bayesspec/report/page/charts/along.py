@@ -58,7 +58,8 @@ def trend_chart(page: Page, trend: Trend) -> Plot:
     if trend.factor:
         slots = {"subject": _subject(page), "column": name, "factor": words.column(trend.factor)}
         title = _("{subject} by {column} and {factor}", **slots)
-    if trend.aliases:
+    if trend.aliases and not page.hides_rows:
+        across = across.with_details(trend.aliases)
         # Translators: an axis with two rows of labels, as "age, and year".
         along = _("{column}, and {other}", column=name, other=words.column(trend.alias_name))
     return Plot(
@@ -146,8 +147,7 @@ def _jittered(x: NDArray) -> NDArray:
 def _across(page: Page, trend: Trend, at: NDArray) -> Axis:
     column = trend.along
     form, is_log = page.words.format_of(column.name), spans_orders(column.fitted)
-    axis = axis_over([at, column.forecast], form, _is_whole(column.fitted), is_log)
-    return axis.with_details(trend.aliases) if trend.aliases else axis
+    return axis_over([at, column.forecast], form, _is_whole(column.fitted), is_log)
 
 
 def _up(page: Page, trend: Trend, is_crowd: bool) -> Axis:

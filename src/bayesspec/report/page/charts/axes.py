@@ -104,8 +104,11 @@ def row_by_row(axes: Sequence[Axis], owners: NDArray) -> Scale:
 @lru_cache(4096)
 def _linear_axis(low: float, high: float, form: Format, is_whole: bool, language: Language) -> Axis:
     """`language` is that being spoken, by which the cache keeps labels apart."""
-    labels = _date_labels(low, high) if form.is_date else _round_labels(low, high, form, is_whole)
-    return Axis(low, high).labelled(labels)
+    if not form.is_date:
+        return Axis(low, high).labelled(_round_labels(low, high, form, is_whole))
+    # A date is wide, and at the very end of the axis it would stick out of the chart.
+    last = high - MARGIN / 2 * (high - low)
+    return Axis(low, high).labelled({k: v for k, v in _date_labels(low, high).items() if k < last})
 
 
 def _round_labels(low: float, high: float, form: Format, is_whole: bool) -> dict[float, str]:

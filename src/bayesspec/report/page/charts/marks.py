@@ -51,10 +51,11 @@ class Mark:
 
     @property
     def cuts(self) -> list[tuple[int, int]]:
-        """The places at which level segments run off the plot's sides."""
-        if self.shape != "segments":
+        """The places at which dots or level segments lie beyond the plot's sides."""
+        if self.shape not in ("dots", "segments") or self.style == "hole":
             return []
-        lines = [(a, b, round(y)) for a, y, b, other in self.points.T.tolist() if y == other]
+        ends = np.vstack([self.points[:2], self.points[-2:]]).T.tolist()
+        lines = [(a, b, round(y)) for a, y, b, other in ends if y == other]
         left = [(0, y) for a, b, y in lines if min(a, b) < -0.5]
         return left + [(SIDE, y) for a, b, y in lines if max(a, b) > SIDE + 0.5]
 

@@ -1,6 +1,6 @@
 // Fills in the charts of one row or group. Python has designed them and placed every point.
 
-const NEAR = 18; // pixels within which the pointer is on a dot
+const NEAR = 22; // pixels within which the pointer is on a dot
 
 function pathOf(shape, points) {
   if (shape === "dots") return points.map(([x, y]) => `M${x} ${y}h.01`).join("");
@@ -49,6 +49,7 @@ function addPointing(figure, isWanted) {
   if (!targets) return;
   const area = figure.querySelector(".plot"), kind = data.kinds[targets.kind], [xs, ys] = targets.points;
   const tip = element("span", {});
+  area.tabIndex = -1; // so that the focus can return to it
   let units;
   const nearest = (event) => {
     const box = area.getBoundingClientRect();
@@ -71,6 +72,6 @@ function addPointing(figure, isWanted) {
   };
   area.onclick = (event) => {
     const unit = nearest(event);
-    if (unit !== undefined) go(address(kind, unit));
+    if (unit !== undefined) openView(address(kind, unit), area);
   };
 }

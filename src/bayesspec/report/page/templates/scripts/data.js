@@ -38,19 +38,6 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-// "Acuña" is found by "acuna", and half-width kana by full-width ones.
-function folded(text) {
-  return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
-}
-
-// The test of whether a unit's name or id has every word of a query.
-function matcher(kind, query) {
-  const words = folded(query).split(/\s+/).filter(Boolean);
-  if (!words.length) return () => true;
-  kind.searched ??= folded(kind.names.map((name, i) => `${name} ${kind.keys[i]}`).join("\n")).split("\n");
-  return (unit) => words.every((word) => kind.searched[unit].includes(word));
-}
-
 // A link names its unit by id, so it still works when the analysis is run again on more data.
 function address(kind, unit) {
   const parts = [kind.name, ...kind.keys[unit].split("\t")];
@@ -75,6 +62,23 @@ function link(kind, unit) {
 // For the units of one kind, the position of the group of another kind that each is in.
 function memberships(kind, outer) {
   return kind.within.find((each) => data.kinds[each.kind] === outer)?.groups;
+}
+
+function* groupsOf({ kind, unit }) {
+  for (const { kind: outer, groups } of kind.within) {
+    for (const column of groups) if (column[unit] >= 0) yield { kind: data.kinds[outer], unit: column[unit] };
+  }
+}
+
+// Such as "player", or "player cobbty01" where the name does not show the id.
+function kindAndKey({ kind, unit }) {
+  const key = kind.keys[unit].replaceAll("\t", " "), isShown = key.split(" ").every((part) => kind.names[unit].includes(part));
+  return isShown ? kind.noun : say("nounAndName", { noun: kind.noun, name: key });
+}
+
+function particularsOf({ kind, unit }) {
+  const known = kind.particulars.filter((column) => cellText(column, unit));
+  return known.map((column) => say("labelled", { name: column.heading, value: cellText(column, unit) }));
 }
 
 function isMember(kind, outer, group) {

@@ -1,6 +1,6 @@
 // Saves a chart for an article: laid out at a fixed width in the light theme, and traced into SVG.
 
-const SAVED_WIDTH = 760, SAVED_MARGIN = 16, PNG_ZOOM = 2.5;
+const SAVED_WIDTH = 760, PNG_ZOOM = 2.5;
 const PAINT = ["fill", "fill-opacity", "stroke", "stroke-opacity", "stroke-width", "stroke-linecap", "stroke-linejoin", "stroke-dasharray"];
 
 function addSaving(figure) {
@@ -19,7 +19,7 @@ async function save(figure, type) {
     canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
     href = canvas.toDataURL();
   }
-  const name = folded(figure.querySelector("h4").textContent).match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "chart";
+  const name = figure.querySelector("h4").textContent.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu)?.join("-") ?? "chart";
   element("a", { href, download: `${name.slice(0, 80)}.${type.toLowerCase()}` }).click();
   figure.querySelector(".save").open = false;
 }
@@ -31,21 +31,35 @@ function svgElement(tag, attributes, ...children) {
   return made;
 }
 
-// A chart that travels alone carries the page's title, and any doubt about the fit.
-function traced(figure) {
-  const copy = figure.cloneNode(true), flags = new Set(all(".flag").map((flag) => flag.textContent));
+// The answer that a chart bears on: that of its card or its view, or else the report's first.
+function answerFor(figure) {
+  if (figure.closest("#view")) return { lines: all("#view .opening").map(wordsOf), cautions: all("#view-body > .notice, .own .notice") };
+  const card = figure.closest(".card") ?? leadingCard();
+  const lines = card ? [questionOf(card), wordsOf(card.querySelector(".sentence"))] : [];
+  return { lines, cautions: [...pageCautions(), ...cautionsIn(card)] };
+}
+
+// The chart between the report's title, and the answer with every doubt about it.
+function framed(figure) {
+  const copy = figure.cloneNode(true), { lines, cautions } = answerFor(figure);
   all(".save, .tip", copy).forEach((part) => part.remove());
   all("a", copy).forEach((name) => name.removeAttribute("href"));
-  const question = figure.closest(".card")?.querySelector("h3").firstChild.data;
-  if (question) copy.querySelector("h4").textContent = question;
-  copy.append(element("p", { className: "aside" }, [document.querySelector("h1").textContent, ...flags].join(" · ")));
-  const sheet = element("div", {}, copy);
-  sheet.style.cssText = `position:fixed;top:0;left:0;width:${SAVED_WIDTH}px;padding:0 ${SAVED_MARGIN}px;color-scheme:only light;color:var(--ink)`;
+  const line = (className) => (text) => element("p", { className }, text);
+  const title = wordsOf(document.querySelector("h1")), flags = new Set(all(".flag").map(wordsOf));
+  const answer = [...lines.filter((text) => text !== title).map(line("sentence")), ...cautions.map(wordsOf).map(line("doubt"))];
+  const heading = [line("title")([title, ...flags].join(" · ")), ...all("header .alarm").map(wordsOf).map(line("failure"))];
+  return figure.closest("main .card") ? [...heading, ...answer, copy] : [...heading, copy, ...answer];
+}
+
+function traced(figure) {
+  const sheet = element("div", { className: "sheet" }, ...framed(figure));
+  sheet.style.width = `${SAVED_WIDTH}px`;
   document.body.append(sheet);
   const width = SAVED_WIDTH, height = Math.ceil(sheet.offsetHeight);
-  const svg = svgElement("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": getComputedStyle(copy).fontFamily });
+  const svg = svgElement("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": getComputedStyle(sheet).fontFamily });
+  svg.setAttributeNS("http://www.w3.org/XML/1998/namespace", "xml:lang", LANGUAGE);
   svg.append(svgElement("rect", { width, height, fill: "white" }));
-  for (const part of all("*", copy).filter((each) => each.getClientRects().length)) {
+  for (const part of all("*", sheet).filter((each) => each.getClientRects().length)) {
     svg.append(...(part.matches("path") ? tracedPath(part) : [...tracedBorders(part), ...tracedText(part)]));
   }
   sheet.remove();

@@ -1,36 +1,36 @@
 // The page is whole without this script, which adds the controls.
 
+const THEME_KEY = "bayesspec-theme";
+
+// A private window or a sandboxed frame may refuse storage, and then the theme lasts until a reload.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+function restoreTheme() {
+  const theme = withStorage((storage) => storage.getItem(THEME_KEY));
+  if (["dark", "light"].includes(theme)) document.documentElement.dataset.theme = theme;
+}
+
 function addTheme(button) {
   const isDark = () => (document.documentElement.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "")) === "dark";
   const name = () => (button.textContent = say(isDark() ? "lightTheme" : "darkTheme"));
   button.onclick = () => {
-    document.documentElement.dataset.theme = isDark() ? "light" : "dark";
+    const theme = (document.documentElement.dataset.theme = isDark() ? "light" : "dark");
+    withStorage((storage) => storage.setItem(THEME_KEY, theme));
     name();
   };
   name();
 }
 
-function addViewing(dialog) {
-  const leave = () => go("#/"); // No element has this fragment, so the page stays where it is.
-  byId("close").onclick = dialog.oncancel = leave;
-  dialog.onclick = ({ target, clientX, clientY }) => {
-    const { left, right, top, bottom } = dialog.getBoundingClientRect();
-    if (target === dialog && (clientX < left || clientX > right || clientY < top || clientY > bottom)) leave();
-  };
-  // A browser may close it with no `cancel` event.
-  dialog.onclose = () => !dialog.open && location.hash === routed && unitAt(routed) && leave();
-  byId("copy").hidden = location.protocol === "about:";
-  byId("copy").onclick = async ({ target }) => {
-    const copying = navigator.clipboard?.writeText(location.href) ?? Promise.reject();
-    target.textContent = say(await copying.then(() => "copied", () => "notCopied"));
-  };
-  addEventListener("hashchange", () => location.hash !== routed && route());
-  addEventListener("click", (event) => {
-    const hash = event.target.closest("a[href^='#']")?.getAttribute("href");
-    if (!hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    go(hash);
-  });
+// On paper there is no "Show more". An open view is printed alone.
+function preparePaper() {
+  if (byId("view").open) viewListings.forEach((listing) => listing.printUpTo(MOST_AT_ONCE));
+  else listings.forEach((listing) => listing.printUpTo(MOST_PRINTED));
 }
 
 async function start() {
@@ -45,10 +45,10 @@ async function start() {
   all("main figure").forEach((figure) => addPointing(figure));
   all(".finder").forEach(addFinding);
   addViewing(byId("view"));
-  addEventListener("beforeprint", () => listings.forEach((listing) => listing.printWhole()));
-  route();
+  addEventListener("beforeprint", preparePaper);
   document.documentElement.classList.add("is-ready");
 }
 
+restoreTheme(); // before the first paint
 document.documentElement.classList.add("has-script");
 addEventListener("DOMContentLoaded", start);

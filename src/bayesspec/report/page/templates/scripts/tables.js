@@ -14,6 +14,7 @@ class Listing {
   constructor(root, entries) {
     this.listing = data.listings[root.dataset.listing];
     this.kind = data.kinds[this.listing.kind];
+    this.card = root.closest(".card");
     this.template = root.cloneNode(true);
     this.entries = this.sorted = this.matching = entries ?? this.listing.order;
     this.body = root.querySelector("tbody");
@@ -64,9 +65,18 @@ class Listing {
     this.filter();
   }
 
+  // The best matches come first, unless the reader has chosen an order.
   filter() {
-    const matches = matcher(this.kind, this.search?.value ?? "");
-    this.matching = this.sorted.filter((entry) => matches(unitOf(this.listing, entry)));
+    const query = this.search?.value.trim(), unit = (entry) => unitOf(this.listing, entry);
+    [this.matching, this.isNear] = [this.sorted, false];
+    if (query) {
+      this.units ??= new Set(Array.from(this.entries, unit));
+      const { costs: [costs], isNear } = search([this.kind], query, (each) => this.units.has(each));
+      [this.matching, this.isNear] = [Array.from(this.sorted).filter((entry) => costs.has(unit(entry))), isNear];
+      const cost = [];
+      for (const entry of this.matching) cost[entry] = costs.get(unit(entry));
+      if (this.sorted === this.entries) this.matching.sort((a, b) => cost[a] - cost[b]);
+    }
     this.show(this.first);
   }
 
@@ -77,7 +87,7 @@ class Listing {
     this.body.replaceChildren(...Array.from(this.matching.slice(0, this.shown), (e) => this.row(e)));
     const [part, whole] = isFiltered ? ["firstMatches", total === 1 ? "oneMatch" : "matches"] : ["first"];
     const extent = this.shown < total ? part : whole;
-    this.status.textContent = extent ? say(extent, { count: this.shown, total: howMany(total, this.kind) }) : "";
+    this.status.textContent = this.isNear ? say("near") : extent ? say(extent, { count: this.shown, total: howMany(total, this.kind) }) : "";
     this.more.hidden = total - this.shown <= PAGE;
     this.rest.hidden = this.shown === total || total - this.shown > MOST_AT_ONCE;
     if (wasFocused) this.body.rows[start]?.querySelector("a").focus();
@@ -91,10 +101,10 @@ class Listing {
     return row;
   }
 
-  // On paper there is no "Show more".
-  printWhole() {
+  printUpTo(most) {
     const shown = this.shown;
-    if (this.matching.length <= MOST_PRINTED) this.show(Infinity);
+    if (shown === this.matching.length || (this.matching.length > most && !this.listing.printsWhole)) return;
+    this.show(Infinity);
     addEventListener("afterprint", () => this.show(shown), { once: true });
   }
 }

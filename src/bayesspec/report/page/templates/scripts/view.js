@@ -1,46 +1,48 @@
 // The view of one row or group: its numbers, its answers, its charts and its rows.
 
-const MOST_FOUND = 12;
 const byLead = (a, b) => b.leads - a.leads;
-let listings = [];
-let routed; // the fragment that the page shows
+let listings = [], viewListings = [];
 
-// In a notebook's frame a plain link to a fragment would leave the page. The view changes at
-// once: on a busy machine `hashchange` and `close` come late, after the reader's next move.
-function go(hash) {
-  location.hash = hash;
-  route();
-}
-
-function route() {
-  routed = location.hash;
-  const chosen = unitAt(location.hash), dialog = byId("view");
-  if (!chosen) return dialog.close();
-  const { kind, unit } = chosen, parents = [...groupsOf(chosen)];
-  const key = kind.keys[unit].replaceAll("\t", " "), isKeyShown = key.split(" ").every((part) => kind.names[unit].includes(part));
+function showView(chosen) {
+  const { kind, unit } = chosen, parents = [...groupsOf(chosen)], dialog = byId("view");
   byId("view-name").textContent = kind.names[unit];
   byId("view-about").replaceChildren(
-    isKeyShown ? kind.noun : say("nounAndName", { noun: kind.noun, name: key }),
+    kindAndKey(chosen),
     ...parents.flatMap((parent) => [" · ", say("label", { name: parent.kind.noun }), link(parent.kind, parent.unit)]),
   );
   byId("copy").textContent = say("copyLink");
+  viewListings = [];
+  const cautionsOf = cautionsOnce();
   byId("view-body").replaceChildren(
     ...ownStatements(chosen),
-    element("div", { className: "own" }, ...ownCards(chosen)),
+    ...pageCautions(),
+    element("div", { className: "own" }, ...ownCards(chosen, cautionsOf)),
     ...ownCharts(chosen, parents),
-    ...ownTables(chosen),
+    ...ownTables(chosen, cautionsOf),
+    ...leadingAnswer(),
   );
-  if (document.activeElement.closest("#found")) byId("find").focus(); // Closing returns it there.
   byId("found")?.toggleAttribute("hidden", true);
-  if (dialog.open) byId("close").focus();
-  else dialog.showModal();
+  if (!dialog.open) dialog.showModal();
+  byId("close").focus();
   dialog.scrollTop = 0;
 }
 
-function* groupsOf({ kind, unit }) {
-  for (const { kind: outer, groups } of kind.within) {
-    for (const column of groups) if (column[unit] >= 0) yield { kind: data.kinds[outer], unit: column[unit] };
-  }
+// Gives the cautions of the answer that a listing belongs to, the first time that they are asked for.
+function cautionsOnce() {
+  const given = new Set();
+  return (listing) => {
+    const card = listings.find((each) => each.listing === listing)?.card;
+    if (given.has(card)) return [];
+    given.add(card);
+    return cautionsIn(card);
+  };
+}
+
+function* leadingAnswer() {
+  const card = leadingCard();
+  if (!card) return;
+  const sentence = card.querySelector(".sentence").cloneNode(true);
+  yield element("div", { className: "card leading" }, element("h3", {}, questionOf(card)), sentence, ...cautionsIn(card));
 }
 
 // Only the first that may open the view is given, and then all the others.
@@ -68,7 +70,7 @@ function entriesOf(listing, { kind, unit }) {
 // A group's only forecast is as much its own as its estimate is. Its only row is not.
 const isCard = (listing, entries, { kind }) => entries.length === 1 && (data.kinds[listing.kind] === kind || data.kinds[listing.kind].isForecast);
 
-function* ownCards(chosen) {
+function* ownCards(chosen, cautionsOf) {
   const isOwnKind = (listing) => data.kinds[listing.kind] === chosen.kind;
   for (const listing of data.listings.toSorted((a, b) => byLead(a, b) || isOwnKind(b) - isOwnKind(a))) {
     const entries = entriesOf(listing, chosen), [entry] = entries;
@@ -80,7 +82,8 @@ function* ownCards(chosen) {
     yield element("div", { className: "card" },
       element("h3", {}, listing.subject),
       element("p", { className: "headline" }, `${cellText(first, entry) || "–"} `, element("small", {}, listing.unit)),
-      element("p", { className: "doubts" }, ...facts));
+      element("p", { className: "doubts" }, ...facts),
+      ...cautionsOf(listing));
   }
 }
 
@@ -102,7 +105,7 @@ function* ownCharts(chosen, parents) {
 }
 
 // Each listing of smaller units, narrowed to those within this one.
-function* ownTables(chosen) {
+function* ownTables(chosen, cautionsOf) {
   const unseen = all("template[data-view]").flatMap((template) => all(".listing", template.content));
   const of = (root) => data.listings[root.dataset.listing];
   for (const template of [...listings.map((each) => each.template), ...unseen].sort((a, b) => byLead(of(a), of(b)))) {
@@ -110,47 +113,8 @@ function* ownTables(chosen) {
     if (!entries.length || isCard(listing, entries, chosen)) continue;
     const root = document.importNode(template, true);
     all("h4, noscript, .note", root).forEach((part) => part.remove());
-    root.prepend(element("h4", {}, listing.subject));
-    new Listing(root, entries);
+    root.prepend(element("h4", {}, listing.subject), ...cautionsOf(listing));
+    viewListings.push(new Listing(root, entries));
     yield root;
   }
-}
-
-// Groups come before rows, and a name that is the query, or starts with it, before the others.
-function find() {
-  const query = byId("find").value.trim(), start = folded(query);
-  const found = data.kinds.flatMap((kind) => {
-    const units = query ? upTo(kind.names.length).filter(matcher(kind, query)) : [];
-    const fit = (unit) => (kind.searched[unit].startsWith(`${start} `) ? 0 : kind.searched[unit].startsWith(start) ? 1 : 2);
-    return units.map((unit) => ({ kind, unit, fit: fit(unit) })).sort((a, b) => a.fit - b.fit);
-  });
-  const items = found.slice(0, MOST_FOUND).map(({ kind, unit }) => {
-    const made = link(kind, unit);
-    made.append(element("small", {}, kind.noun));
-    return element("li", {}, made);
-  });
-  const rest = found.length - items.length;
-  if (rest || !found.length) items.push(element("li", { className: "aside", role: "status" }, say(rest ? "more" : "nothing", { count: rest })));
-  byId("found").replaceChildren(...items);
-  byId("found").hidden = !query;
-}
-
-function addFinding(finder) {
-  byId("find").oninput = find;
-  byId("find").onclick = find;
-  addEventListener("click", (event) => finder.contains(event.target) || (byId("found").hidden = true));
-  finder.onkeydown = (event) => {
-    const stops = all("input, a", finder), at = stops.indexOf(event.target);
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step) {
-      byId("found").hidden = stops.length === 1;
-      stops[at + step]?.focus();
-    } else if (event.key === "Enter" && at === 0) stops[1]?.click();
-    else if (event.key === "Escape" && !byId("found").hidden) {
-      byId("found").hidden = true;
-      stops[0].focus();
-    } else return;
-    event.preventDefault();
-  };
-  if (byId("find").value) find();
 }
