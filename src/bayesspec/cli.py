@@ -99,7 +99,7 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Fit a spec, answer its questions and write the results folder."""
-    from bayesspec.report.terminal.result import result_lines
+    from bayesspec.report.terminal.result import result_lines, saved_text
     from bayesspec.store.folder import require_usable
 
     if open_report and no_report:
@@ -126,7 +126,7 @@ def run(
         print(f"warning: {printable(str(warning.message))}", file=sys.stderr)
     page = folder / "report.html"
     if not as_json:
-        _print(f"Results: {page if page.exists() else folder}")
+        _print(saved_text(result.run, page if page.exists() else folder))
     if open_report and page.exists():
         _open_in_browser(page)
     raise typer.Exit(UNTRUSTED if result.status == "failed" else 0)

@@ -103,7 +103,7 @@ def test_every_file_and_every_row_left_out_is_said(project):
         "(3 of 4 rows; no match for row 6 (Mays))",
         "where: kept the rows where `AB > 9` (4 → 3 rows; not row 6 (Mays))",
         "missing: left out the rows with a blank in H (3 → 2 rows; row 5 (Ott))",
-        "left out notes of people.csv (4 → 3 rows; row 5)",
+        "left out notes of `people.csv` (4 → 3 rows; row 5)",
     ]
     record = json.loads(json.dumps(data.to_json()))
     digest = hashlib.sha256((project.folder / "people.csv").read_bytes()).hexdigest()

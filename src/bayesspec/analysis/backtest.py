@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bayesspec.analysis.fit import Fit
 from bayesspec.analysis.forecast import are_same_outcomes, log_scores, shares_units
 from bayesspec.analysis.plan import Plan, make_plans
-from bayesspec.analysis.scoring import BASELINES, MODEL, Backtest, Forecaster
+from bayesspec.analysis.scoring import BASELINES, BY_FIT, MODEL, Backtest, Forecaster
 from bayesspec.analysis.study import seconds_of, tasks_of
 from bayesspec.analysis.work import Part, Task, perform
 from bayesspec.checks.coverage import examine_coverage
@@ -210,7 +210,7 @@ def _assemble(
         names={name: x[scored] for name, x in _names(main, spec.along, tables).items()},
         folds=folds,
         times=times,
-        unit=unit or ("fit" if is_series else None),
+        unit=unit or (BY_FIT if is_series else None),
         clusters=_stacked(tables, unit, "labels")[scored] if unit else clusters,
         observed=observed[scored],
         forecasters=forecasters,

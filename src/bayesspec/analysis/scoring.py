@@ -18,6 +18,7 @@ type Kind = Literal["model", "alternative", "column", "baseline"]
 type Verdict = Literal["better", "worse", "chance", "unknown"]
 
 MODEL, BASELINES = "model", ("raw", "pooled")
+BY_FIT = "fit"
 FALSE_ALARM_RATE = 0.05  # of calling a gap more than chance, on either side
 MOST_BINS = 10
 
@@ -51,7 +52,7 @@ class Backtest:
     names: Columns
     folds: NDArray
     times: NDArray
-    unit: str | None  # the column that errors are clustered by; in one series, "fit"
+    unit: str | None  # the column that errors are clustered by; in one series, BY_FIT
     clusters: NDArray
     observed: NDArray
     forecasters: Mapping[str, Forecaster]

@@ -145,12 +145,12 @@ class _Reader:
         data = self.spec.data
         if frame is not None:
             sheet = read_frame(frame, data, request)
-            return sheet, Source("a DataFrame", _digest(sheet.table))
+            return sheet, Source(Message("a DataFrame"), _digest(sheet.table))
         if data.file is not None:
             return read_file(data, self.spec.folder, request)
         if data.rows:
             sheet = read_inline(data.rows, "data", data, request)
-            return sheet, Source("rows in the spec", _digest(sheet.table))
+            return sheet, Source(Message("rows in the spec"), _digest(sheet.table))
         remedy = "under `data`, name a table with `file`, or write its rows with `rows`"
         raise mistake("the spec has no data", remedy)
 

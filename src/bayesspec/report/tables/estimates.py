@@ -15,7 +15,7 @@ from bayesspec.report.tables import listings
 from bayesspec.report.tables.listings import FORECASTS, ROWS, Listing, ListingColumn
 from bayesspec.report.words.formats import RATIO, WHOLE, Format
 from bayesspec.report.words.language import _
-from bayesspec.report.words.run import range_heading
+from bayesspec.report.words.run import range_heading, words_of
 from bayesspec.report.words.vocabulary import Vocabulary, capitalised
 
 # A listing with few entries is shown whole, and a longer one starts with its first few.
@@ -202,9 +202,10 @@ def _listing(
         if keys[0] in numbers
     ]
     columns += _data_columns(table, study)
-    for level in study.model.outcome.levels.names if study.model.outcome.levels else ():
+    levels = study.model.outcome.levels
+    for level, name in zip(levels.names if levels else (), words.outcome_levels, strict=True):
         if (shares := numbers.get(share_column(level))) is not None:
-            heading = _("true share of {level}", level=words.column(level))
+            heading = _("true share of {level}", level=name)
             columns.append(listings.as_percent(heading, shares))
     if ranks:
         ends = (rank_from_best(ranks, end, words) for end in ("_lower", "_upper"))
@@ -258,7 +259,8 @@ def _column(
     outcome, parts = study.model.outcome, [table.numbers[key] for key in keys]
     if (levels := outcome.levels) and outcome.keys[0] in table.data and "observed" in keys[0]:
         codes = (np.interp(part, levels.scores, range(len(levels.names))) for part in parts)
-        named = [listings.as_levels(heading, own.round(), levels.names).parts[0] for own in codes]
+        names = words_of(study).outcome_levels
+        named = [listings.as_levels(heading, own.round(), names).parts[0] for own in codes]
         return ListingColumn(heading, named)
     if keys != ["observed"]:
         return listings.in_format(heading, form, places, *parts)

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 from rich.console import Console, RenderableType
@@ -55,6 +56,11 @@ def result_lines(run: Run, is_verbose: bool = False) -> list[RenderableType]:
     with speaking(run.spec.words.language):
         hint = [] if is_verbose else [line(_("`--verbose` prints every table."), "dim")]
         return [*_result_lines(run, is_verbose), *hint]
+
+
+def saved_text(run: Run, path: Path) -> str:
+    with speaking(run.spec.words.language):
+        return _("Results: {path}", path=path)
 
 
 def answer_lines(

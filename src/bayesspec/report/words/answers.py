@@ -108,8 +108,9 @@ class Stated:
 
     @property
     def _limited(self) -> str:
+        subject = (self.subject or "").rstrip(",")
         limits = limits_of(self.answer.question, self.words)
-        return with_aside((self.subject or "").rstrip(","), limits)
+        return _("{subject} ({limits})", subject=subject, limits=limits) if limits else subject
 
     @property
     def code(self) -> str:
@@ -132,10 +133,10 @@ class Stated:
     @property
     def total(self) -> str:
         """How many rows or groups it is for."""
-        one, many = self.nouns
+        count = len(self.answer.ids)
         if self._is_of_forecasts:
-            one, many = _("forecast {rows}", rows=one), _("forecast {rows}", rows=many)
-        return how_many(len(self.answer.ids), (one, many))
+            return _("{count:,} forecast {noun}", count=count, noun=self.nouns[count != 1])
+        return how_many(count, self.nouns)
 
     @property
     def limits(self) -> str:
@@ -234,8 +235,8 @@ class Stated:
         if not np.isfinite(mcse):
             return ""
         if self.answer.kind == "estimate":
-            unit = (days() if form.is_date else form.of_difference).suffix
-            return f"±{form.prefix}{one_digit(mcse * form.scale)}{unit}"
+            gap = days() if form.is_date else form.of_difference
+            return gap.with_suffix(f"±{form.prefix}{one_digit(mcse * form.scale)}")
         size = one_digit(100 * mcse)
         if not mcse:
             return _("under 0.1 points")

@@ -3,7 +3,7 @@
 import math
 
 from bayesspec.analysis.run import Run
-from bayesspec.analysis.scoring import MODEL, Backtest, Score
+from bayesspec.analysis.scoring import BY_FIT, MODEL, Backtest, Score
 from bayesspec.errors import listed
 from bayesspec.messages import Message
 from bayesspec.report.tables.listings import TextTable
@@ -121,7 +121,9 @@ def _gap_note(backtest: Backtest, words: Vocabulary) -> str:
         "The gap is in {measure}, from this model's; ± is one standard error, clustered by "
         "{column}.",
         measure=measure,
-        column=words.column(backtest.unit),
+        column=pgettext("a cluster", "fit")
+        if backtest.unit == BY_FIT
+        else words.column(backtest.unit),
     )
 
 

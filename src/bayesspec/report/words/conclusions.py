@@ -8,8 +8,8 @@ from bayesspec.report.words import contrasts
 from bayesspec.report.words.answers import Stated
 from bayesspec.report.words.comparisons import with_range
 from bayesspec.report.words.expressions import Phrases
-from bayesspec.report.words.functions import SUMMARIES, bare, ranked
-from bayesspec.report.words.language import _, sentences
+from bayesspec.report.words.functions import bare, ranked
+from bayesspec.report.words.language import _, pgettext, sentences
 from bayesspec.report.words.numerals import FINEST_SHARE
 from bayesspec.report.words.questions import subject_of
 from bayesspec.report.words.run import share_text
@@ -43,7 +43,10 @@ def _single(stated: Stated) -> str:
     if subject and (found := contrasts.comparison_in(stated.node, Phrases(stated.words))):
         ends = tuple(stated.columns[key][0] for key in ("value", "lower", "upper"))
         return capitalised(found.statement(ends, stated.format, share))
-    claim = _("{noun} is about {value}", noun=subject or _("the answer"), value=value)
+    slots = {"noun": subject or _("the answer"), "value": value}
+    claim = _("{noun} is about {value}", **slots)
+    if stated.format.is_date:
+        claim = pgettext("a date", "{noun} is about {value}", **slots)
     if stated.range_text() == value:
         return capitalised(claim)
     return with_range(capitalised(claim), share, stated.range_text())
@@ -98,7 +101,9 @@ def _first_place(stated: Stated, slots: dict[str, str]) -> str:
     words = stated.words
     if (noun := subject_of(inner, words, is_strict=True)) is None:
         return _("Of {total}, {name} is the likeliest", **slots)
-    first = _(SUMMARIES["max" if is_highest else "min"], value=bare(noun))
+    first = pgettext("first place", "the lowest {value}", value=bare(noun))
+    if is_highest:
+        first = pgettext("first place", "the highest {value}", value=bare(noun))
     if words.quantities.of(inner).sort != "value" or words.better is None:
         return _("Of {total}, {name} is the likeliest to have {first}", first=first, **slots)
     if is_highest == (words.better == "higher"):

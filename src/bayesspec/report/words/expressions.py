@@ -23,7 +23,7 @@ from bayesspec.report.words.comparisons import Comparison, Condition
 from bayesspec.report.words.effects import of_category
 from bayesspec.report.words.formats import PLAIN
 from bayesspec.report.words.functions import NoPlainWords
-from bayesspec.report.words.language import _, all_of
+from bayesspec.report.words.language import _, all_of, pgettext
 from bayesspec.report.words.units import format_of
 from bayesspec.report.words.vocabulary import Vocabulary
 
@@ -226,7 +226,7 @@ class Phrases:
     def _name(self, name: str) -> str:
         """A column; or an earlier question, by its own words if they are plain."""
         if name in (self.words.count_column, self.words.size_column) and self.words.is_named(name):
-            return _("the number of {rows}", rows=self.words.column(name))
+            return pgettext("a column", "the number of {rows}", rows=self.words.column(name))
         if name not in self.words.quantities.questions:
             return self.words.column(name)
         if self.words.is_named(name):

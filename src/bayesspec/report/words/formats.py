@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from bayesspec.report.words.language import _, from_to, pgettext, spoken, with_aside
+from bayesspec.report.words.language import _, from_to, pgettext, spoken, with_aside, with_unit
 from bayesspec.report.words.numerals import MISSING, decimals_for, magnitude, number
 
 EPOCH, DAYS_IN_CALENDAR = datetime(1970, 1, 1), (-719_000, 2_932_000)
@@ -142,11 +142,14 @@ class Format:
         places = max(-magnitude(step * 1.001), usual or 0, 0)
         return self.bare.fixed(value, min(places, MOST_DECIMALS))
 
+    def with_suffix(self, number: str) -> str:
+        return with_unit(number, self.unit) if self.unit else number + self.suffix
+
     def _dressed(self, digits: str, value: float) -> str:
         if self.drops_zero and digits.startswith("0."):
             digits = digits[1:]
         sign = "-" if value < 0 else "+" if self.is_signed and value > 0 else ""
-        return f"{sign}{self.prefix}{digits}{self.suffix}"
+        return self.with_suffix(f"{sign}{self.prefix}{digits}")
 
 
 PLAIN, DATE = Format(), Format(is_date=True)

@@ -4,6 +4,7 @@ from bayesspec.data.dataset import Data
 from bayesspec.data.record import Source, Step
 from bayesspec.language.quoting import as_code
 from bayesspec.messages import Message
+from bayesspec.report.words.findings.table import name_text
 from bayesspec.report.words.language import _, ngettext, pgettext, said, with_aside
 
 ENCODING_NAMES = {"cp1252": "Windows-1252", "cp932": Message("Japanese cp932")}
@@ -17,7 +18,7 @@ def input_lines(data: Data) -> list[str]:
 
 
 def input_rows(data: Data) -> list[tuple[str, str]]:
-    return [(_source_text(s, as_code(s.name)), as_code(s.sha256)) for s in _sources(data)]
+    return [(_source_text(s, said(name_text(s.name))), as_code(s.sha256)) for s in _sources(data)]
 
 
 def step_rows(data: Data) -> list[list[str]]:

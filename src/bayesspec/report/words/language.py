@@ -22,6 +22,7 @@ class Language:
     large_units: tuple[tuple[float, str], ...]  # by which an axis shortens its numbers
     catalogue: str | None = None
     has_plurals: bool = True
+    has_capitals: bool = True
 
     @cached_property
     def translations(self) -> NullTranslations:
@@ -39,7 +40,9 @@ class Language:
 
 LANGUAGES = {
     "en": Language(((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))),
-    "ja": Language(((1e12, "兆"), (1e8, "億"), (1e4, "万")), "ja.po", has_plurals=False),
+    "ja": Language(
+        ((1e12, "兆"), (1e8, "億"), (1e4, "万")), "ja.po", has_plurals=False, has_capitals=False
+    ),
 }
 
 _spoken: ContextVar[str] = ContextVar("language", default="en")
@@ -90,6 +93,10 @@ def sentences(*parts: str) -> str:
 def with_aside(text: str, aside: str) -> str:
     """The text, and any aside in brackets."""
     return _("{text} ({aside})", text=text, aside=aside) if aside else said(text)
+
+
+def with_unit(number: str, unit: str) -> str:
+    return _("{number} {unit}", number=number, unit=unit) if unit else number
 
 
 def from_to(low: str, high: str) -> str:

@@ -34,6 +34,12 @@ FAMILY_NAMES = {
     "log-normal": Message("log-normal"),
     "student-t": Message("Student-t"),
 }
+PARAMETER_NAMES = {
+    "intercept": Message("intercept"),
+    "precision": Message("precision"),
+    "spread": Message("spread"),
+    "noise": Message("noise"),
+}
 TERM_WORDS = {
     "walk": Message("{term} is change that lasts: each step starts where the last one ended."),
     "drift": Message("{term} is form that fades: half of it is gone after one half-life."),
@@ -68,6 +74,11 @@ class PriorLine:
         if model.rows.count is not None:
             model = model.repeated(model.rows.copies(MOST_COPIES))
         return _implication(model, name, self.belief, self.words)
+
+
+def parameter_name(name: str) -> str:
+    """The glossary's term for a parameter. Any other keeps the name that a spec gives it."""
+    return said(PARAMETER_NAMES.get(name, name))
 
 
 def in_words(model: Model, curve: str, words: Vocabulary = PLAIN_WORDS) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayesspec.analysis.row_table import RowTable
+from bayesspec.data.levels import NO_CATEGORY
 from bayesspec.data.rows import Rows
 from bayesspec.data.table import fold
 from bayesspec.data.words import level_key
@@ -44,6 +45,7 @@ class Vocabulary:
     outcome: Likelihood = field(default_factory=Normal)
     count_column: str = ""  # of successes or events
     size_column: str = ""  # of trials
+    rating_column: str = ""
     is_margin: bool = False  # whether an outcome is one side's lead over the other
     has_zeros: bool = False
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by factor
@@ -70,6 +72,7 @@ class Vocabulary:
             outcome=model.outcome,
             count_column=str(spec.data.successes or spec.data.events or ""),
             size_column=str(spec.data.trials or ""),
+            rating_column=str(spec.data.rating or ""),
             is_margin=model.outcome.link.has_units and bool((model.rows.y < 0).any()),
             has_zeros=model.has_zeros,
             levels=_levels(model),
@@ -122,6 +125,13 @@ class Vocabulary:
         return self.outcome.levels.names if self.outcome.levels and self.outcome.is_total else ()
 
     @property
+    def outcome_levels(self) -> list[str]:
+        """What readers call each level of a rating, or each category."""
+        names = self.outcome.levels.names if self.outcome.levels else ()
+        name_of = self.column if self.categories else partial(self.level, self.rating_column)
+        return [*map(name_of, names)]
+
+    @property
     def measure(self) -> str:
         """What the outcome is called, by the spec or else by its kind."""
         return self.value or (_("rate") if self.outcome.is_count else _("value"))
@@ -152,6 +162,8 @@ class Vocabulary:
             return own[0], own[1]
         if name == SIDE and self.sides:
             return _("side"), _("sides")
+        if name == NO_CATEGORY and name in self.categories:
+            return (pgettext("a category", "none"),) * 2
         whole = ":".join(map(self.column, name.split(":"))) if ":" in name else str(name)
         return whole, plural(whole)
 
@@ -170,8 +182,12 @@ class Vocabulary:
 
     def condition(self, column: str, value: str) -> str:
         """A value where it must stand alone: "usual catheter", "Mike Piazza", or "site B"."""
-        named = self.level_name(column, value) or self.name_of(column, value)
-        return named or _("{column} {value}", column=self.column(column), value=value)
+        if named := self.level_name(column, value) or self.name_of(column, value):
+            return named
+        slots = {"column": self.column(column), "value": value}
+        if _NUMBER.fullmatch(value):
+            return pgettext("a number", "{column} {value}", **slots)
+        return _("{column} {value}", **slots)
 
     def names(self, columns: Sequence[str], ids: NDArray, labels: NDArray) -> NDArray:
         """The labels; but rows that have only ids are "Ajax v Celtic" or "chick 35 day 21"."""
@@ -240,7 +256,10 @@ def _spelled_out(columns: Sequence[str], label: str) -> str:
     """A label that is only several numbers, with the column of each."""
     parts = label.split(" ")
     if len(parts) == len(columns) > 1 and all(map(_NUMBER.fullmatch, parts)):
-        return " ".join(map(" ".join, zip(columns, parts, strict=True)))
+        pairs = zip(columns, parts, strict=True)
+        return " ".join(
+            pgettext("a number", "{column} {value}", column=c, value=x) for c, x in pairs
+        )
     return label
 
 
@@ -262,7 +281,9 @@ def plural(noun: str) -> str:
 def capitalised(text: str) -> str:
     """A name such as wOBA keeps its own capitals."""
     text = said(text)
-    return text if text[1:2].isupper() else text[:1].upper() + text[1:]
+    if text[1:2].isupper() or not spoken().has_capitals:
+        return text
+    return text[:1].upper() + text[1:]
 
 
 def _default_format(model: Model) -> Format:

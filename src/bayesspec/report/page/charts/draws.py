@@ -23,7 +23,7 @@ from bayesspec.report.words.answers import Stated
 from bayesspec.report.words.effects import ratio_name
 from bayesspec.report.words.formats import PERCENT, PLAIN, WHOLE
 from bayesspec.report.words.language import _, pgettext
-from bayesspec.report.words.model import law_text
+from bayesspec.report.words.model import law_text, parameter_name
 from bayesspec.report.words.units import format_of
 
 HEADROOM, GAP_BETWEEN_COUNTS = 1.06, 0.14
@@ -80,12 +80,12 @@ def learning_chart(found: Learning) -> Plot:
         *_density("estimate", across, x, after * SIDE / HEADROOM, _("posterior: after the data")),
         *_density("prior", across, wider, before * SIDE / HEADROOM, _("prior: before the data")),
     ]
-    note = _("Each line is scaled to the same height.")
-    # Translators: the name is a parameter's, as the spec writes it: "precision", "sd(player)".
-    title = _("What the data say about {parameter}", parameter=found.name)
+    name, note = parameter_name(found.name), _("Each line is scaled to the same height.")
+    # Translators: the name is a parameter's, as the spec writes it: "sd(player)".
+    title = _("What the data say about {parameter}", parameter=name)
     if found.name.isalpha():
-        title = _("What the data say about the {parameter}", parameter=found.name)
-    return Plot(title, across, None, marks, on_log_scale(found.name), note=note)
+        title = _("What the data say about the {parameter}", parameter=name)
+    return Plot(title, across, None, marks, on_log_scale(name), note=note)
 
 
 def update_chart(page: Page, found: Update, title: str) -> Plot:
@@ -120,7 +120,8 @@ def trace_chart(found: ChainTraces) -> Plot:
         mark("line", f"trace hue-{hue}", across.place(found.at), up.place(chain))
         for hue, chain in enumerate(values)
     ]
-    return Plot(found.name, across, up, marks, pgettext("of a sampler", "draw"), height="low")
+    along = pgettext("of a sampler", "draw")
+    return Plot(parameter_name(found.name), across, up, marks, along, height="low")
 
 
 def replica_chart(page: Page, found: Replicas, check: Predictive) -> Plot:

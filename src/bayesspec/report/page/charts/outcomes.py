@@ -91,8 +91,7 @@ def _part_text(page: Page, shown: int) -> str:
 def _level_names(page: Page, found: Shares) -> list[str]:
     outcome, words = page.model.outcome, page.words
     if outcome.levels:
-        rating = page.run.spec.data.rating
-        return [words.level(rating, x) if rating else words.column(x) for x in outcome.levels.names]
+        return words.outcome_levels
     if not found.cuts:
         return [_("exactly zero"), _("below zero"), _("above zero")]
     cuts = [*map((PLAIN if outcome.is_count else words.format).exact, found.cuts)]

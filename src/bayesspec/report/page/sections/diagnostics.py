@@ -13,9 +13,8 @@ from bayesspec.report.page.charts import draws
 from bayesspec.report.page.content import Page
 from bayesspec.report.tables.estimates import observed_ends
 from bayesspec.report.tables.listings import TextTable, range_text
-from bayesspec.report.words.findings.computation import parameter_text
 from bayesspec.report.words.findings.notices import reason
-from bayesspec.report.words.findings.table import as_sentence, rows_out_of
+from bayesspec.report.words.findings.table import as_sentence, name_text, rows_out_of
 from bayesspec.report.words.language import _, ngettext, pgettext, sentences
 from bayesspec.report.words.numerals import number
 from bayesspec.report.words.run import method_text
@@ -84,7 +83,7 @@ def _surprise_tables(page: Page, found: Predictive) -> Iterator[TextTable]:
     def observed(row: int) -> str:
         if page.model.outcome.levels and not words.categories:
             rating = str(page.rows.data[page.model.outcome.keys[0]][row])
-            return words.level(page.run.spec.data.rating or "", rating)
+            return words.level(words.rating_column, rating)
         low, high = [numbers["observed"][row]] * 2 if ends is None else ends[:, row]
         places = form.places(low if np.isfinite(low) else high, numbers["sd"][row])
         return range_text(form, places, low, high)
@@ -130,7 +129,7 @@ def _convergence_blocks(page: Page) -> Iterator[Block]:
             "Each colour is one chain. Chains that agree overlap in an even band, with no drift."
         )
         if slowest := study.fits[0].posterior.diagnostics.slowest:
-            which = _("The slowest to mix was {parameter}.", parameter=parameter_text(slowest))
+            which = _("The slowest to mix was {parameter}.", parameter=name_text(slowest))
             text = sentences(text, which)
         charts = Columns([*map(draws.trace_chart, traces)])
         yield Fold(_("The chains"), [Words(text, "aside"), charts])

@@ -47,13 +47,9 @@ def _meanings(page: Page) -> str:
     parts = [_("Here {meanings}.", meanings=meanings)] if meanings else []
     levels = outcome.levels
     if levels and levels.names != tuple(f"{score:g}" for score in levels.scores):
-        rating = stated["rating"]
-        names = [
-            page.words.level(rating, n) if rating else page.words.column(n) for n in levels.names
-        ]
         scores = [
             _("{level} {score:g}", level=name, score=score)
-            for name, score in zip(names, levels.scores, strict=True)
+            for name, score in zip(page.words.outcome_levels, levels.scores, strict=True)
         ]
         parts.append(_("The scores are {scores}.", scores=scores))
     return sentences(*parts)

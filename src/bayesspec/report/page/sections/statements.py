@@ -17,7 +17,7 @@ from bayesspec.report.tables.estimates import are_sides, best_first, observed_co
 from bayesspec.report.tables.listings import FORECASTS, ROWS, ListingColumn
 from bayesspec.report.words.answers import Stated
 from bayesspec.report.words.formats import WHOLE
-from bayesspec.report.words.language import _, with_aside
+from bayesspec.report.words.language import _, with_aside, with_unit
 from bayesspec.report.words.numerals import percent
 from bayesspec.report.words.questions import condition_text, limits_of
 from bayesspec.report.words.run import share_text
@@ -224,7 +224,8 @@ def _of_answer(page: Page, stated: Stated) -> Iterator[Statements]:
     slots |= {"event": stated.subject or "", "limits": limits, "total": f"{len(ranks):,}"}
     slots |= {"rank": listings.in_format("", WHOLE, 0, ranks), "unit": stated.format.unit}
     template = _("{claim}; it ranks {rank} of {total}.", claim=claim, **OPEN)
-    template = template.replace("{value}", "{value} {unit}") if stated.format.unit else template
+    if stated.format.unit:
+        template = template.replace("{value}", with_unit("{value}", "{unit}"))
     yield _made(*made, [template], np.isfinite(stated.columns["value"]) - 1, slots)
 
 

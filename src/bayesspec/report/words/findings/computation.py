@@ -2,18 +2,11 @@
 
 from bayesspec.checks.findings import Some
 from bayesspec.engines.capabilities import ENGINES
-from bayesspec.language.quoting import as_code
-from bayesspec.messages import Message
-from bayesspec.report.words.findings.table import Said, Wordings, some_rows
+from bayesspec.report.words.findings.table import Said, Wordings, name_text, some_rows
 from bayesspec.report.words.language import _, sentences
 from bayesspec.report.words.vocabulary import Vocabulary
 
 WORDINGS = Wordings()
-
-
-def parameter_text(name: str) -> str:
-    """A parameter's name as code, unless it is a phrase for many of them."""
-    return name if isinstance(name, Message) else as_code(name)
 
 
 def _more_draws(chains: int) -> str:
@@ -39,7 +32,7 @@ def _effective(
         message = _(
             "The {draws:,} draws are worth only {found:,.0f} independent ones for {parameter}; "
             "at least {limit:,.0f} are needed.",
-            parameter=parameter_text(slowest),
+            parameter=name_text(slowest),
             **slots,
         )
     else:

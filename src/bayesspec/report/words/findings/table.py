@@ -6,6 +6,7 @@ from functools import reduce
 from bayesspec.checks.findings import Some
 from bayesspec.errors import listed
 from bayesspec.language.quoting import as_code
+from bayesspec.messages import Message
 from bayesspec.report.words.language import _, pgettext, with_aside
 from bayesspec.report.words.vocabulary import Vocabulary, capitalised
 
@@ -51,6 +52,11 @@ def column_text(words: Vocabulary, name: str) -> str:
     """The spec's word for a column; without one, its own name as code."""
     bare = name.strip("`")
     return words.column(bare) if words.is_named(bare) else as_code(name)
+
+
+def name_text(name: str) -> str:
+    """A file's or a parameter's name as code, unless it is a phrase such as "true values"."""
+    return name if isinstance(name, Message) else as_code(name)
 
 
 def each_of(names: Iterable[str]) -> str:
