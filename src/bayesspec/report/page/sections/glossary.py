@@ -30,6 +30,9 @@ TERMS = {
     ),
     Message("chain"): Message("One run of the simulation. Several are run, and they should agree."),
     Message("closed form"): Message("Given by a formula, so that no simulation is needed."),
+    Message("clustered"): Message(
+        "Allowing for the errors within one group being alike, so that they count for less."
+    ),
     Message("coefficient"): Message(
         "How far the curve moves with one unit of a column, or from one of its levels to another."
     ),
@@ -66,6 +69,7 @@ TERMS = {
     ),
     Message("Gaussian field"): Message("Many linked effects, which are simulated all at once."),
     Message("half-life"): Message("The time after which half of a good or bad spell has faded."),
+    Message("hyperprior"): Message("A prior on the curve, or on how much the {rows} differ."),
     Message("importance sampling"): Message(
         "A simulation that draws from a close guess at the posterior, and weights the draws to "
         "make it exact."
@@ -93,6 +97,7 @@ TERMS = {
         "probable."
     ),
     Message("median"): Message("The middle value: half lie above it, and half below."),
+    Message("mode"): Message("The single most plausible value: the peak of a distribution."),
     Message("Monte Carlo error"): Message(
         "Answers are found by simulation, and another run would move them by about this much. It "
         "is not uncertainty about the world."

@@ -39,8 +39,8 @@ def _about(words: Vocabulary, about: Answer, entries: NDArray, sentence: str) ->
     """A sentence, which has no capital yet, about a whole answer or some of its rows or groups."""
     if about.is_single:
         return capitalised(sentence)
-    some = Some.of(_names(words, about)[entries], len(about.labels))
-    which = some_of(some, _stated(words, about).nouns)
+    stated = _stated(words, about)
+    which = some_of(Some.of(stated.names[entries], len(about.labels)), stated.nouns)
     return _("For {some}, {sentence}", some=which, sentence=sentence)
 
 
@@ -48,13 +48,9 @@ def _stated(words: Vocabulary, about: Answer) -> Stated:
     return Stated(about, words, interval=np.nan)
 
 
-def _names(words: Vocabulary, about: Answer) -> NDArray:
-    return words.names(about.id_columns, about.ids, about.labels)
-
-
 def _example(words: Vocabulary, about: Answer, entries: NDArray) -> str:
     """The name of the entry whose numbers are given, where there are several."""
-    return str(_names(words, about)[entries[0]]) if len(entries) > 1 else ""
+    return _stated(words, about).name_of(entries[0]) if len(entries) > 1 else ""
 
 
 def _texts(words: Vocabulary, about: Answer, entry: int, *values: float) -> list[str]:
