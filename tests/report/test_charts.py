@@ -1,5 +1,7 @@
 """What a chart must show, or must not, as a browser draws it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,6 +59,15 @@ def test_a_short_forecast_after_a_long_series_can_be_seen(visit):
         tab.box(f"{closer} .plot .forecast.dots")["width"] > tab.box(f"{closer} .plot")["width"] / 6
     )
     assert any(text.endswith(" Mar") for text in tab.texts(f"{closer} .ticks.x b"))
+
+
+def test_dates_and_saved_pictures_are_in_each_pages_own_language(visit):
+    series("en").to_html()  # which leaves the same axes in the cache
+    tab = visit(series("ja"))
+    ticks = " ".join(tab.texts("#curve .ticks.x b"))
+    assert "2023年1月" in ticks and re.search(r"3月\d+日", ticks)
+    svg = tab.evaluate("traced(document.querySelector('#curve figure')).outerHTML")
+    assert all(text in svg for text in ("2023年1月", "Noto Sans CJK JP", 'xml:lang="ja"'))
 
 
 def test_people_are_in_no_chart_and_no_search(visit):
