@@ -96,7 +96,7 @@ def test_a_translation_has_no_english_and_no_stray_space():
 
 def test_dates_and_large_numbers_are_written_the_japanese_way():
     with speaking("ja"):
-        assert DATE.text(14335) == "2009年4月1日"
+        assert DATE.text(14335) == Vocabulary().level("day", "2009-04-01") == "2009年4月1日"
         assert [PLAIN.tick(x, x, x) for x in (2e4, 3e8)] == ["2万", "3億"]
         assert PERCENT.of_difference.span(0.01, 0.05, 0) == "+1～+5ポイント"
 

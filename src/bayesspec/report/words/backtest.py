@@ -8,6 +8,7 @@ from bayesspec.errors import listed
 from bayesspec.messages import Message
 from bayesspec.report.tables.listings import TextTable
 from bayesspec.report.tables.scores import MAIN_MODEL, baseline_names, flagged, score_note
+from bayesspec.report.words.formats import day_text
 from bayesspec.report.words.language import _, from_to, pgettext, sentences
 from bayesspec.report.words.numerals import MISSING, number
 from bayesspec.report.words.vocabulary import Vocabulary
@@ -30,16 +31,17 @@ def forecaster_names(run: Run, backtest: Backtest, words: Vocabulary) -> dict[st
 
 def extent_text(backtest: Backtest, words: Vocabulary) -> str:
     times, starts = backtest.names[backtest.along], [*backtest.starts]
+    ends = backtest.times.argmin(), backtest.times.argmax()
     slots = {
         "scored": words.counted(len(backtest.observed)),
         "column": words.column(backtest.along),
-        "span": from_to(times[backtest.times.argmin()], times[backtest.times.argmax()]),
+        "span": from_to(*(day_text(str(times[end])) for end in ends)),
         "rows": words.rows,
     }
     if len(starts) == 1:
         return _(
             "Forecasts for {scored} ({column} {span}), from fits to the {rows} before {start}.",
-            start=starts[0],
+            start=day_text(starts[0]),
             **slots,
         )
     return _(

@@ -3,8 +3,9 @@
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from bayesspec.report.words.language import _, from_to, pgettext, spoken, with_aside, with_unit
 from bayesspec.report.words.numerals import MISSING, decimals_for, magnitude, number
@@ -17,6 +18,7 @@ NAMED_SIZES = {"hundred": 100, "thousand": 1e3, "k": 1e3, "million": 1e6, "billi
 NAMED_SIZES |= {"百万": 1e6, "百": 100, "千": 1e3, "万": 1e4, "億": 1e8}
 
 _SAMPLE = re.compile(r"(?P<prefix>[^\d.]*?)[-+]?(?P<digits>\d[\d,]*\.?\d*|\.\d+)(?P<suffix>.*)")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _FULL_WIDTH = re.compile("[０-９．，％]")
 _PER = re.compile(rf"\bper\s+(\d[\d,]*)?\s*({'|'.join(NAMED_SIZES)})?\b", re.IGNORECASE)
 # "人口10万人あたり" and "人口千対", with any sample of a value before or after.
@@ -163,6 +165,14 @@ def moment(days: float) -> datetime:
 
 def date_text(days: float) -> str:
     return _("{date.day} {date:%b} {date.year}", date=moment(round(days)))
+
+
+def day_text(cell: str) -> str:
+    """A cell such as 2009-04-01 as the reader writes it in a table. Any other is left alone."""
+    if _ISO_DAY.fullmatch(cell):
+        with suppress(ValueError):
+            return pgettext("a cell", "{date}", date=date.fromisoformat(cell))
+    return cell
 
 
 def _scale_of(suffix: str) -> float:

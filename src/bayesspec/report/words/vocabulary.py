@@ -19,7 +19,7 @@ from bayesspec.model.likelihood.measurements import Normal
 from bayesspec.model.model import Model
 from bayesspec.model.population import curve_columns
 from bayesspec.questions.quantities import Quantities
-from bayesspec.report.words.formats import DATE, PLAIN, UNGROUPED, Format
+from bayesspec.report.words.formats import DATE, PLAIN, UNGROUPED, Format, day_text
 from bayesspec.report.words.language import _, pgettext, said, speaking, spoken
 from bayesspec.spec.schema import Spec, WordsSpec
 
@@ -178,13 +178,13 @@ class Vocabulary:
 
     def level(self, column: str, value: str) -> str:
         """A value where its column is known, as in a table's cell."""
-        return self.level_name(column, value) or value
+        return self.level_name(column, value) or day_text(value)
 
     def condition(self, column: str, value: str) -> str:
         """A value where it must stand alone: "usual catheter", "Mike Piazza", or "site B"."""
         if named := self.level_name(column, value) or self.name_of(column, value):
             return named
-        slots = {"column": self.column(column), "value": value}
+        slots = {"column": self.column(column), "value": day_text(value)}
         if _NUMBER.fullmatch(value):
             return pgettext("a number", "{column} {value}", **slots)
         return _("{column} {value}", **slots)
@@ -193,7 +193,8 @@ class Vocabulary:
         """The labels; but rows that have only ids are "Ajax v Celtic" or "chick 35 day 21"."""
         if not (len(columns) and len(ids)) or labels[0] != " ".join(ids[0]):
             return labels
-        named = [place for place, c in enumerate(columns) if self.has_level_names(c)]
+        is_worded = (self.has_level_names(c) or self.format_of(c).is_date for c in columns)
+        named = [place for place, own in enumerate(is_worded) if own]
         if named:
             ids = ids.astype(object)
             for place in named:

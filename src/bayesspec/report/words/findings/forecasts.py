@@ -23,7 +23,7 @@ def _filled_in(words: Vocabulary, time: str, first: str, backtest: str) -> Said:
         "The scores are for filling in gaps, and flatter the model as a forecaster.",
         rows=words.rows,
         column=words.column(time),
-        first=first,
+        first=words.level(time, first),
     )
     return message, _("To score forecasts, replace `forecast` with `{keys}`.", keys=backtest)
 
