@@ -114,3 +114,7 @@ def test_every_command_and_option_is_documented():
 
 def test_every_public_name_is_documented():
     assert {*bayesspec.api.__all__} - in_code("python") == set()
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in (README, *PAGES)) <= 24_000
