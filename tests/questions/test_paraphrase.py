@@ -32,6 +32,7 @@ SENTENCES = {
     'average(arm="B") / average(arm="A") - 1': (
         "the relative change in overall average for arm B against arm A"
     ),
+    "average(weight=N)": "the overall average, weighted by N,",
     'true rate(league="NL")': f"{TRUE} if league were NL",
     "sum(true rate) / sum(curve(without=hospital))": (
         f"the sum of {TRUE} divided by "

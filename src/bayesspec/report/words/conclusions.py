@@ -130,7 +130,7 @@ def _extremes(stated: Stated) -> list[str]:
     if len(values) == 1:
         claim = _("For {name}, {noun} is about {value}", **slots)
         return [with_range(claim, share_text(stated.interval), stated.range_text(best))]
-    if values[best] == values[worst]:
+    if slots["value"] == slots["its"]:
         return [_("Of {total}, {noun} is {value} for every one", **slots)]
     if stated.quantity.sort == "rank":
         return [

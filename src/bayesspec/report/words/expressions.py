@@ -204,6 +204,8 @@ class Phrases:
             if key == "without":
                 dropped = self.columns(value)
                 noun = _("{noun} without the effect of {column}", noun=noun, column=dropped)
+            elif key == "weight":
+                noun = _("{noun}, weighted by {weight},", noun=noun, weight=self.term(value))
             elif value != Name(key):  # Each one's own value goes without saying.
                 column, level = self.words.column(key), self.like(value, Name(key))
                 changes.append(_("{column} were {value}", column=column, value=level))

@@ -208,11 +208,9 @@ def _of_the_model(call: Call, phrases: "Phrases") -> str | None:
         case "curve", ():
             return expected()
         case "average", ():
-            overall = _("the overall {value}", value=words.measure)
-            noun = phrases.supposing(overall, keywords)
-            return (
-                noun if noun == overall else _("{noun} for every {row}", noun=noun, row=words.row)
-            )
+            noun = phrases.supposing(_("the overall {value}", value=words.measure), keywords)
+            is_set = any(key not in ("weight", "without") and x != Name(key) for key, x in keywords)
+            return _("{noun} for every {row}", noun=noun, row=words.row) if is_set else noun
         case "peak", (column,):
             slots = {"column": phrases.noun(column), "noun": expected()}
             return _("the {column} at which {noun} is highest", **slots)
