@@ -27,7 +27,7 @@ from bayesspec.data.record import Loss
 from bayesspec.engines.capabilities import ENGINES
 from bayesspec.errors import Problem
 from bayesspec.model.identify import and_remove
-from bayesspec.report.terminal.lines import show
+from bayesspec.report.terminal.lines import line, show
 from bayesspec.report.terminal.result import result_lines
 from bayesspec.report.words.answers import state
 from bayesspec.report.words.findings.answers import OMISSIONS
@@ -99,6 +99,16 @@ def test_dates_and_large_numbers_are_written_the_japanese_way():
         assert DATE.text(14335) == Vocabulary().level("day", "2009-04-01") == "2009年4月1日"
         assert [PLAIN.tick(x, x, x) for x in (2e4, 3e8)] == ["2万", "3億"]
         assert PERCENT.of_difference.span(0.01, 0.05, 0) == "+1～+5ポイント"
+
+
+def test_a_terminal_breaks_no_number_and_starts_no_line_with_a_stop():
+    sentence = "真の打率は約.396です（90%区間：.370～.425）。観測値は.420でした。"
+    for width in range(12, 60):
+        printed = io.StringIO()
+        show([line(sentence, indent=2)], Console(file=printed, width=width))
+        lines = printed.getvalue().split()
+        assert "".join(lines) == sentence and not {each[0] for each in lines} & {*"。）："}
+        assert re.findall(r"[\d.%]+", " ".join(lines)) == re.findall(r"[\d.%]+", sentence)
 
 
 # Whole runs

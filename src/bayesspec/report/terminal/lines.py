@@ -1,5 +1,6 @@
 """Lines and tables for a terminal. Users' words pass through `printable`, and are never markup."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -16,10 +17,31 @@ from bayesspec.report.tables import listings
 type Lines = Iterator[RenderableType]
 
 NAME_WIDTH, SHORT_HEADING, GAP, FEWEST_COLUMNS = 44, 18, 2, 3
+_JAPANESE = re.compile("[\u3000-\u30ff]")
+# One wide letter or a run of narrow ones, with the brackets and stops that cling to it.
+_UNBROKEN = re.compile(r"[（「［]*(?:[!-\u2e7f]+|.)[、。：）」］？ー]* *")
 
 
 def line(words: str, style: str = "", indent: int = 0) -> RenderableType:
-    return Padding(Text(printable(words), style), (0, 0, 0, indent), expand=False)
+    shown = printable(words)
+    text = Unspaced(shown, style) if _JAPANESE.search(shown) else Text(shown, style)
+    return Padding(text, (0, 0, 0, indent), expand=False)
+
+
+@dataclass(frozen=True)
+class Unspaced:
+    """Japanese, which rich would break inside a number, or just before a full stop."""
+
+    words: str
+    style: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Lines:
+        lines = [""]
+        for piece in _UNBROKEN.findall(self.words):
+            if lines[-1] and cell_len(lines[-1] + piece.rstrip()) > options.max_width:
+                lines.append("")
+            lines[-1] += piece
+        yield from (Text(each.rstrip(), self.style) for each in lines)
 
 
 def table(
