@@ -159,8 +159,8 @@ def test_an_untrusted_fit_says_so_first_and_chains_are_drawn(visit):
     page = visit(SimpleNamespace(to_html=lambda: render(fitted, exhibit(fitted))))
     assert "cannot be trusted" in page.text("header > :first-child")
     assert "untrusted" in page.text(".card h3")
-    page.click("#checks summary", "The chains")
-    assert len(page.each("#checks details figure:first-of-type .trace", "1")) > 1
+    page.click("#model summary", "The chains")
+    assert len(page.each("#model details figure:first-of-type .trace", "1")) > 1
 
 
 def test_twenty_five_thousand_rows_make_a_small_page_with_all_of_them(visit):

@@ -5,7 +5,7 @@ request. docs/contributing.md says how to bring the catalogues up to date.
 """
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -103,7 +103,7 @@ def from_to(low: str, high: str) -> str:
     return low if low == high else _("{low} to {high}", low=low, high=high)
 
 
-def all_of(names: Sequence[str]) -> str:
+def all_of(names: Iterable[str]) -> str:
     """Such as "age, year and team"."""
-    *others, last = names or [""]
+    *others, last = [*names] or [""]
     return _("{names} and {last}", names=others, last=last) if others else last

@@ -82,7 +82,7 @@ def parameter_name(name: str) -> str:
 
 
 def in_words(model: Model, curve: str, words: Vocabulary = PLAIN_WORDS) -> str:
-    noun = words.value or (_("rate") if model.outcome.is_count else _("value"))
+    noun = replace(words, outcome=model.outcome).measure
     opening = _(
         "Each {row} has a hidden true {value}, and its outcome is a noisy look at it.",
         row=words.row,

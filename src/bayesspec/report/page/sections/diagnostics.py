@@ -8,13 +8,13 @@ from bayesspec.analysis.study import Study
 from bayesspec.analysis.work import LeftOut
 from bayesspec.checks.predictive import UNUSUAL_SHARE, Predictive
 from bayesspec.engines.posterior import ENOUGH_EFFECTIVE, GOOD_R_HAT, pareto_k_limit
-from bayesspec.report.page.blocks import Block, Columns, Fold, PageSection, Words
+from bayesspec.report.page.blocks import Block, Columns, PageSection, Words
 from bayesspec.report.page.charts import draws
 from bayesspec.report.page.content import Page
 from bayesspec.report.tables.estimates import observed_ends
 from bayesspec.report.tables.listings import TextTable, range_text
 from bayesspec.report.words.findings.notices import reason
-from bayesspec.report.words.findings.table import as_sentence, name_text, rows_out_of
+from bayesspec.report.words.findings.table import as_sentence, rows_out_of
 from bayesspec.report.words.language import _, ngettext, pgettext, sentences
 from bayesspec.report.words.numerals import number
 from bayesspec.report.words.run import method_text
@@ -124,15 +124,6 @@ def _convergence_blocks(page: Page) -> Iterator[Block]:
         if len(study.fits) > 1:
             found = _("worst of {count:,} fits", count=len(study.fits))
         yield TextTable("", [_("diagnostic"), found, _("should be")], [row[:3] for row in measured])
-    if traces := page.exhibits.traces:
-        text = _(
-            "Each colour is one chain. Chains that agree overlap in an even band, with no drift."
-        )
-        if slowest := study.fits[0].posterior.diagnostics.slowest:
-            which = _("The slowest to mix was {parameter}.", parameter=name_text(slowest))
-            text = sentences(text, which)
-        charts = Columns([*map(draws.trace_chart, traces)])
-        yield Fold(_("The chains"), [Words(text, "aside"), charts])
 
 
 def _diagnostics(study: Study) -> Iterator[tuple[str, str, str, bool]]:

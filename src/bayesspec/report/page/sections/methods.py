@@ -1,4 +1,4 @@
-"""The model, what was learned of it, how to get the same numbers again, and what its words mean."""
+"""The model, what was learned of it, and how to get the same numbers again."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -11,6 +11,7 @@ from bayesspec.report.page.content import Page
 from bayesspec.report.tables.listings import TextTable
 from bayesspec.report.tables.priors import prior_table
 from bayesspec.report.words.answers import state
+from bayesspec.report.words.findings.table import name_text
 from bayesspec.report.words.inputs import input_rows, step_rows
 from bayesspec.report.words.language import _, from_to, pgettext, said, sentences, with_aside
 from bayesspec.report.words.model import in_symbols, in_words
@@ -31,9 +32,20 @@ def model_section(page: Page) -> PageSection:
         blocks.append(Columns([*map(draws.learning_chart, page.exhibits.learning)]))
         title = _("The parameters, on the model's own scale")
         blocks.append(Fold(title, [_parameter_table(page)]))
+    if page.exhibits.traces:
+        blocks.append(_chains(page))
     if page.study.answers:
         blocks.append(_question_table(page))
     return PageSection("model", _("Model"), blocks)
+
+
+def _chains(page: Page) -> Fold:
+    text = _("Each colour is one chain. Chains that agree overlap in an even band, with no drift.")
+    if slowest := page.study.fits[0].posterior.diagnostics.slowest:
+        which = _("The slowest to mix was {parameter}.", parameter=name_text(slowest))
+        text = sentences(text, which)
+    charts = Columns([*map(draws.trace_chart, page.exhibits.traces)])
+    return Fold(_("The chains"), [Words(text, "aside"), charts])
 
 
 def _meanings(page: Page) -> str:

@@ -15,11 +15,10 @@ from bayesspec.report.words.findings.table import (
     Wordings,
     as_sentence,
     column_text,
-    each_of,
     size_noun,
     some_of,
 )
-from bayesspec.report.words.language import _, from_to, ngettext, sentences, with_aside
+from bayesspec.report.words.language import _, all_of, from_to, ngettext, sentences, with_aside
 from bayesspec.report.words.numerals import percent
 from bayesspec.report.words.priors import varying
 from bayesspec.report.words.vocabulary import Vocabulary, capitalised, how_many
@@ -160,7 +159,7 @@ def _these_rows(
     advice = _(
         "For an effect that would hold in new {rows}, ask {questions}.",
         rows=words.rows,
-        questions=each_of(f"`{ask}`" for ask in asks),
+        questions=all_of(f"`{ask}`" for ask in asks),
     )
     return sentences(_about(words, about, entries, fact), other), advice
 

@@ -9,11 +9,10 @@ from bayesspec.report.words.findings.table import (
     Wordings,
     add_to_curve,
     column_text,
-    each_of,
     size_noun,
     some_rows,
 )
-from bayesspec.report.words.language import _, ngettext, sentences
+from bayesspec.report.words.language import _, all_of, ngettext, sentences
 from bayesspec.report.words.numerals import percent
 from bayesspec.report.words.vocabulary import Vocabulary, capitalised
 
@@ -145,7 +144,7 @@ def _bend(words: Vocabulary, column: str, term: str, replaced: Sequence[str]) ->
     )
     if not replaced:
         return message, add_to_curve(term)
-    old = each_of(f"`{each}`" for each in replaced)
+    old = all_of(f"`{each}`" for each in replaced)
     return message, _("Add `{term}` to `model.curve`, in place of {terms}.", term=term, terms=old)
 
 

@@ -14,13 +14,12 @@ from bayesspec.report.words.findings.table import (
     Wordings,
     as_sentence,
     column_text,
-    each_of,
     row_names,
     rows_out_of,
     size_noun,
     some_rows,
 )
-from bayesspec.report.words.language import _, ngettext, pgettext, sentences
+from bayesspec.report.words.language import _, all_of, ngettext, pgettext, sentences
 from bayesspec.report.words.vocabulary import SIDE, Vocabulary
 
 WORDINGS = Wordings()
@@ -190,7 +189,7 @@ def _new_groups(words: Vocabulary, groupings: Sequence[str], groups: Some) -> Sa
         row=words.row,
         count=len(groups),
         total=groups.total,
-        columns=each_of(map(words.column, groupings)),
+        columns=all_of(map(words.column, groupings)),
         names=listed((words.level(groupings[0], name) for name in groups.labels), MOST_NEW),
     )
     advice = _("Each is forecast as an unknown one of its kind.")

@@ -1,7 +1,6 @@
 """A table of wordings, and the phrases that several of them share."""
 
 from collections.abc import Callable, Iterable
-from functools import reduce
 
 from bayesspec.checks.findings import Some
 from bayesspec.errors import listed
@@ -57,10 +56,6 @@ def column_text(words: Vocabulary, name: str) -> str:
 def name_text(name: str) -> str:
     """A file's or a parameter's name as code, unless it is a phrase such as "true values"."""
     return name if isinstance(name, Message) else as_code(name)
-
-
-def each_of(names: Iterable[str]) -> str:
-    return reduce(lambda a, b: pgettext("names", "{first} and {second}", first=a, second=b), names)
 
 
 def as_sentence(clause: str) -> str:
