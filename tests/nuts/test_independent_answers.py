@@ -114,6 +114,7 @@ def cobb(draws, tune, jobs=1):
     return bayesspec.run(bayesspec.load(SPECS / "ty_cobb.yaml", settings), jobs=jobs)
 
 
+@pytest.mark.slow
 def test_cobb_agrees_with_quadrature():
     result = cobb(2000, 300)
     assert result.study.fits[0].posterior.is_trusted
