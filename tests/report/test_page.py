@@ -120,6 +120,16 @@ def test_long_names_millions_and_tiny_rates_are_whole_on_a_small_phone(visit, ke
         assert all(left["right"] < right["left"] for left, right in pairwise(boxes))
 
 
+@pytest.mark.parametrize(("hits", "matters"), [([20, 800], True), ([299, 301], False)])
+def test_a_phone_lists_other_priors_where_they_matter(visit, hits, matters):
+    data = pd.DataFrame({"year": [1, 2], "H": hits, "AB": 1000})
+    page = visit(run(data, prior="beta(30, 70)", questions={"each": "true rate"}))
+    shown = "e.checkVisibility() && e.textContent == 'under other priors'"
+    assert any(page.each(".card th", shown))
+    page.resize(375)
+    assert any(page.each(".card th", shown)) == matters
+
+
 def test_a_long_list_that_passes_is_there_to_its_end(visit):
     data = pd.DataFrame({"year": range(500), "H": [300] * 420 + [100] * 80, "AB": 400})
     page = visit(

@@ -93,7 +93,8 @@ class Page:
 
     def answer_listing(self, stated: Stated) -> Listing:
         """Its groups are those of the page's own table of them, however the question spells it."""
-        listing, columns = answer_listing(stated), stated.answer.id_columns
+        topics = [notice.topic for notice in self.notices if notice.answer == stated.name]
+        listing, columns = answer_listing(stated, "prior" in topics), stated.answer.id_columns
         known = [each.name for each in self.exhibits.groupings if each.is_named_by(columns)]
         return (
             replace(listing, units=known[0])

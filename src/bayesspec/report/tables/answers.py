@@ -27,17 +27,16 @@ def kind_of_rows(answer: Answer) -> str:
     return FORECASTS if answer.question.rows == "forecast" else ROWS
 
 
-def answer_listing(stated: Stated, with_priors: bool = True, with_errors: bool = True) -> Listing:
-    """An answer for each row or group."""
+def answer_listing(stated: Stated, depends_on_prior: bool) -> Listing:
+    """An answer for each row or group. Doubts too small to change a conclusion are details."""
     answer, shown, count = stated.answer, stated.columns, len(stated.answer.ids)
-    under_priors = stated.under_priors if with_priors else None
     if answer.kind == "probability":
-        columns = _probability_columns(stated, under_priors)
+        columns = _probability_columns(stated, depends_on_prior)
         largest = np.nanmax(shown["value"], initial=0)
         reach = 0, 1 if largest > 0.5 else max(largest, 0.1)
         bars = listings.bars_of(shown["value"], reach=reach)
     else:
-        columns = _estimate_columns(stated, under_priors)
+        columns = _estimate_columns(stated, depends_on_prior)
         ends = [shown[key] for key in ("lower", "value", "upper")]
         is_ratio = stated.quantity.neutral == 1 and not (ends[0] <= 0).any()
         bars = listings.bars_of(*(np.log(ends) if is_ratio else ends))
@@ -48,7 +47,7 @@ def answer_listing(stated: Stated, with_priors: bool = True, with_errors: bool =
         answer.ids,
         stated.names,
         stated.nouns,
-        [*columns, *_chance_columns(answer), *(_error_columns(stated) if with_errors else ())],
+        [*columns, *_chance_columns(answer), *_error_columns(stated)],
         stated.order,
         count if count <= FEW_ENTRIES else MOST_ENTRIES,
         stated.question,
@@ -58,13 +57,14 @@ def answer_listing(stated: Stated, with_priors: bool = True, with_errors: bool =
     )
 
 
-def _probability_columns(stated: Stated, under_priors: tuple | None) -> Iterator[ListingColumn]:
+def _probability_columns(stated: Stated, depends_on_prior: bool) -> Iterator[ListingColumn]:
     yield listings.as_percent(_("probability"), stated.columns["value"])
-    if under_priors:
-        yield listings.as_percent(_("under other priors"), *under_priors)
+    if ends := stated.under_priors:
+        column = listings.as_percent(_("under other priors"), *ends)
+        yield replace(column, is_detail=not depends_on_prior)
 
 
-def _estimate_columns(stated: Stated, under_priors: tuple | None) -> Iterator[ListingColumn]:
+def _estimate_columns(stated: Stated, depends_on_prior: bool) -> Iterator[ListingColumn]:
     shown, form = stated.columns, stated.format
     places = listings.places_for(form, shown["value"], shown["uncertainty"])
     end_places = 0 if stated.has_whole_ends and form.decimals is None else places
@@ -78,8 +78,9 @@ def _estimate_columns(stated: Stated, under_priors: tuple | None) -> Iterator[Li
     if not stated.is_constant:
         ends = shown["lower"], shown["upper"]
         yield listings.in_format(range_heading(stated.interval), form.bare, end_places, *ends)
-    if under_priors:
-        yield listings.in_format(_("under other priors"), form.bare, places, *under_priors)
+    if under_priors := stated.under_priors:
+        column = listings.in_format(_("under other priors"), form.bare, places, *under_priors)
+        yield replace(column, is_detail=not depends_on_prior)
 
 
 def _chance_columns(answer: Answer) -> Iterator[ListingColumn]:
@@ -103,7 +104,7 @@ def _error_columns(stated: Stated) -> Iterator[ListingColumn]:
         return least_text if 10**log < 2 * least else f"±{one_digit(10**log)}"
 
     heading = _("Monte Carlo error (points)") if is_chance else _("Monte Carlo error")
-    yield ListingColumn(heading, [Numbers(logs, text, 0.01)], is_detail=True)
+    yield ListingColumn(heading, [Numbers(logs, text, 0.01)], is_detail=not stated.is_rough)
 
 
 def split_at_the_list(listing: Listing, answer: Answer) -> tuple[Listing | None, Listing | None]:

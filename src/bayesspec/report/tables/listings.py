@@ -83,7 +83,7 @@ class Numbers:
 class ListingColumn:
     heading: str
     parts: Sequence[Numbers]  # one, or the two ends of a range
-    is_detail: bool = False  # a narrow table leaves it to each line's own view
+    is_detail: bool = False  # left out of a narrow table, and of the brief terminal
 
     def texts(self, picks: NDArray) -> list[str]:
         ends = zip(*(part.texts(picks) for part in self.parts), strict=True)

@@ -118,15 +118,17 @@ def _answer_lines(
     if text and is_verbose:
         yield line(stated.code, "dim", 2)
     yield line(conclusion(stated), "bold green", 2)
-    with_priors = is_verbose or any(finding.topic == "prior" for finding in findings)
-    with_errors = is_verbose or stated.is_rough
+    depends_on_prior = any(finding.topic == "prior" for finding in findings)
     if answer.is_single:
-        doubts = (stated.prior_range if with_priors else {}) | (stated.error if with_errors else {})
+        priors = stated.prior_range if is_verbose or depends_on_prior else {}
+        doubts = priors | (stated.error if is_verbose or stated.is_rough else {})
         for facts in filter(None, (doubts, sources(stated))):
             texts = (_("{name}: {text}.", name=name, text=own) for name, own in facts.items())
             yield line(sentences(*texts), indent=2)
     elif has_table:
-        listing = answer_listing(stated, with_priors, with_errors)
+        listing = answer_listing(stated, depends_on_prior)
+        columns = [column for column in listing.columns if is_verbose or not column.is_detail]
+        listing = replace(listing, columns=columns)
         passing = split_at_the_list(listing, answer)[0] if answer.question.fdr else None
         yield from _listing_lines(passing or listing, "answers.json", is_verbose)
     if aside := sentences(remarks(stated), on_the_stored_scale(stated)):

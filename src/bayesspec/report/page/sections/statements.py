@@ -143,7 +143,7 @@ def _standing(page: Page, grouping: GroupedRows) -> Statements:
 
 def _claims(page: Page, grouping: GroupedRows) -> tuple[str, str, str]:
     """For a group that is lower than a typical one, and for one that is higher; and its rank."""
-    words, place = page.words, _("it ranks {rank} of {total}")
+    words, place = page.words, _("the estimate ranks {rank} of {total}")
     if are_sides(grouping.table, page.study):
         bad = _("The probability is {chance} that {name} is weaker than an average side")
         good = _("The probability is {chance} that {name} is stronger than an average side")
@@ -165,9 +165,9 @@ def _claims(page: Page, grouping: GroupedRows) -> tuple[str, str, str]:
                 "The probability is {chance} that the {measure} is higher for {name} than for a "
                 "typical {noun}"
             ),
-            _("it ranks {rank} of {total} from the lowest")
+            _("the estimate ranks {rank} of {total} from the lowest")
             if words.better == "lower"
-            else _("it ranks {rank} of {total} from the highest"),
+            else _("the estimate ranks {rank} of {total} from the highest"),
         )
     return (good, bad, place) if words.better == "lower" else (bad, good, place)
 
@@ -223,7 +223,7 @@ def _of_answer(page: Page, stated: Stated) -> Iterator[Statements]:
     ranks = np.argsort(stated.order) + 1
     slots |= {"event": stated.subject or "", "limits": limits, "total": f"{len(ranks):,}"}
     slots |= {"rank": listings.in_format("", WHOLE, 0, ranks), "unit": stated.format.unit}
-    template = _("{claim}; it ranks {rank} of {total}.", claim=claim, **OPEN)
+    template = _("{claim}; that ranks {rank} of {total}.", claim=claim, **OPEN)
     if stated.format.unit:
         template = template.replace("{value}", with_unit("{value}", "{unit}"))
     yield _made(*made, [template], np.isfinite(stated.columns["value"]) - 1, slots)

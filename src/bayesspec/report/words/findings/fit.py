@@ -234,17 +234,17 @@ def _size(words: Vocabulary, size: str, rises: bool, term: str) -> Said:
     slots = {"rows": words.rows, "column": column_text(words, size)}
     if rises:
         message = _(
-            "{rows} with larger {column} have higher values, so the least precise are pulled "
+            "Values rise with {column}, so the least precise {rows} are pulled "
             "toward a level that is not theirs.",
             **slots,
         )
     else:
         message = _(
-            "{rows} with larger {column} have lower values, so the least precise are pulled "
+            "Values fall with {column}, so the least precise {rows} are pulled "
             "toward a level that is not theirs.",
             **slots,
         )
-    return capitalised(message), add_to_curve(term)
+    return message, add_to_curve(term)
 
 
 @WORDINGS.of("unequal", "fit")
