@@ -122,7 +122,8 @@ def test_sheet_chooses_among_a_files_tables(project, content):
         ('<?xml version="1.0"?><rows><row AB="9"/></rows>', "is XML"),
         ("<!DOCTYPE html><p>Please sign in", "is a web page with no table"),
     ],
-    ids=lambda value: str(value)[:30],
+    # Packed bytes hold the time, and workers must agree on the names of tests.
+    ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
 def test_a_file_that_cannot_be_read_is_named_for_what_it_is(project, content, fact):
     assert fact in project.write(content).problem().fact
