@@ -50,6 +50,7 @@ def checkout(command, tmp_path, shipped):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", each_block("yaml"))
 def test_a_spec_runs_and_a_part_of_one_runs_in_cobbs(command, checkout, text):
     if "Batting.csv" in text:

@@ -44,7 +44,11 @@ def in_bold(name):
 
 
 FEWER = ["--set", "inference.draws=1000", "--jobs", "1"]
-RUNS = [pytest.param(spec, FEWER, id=spec.stem) for spec in SPECS if spec.stem not in LARGE]
+RUNS = [
+    pytest.param(spec, FEWER, id=spec.stem, marks=pytest.mark.slow)
+    for spec in SPECS
+    if spec.stem not in LARGE
+]
 RUNS += [
     pytest.param(spec, [], id=f"{spec.stem}, in full", marks=pytest.mark.exhaustive)
     for spec in SPECS

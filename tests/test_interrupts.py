@@ -14,6 +14,8 @@ import pytest
 
 from bayesspec.runtime.workers import Workers
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 240
 # It would otherwise run for minutes.
 ENDLESS = ("--set", "inference.tune=1000000", "--set", "inference.draws=200000")
@@ -155,10 +157,7 @@ def run(terminal, program, cobb_folder):
     assert list(cobb_folder.parent.iterdir()) == [cobb_folder]
 
 
-@pytest.mark.parametrize(
-    ("engine", "curve"),
-    [("sparse", "smooth(age)"), pytest.param("pymc", "age + age^2", marks=pytest.mark.slow)],
-)
+@pytest.mark.parametrize(("engine", "curve"), [("sparse", "smooth(age)"), ("pymc", "age + age^2")])
 def test_ctrl_c_while_sampling(run, shipped, engine, curve):
     options = ("--engine", engine, "--set", f"model.curve={curve}", *ENDLESS)
     session = run(shipped / "ty_cobb.yaml", *options)

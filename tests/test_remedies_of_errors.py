@@ -532,6 +532,7 @@ def problem(data, given):
     return caught.value.problems[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_following_an_errors_remedy_gives_the_true_answer(name):
     data, given, follow, truth = CASES[name]

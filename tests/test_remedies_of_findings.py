@@ -436,6 +436,7 @@ def run(data, given, kind):
     return result.answers["q"], [found for found in result.run.findings if found.kind == kind]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_following_a_findings_help_gives_the_true_answer(name):
     (data, given, follow, truth), kind = CASES[name], name.partition(",")[0]

@@ -186,6 +186,7 @@ def run(data, given, kind=None):
     return result.answers["q"], [f for f in result.run.findings if kind in (f.kind, None)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_following_the_help_gives_the_true_answer(name):
     (data, given, follow, truth), kind = CASES[name], name.partition(",")[0]

@@ -18,6 +18,8 @@ from bayesspec.runtime import workers
 from bayesspec.runtime.threads import computing, cores
 from bayesspec.runtime.workers import Workers
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK_ONLY = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 UNGUARDED_SCRIPT = """
 import os

@@ -80,6 +80,7 @@ FITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FITS)
 def test_estimates_and_errors_match(name):
     source, data, model, published = FITS[name]

@@ -54,6 +54,7 @@ def tamper(monkeypatch):
     return install
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_direct_is_calibrated(name):
     assert_nominal(calibrate(name, ENOUGH))
@@ -68,7 +69,8 @@ def stretched(by, names):
     return change
 
 
-@pytest.mark.parametrize("width", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1, 2])
 def test_sparse_is_calibrated_with_a_process_and_scatter(width, tamper):
     """Few fits are affordable, so all quantities' ranks are pooled. Of uniform ranks 40% lie in
     the four outer bins; at twice the width, 9% do."""

@@ -51,12 +51,10 @@ def in_blocks(monkeypatch):
 
 
 NONE, VALUE, ERRORS = {"prior": "none"}, {"value": "v"}, {"value": "v", "se": "se"}
-QUICK = {
+CASES = {
     "slopes": (BINOMIAL, NONE | {"curve": "x + (1 + x | a) + (1 | b)"}),
     "nested": (VALUE, {"curve": f"{CROSSED} + (1 | team)"}),
     "versus": (POISSON, NONE | {"curve": "x + versus(a, rival)"}),
-}
-OTHERS = {
     "beta": (BINOMIAL, {}),
     "logit-normal": (BINOMIAL, {"prior": "logit-normal"}),
     "rating": ({"rating": "stars"}, {}),
@@ -73,11 +71,10 @@ OTHERS = {
 }
 
 
-@pytest.mark.parametrize(
-    "case", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in OTHERS)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES)
 def test_blocks_agree_with_one_factor(case, in_blocks):
-    outcome, model = (QUICK | OTHERS)[case]
+    outcome, model = CASES[case]
     arguments = simulated(), outcome, {"curve": CROSSED} | model
     whole, expected = fit(*arguments, draws=1600)
     in_blocks()
@@ -120,6 +117,7 @@ def test_only_a_factor_that_would_fill_in_is_split_and_nested_groups_stay_togeth
     assert (a, b, team) == (100, data.b.nunique(), 100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missed", [0, 3], ids=["seen in warm-up", "seen only after it"])
 def test_a_barely_connected_design_goes_back_to_one_factor(in_blocks, monkeypatch, missed):
     is_poor, made, looks = engine._is_poor, [], count()

@@ -125,6 +125,7 @@ def test_what_joining_short_chains_would_hide_is_noticed(shift):
     assert measure(series.reshape(3, 4, -1))[0].max() < 1.01 < disagreement(series).min()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("signs", "engine"), [([1, 1], "sparse"), ([-1, 1], "pymc")])
 def test_chains_in_one_of_two_modes_do_not_clear_a_failure(signs, engine, monkeypatch):
     """The data are symmetric, so half of the posterior is near −5."""

@@ -79,6 +79,7 @@ def test_a_true_value_without_a_conjugate_law_heeds_a_wide_range(ends):
     assert stats.kstest(drawn[0], lambda at: np.interp(at, x, cdf / cdf[-1])).pvalue > 1e-4
 
 
+@pytest.mark.slow
 def test_a_wide_range_that_no_engine_takes_is_refused_and_the_remedy_works():
     table = pd.DataFrame({"year": range(6), "H": ["<3000", *"45678"], "AB": 9000, "g": [*"ab"] * 3})
     joint = "multinormal(mean=normal(0, 5), sd=2, cor=lkj(2))"

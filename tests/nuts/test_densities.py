@@ -52,6 +52,7 @@ CASES = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_nuts_samples_the_posterior_of_the_other_engines(case):
     outcome, keys = CASES[case]

@@ -78,7 +78,6 @@ OUTCOMES = {
     "own gammas": (POISSON, {"prior": f"gamma{OWN}"}, "poisson"),
     "own normals": (KNOWN_ERROR, {"prior": f"normal{OWN}"}, "gaussian"),
 }  # fmt: skip
-QUICK = ("weibull, censored", "log-normal, zeros", "gamma, weights", "rating", "own betas")
 CATEGORIES = {"trials": "AB", "categories": ["H", "age", "n"]}
 
 
@@ -122,9 +121,8 @@ def is_drawn_from_our_law(draws, made, values):
     )
 
 
-@pytest.mark.parametrize(
-    "case", [pytest.param(k, marks=() if k in QUICK else pytest.mark.slow) for k in OUTCOMES]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("case", OUTCOMES)
 def test_every_outcome_has_our_posterior_in_pymc_and_in_bambis_family(case):
     made, family = built_model(case), OUTCOMES[case][2]
     obstacle = bambi_obstacle(made)

@@ -166,6 +166,7 @@ def test_predictions_follow_whichever_of_exposure_and_its_source_was_changed(shi
         built.predict(trace, data=first.assign(service=5000, exposure=7))
 
 
+@pytest.mark.slow
 def test_priors_and_names_can_be_changed_beside_a_group_term():
     built = experiment(curve="age + age^2 + (1 | team)").to_bambi(ROWS)
     narrow = bmb.Prior("Normal", mu=0, sigma=bmb.Prior("HalfNormal", sigma=1e-6))
@@ -210,6 +211,7 @@ def test_no_text_of_a_spec_or_its_data_reaches_the_formula():
     assert built.formula.main == "p(True_, mu_) ~ print_1_0 + value_of(half) + (1 | 球団_x)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("outcome", "keys"),
     [

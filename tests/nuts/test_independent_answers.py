@@ -139,6 +139,7 @@ def test_a_career_that_allows_any_large_precision_does_not_diverge(engine, preci
         assert agree(sampled.ask(question), exact.ask(question))
 
 
+@pytest.mark.slow
 def test_a_run_starts_again_with_smaller_steps_at_its_first_divergence(monkeypatch):
     accepts = []
 
@@ -153,6 +154,7 @@ def test_a_run_starts_again_with_smaller_steps_at_its_first_divergence(monkeypat
     assert result.study.fits[0].posterior.diagnostics.divergences == 0
 
 
+@pytest.mark.slow
 def test_draws_do_not_depend_on_the_number_of_cores():
     one, three = (cobb(200, 100, jobs).study.fits[0].posterior for jobs in (1, 3))
     np.testing.assert_equal(one.parameters, three.parameters)

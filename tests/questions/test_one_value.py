@@ -56,6 +56,7 @@ def assert_tables_agree(result):
     assert table.curve.tolist() == pytest.approx(result.ask("curve").rows.value.tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("outcome", "family"), MODELS)
 @pytest.mark.parametrize("rows", [30, 300])
 def test_questions_and_tables_agree_for_every_family(outcome, family, rows):
@@ -65,6 +66,7 @@ def test_questions_and_tables_agree_for_every_family(outcome, family, rows):
     assert result.estimates.shrinkage.tolist() == pytest.approx(result.ask("shrinkage").rows.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("outcome", "family"), MODELS)
 def test_no_limit_on_memory_changes_a_number(outcome, family, monkeypatch):
     result = run(simulated(30), outcome=KEYS[outcome], prior=family, curve="x + arm", draws=400)
@@ -88,6 +90,7 @@ LARGE_PATHS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("outcome", "family"), MODELS)
 @pytest.mark.parametrize("curve", ["x", "x + (1 | team)"])
 def test_the_engines_paths_for_large_data_give_the_same_answers(

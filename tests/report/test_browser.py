@@ -64,6 +64,7 @@ def like_300(value):
     return f"{value:.3f}".removeprefix("0")
 
 
+@pytest.mark.slow
 def test_a_row_far_from_the_top_is_found_in_its_table(tab, page, league):
     tab.open(page)
     assert "Batter 37 (2029)" not in names_in(tab, "#estimates")

@@ -173,6 +173,7 @@ def test_an_untrusted_fit_says_so_first_and_chains_are_drawn(visit):
     assert len(page.each("#model details figure:first-of-type .trace", "1")) > 1
 
 
+@pytest.mark.slow
 def test_twenty_five_thousand_rows_make_a_small_page_with_all_of_them(visit):
     rng, rows = np.random.default_rng(1), 25_000
     data = pd.DataFrame({"player": np.arange(rows) // 8, "year": 1900 + np.arange(rows) % 104})
