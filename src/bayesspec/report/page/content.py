@@ -15,7 +15,7 @@ from bayesspec.report.tables.answers import answer_listing, kind_of_rows
 from bayesspec.report.tables.estimates import observed_ends, value_name
 from bayesspec.report.tables.listings import FORECASTS, ROWS, Listing
 from bayesspec.report.words.answers import Stated, state
-from bayesspec.report.words.findings.notices import Notice, notices
+from bayesspec.report.words.findings.notices import Notice, depends_on_prior, notices
 from bayesspec.report.words.formats import PLAIN, Format
 from bayesspec.report.words.language import _
 from bayesspec.report.words.questions import thresholds
@@ -91,10 +91,13 @@ class Page:
             return Format(100, suffix=f" {_('percentage points')}", is_signed=True)
         return self.words.format.of_difference
 
+    def notices_of(self, stated: Stated) -> list[Notice]:
+        return [notice for notice in self.notices if notice.answer == stated.name]
+
     def answer_listing(self, stated: Stated) -> Listing:
         """Its groups are those of the page's own table of them, however the question spells it."""
-        topics = [notice.topic for notice in self.notices if notice.answer == stated.name]
-        listing, columns = answer_listing(stated, "prior" in topics), stated.answer.id_columns
+        listing = answer_listing(stated, depends_on_prior(self.notices_of(stated)))
+        columns = stated.answer.id_columns
         known = [each.name for each in self.exhibits.groupings if each.is_named_by(columns)]
         return (
             replace(listing, units=known[0])

@@ -29,7 +29,7 @@ from bayesspec.report.terminal.lines import FittedTable, Lines, line, show, tabl
 from bayesspec.report.words.answers import Stated, state
 from bayesspec.report.words.backtest import TITLE, backtest_table, extent_text, verdict_text
 from bayesspec.report.words.conclusions import conclusion
-from bayesspec.report.words.findings.notices import Notice, notices
+from bayesspec.report.words.findings.notices import Notice, depends_on_prior, notices
 from bayesspec.report.words.inputs import input_lines
 from bayesspec.report.words.language import _, said, sentences, speaking
 from bayesspec.report.words.model import law_text
@@ -118,15 +118,14 @@ def _answer_lines(
     if text and is_verbose:
         yield line(stated.code, "dim", 2)
     yield line(conclusion(stated), "bold green", 2)
-    depends_on_prior = any(finding.topic == "prior" for finding in findings)
     if answer.is_single:
-        priors = stated.prior_range if is_verbose or depends_on_prior else {}
+        priors = stated.prior_range if is_verbose or depends_on_prior(findings) else {}
         doubts = priors | (stated.error if is_verbose or stated.is_rough else {})
         for facts in filter(None, (doubts, sources(stated))):
             texts = (_("{name}: {text}.", name=name, text=own) for name, own in facts.items())
             yield line(sentences(*texts), indent=2)
     elif has_table:
-        listing = answer_listing(stated, depends_on_prior)
+        listing = answer_listing(stated, depends_on_prior(findings))
         columns = [column for column in listing.columns if is_verbose or not column.is_detail]
         listing = replace(listing, columns=columns)
         passing = split_at_the_list(listing, answer)[0] if answer.question.fdr else None

@@ -15,6 +15,7 @@ from bayesspec.report.tables.answers import contribution_listing, kind_of_rows, 
 from bayesspec.report.tables.listings import Listing, TextTable
 from bayesspec.report.words.answers import Stated
 from bayesspec.report.words.conclusions import conclusion
+from bayesspec.report.words.findings.notices import depends_on_prior
 from bayesspec.report.words.language import _, sentences
 from bayesspec.report.words.numerals import FINEST_SHARE, percent
 from bayesspec.report.words.priors import prior_name
@@ -32,7 +33,7 @@ def answer_section(page: Page) -> PageSection:
 
 
 def _card(page: Page, stated: Stated, is_first: bool) -> Card:
-    findings = [notice for notice in page.notices if notice.answer == stated.name]
+    findings = page.notices_of(stated)
     others: list[Block] = [Words(text, "dissent") for text in dissent(page.run, stated)]
     asides: list[Block] = [Words(text, "aside")] if (text := remarks(stated)) else []
     # With neither plain words nor the author's, only the code says what was asked.
@@ -41,7 +42,7 @@ def _card(page: Page, stated: Stated, is_first: bool) -> Card:
     if not stated.answer.is_single:
         return replace(card, blocks=[*others, *_entries(page, stated), *asides])
     found, behind = page.exhibits.histograms.get(stated.name), [*_behind(page, stated)]
-    is_open = is_first and bool(stated.contributions or "prior" in [f.topic for f in findings])
+    is_open = is_first and bool(stated.contributions or depends_on_prior(findings))
     if behind:
         titles = " · ".join(block.title for block in behind[:2])
         folded = behind if behind[1:] else [replace(behind[0], title="")]

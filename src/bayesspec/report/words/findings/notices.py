@@ -55,6 +55,11 @@ def _for(name: str, message: str) -> str:
     return _("For {name}: {message}", name=name, message=message)
 
 
+def depends_on_prior(findings: Iterable[Notice]) -> bool:
+    """Whether an answer's findings say that other priors move it enough to matter."""
+    return any(finding.topic == "prior" for finding in findings)
+
+
 def with_findings(
     answer: Answer,
     named: Mapping[str, QuestionSpec],
